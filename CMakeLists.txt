@@ -1,0 +1,41 @@
+cmake_minimum_required(VERSION 3.22)
+project(cupola VERSION 0.1.0 LANGUAGES C)
+
+option(CUPOLA_PYTHON "Build the CPython extension" OFF)
+option(CUPOLA_TESTS "Build the C tests" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
+                    -Werror=implicit-function-declaration -fno-semantic-interposition)
+
+find_package(Threads REQUIRED)
+
+file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS kernels/*)
+add_custom_command(
+  OUTPUT embedded_files.c
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}/kernels -DOUTPUT=embedded_files.c
+          -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS ${kernel_files} cmake/embed.cmake)
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
+add_library(cupola_core OBJECT ${core_sources} embedded_files.c)
+target_include_directories(cupola_core PUBLIC include PRIVATE src)
+target_compile_definitions(cupola_core PRIVATE _GNU_SOURCE CUPOLA_VERSION_TEXT="${PROJECT_VERSION}")
+# The CPU device must round after every instruction, as the PTX that it runs says.
+target_compile_options(cupola_core PRIVATE -ffp-contract=off)
+target_link_libraries(cupola_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
+
+if(CUPOLA_PYTHON)
+  add_subdirectory(python)
+endif()
+if(CUPOLA_TESTS)
+  enable_testing()
+  add_subdirectory(tests/c)
+endif()
