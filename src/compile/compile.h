@@ -1,0 +1,33 @@
+/* What the rest of the library asks of the compiler, beyond cupola/compile.h. */
+#ifndef CPL_COMPILE_COMPILE_H
+#define CPL_COMPILE_COMPILE_H
+
+#include <cupola/compile.h>
+
+/* The device that code is meant for. */
+typedef struct cpl_target {
+    int architecture; /* 10 * major + minor */
+    /* The CPU device: the default format is PTX, and user source carries its lines and its text. */
+    bool interpreted;
+} cpl_target;
+
+/* cupola_compile, with `target` in place of the options' defaults. */
+cupola_status cpl_compile(const char *source, const cupola_compile_options *options,
+                          cpl_target target, cupola_binary **binary);
+
+/* Compiles one of the library's own kernels, through the disk cache: C++17 and --fmad=false, with
+ * no prelude and no list of kernels, so give them C linkage. The source may include the files under
+ * kernels/ ("cupola/x.cuh", "algo/x.cuh") and CUDA's headers. `flags` are extra nvcc-style flags,
+ * ended by NULL; it may be NULL. */
+cupola_status cpl_compile_builtin(const char *source, const char *const *flags, cpl_target target,
+                                  cupola_binary **binary);
+
+/* Tells the compiler the GPU driver's version (1000 * major + 10 * minor), so that among several
+ * NVRTCs it takes one whose code that driver loads. Call it before the first compile. */
+void cpl_compiler_set_driver_version(int version);
+
+/* Opens one of CUDA's shared libraries, such as "curand" or "cublas", from the places where NVRTC
+ * is looked for, for dlsym. It is never closed. A missing one is named with its install command. */
+cupola_status cpl_cuda_library_open(const char *name, void **handle);
+
+#endif
