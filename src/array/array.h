@@ -1,0 +1,62 @@
+/* The array struct, and what every operation on arrays starts with. */
+#ifndef CPL_ARRAY_ARRAY_H
+#define CPL_ARRAY_ARRAY_H
+
+#include "base/refcount.h"
+#include "layout/dtype.h"
+#include "layout/shape.h"
+
+struct cupola_array {
+    cpl_refcount references;
+    cupola_dtype dtype;
+    int ndim;
+    cupola_buffer *buffer;
+    int64_t offset, size;
+    int64_t *shape, *strides; /* both point into `numbers` */
+    int64_t numbers[];
+};
+
+static inline cpl_layout cpl_array_layout(const cupola_array *array) {
+    return (cpl_layout){array->ndim, array->shape, array->strides, cpl_itemsize(array->dtype)};
+}
+
+/* Describes memory of `buffer`, which is retained, and checks nothing. */
+cupola_status cpl_array_describe(cupola_buffer *buffer, int64_t offset, cupola_dtype dtype,
+                                 int ndim, const int64_t *shape, const int64_t *strides,
+                                 cupola_array **result);
+
+/* An operation's options, and where it runs. */
+typedef struct cpl_operation {
+    cupola_array_options options;
+    cupola_context *context;
+    cupola_stream *stream;
+    bool entered; /* the operands' context had to be made current */
+} cpl_operation;
+
+/* Reads the options, checks that the `count` arrays (NULLs are skipped) and `out` are usable
+ * together, and makes their context current. On success, cpl_operation_end must follow. */
+cupola_status cpl_operation_begin(cpl_operation *operation, const cupola_array_options *options,
+                                  int count, const cupola_array *const *arrays);
+/* Restores the thread's context and passes `status` on. */
+cupola_status cpl_operation_end(cpl_operation *operation, cupola_status status);
+
+/* A new array from the options' allocator. `strides` have no gaps; NULL means the options' order.
+ */
+cupola_status cpl_operation_allocate(const cpl_operation *operation, cupola_dtype dtype, int ndim,
+                                     const int64_t *shape, const int64_t *strides,
+                                     cupola_array **result);
+/* Checks that the options' `out` can take a result of this dtype and shape. */
+cupola_status cpl_operation_check_out(const cpl_operation *operation, cupola_dtype dtype, int ndim,
+                                      const int64_t *shape);
+
+/* For kernels outside the generator: runs all deferred work, stamps the array's buffer with the
+ * stream, and gives the address of its first element. Call it just before the launch. */
+cupola_status cpl_array_address(const cupola_array *array, cupola_stream *stream,
+                                uint64_t *address);
+/* `array` itself if it is contiguous in `order`, of `dtype` and aligned, otherwise such a copy. */
+cupola_status cpl_array_require(const cupola_array *array, cupola_dtype dtype, cupola_order order,
+                                cupola_stream *stream, cupola_array **result);
+/* The largest power of two, up to 16, that divides the address of every element. */
+int64_t cpl_array_alignment(const cupola_array *array);
+
+#endif

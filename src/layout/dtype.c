@@ -1,0 +1,109 @@
+#include "layout/dtype.h"
+
+#include "base/error.h"
+
+const cpl_dtype_facts cpl_dtypes[] = {
+    [CUPOLA_NO_DTYPE] = {"no dtype", "void", 0, CUPOLA_KIND_OPAQUE},
+    [CUPOLA_BOOL] = {"bool", "bool", 1, CUPOLA_KIND_BOOL},
+    [CUPOLA_INT8] = {"int8", "cupola::i8", 1, CUPOLA_KIND_SIGNED},
+    [CUPOLA_INT16] = {"int16", "cupola::i16", 2, CUPOLA_KIND_SIGNED},
+    [CUPOLA_INT32] = {"int32", "cupola::i32", 4, CUPOLA_KIND_SIGNED},
+    [CUPOLA_INT64] = {"int64", "cupola::i64", 8, CUPOLA_KIND_SIGNED},
+    [CUPOLA_UINT8] = {"uint8", "cupola::u8", 1, CUPOLA_KIND_UNSIGNED},
+    [CUPOLA_UINT16] = {"uint16", "cupola::u16", 2, CUPOLA_KIND_UNSIGNED},
+    [CUPOLA_UINT32] = {"uint32", "cupola::u32", 4, CUPOLA_KIND_UNSIGNED},
+    [CUPOLA_UINT64] = {"uint64", "cupola::u64", 8, CUPOLA_KIND_UNSIGNED},
+    [CUPOLA_FLOAT16] = {"float16", "cupola::f16", 2, CUPOLA_KIND_FLOAT},
+    [CUPOLA_FLOAT32] = {"float32", "float", 4, CUPOLA_KIND_FLOAT},
+    [CUPOLA_FLOAT64] = {"float64", "double", 8, CUPOLA_KIND_FLOAT},
+    [CUPOLA_COMPLEX64] = {"complex64", "cupola::c64", 8, CUPOLA_KIND_COMPLEX},
+    [CUPOLA_COMPLEX128] = {"complex128", "cupola::c128", 16, CUPOLA_KIND_COMPLEX},
+};
+
+static bool is_dtype(cupola_dtype dtype) {
+    return cpl_dtype_is_numeric(dtype) || cpl_dtype_is_opaque(dtype);
+}
+
+cupola_status cpl_dtype_check(cupola_dtype dtype) {
+    if (is_dtype(dtype))
+        return CUPOLA_OK;
+    return cpl_fail(CUPOLA_ERROR_TYPE,
+                    "%d is no dtype; use a constant such as CUPOLA_FLOAT32, or cupola_dtype_opaque",
+                    dtype);
+}
+
+cupola_dtype cupola_dtype_opaque(int64_t bytes) {
+    return bytes >= 1 && bytes <= CPL_OPAQUE_MAX_BYTES ? CPL_OPAQUE_BASE + (cupola_dtype)bytes
+                                                       : CUPOLA_NO_DTYPE;
+}
+
+int64_t cupola_dtype_size(cupola_dtype dtype) {
+    return is_dtype(dtype) ? cpl_itemsize(dtype) : 0;
+}
+
+cupola_kind cupola_dtype_kind(cupola_dtype dtype) {
+    return is_dtype(dtype) ? cpl_kind(dtype) : CUPOLA_KIND_OPAQUE;
+}
+
+const char *cupola_dtype_name(cupola_dtype dtype) {
+    if (cpl_dtype_is_opaque(dtype))
+        return "struct";
+    return cpl_dtypes[cpl_dtype_is_numeric(dtype) ? dtype : CUPOLA_NO_DTYPE].name;
+}
+
+cupola_dtype cpl_dtype_inexact(cupola_dtype dtype) {
+    if (cpl_kind(dtype) >= CUPOLA_KIND_FLOAT)
+        return dtype;
+    int64_t size = cpl_itemsize(dtype);
+    return size == 1 ? CUPOLA_FLOAT16 : size == 2 ? CUPOLA_FLOAT32 : CUPOLA_FLOAT64;
+}
+
+cupola_dtype cpl_dtype_real(cupola_dtype dtype) {
+    return dtype == CUPOLA_COMPLEX64    ? CUPOLA_FLOAT32
+           : dtype == CUPOLA_COMPLEX128 ? CUPOLA_FLOAT64
+                                        : dtype;
+}
+
+static cupola_dtype wider(cupola_dtype a, cupola_dtype b) {
+    return cpl_itemsize(a) >= cpl_itemsize(b) ? a : b;
+}
+
+static cupola_dtype complex_of(cupola_dtype real) {
+    return real == CUPOLA_FLOAT64 ? CUPOLA_COMPLEX128 : CUPOLA_COMPLEX64;
+}
+
+cupola_dtype cupola_dtype_promote(cupola_dtype a, cupola_dtype b) {
+    if (a == b)
+        return is_dtype(a) ? a : CUPOLA_NO_DTYPE;
+    if (!cpl_dtype_is_numeric(a) || !cpl_dtype_is_numeric(b))
+        return CUPOLA_NO_DTYPE;
+    cupola_dtype low = cpl_kind(a) <= cpl_kind(b) ? a : b, high = low == a ? b : a;
+    if (low == CUPOLA_BOOL)
+        return high;
+    if (cpl_kind(low) == cpl_kind(high))
+        return wider(low, high);
+    if (cpl_kind(high) == CUPOLA_KIND_SIGNED) {
+        if (low == CUPOLA_UINT64)
+            return CUPOLA_FLOAT64;
+        return wider(high, CUPOLA_INT16 + (low - CUPOLA_UINT8));
+    }
+    cupola_dtype real = wider(cpl_dtype_inexact(low), cpl_dtype_real(high));
+    return cpl_kind(high) == CUPOLA_KIND_COMPLEX ? complex_of(real) : real;
+}
+
+cupola_dtype cpl_dtype_promote_weak(cupola_dtype dtype, cupola_dtype weak) {
+    if (!cpl_dtype_is_numeric(dtype))
+        return CUPOLA_NO_DTYPE;
+    cupola_kind kind = cpl_kind(dtype);
+    switch (cpl_kind(weak)) {
+    case CUPOLA_KIND_UNSIGNED:
+    case CUPOLA_KIND_SIGNED:
+        return kind == CUPOLA_KIND_BOOL ? CUPOLA_INT64 : dtype;
+    case CUPOLA_KIND_FLOAT:
+        return kind >= CUPOLA_KIND_FLOAT ? dtype : CUPOLA_FLOAT64;
+    case CUPOLA_KIND_COMPLEX:
+        return kind >= CUPOLA_KIND_FLOAT ? complex_of(cpl_dtype_real(dtype)) : CUPOLA_COMPLEX128;
+    default:
+        return dtype;
+    }
+}

@@ -1,0 +1,125 @@
+#include "base/error.h"
+#include "layout/dtype.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+cupola_scalar cupola_scalar_int(int64_t value) {
+    return (cupola_scalar){CUPOLA_INT64, true, {.integer = value}};
+}
+
+cupola_scalar cupola_scalar_float(double value) {
+    return (cupola_scalar){CUPOLA_FLOAT64, true, {.parts = {value, 0}}};
+}
+
+cupola_scalar cupola_scalar_complex(double real, double imaginary) {
+    return (cupola_scalar){CUPOLA_COMPLEX128, true, {.parts = {real, imaginary}}};
+}
+
+enum { HALF_SIGN = 0x8000, HALF_INFINITY = 0x7C00, HALF_NAN = 0x7E00, HALF_ONE_UNIT = 0x400 };
+
+static double half_to_double(uint16_t bits) {
+    int exponent = (bits & HALF_INFINITY) / HALF_ONE_UNIT, fraction = bits % HALF_ONE_UNIT;
+    double magnitude = exponent == 31  ? (fraction ? NAN : INFINITY)
+                       : exponent == 0 ? ldexp(fraction, -24)
+                                       : ldexp(fraction + HALF_ONE_UNIT, exponent - 25);
+    return bits & HALF_SIGN ? -magnitude : magnitude;
+}
+
+static uint16_t double_to_half(double value) {
+    unsigned sign = signbit(value) ? HALF_SIGN : 0;
+    double magnitude = fabs(value);
+    if (!(magnitude < 65520))
+        return (uint16_t)(sign | (isnan(value) ? HALF_NAN : HALF_INFINITY));
+    int exponent = magnitude < 0x1p-14 ? -14 : ilogb(magnitude);
+    /* A significand that rounds up to 2 carries into the exponent, as it should. */
+    unsigned significand = (unsigned)nearbyint(ldexp(magnitude, 10 - exponent));
+    return (uint16_t)(sign | ((unsigned)(exponent + 14) * HALF_ONE_UNIT + significand));
+}
+
+typedef union element_bits {
+    uint64_t natural; /* little-endian, so narrower integers are its first bytes */
+    uint16_t half;
+    float singles[2];
+    double doubles[2];
+} element_bits;
+
+cupola_scalar cupola_scalar_load(cupola_dtype dtype, const void *element) {
+    cupola_scalar scalar = {.dtype = dtype, .value.parts = {0, 0}};
+    if (!cpl_dtype_is_numeric(dtype))
+        return scalar;
+    element_bits bits = {.doubles = {0, 0}};
+    memcpy(&bits, element, (size_t)cpl_itemsize(dtype));
+    if (dtype == CUPOLA_BOOL) {
+        scalar.value.integer = bits.natural != 0;
+    } else if (cpl_kind(dtype) == CUPOLA_KIND_SIGNED) {
+        int unused = 64 - 8 * (int)cpl_itemsize(dtype);
+        scalar.value.integer = (int64_t)(bits.natural << unused) >> unused;
+    } else if (cpl_kind(dtype) == CUPOLA_KIND_UNSIGNED) {
+        scalar.value.natural = bits.natural;
+    } else if (dtype == CUPOLA_FLOAT16) {
+        scalar.value.parts[0] = half_to_double(bits.half);
+    } else {
+        for (int part = 0; part < 2; part++)
+            scalar.value.parts[part] =
+                cpl_dtype_real(dtype) == CUPOLA_FLOAT32 ? bits.singles[part] : bits.doubles[part];
+    }
+    return scalar;
+}
+
+static double real_part(const cupola_scalar *scalar) {
+    cupola_kind kind = cpl_kind(scalar->dtype);
+    return kind >= CUPOLA_KIND_FLOAT      ? scalar->value.parts[0]
+           : kind == CUPOLA_KIND_UNSIGNED ? (double)scalar->value.natural
+                                          : (double)scalar->value.integer;
+}
+
+static cupola_status to_integer(const cupola_scalar *scalar, cupola_dtype dtype, uint64_t *bits) {
+    cupola_kind kind = cpl_kind(scalar->dtype);
+    __int128_t value;
+    if (kind >= CUPOLA_KIND_FLOAT) {
+        double real = scalar->value.parts[0];
+        if (!(real >= -0x1p63 && real < 0x1p64))
+            return cpl_fail(isnan(real) ? CUPOLA_ERROR_VALUE : CUPOLA_ERROR_OVERFLOW,
+                            "cannot convert %g to %s; use a floating dtype", real,
+                            cupola_dtype_name(dtype));
+        value = (__int128_t)real;
+    } else {
+        value = kind == CUPOLA_KIND_UNSIGNED ? (__int128_t)scalar->value.natural
+                                             : (__int128_t)scalar->value.integer;
+    }
+    __int128_t span = (__int128_t)1 << (8 * cpl_itemsize(dtype));
+    __int128_t lowest = cpl_kind(dtype) == CUPOLA_KIND_SIGNED ? -span / 2 : 0;
+    if (scalar->weak && (value < lowest || value >= lowest + span))
+        return cpl_fail(CUPOLA_ERROR_OVERFLOW,
+                        "the integer %s%" PRIu64 " is out of bounds for %s; use a wider dtype",
+                        value < 0 ? "-" : "", (uint64_t)(value < 0 ? -value : value),
+                        cupola_dtype_name(dtype));
+    *bits = (uint64_t)value;
+    return CUPOLA_OK;
+}
+
+cupola_status cupola_scalar_store(const cupola_scalar *scalar, cupola_dtype dtype, void *element) {
+    if (!cpl_dtype_is_numeric(scalar->dtype) || !cpl_dtype_is_numeric(dtype))
+        return cpl_fail(CUPOLA_ERROR_TYPE, "cannot convert %s to %s; both must be numeric",
+                        cupola_dtype_name(scalar->dtype), cupola_dtype_name(dtype));
+    bool is_complex = cpl_kind(scalar->dtype) == CUPOLA_KIND_COMPLEX;
+    if (is_complex && scalar->weak && dtype != CUPOLA_BOOL &&
+        cpl_kind(dtype) != CUPOLA_KIND_COMPLEX)
+        return cpl_fail(CUPOLA_ERROR_TYPE,
+                        "cannot convert a complex number to %s; take its real part first",
+                        cupola_dtype_name(dtype));
+    double real = real_part(scalar), imaginary = is_complex ? scalar->value.parts[1] : 0;
+    element_bits bits = {.doubles = {real, imaginary}};
+    if (dtype == CUPOLA_BOOL)
+        bits.natural = real != 0 || imaginary != 0;
+    else if (cpl_dtype_is_integer(dtype))
+        CPL_TRY(to_integer(scalar, dtype, &bits.natural));
+    else if (dtype == CUPOLA_FLOAT16)
+        bits.half = double_to_half(real);
+    else if (cpl_dtype_real(dtype) == CUPOLA_FLOAT32)
+        bits = (element_bits){.singles = {(float)real, (float)imaginary}};
+    memcpy(element, &bits, (size_t)cpl_itemsize(dtype));
+    return CUPOLA_OK;
+}
