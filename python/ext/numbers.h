@@ -1,0 +1,30 @@
+/* Integers, dtypes and scalars, between Python and the library. `what` names the argument in
+ * error messages. */
+#ifndef EXT_NUMBERS_H
+#define EXT_NUMBERS_H
+
+#include "ext.h"
+
+#include <cupola/dtype.h>
+
+/* These take anything with __index__. A NULL `object` leaves the result as it is. */
+int ext_to_int64(PyObject *object, const char *what, int64_t *value);
+int ext_to_int(PyObject *object, const char *what, int *value);
+/* These refuse negative numbers too. */
+int ext_to_size(PyObject *object, const char *what, int64_t *value);
+int ext_to_unsigned(PyObject *object, const char *what, unsigned *value);
+
+/* The numeric dtype of `descr`, or CUPOLA_NO_DTYPE for any other, swapped bytes included. */
+cupola_dtype ext_numeric_dtype(const PyArray_Descr *descr);
+/* The same, but structs and other plain bytes become opaque, and the rest is a TypeError. */
+int ext_dtype_from_descr(PyArray_Descr *descr, cupola_dtype *dtype);
+/* Takes whatever numpy.dtype() does. `descr` may be NULL; otherwise it gets a new reference. */
+int ext_to_dtype(PyObject *object, cupola_dtype *dtype, PyArray_Descr **descr);
+/* NumPy's descriptor of a numeric dtype, borrowed; NULL, with no exception, for any other. */
+PyArray_Descr *ext_descr_from_dtype(cupola_dtype dtype);
+
+/* Reads a Python number (weak), or a NumPy scalar or 0-d array (not weak). Returns 1, or 0 with no
+ * exception for anything else, or -1. A Python int beyond 64 bits becomes a weak float. */
+int ext_to_scalar(PyObject *object, cupola_scalar *scalar);
+
+#endif
