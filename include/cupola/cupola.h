@@ -1,0 +1,33 @@
+/* The whole of Cupola. */
+#ifndef CUPOLA_CUPOLA_H
+#define CUPOLA_CUPOLA_H
+
+#include <cupola/array.h>
+#include <cupola/buffer.h>
+#include <cupola/common.h>
+#include <cupola/compile.h>
+#include <cupola/context.h>
+#include <cupola/copy.h>
+#include <cupola/cuda_array.h>
+#include <cupola/device.h>
+#include <cupola/dtype.h>
+#include <cupola/elementwise.h>
+#include <cupola/event.h>
+#include <cupola/fusion.h>
+#include <cupola/graph.h>
+#include <cupola/hooks.h>
+#include <cupola/host.h>
+#include <cupola/ipc.h>
+#include <cupola/kernel.h>
+#include <cupola/linker.h>
+#include <cupola/module.h>
+#include <cupola/pool.h>
+#include <cupola/profile.h>
+#include <cupola/reduce.h>
+#include <cupola/status.h>
+#include <cupola/stream.h>
+#include <cupola/texture.h>
+#include <cupola/transfer.h>
+#include <cupola/view.h>
+
+#endif

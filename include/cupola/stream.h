@@ -1,0 +1,47 @@
+/* Streams: queues of work that run in order.
+ *
+ * In every call of the library a NULL stream is the thread's current stream. That is the context's
+ * legacy stream (CUDA's stream 0), unless another of the same context was made current. */
+#ifndef CUPOLA_STREAM_H
+#define CUPOLA_STREAM_H
+
+#include <cupola/status.h>
+
+typedef struct cupola_stream_options {
+    size_t size;
+    /* Neither waits for the legacy stream nor holds it up. */
+    bool non_blocking;
+    /* Lower numbers run first. */
+    int priority;
+} cupola_stream_options;
+
+CUPOLA_API cupola_status cupola_stream_create(const cupola_stream_options *options,
+                                              cupola_stream **stream);
+/* A CUstream or cudaStream_t of the current context, which stays the caller's and must outlive
+ * its use here. Handles 0 and 1 give the legacy stream. */
+CUPOLA_API cupola_status cupola_stream_wrap(void *handle, cupola_stream **stream);
+/* The legacy stream of the current context. */
+CUPOLA_API cupola_status cupola_stream_legacy(cupola_stream **stream);
+CUPOLA_API cupola_status cupola_stream_current(cupola_stream **stream);
+/* For this thread; NULL returns to the legacy stream. Refused while the thread captures a graph. */
+CUPOLA_API cupola_status cupola_stream_set_current(cupola_stream *stream);
+
+CUPOLA_API cupola_stream *cupola_stream_retain(cupola_stream *stream);
+/* Work that is still queued goes on. */
+CUPOLA_API void cupola_stream_release(cupola_stream *stream);
+
+/* The CUstream; NULL for the legacy stream. */
+CUPOLA_API void *cupola_stream_handle(const cupola_stream *stream);
+CUPOLA_API cupola_context *cupola_stream_context(const cupola_stream *stream);
+
+CUPOLA_API cupola_status cupola_stream_synchronize(cupola_stream *stream);
+CUPOLA_API cupola_status cupola_stream_query(cupola_stream *stream, bool *done);
+/* Later work on `stream` waits for the event's last record. */
+CUPOLA_API cupola_status cupola_stream_wait_event(cupola_stream *stream, cupola_event *event);
+/* Later work on `stream` waits for what `other` has queued so far. */
+CUPOLA_API cupola_status cupola_stream_wait_stream(cupola_stream *stream, cupola_stream *other);
+
+/* Queues the array operations that were put off for fusion, without waiting for them. */
+CUPOLA_API cupola_status cupola_flush(void);
+
+#endif

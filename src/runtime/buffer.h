@@ -1,0 +1,73 @@
+#ifndef CPL_RUNTIME_BUFFER_H
+#define CPL_RUNTIME_BUFFER_H
+
+#include "runtime/stream.h"
+
+#include <cupola/buffer.h>
+
+/* Where a buffer's memory goes back to. */
+typedef enum cpl_origin {
+    CPL_ORIGIN_POOL,
+    CPL_ORIGIN_DRIVER,
+    CPL_ORIGIN_REGISTERED,
+    CPL_ORIGIN_IPC,
+    CPL_ORIGIN_FOREIGN,
+} cpl_origin;
+
+struct cupola_buffer {
+    cpl_refcount references;
+    /* Set for good once the raw address is out, and for foreign and host-visible memory. */
+    atomic_bool eager;
+    atomic_bool freed;
+    cupola_context *context;
+    uint64_t address; /* 0 until it is backed */
+    uint64_t size;
+
+    /* These two belong to the array layer, and start as zero. */
+    _Atomic(struct cpl_node *) producer;
+    atomic_int readers;
+
+    /* The rest is private to the runtime. */
+    atomic_int graph_holds;
+    /* The streams that used it. Each was first ordered after `inherited`, the streams that may
+     * still be at work on the memory for an earlier owner. */
+    _Atomic(cpl_stamps) used;
+    cpl_stamps inherited;
+    cupola_pool *pool;
+    struct cpl_block *block;
+    void *host;
+    cupola_deleter deleter;
+    void *owner;
+    uint8_t origin;       /* a cpl_origin */
+    uint8_t kind;         /* a cupola_memory_kind */
+    uint8_t pinned_flags; /* as given */
+    bool weak;            /* its reference to the context */
+    bool no_wait;         /* see CUPOLA_WRAP_NO_WAIT */
+};
+
+/* A buffer of the default pool with no memory yet. */
+cupola_status cpl_buffer_reserve(cupola_context *context, uint64_t bytes, cupola_buffer **buffer);
+/* The same for any pool, in that pool's context. */
+cupola_status cpl_buffer_reserve_in(cupola_pool *pool, uint64_t bytes, cupola_buffer **buffer);
+/* Gives it memory unless it has some, preferring a block that `stream` (resolved) used last. Two
+ * threads must not back one buffer at once. Trims the pool before it fails, but never settles. */
+cupola_status cpl_buffer_back(cupola_buffer *buffer, cupola_stream *stream);
+/* Stops the buffer from keeping its context alive, for use in an attachment. */
+void cpl_buffer_weaken(cupola_buffer *buffer);
+
+cupola_status cpl_buffer_use_slowly(cupola_buffer *buffer, cupola_stream *stream);
+
+/* Call before queueing work on `stream` (resolved, its context current) that touches the buffer.
+ * Checks that it may be used there, backs it if need be, orders the stream after the memory's
+ * earlier owner, and lets a capture keep it. */
+static inline cupola_status cpl_buffer_use(cupola_buffer *buffer, cupola_stream *stream) {
+    cpl_stamps used = atomic_load_explicit(&buffer->used, memory_order_acquire);
+    if (__builtin_expect((used & stream->stamp & ~CPL_STAMP_UNKNOWN) &&
+                             buffer->context == stream->context &&
+                             !atomic_load_explicit(&buffer->freed, memory_order_relaxed),
+                         1))
+        return CUPOLA_OK;
+    return cpl_buffer_use_slowly(buffer, stream);
+}
+
+#endif

@@ -1,0 +1,107 @@
+/* A context has three lifetimes, each within the next:
+ *   - it is alive while it has strong references and has not been detached;
+ *   - the driver's context lasts while it is alive, or host-visible memory of it is in use;
+ *   - the struct lasts while it has references of either strength.
+ * What a context owns refers to it weakly, or it would never die. */
+#ifndef CPL_RUNTIME_CONTEXT_H
+#define CPL_RUNTIME_CONTEXT_H
+
+#include "base/lock.h"
+#include "base/refcount.h"
+#include "driver/driver.h"
+
+#include <cupola/context.h>
+
+typedef enum cpl_owner {
+    CPL_OWNER_ARRAYS,
+    CPL_OWNER_ALGO,
+    CPL_OWNER_RANDOM,
+    CPL_OWNER_SPARSE,
+    CPL_OWNER_BLAS,
+    CPL_OWNER_STAGING,
+    CPL_OWNER_PROFILE,
+    CPL_OWNER_COUNT,
+} cpl_owner;
+
+/* State that another layer keeps in a context. `destroy` runs when the context dies, while it is
+ * still current and under no lock. Kernels of cpl_module_build may be kept here as they are; pass
+ * other modules and buffers to cpl_module_weaken and cpl_buffer_weaken. */
+typedef struct cpl_attachment {
+    _Atomic(void *) data;
+    void (*destroy)(void *data);
+} cpl_attachment;
+
+typedef enum cpl_context_origin {
+    CPL_CONTEXT_CREATED,
+    CPL_CONTEXT_PRIMARY,
+    CPL_CONTEXT_FOREIGN,
+} cpl_context_origin;
+
+enum { CPL_MAX_PEERS = 16 };
+
+struct cupola_context {
+    CUcontext handle;
+    atomic_bool alive;
+    bool is_cpu;
+    int device;
+    int multiprocessors;
+    int capability; /* 10 * major + minor */
+    int max_threads_per_multiprocessor;
+    int max_shared_bytes; /* for one block, once the kernel opts in */
+    /* Rises with every launch, copy, fill and replay that the library issues here. */
+    atomic_uint_fast64_t work_count;
+    cpl_attachment attachments[CPL_OWNER_COUNT];
+    cupola_stream *legacy_stream;
+    cupola_pool *pool;
+    /* Unique in the process, and never zero. */
+    unsigned long long id;
+
+    /* The rest is private to the runtime. */
+    cpl_context_origin origin;
+    cpl_refcount references, weak_references, driver_references;
+    atomic_int users;    /* see cupola_context_attach */
+    atomic_int visitors; /* scopes that have entered; dying waits for them */
+    atomic_int captures; /* while not zero, nothing may wait for the whole context */
+    atomic_bool dying;
+    bool permanent; /* the registry holds a reference; under the registry's lock */
+    struct cupola_context *next;
+    cpl_mutex mutex; /* for what follows; no other lock is taken under it */
+    unsigned long long peers[CPL_MAX_PEERS];
+    struct cpl_lane *lanes;
+    struct cpl_disposal *disposals;
+    size_t disposal_count, disposal_capacity;
+};
+
+/* The thread's context, made the default one if there was none. Fails after a fork. */
+cupola_status cpl_context_current(cupola_context **borrowed);
+
+typedef struct cpl_scope {
+    cupola_context *context;
+    bool pushed;
+} cpl_scope;
+
+/* Makes `context` current until cpl_context_leave; cheap if it already is. Fails if it is dead, and
+ * then needs no leave. */
+cupola_status cpl_context_enter(cupola_context *context, cpl_scope *scope);
+/* The same for release paths: it leaves the error record alone. */
+bool cpl_context_try_enter(cupola_context *context, cpl_scope *scope);
+void cpl_context_leave(const cpl_scope *scope);
+
+static inline void *cpl_context_attachment(cupola_context *context, cpl_owner owner) {
+    return atomic_load_explicit(&context->attachments[owner].data, memory_order_acquire);
+}
+
+/* Fills an empty slot, and returns what the slot holds. If another thread came first, `data` is
+ * destroyed. */
+void *cpl_context_attach(cupola_context *context, cpl_owner owner, void *data,
+                         void (*destroy)(void *data));
+
+/* These keep only the struct. */
+cupola_context *cpl_context_retain_weak(cupola_context *context);
+void cpl_context_release_weak(cupola_context *context);
+
+static inline void cpl_context_count_work(cupola_context *context) {
+    atomic_fetch_add_explicit(&context->work_count, 1, memory_order_relaxed);
+}
+
+#endif
