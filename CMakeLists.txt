@@ -3,6 +3,14 @@ project(cupola VERSION 0.1.0 LANGUAGES C)
 
 option(CUPOLA_PYTHON "Build the CPython extension" OFF)
 option(CUPOLA_TESTS "Build the C tests" OFF)
+if(CUPOLA_PYTHON)
+  set(library_by_default OFF)
+else()
+  set(library_by_default ON)
+endif()
+option(CUPOLA_LIBRARY "Build and install libcupola" ${library_by_default})
+option(CUPOLA_LTO "Optimise at link time, where the compiler can" OFF)
+set(CUPOLA_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -14,6 +22,15 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
                     -Werror=implicit-function-declaration -fno-semantic-interposition)
+
+if(CUPOLA_LTO)
+  include(CheckIPOSupported)
+  check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION)
+endif()
+if(CUPOLA_SANITIZE)
+  add_compile_options(-O1 -g1 -fsanitize=${CUPOLA_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${CUPOLA_SANITIZE})
+endif()
 
 find_package(Threads REQUIRED)
 
@@ -32,6 +49,9 @@ target_compile_definitions(cupola_core PRIVATE _GNU_SOURCE CUPOLA_VERSION_TEXT="
 target_compile_options(cupola_core PRIVATE -ffp-contract=off)
 target_link_libraries(cupola_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
 
+if(CUPOLA_LIBRARY)
+  include(cmake/library.cmake)
+endif()
 if(CUPOLA_PYTHON)
   add_subdirectory(python)
 endif()
