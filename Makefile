@@ -1,0 +1,88 @@
+# Shortcuts for a checkout. They need a C compiler and Python 3.10 or later with its headers, and
+# install everything else into .venv.
+#
+#   make demo      run the examples
+#   make test      run the C and Python tests
+#   make bench     run the benchmark; BENCH="small large" picks rows
+#   make lint      check format, lint, types and layers
+#   make sanitize  run the C tests under ASan with UBSan, and under TSan
+#   make offline   build, test and benchmark with what is installed, and no network
+
+PYTHON ?= python3
+JOBS ?= $(shell nproc)
+export PYTHONPATH := $(CURDIR)/python$(if $(PYTHONPATH),:$(PYTHONPATH))
+
+ifdef OFFLINE
+BUILD := build/offline
+INTERPRETER := $(shell $(PYTHON) -c "import sys; print(sys.executable)")
+needs =
+else
+BUILD := build/venv
+INTERPRETER := $(CURDIR)/.venv/bin/python
+needs = .venv/has-$(1)
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+# Without a shell of its own choice, make looks commands up in the PATH that it started with.
+SHELL := /usr/bin/env sh
+GENERATOR := -G Ninja
+PYTEST ?= --numprocesses $(JOBS) --maxprocesses 4 --timeout 600
+# C programs do not look into site-packages by themselves.
+WITH_NVRTC = CUPOLA_CUDA_HOME=$$(echo "$(CURDIR)"/.venv/lib/python*/site-packages/nvidia/cu13)
+endif
+
+CTEST = $(WITH_NVRTC) ctest --output-on-failure --parallel $(JOBS) --test-dir
+SOURCES = $(shell git ls-files --cached --others --exclude-standard $(foreach e,$(1),'*.$(e)'))
+
+.PHONY: build configure demo test bench lint sanitize offline clean
+.NOTPARALLEL:
+
+build: configure
+	cmake --build $(BUILD) --parallel $(JOBS)
+
+configure: $(call needs,build)
+	cmake -S . -B $(BUILD) $(GENERATOR) --log-level=WARNING -DCUPOLA_PYTHON=ON -DCUPOLA_TESTS=ON \
+	    -DPython_EXECUTABLE="$(INTERPRETER)"
+
+demo: build
+	"$(INTERPRETER)" examples/heat.py
+	"$(INTERPRETER)" examples/mandelbrot.py
+	$(WITH_NVRTC) $(BUILD)/example_integrate
+
+test: build $(call needs,test)
+	$(CTEST) $(BUILD)
+	"$(INTERPRETER)" -m pytest -q $(PYTEST)
+
+bench: build
+	"$(INTERPRETER)" -m bench $(BENCH)
+
+lint: configure $(call needs,lint) $(call needs,test)
+	@"$(INTERPRETER)" .ci/check_layers.py
+	@"$(INTERPRETER)" -m ruff format --check .
+	@"$(INTERPRETER)" -m ruff check .
+	@"$(INTERPRETER)" -m mypy
+	@clang-format --dry-run --Werror $(call SOURCES,c h cu cuh cpp hpp)
+	@echo $(call SOURCES,c) | xargs -n 8 -P $(JOBS) clang-tidy --quiet -p $(BUILD) \
+	    --extra-arg=-fno-caret-diagnostics
+
+sanitize: sanitize-address+undefined sanitize-thread
+
+# The sanitizers of older compilers cannot start under the address randomisation of newer kernels.
+sanitize-%: $(call needs,build)
+	cmake -S . -B build/$* $(GENERATOR) --log-level=WARNING -DCUPOLA_TESTS=ON -DCUPOLA_LIBRARY=OFF \
+	    -DCUPOLA_SANITIZE=$$(echo $* | tr + ,)
+	cmake --build build/$* --parallel $(JOBS)
+	CUPOLA_DEVICE=cpu $(subst ctest,setarch -R ctest,$(CTEST)) build/$*
+
+offline:
+	$(MAKE) OFFLINE=1 test bench
+
+clean:
+	rm -rf build .venv python/cupola/_core.*.so
+
+.venv/has-pip:
+	$(PYTHON) -m venv .venv
+	"$(INTERPRETER)" -m pip install --quiet "pip>=25.1"
+	@touch $@
+
+.venv/has-build .venv/has-test .venv/has-lint: .venv/has-%: pyproject.toml | .venv/has-pip
+	"$(INTERPRETER)" -m pip install --quiet --group $*
+	@touch $@

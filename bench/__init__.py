@@ -1,0 +1,1 @@
+"""Cupola against bare driver calls and its peers, in one run: `python -m bench --help`."""
