@@ -1,0 +1,36 @@
+/* Whatever Python programs pass as an address on the device. */
+#ifndef EXT_POINTER_H
+#define EXT_POINTER_H
+
+#include "ext.h"
+
+#include <cupola/buffer.h>
+#include <cupola/dtype.h>
+
+typedef struct ext_memory {
+    cupola_pointer pointer; /* its buffer is borrowed from the object */
+    cupola_dtype dtype;     /* of the elements, where the object is an array */
+    bool has_gaps;          /* an array that is contiguous in neither order */
+} ext_memory;
+
+/* Finds the memory of an allocation, an array of ours, pinned or managed memory, or an object with
+ * `__cuda_array_interface__` or `gpudata`, and makes `stream` wait for a foreign producer. Memory
+ * of ours does not have its address exposed. Returns 1, or 0 for any other object, or -1. */
+int ext_find_memory(PyObject *object, cupola_stream *stream, ext_memory *memory);
+
+/* Takes all of those, and addresses: anything with __index__ or __int__ that is no float. */
+int ext_to_pointer(PyObject *object, const char *what, cupola_pointer *pointer);
+
+/* The same, as a new reference to a buffer that keeps `object` alive, and an offset into it. An
+ * address must be valid from `low` (zero or negative) up to `high` bytes past it. An address with
+ * no bytes around it gives a NULL buffer. */
+int ext_to_buffer(PyObject *object, const char *what, int64_t low, int64_t high,
+                  cupola_buffer **buffer, int64_t *offset);
+
+/* The raw address, which exposes the buffer. */
+int ext_pointer_address(cupola_pointer pointer, uint64_t *address);
+
+/* A cupola_deleter that drops a reference to a Python object, from any thread. */
+void ext_release_owner(void *owner);
+
+#endif

@@ -1,0 +1,15 @@
+#ifndef EXT_STREAM_H
+#define EXT_STREAM_H
+
+#include "ext.h"
+
+#include <cupola/event.h>
+#include <cupola/stream.h>
+
+/* The stream of a Stream object, borrowed. NULL and None give NULL, the thread's current stream. */
+int ext_to_stream(PyObject *object, cupola_stream **stream);
+
+/* The event of an Event object, borrowed, or NULL with an exception. */
+cupola_event *ext_to_event(PyObject *object);
+
+#endif
