@@ -1,0 +1,172 @@
+// Loads, computes and stores the elements of a generated expression.
+//
+// Work comes in items of `width` elements along axis 0: neighbours if the kernel is `vectorized`,
+// and otherwise spread out so that neighbouring threads touch neighbouring elements. The first
+// `near_rank` axes number the items; a reduction walks the others separately.
+//
+// The generator defines those constants, `rank`, `unroll`, `Index`, and the macros CUPOLA_INPUTS,
+// CUPOLA_OUTPUTS, CUPOLA_SCALARS and CUPOLA_COMPUTE. src/codegen/arguments.c fills the structs.
+#pragma once
+
+#include "cupola/types.cuh"
+
+namespace cupola {
+
+enum class Access {
+    vector,    // contiguous along axis 0, and aligned for an item
+    same,      // constant along axis 0
+    strided,   // anything else
+    unaligned, // not even aligned for an element
+    position,  // no memory: the value is the address that would be read
+    tiled,     // transposed through shared memory
+};
+
+struct Place {
+    Index at[rank]; // of the item's first element
+    Index step;     // from one element to the next
+    Index room;     // from the first element to the end of axis 0
+    CUPOLA_INLINE bool has(int k) const {
+        return k * step < room;
+    }
+};
+
+struct Space {
+    Divider axes[rank]; // axis 0 counts items
+    i64 row_length, near_items, far_items;
+
+    template <int Begin, int End> CUPOLA_INLINE void split(Index number, Place &place) const {
+#pragma unroll
+        for (int d = Begin; d < End; d++) {
+            Index rest = d + 1 < End ? axes[d].divide(number) : 0;
+            place.at[d] = number - rest * Index(axes[d].divisor);
+            number = rest;
+        }
+    }
+
+    // Past the end, the place has no elements.
+    CUPOLA_INLINE Place locate(Index near, Index far = 0) const {
+        Place place;
+        split<0, near_rank>(near, place);
+        split<near_rank, rank>(far, place);
+        place.at[0] *= vectorized ? width : 1;
+        place.step = vectorized ? 1 : Index(axes[0].divisor);
+        bool exists = near < Index(near_items) && (near_rank == rank || far < Index(far_items));
+        place.room = exists ? Index(row_length) - place.at[0] : 0;
+        return place;
+    }
+};
+
+template <class T, Access access> struct Tensor {
+    char *data;
+    i64 strides[rank];
+
+    CUPOLA_INLINE char *address(const Place &place, int k) const {
+        char *element = data;
+        if (access == Access::vector)
+            element += (i64(place.at[0]) + k) * i64(sizeof(T));
+        else if (access != Access::same)
+            element += i64(place.at[0] + k * place.step) * Index(strides[0]);
+#pragma unroll
+        for (int d = 1; d < rank; d++)
+            element += i64(place.at[d]) * Index(strides[d]);
+        return element;
+    }
+
+    CUPOLA_INLINE T read(const Place &place, int k) const {
+        if constexpr (access == Access::position)
+            return T(address(place, k));
+        else if constexpr (access == Access::unaligned)
+            return bit_cast<T>(*(const Bytes<sizeof(T), 1> *)address(place, k));
+        else
+            return *(const T *)address(place, k);
+    }
+
+    CUPOLA_INLINE void write(const Place &place, int k, T value) const {
+        if constexpr (access == Access::unaligned)
+            *(Bytes<sizeof(T), 1> *)address(place, k) = bit_cast<Bytes<sizeof(T), 1>>(value);
+        else
+            *(T *)address(place, k) = value;
+    }
+
+    // An unsigned type that the compiler moves in one instruction, whatever T is.
+    using Words = Pack<choose<(sizeof(T) * width >= 4), u32, u8>,
+                       sizeof(T) * width / (sizeof(T) * width >= 4 ? 4 : 1)>;
+
+    template <bool whole> CUPOLA_INLINE void load(const Place &place, Pack<T, width> &item) const {
+        if constexpr (whole && access == Access::vector) {
+            item = bit_cast<Pack<T, width>>(Words(*(const Words *)address(place, 0)));
+        } else if constexpr (access != Access::tiled) {
+#pragma unroll
+            for (int k = 0; k < width; k++)
+                item[k] = access == Access::same && k ? item[0]
+                          : whole || place.has(k)     ? read(place, k)
+                                                      : T{};
+        }
+    }
+
+    template <bool whole>
+    CUPOLA_INLINE void store(const Place &place, const Pack<T, width> &item) const {
+        if constexpr (whole && access == Access::vector) {
+            *(Words *)address(place, 0) = bit_cast<Words>(item);
+        } else {
+#pragma unroll
+            for (int k = 0; k < width; k++)
+                if (whole || place.has(k))
+                    write(place, k, item[k]);
+        }
+    }
+};
+
+template <class T> struct alignas(8) Scalar {
+    Bytes<sizeof(T), sizeof(T) < 8 ? sizeof(T) : 8> bits;
+};
+
+struct Operands {
+#define CUPOLA_TENSOR(name, T, access) Tensor<T, Access::access> name;
+#define CUPOLA_SCALAR(name, T) Scalar<T> name;
+    CUPOLA_INPUTS(CUPOLA_TENSOR)
+    CUPOLA_OUTPUTS(CUPOLA_TENSOR)
+    CUPOLA_SCALARS(CUPOLA_SCALAR)
+};
+
+// One item of every input, in registers.
+struct Inputs {
+#define CUPOLA_ITEM(name, T, access) Pack<T, width> name;
+    CUPOLA_INPUTS(CUPOLA_ITEM)
+
+    template <bool whole> CUPOLA_INLINE void load(const Operands &operands, const Place &place) {
+#define CUPOLA_LOAD(name, T, access) operands.name.template load<whole>(place, name);
+        CUPOLA_INPUTS(CUPOLA_LOAD)
+    }
+};
+
+// Declares the generator's names for the values of element k.
+#define CUPOLA_READ_INPUT(name, T, access) T name = inputs.name[k];
+#define CUPOLA_READ_SCALAR(name, T) T name = bit_cast<T>(operands.name.bits);
+#define CUPOLA_EVALUATE \
+    CUPOLA_INPUTS(CUPOLA_READ_INPUT) CUPOLA_SCALARS(CUPOLA_READ_SCALAR) CUPOLA_COMPUTE
+
+// A thread's items. All their loads are issued before any is used.
+struct Batch {
+    Place places[unroll];
+    Inputs inputs[unroll];
+    bool whole;
+
+    CUPOLA_INLINE void load(const Operands &operands) {
+        whole = vectorized;
+#pragma unroll
+        for (int u = 0; u < unroll; u++)
+            whole &= places[u].has(width - 1);
+        if (whole) {
+#pragma unroll
+            for (int u = 0; u < unroll; u++)
+                inputs[u].load<true>(operands, places[u]);
+        } else {
+#pragma unroll
+            for (int u = 0; u < unroll; u++)
+                inputs[u].load<false>(operands, places[u]);
+        }
+    }
+};
+
+} // namespace cupola
