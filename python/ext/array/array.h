@@ -1,6 +1,7 @@
 /* The Python array, as the rest of the extension sees it.
  *
- * cupola.Array and pycuda.gpuarray.GPUArray both derive from one base type and share its layout. */
+ * cupola.Array derives from the type defined here, and pycuda.gpuarray.GPUArray from that. Both are
+ * Python classes, which hold the cold methods and can be patched as PyCUDA's users expect. */
 #ifndef EXT_ARRAY_ARRAY_H
 #define EXT_ARRAY_ARRAY_H
 
@@ -23,10 +24,12 @@ typedef struct ext_array {
     bool read_only;
 } ext_array;
 
-extern PyTypeObject ext_array_base_type, ext_array_type, ext_gpuarray_type;
+extern PyTypeObject ext_array_base_type;
+/* cupola.Array, and GPUArray, which is NULL until pycuda.gpuarray is imported. */
+extern PyTypeObject *ext_array_class, *ext_gpuarray_class;
 
 static inline bool ext_array_check(PyObject *object) {
-    return Py_IS_TYPE(object, &ext_gpuarray_type) || Py_IS_TYPE(object, &ext_array_type) ||
+    return Py_IS_TYPE(object, ext_gpuarray_class) || Py_IS_TYPE(object, ext_array_class) ||
            PyType_IsSubtype(Py_TYPE(object), &ext_array_base_type);
 }
 
@@ -39,8 +42,8 @@ static inline cupola_array *ext_array_get(PyObject *object) {
     return self->array ? self->array : ext_array_settle(self);
 }
 
-/* A new object of `type`, which takes over `array` even on failure. `descr` is borrowed, and may be
- * NULL for a numeric dtype. */
+/* A new object of one of those two classes, which takes over `array` even on failure.
+ * `descr` is borrowed, and may be NULL for a numeric dtype. */
 PyObject *ext_array_wrap(PyTypeObject *type, cupola_array *array, PyArray_Descr *descr);
 
 int ext_array_register(PyObject *module);
