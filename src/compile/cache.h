@@ -1,0 +1,23 @@
+/* The disk cache. Nothing here fails: any trouble is a miss, or an entry that is not written. */
+#ifndef CPL_COMPILE_CACHE_H
+#define CPL_COMPILE_CACHE_H
+
+#include "base/arena.h"
+#include "base/sha256.h"
+
+/* What a compile leaves. A zero byte follows the image. */
+typedef struct cpl_compiled {
+    const char *image;
+    size_t image_size;
+    const char *log;
+    /* Pairs: a name expression, and the symbol that it stands for. */
+    cpl_strings lowered;
+    /* Pairs: a file that only the compiler knew it would read, and its stamp. */
+    cpl_strings dependencies;
+} cpl_compiled;
+
+/* `root` is NULL for the default folder. */
+bool cpl_cache_read(cpl_arena *arena, const char *root, const cpl_digest *key, cpl_compiled *entry);
+void cpl_cache_write(const char *root, const cpl_digest *key, const cpl_compiled *entry);
+
+#endif

@@ -1,0 +1,21 @@
+/* Lists the kernels and variables of PTX or a cubin. Any bytes are safe. */
+#ifndef CPL_COMPILE_IMAGE_H
+#define CPL_COMPILE_IMAGE_H
+
+#include "base/arena.h"
+
+#include <cupola/compile.h>
+
+/* Only what an image tells: symbols, sizes and offsets. */
+typedef struct cpl_contents {
+    cupola_format format;
+    cupola_signature *kernels;
+    size_t kernel_count;
+    cupola_variable *variables;
+    size_t variable_count;
+} cpl_contents;
+
+/* A zero byte must follow the image. Strings may point into it. */
+cpl_contents cpl_image_read(cpl_arena *arena, const char *image, size_t size);
+
+#endif

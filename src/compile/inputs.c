@@ -1,0 +1,226 @@
+/* Follows includes as the compiler will, so that the cache's key is known without running it. */
+#include "compile/job.h"
+
+#include "base/embedded.h"
+#include "base/file.h"
+#include "compile/lexer.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_INCLUDE_DEPTH = 200 };
+
+/* NVRTC has none of the host's headers. It declares their device functions itself, and the prelude
+ * adds their macros and types. */
+static const char c_headers[] = " assert.h float.h inttypes.h limits.h math.h memory.h stdarg.h "
+                                "stdbool.h stddef.h stdint.h stdio.h stdlib.h string.h time.h "
+                                "sys/types.h ";
+static const char cpp_headers[] = " cassert cfloat cinttypes climits cmath cstdarg cstddef cstdint "
+                                  "cstdio cstdlib cstring ctime ";
+/* libcu++ has these under the same names. */
+static const char cuda_std_headers[] = " array bit complex concepts functional limits span tuple "
+                                       "type_traits utility ";
+
+typedef struct gatherer {
+    cpl_job *job;
+    cpl_sha256 hash;
+    cpl_strings seen, search_dirs;
+} gatherer;
+
+static void follow_includes(gatherer *g, cpl_outline *outline, const char *folder, int depth);
+
+static bool is_among(const char *name, const char *words) {
+    return cpl_lexeme_is_among((cpl_lexeme){CPL_LEXEME_WORD, name, strlen(name)}, words);
+}
+
+static bool starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static bool first_visit(gatherer *g, const char *name) {
+    if (cpl_strings_contain(&g->seen, name))
+        return false;
+    cpl_strings_add(g->job->arena, &g->seen, name);
+    return !g->job->arena->failed;
+}
+
+static void merge(gatherer *g, const cpl_outline *outline) {
+    cpl_outline *all = &g->job->outline;
+    all->uses |= outline->uses;
+    for (size_t i = 0; i < outline->kernel_count; i++) {
+        cpl_declared_kernel *added = CPL_ARENA_PUSH(g->job->arena, all->kernels, all->kernel_count);
+        if (added)
+            *added = outline->kernels[i];
+    }
+}
+
+static void add_header(gatherer *g, const char *name, const char *text, const char *digest) {
+    cpl_source_file *added = CPL_ARENA_PUSH(g->job->arena, g->job->headers, g->job->header_count);
+    if (added)
+        *added = (cpl_source_file){name, text};
+    cpl_sha256_add_string(&g->hash, name);
+    cpl_sha256_add_string(&g->hash, digest);
+}
+
+/* The files of kernels/include go by their bare names. */
+static const char *public_name(const cpl_embedded_file *file) {
+    return starts_with(file->name, "include/") ? strchr(file->name, '/') + 1 : file->name;
+}
+
+static bool add_embedded(gatherer *g, const char *name, int depth) {
+    const cpl_embedded_file *file = cpl_embedded_files;
+    while (file->name && strcmp(public_name(file), name) != 0)
+        file++;
+    if (!file->name || !first_visit(g, name))
+        return file->name != NULL;
+    add_header(g, name, file->text, file->digest);
+    cpl_outline outline = cpl_outline_read(g->job->arena, file->text, file->size);
+    /* The prelude's parts mention all that they offer, which says nothing about the source. */
+    if (public_name(file) == file->name)
+        merge(g, &outline);
+    follow_includes(g, &outline, NULL, depth + 1);
+    return true;
+}
+
+/* Headers beside CUDA's are many and large, so a stamp stands for them. */
+static bool add_toolkit_header(gatherer *g, const char *name) {
+    cpl_job *job = g->job;
+    const char *stamp = "";
+    for (size_t i = 0; !*stamp && i < job->toolkit->include_dirs.count; i++) {
+        const char *folder = job->toolkit->include_dirs.items[i];
+        stamp = cpl_file_stamp(job->arena, cpl_arena_printf(job->arena, "%s/%s", folder, name));
+    }
+    cpl_sha256_add_string(&g->hash, name);
+    cpl_sha256_add_string(&g->hash, stamp);
+    if (*stamp)
+        job->outline.uses |= CPL_USES_TOOLKIT_HEADERS | CPL_USES_RUNTIME;
+    if (starts_with(name, "thrust/"))
+        job->outline.uses |= CPL_USES_THRUST;
+    if (is_among(name, " cuComplex.h cublas_v2.h cufft.h "))
+        job->outline.uses |= CPL_USES_CUCOMPLEX;
+    return *stamp;
+}
+
+static bool add_stand_in(gatherer *g, const char *name, int depth) {
+    const char *text;
+    if (is_among(name, c_headers))
+        text = "#include <cupola-prelude.h>\n";
+    else if (is_among(name, cpp_headers) || strcmp(name, "algorithm") == 0)
+        text = "#include <cupola-std.h>\n";
+    else if (is_among(name, cuda_std_headers))
+        text = cpl_arena_printf(g->job->arena,
+                                "#include <cupola-std.h>\n"
+                                "extern \"C++\" {\n"
+                                "#include <cuda/std/%s>\n"
+                                "namespace std { using namespace ::cuda::std; }\n"
+                                "}\n",
+                                name);
+    else
+        return false;
+    if (first_visit(g, name)) {
+        add_header(g, name, text, text);
+        cpl_outline outline = cpl_outline_read(g->job->arena, text, strlen(text));
+        follow_includes(g, &outline, NULL, depth + 1);
+    }
+    return true;
+}
+
+static bool add_user_file(gatherer *g, const char *folder, const char *name, int depth) {
+    cpl_job *job = g->job;
+    const char *path = *name == '/' ? name : cpl_arena_printf(job->arena, "%s/%s", folder, name);
+    char real[PATH_MAX];
+    if (!cpl_file_exists(path) || !realpath(path, real))
+        return false;
+    cpl_sha256_add_string(&g->hash, path);
+    /* What a file includes depends on the folder through which it was reached. */
+    const char *identity = cpl_arena_copy(job->arena, real, strlen(real));
+    const char *parent = cpl_path_parent(job->arena, path);
+    if (!first_visit(g, cpl_arena_printf(job->arena, "%s\n%s", identity,
+                                         realpath(parent, real) ? real : "")))
+        return true;
+
+    size_t size = 0;
+    const char *text = cpl_file_read(job->arena, AT_FDCWD, path, CUPOLA_MAX_SOURCE_BYTES, &size);
+    if (!text || depth > MAX_INCLUDE_DEPTH) {
+        job->outline.uses |= CPL_USES_UNKNOWN_FILES;
+        return true;
+    }
+    cpl_sha256_add(&g->hash, text, size + 1);
+    size_t mark = starts_with(text, "\xEF\xBB\xBF") ? 3 : 0;
+    cpl_source_file *added = CPL_ARENA_PUSH(job->arena, job->user_files, job->user_file_count);
+    if (added)
+        *added = (cpl_source_file){path, text + mark};
+    cpl_outline outline = cpl_outline_read(job->arena, text + mark, size - mark);
+    merge(g, &outline);
+    follow_includes(g, &outline, parent, depth + 1);
+    return true;
+}
+
+/* `folder` is that of the including file, or NULL for one of the library's. Returns whether the
+ * include is the user's. Their own "limits.h" wins over the stand-in, but their <limits.h> does
+ * not. */
+static bool resolve(gatherer *g, const char *name, bool angled, const char *folder, int depth) {
+    bool quoted = folder && !angled;
+    if ((quoted || *name == '/') && add_user_file(g, folder, name, depth))
+        return true;
+    if (!quoted && (add_embedded(g, name, depth) || add_stand_in(g, name, depth)))
+        return false;
+    for (size_t i = 0; i < g->search_dirs.count; i++)
+        if (add_user_file(g, g->search_dirs.items[i], name, depth))
+            return true;
+    if (!add_embedded(g, name, depth) && !add_stand_in(g, name, depth))
+        add_toolkit_header(g, name);
+    return false;
+}
+
+static void follow_includes(gatherer *g, cpl_outline *outline, const char *folder, int depth) {
+    for (size_t i = 0; i < outline->landmark_count; i++) {
+        cpl_landmark *include = &outline->landmarks[i];
+        if (include->kind == CPL_LANDMARK_INCLUDE)
+            include->is_library = !resolve(g, include->name, include->angled, folder, depth);
+    }
+}
+
+static void add_stand_ins(gatherer *g, const char *names) {
+    for (size_t length; *++names; names += length) {
+        length = strcspn(names, " ");
+        add_stand_in(g, cpl_arena_copy(g->job->arena, names, length), 0);
+    }
+}
+
+void cpl_gather_inputs(cpl_job *job) {
+    gatherer g = {.job = job, .hash = cpl_sha256_start()};
+    char real[PATH_MAX];
+    for (size_t i = 0; i < job->flags.include_dirs.count; i++) {
+        const char *folder = job->flags.include_dirs.items[i];
+        if (realpath(folder, real) && !cpl_strings_contain(&job->toolkit->include_dirs, real))
+            cpl_strings_add(job->arena, &g.search_dirs, folder);
+    }
+    job->header_count = job->user_file_count = 0;
+    job->outline = cpl_outline_read(job->arena, job->recipe.source, strlen(job->recipe.source));
+
+    const char *folder = job->recipe.builtin ? NULL : job->source_folder;
+    for (size_t i = 0; i < job->flags.pre_includes.count; i++)
+        resolve(&g, job->flags.pre_includes.items[i], false, folder, 0);
+    follow_includes(&g, &job->outline, folder, 0);
+
+    unsigned uses = job->outline.uses;
+    if (!job->recipe.builtin) {
+        add_embedded(&g, "cupola-std.h", 0);
+        add_embedded(&g, "cupola-probe.h", 0);
+        if (uses & CPL_USES_TEXTURES)
+            add_embedded(&g, "cupola-textures.h", 0);
+        if (uses & CPL_USES_CUCOMPLEX)
+            add_embedded(&g, "cupola-cucomplex.h", 0);
+    }
+    if (uses & (CPL_USES_TOOLKIT_HEADERS | CPL_USES_UNKNOWN_FILES)) {
+        add_stand_ins(&g, c_headers);
+        add_stand_ins(&g, cpp_headers);
+    }
+    if (uses & CPL_USES_UNKNOWN_FILES)
+        for (const cpl_embedded_file *file = cpl_embedded_files; file->name; file++)
+            if (public_name(file) != file->name)
+                add_embedded(&g, public_name(file), 0);
+    job->inputs = cpl_sha256_finish(g.hash);
+}

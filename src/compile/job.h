@@ -1,0 +1,77 @@
+/* One compile, from its inputs to its binary: the state that the files of this folder share. */
+#ifndef CPL_COMPILE_JOB_H
+#define CPL_COMPILE_JOB_H
+
+#include "compile/cache.h"
+#include "compile/compile.h"
+#include "compile/flags.h"
+#include "compile/outline.h"
+#include "compile/toolkit.h"
+
+/* A header that the compiler is handed as text, or a file of the user's. */
+typedef struct cpl_source_file {
+    const char *name, *text;
+} cpl_source_file;
+
+/* What it takes to repeat a compile. */
+typedef struct cpl_recipe {
+    const char *source; /* with plain line ends and no byte-order mark */
+    cupola_compile_options options;
+    cpl_target target;
+    bool builtin;
+    bool is_instantiation; /* the source is known to compile, so only an instance can be wrong */
+} cpl_recipe;
+
+typedef struct cpl_job {
+    cpl_arena *arena;
+    cpl_recipe recipe;
+    const cpl_toolkit *toolkit;
+    cpl_flags flags;
+    cupola_format format;
+    const char *architecture; /* such as "90a" */
+    const char *file_name;
+    const char *source_folder; /* where quoted includes are looked for first */
+    const char *nvcc;          /* or NULL */
+    const char *kept_folder;   /* or NULL */
+
+    /* Filled by cpl_gather_inputs. */
+    cpl_outline outline; /* the source's landmarks, with the kernels and uses of all its files */
+    cpl_source_file *headers, *user_files;
+    size_t header_count, user_file_count;
+    cpl_digest inputs;
+} cpl_job;
+
+/* How the source is dressed for one try. The first is the quickest, and each failure that the
+ * dressing may have caused takes some of it back. */
+typedef struct cpl_attempt {
+    bool lean; /* NVRTC's --minimal, and only the parts of the prelude that seem needed */
+    bool extern_c, integer_types, complex_operators;
+    bool for_nvcc;
+    bool syntax_only;
+    const cpl_declared_kernel *probed; /* the kernels whose types to ask for */
+    size_t probed_count;
+} cpl_attempt;
+
+/* inputs.c: finds and hashes every file that the source reaches. */
+void cpl_gather_inputs(cpl_job *job);
+
+/* unit.c: the text for the compiler, and the name expressions to lower. */
+const char *cpl_unit_text(const cpl_job *job, const cpl_attempt *attempt);
+cpl_strings cpl_unit_expressions(const cpl_job *job, const cpl_attempt *attempt);
+/* The expression whose symbol has the parameter types of the kernel `scope` + `name`. */
+const char *cpl_probe_expression(cpl_arena *arena, const char *scope, const char *name);
+#define CPL_PROBE_NAME "__cupola_signature"
+/* What compilers' messages call the text that asks for types. */
+#define CPL_PROBE_FILE "cupola-probes"
+
+/* nvrtc.c and nvcc.c. Where the source is refused they give CUPOLA_ERROR_COMPILE and the log. */
+cupola_status cpl_nvrtc_compile(const cpl_job *job, const cpl_attempt *attempt,
+                                cpl_compiled *compiled);
+cupola_status cpl_nvcc_compile(const cpl_job *job, const cpl_attempt *attempt,
+                               cpl_compiled *compiled);
+
+/* attempts.c: compiles with whichever compiler and dressing the source needs. */
+cpl_attempt cpl_first_attempt(const cpl_job *job);
+cupola_status cpl_run_attempts(const cpl_job *job, cpl_compiled *compiled);
+
+#endif

@@ -1,0 +1,164 @@
+/* Runs nvcc, for source that NVRTC cannot compile. Its files lie in a temporary folder. */
+#include "compile/job.h"
+
+#include "base/file.h"
+#include "compile/demangle.h"
+#include "compile/image.h"
+
+#include <errno.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MAX_OUTPUT_BYTES = 1 << 30 };
+
+static const char *place(const cpl_job *job, const char *folder, const char *name) {
+    return cpl_arena_printf(job->arena, "%s/%s", folder, name);
+}
+
+static cupola_status write_text(const cpl_job *job, const char *path, const char *text) {
+    const char *parent = cpl_path_parent(job->arena, path);
+    CPL_TRY(cpl_arena_status(job->arena));
+    cpl_folder_make(parent);
+    if (!cpl_file_write(AT_FDCWD, path, text, strlen(text)))
+        return cpl_fail(CUPOLA_ERROR_IO, "cannot write %s for nvcc: %m", path);
+    return CUPOLA_OK;
+}
+
+/* The stand-ins stay behind, because nvcc has the real headers. */
+static bool is_stand_in(const cpl_source_file *header) {
+    return strncmp(header->text, "#include <cupola-", strlen("#include <cupola-")) == 0;
+}
+
+/* nvcc hands its arguments to a shell within double quotes. */
+static cupola_status add_argument(const cpl_job *job, cpl_strings *arguments, const char *text) {
+    if (strpbrk(text, "`\n") || strstr(text, "$("))
+        return cpl_fail(CUPOLA_ERROR_COMPILE,
+                        "this source needs nvcc, which would run part of '%s' as a command", text);
+    cpl_strings_add(job->arena, arguments, text);
+    return CUPOLA_OK;
+}
+
+static cupola_status list_arguments(const cpl_job *job, const char *folder, cpl_strings *result) {
+    cpl_arena *arena = job->arena;
+    const char *formats[] = {[CUPOLA_FORMAT_CUBIN] = "--cubin",
+                             [CUPOLA_FORMAT_PTX] = "--ptx",
+                             [CUPOLA_FORMAT_FATBIN] = "--fatbin"};
+    cpl_strings all = {0};
+    cpl_strings_extend(
+        arena, &all,
+        (const char *[]){job->nvcc, formats[job->format],
+                         cpl_arena_printf(arena, "-arch=sm_%s", job->architecture),
+                         "-Wno-deprecated-gpu-targets", "-MD", "-MF",
+                         place(job, folder, "dependencies"), "-o", place(job, folder, "output"),
+                         "-I", place(job, folder, "include"), "-I", job->source_folder, NULL});
+    if (job->flags.relocatable)
+        cpl_strings_add(arena, &all, "-rdc=true");
+    if (job->flags.debug)
+        cpl_strings_add(arena, &all, "-G");
+    for (size_t i = 0; i < job->flags.include_dirs.count; i++)
+        cpl_strings_extend(arena, &all,
+                           (const char *[]){"-I", job->flags.include_dirs.items[i], NULL});
+    cpl_strings_extend(arena, &all, job->flags.nvcc.items);
+    cpl_strings_add(arena, &all, place(job, folder, "unit.cu"));
+    for (size_t i = 0; i < all.count; i++)
+        CPL_TRY(add_argument(job, result, all.items[i]));
+    return cpl_arena_status(arena);
+}
+
+/* Success is told by the output file, since a program that ignores SIGCHLD gets no status. */
+static cupola_status run(const cpl_strings *arguments, const char *log_path) {
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log_path, O_WRONLY | O_CREAT, 0600);
+    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+    pid_t child;
+    errno = posix_spawn(&child, arguments->items[0], &actions, NULL,
+                        (char *const *)arguments->items, environ);
+    cupola_status status =
+        errno ? cpl_fail(CUPOLA_ERROR_IO, "cannot start %s: %m", arguments->items[0]) : CUPOLA_OK;
+    posix_spawn_file_actions_destroy(&actions);
+    CPL_TRY(status);
+    int exit_status = 0;
+    while (waitpid(child, &exit_status, 0) < 0 && errno == EINTR)
+        continue;
+    return exit_status == 0 ? CUPOLA_OK : CUPOLA_ERROR_COMPILE;
+}
+
+/* Reads the rule that -MD wrote: names apart by blanks, with a backslash before one inside. */
+static void read_dependencies(const cpl_job *job, const char *folder, cpl_strings *dependencies) {
+    size_t size;
+    const char *rule = cpl_file_read(job->arena, AT_FDCWD, place(job, folder, "dependencies"),
+                                     MAX_OUTPUT_BYTES, &size);
+    cpl_text name = {0};
+    for (const char *at = rule; at && at <= rule + size; at++) {
+        bool escaped = at[0] == '\\' && at[1] == ' ';
+        at += escaped;
+        if (escaped || !strchr(" \t\n\\", *at)) {
+            cpl_text_append(&name, at, 1);
+        } else if (name.length > 0) {
+            const char *path = cpl_arena_take(job->arena, &name);
+            const char *stamp = cpl_file_stamp(job->arena, path);
+            if (*stamp && strncmp(path, folder, strlen(folder)) != 0)
+                cpl_strings_extend(job->arena, dependencies, (const char *[]){path, stamp, NULL});
+        }
+    }
+}
+
+/* Each probe became an empty kernel whose first template argument is its number. */
+static void read_probes(const cpl_job *job, const cpl_attempt *attempt, cpl_compiled *compiled) {
+    static const char prefix[] = CPL_PROBE_NAME "<";
+    cpl_contents contents = cpl_image_read(job->arena, compiled->image, compiled->image_size);
+    cpl_strings expressions = cpl_unit_expressions(job, attempt);
+    for (size_t i = 0; i < contents.kernel_count; i++) {
+        const char *symbol = contents.kernels[i].symbol;
+        const char *name = cpl_demangle(job->arena, symbol).name;
+        if (strncmp(name, prefix, strlen(prefix)) != 0)
+            continue;
+        size_t number = strtoul(name + strlen(prefix), NULL, 10);
+        if (number < expressions.count)
+            cpl_strings_extend(job->arena, &compiled->lowered,
+                               (const char *[]){expressions.items[number], symbol, NULL});
+    }
+}
+
+static cupola_status compile_in(const cpl_job *job, const cpl_attempt *attempt, const char *folder,
+                                cpl_compiled *compiled) {
+    CPL_TRY(write_text(job, place(job, folder, "unit.cu"), cpl_unit_text(job, attempt)));
+    for (size_t i = 0; i < job->header_count; i++)
+        if (!is_stand_in(&job->headers[i]))
+            CPL_TRY(write_text(job, place(job, place(job, folder, "include"), job->headers[i].name),
+                               job->headers[i].text));
+    cpl_strings arguments = {0};
+    const char *log_path = place(job, folder, "log");
+    CPL_TRY(list_arguments(job, folder, &arguments));
+    cupola_status status = run(&arguments, log_path);
+
+    size_t size;
+    const char *log = cpl_file_read(job->arena, AT_FDCWD, log_path, MAX_OUTPUT_BYTES, &size);
+    compiled->log = log ? log : "";
+    compiled->image = cpl_file_read(job->arena, AT_FDCWD, place(job, folder, "output"),
+                                    MAX_OUTPUT_BYTES, &compiled->image_size);
+    CPL_TRY(cpl_arena_status(job->arena));
+    CPL_TRY(status);
+    if (!compiled->image)
+        return CUPOLA_ERROR_COMPILE;
+    read_dependencies(job, folder, &compiled->dependencies);
+    cpl_strings_extend(job->arena, &compiled->dependencies,
+                       (const char *[]){job->nvcc, cpl_file_stamp(job->arena, job->nvcc), NULL});
+    read_probes(job, attempt, compiled);
+    return cpl_arena_status(job->arena);
+}
+
+cupola_status cpl_nvcc_compile(const cpl_job *job, const cpl_attempt *attempt,
+                               cpl_compiled *compiled) {
+    const char *folder;
+    *compiled = (cpl_compiled){0};
+    CPL_TRY(cpl_folder_make_temporary(job->arena, &folder));
+    cupola_status status = compile_in(job, attempt, folder, compiled);
+    cpl_folder_remove(folder);
+    return status;
+}

@@ -1,0 +1,205 @@
+/* Opens NVRTC on first use, and runs it. */
+#include "compile/job.h"
+
+#include "base/lock.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { NVRTC_SUCCESS = 0, NVRTC_OUT_OF_MEMORY = 1, MAX_ARCHITECTURES = 64 };
+/* The first releases with these options. */
+enum { HAS_MINIMAL = 12040, HAS_SYNTAX_ONLY = 12040, HAS_OWN_CACHE = 12090 };
+
+typedef struct nvrtc_program *program;
+
+#define NVRTC_FUNCTIONS(X)                                                                     \
+    X(Version, int *, int *)                                                                   \
+    X(GetNumSupportedArchs, int *)                                                             \
+    X(GetSupportedArchs, int *)                                                                \
+    X(CreateProgram, program *, const char *, const char *, int, const char **, const char **) \
+    X(DestroyProgram, program *)                                                               \
+    X(AddNameExpression, program, const char *)                                                \
+    X(CompileProgram, program, int, const char **)                                             \
+    X(GetLoweredName, program, const char *, const char **)                                    \
+    X(GetProgramLogSize, program, size_t *)                                                    \
+    X(GetProgramLog, program, char *)                                                          \
+    X(GetPTXSize, program, size_t *)                                                           \
+    X(GetPTX, program, char *)                                                                 \
+    X(GetCUBINSize, program, size_t *)                                                         \
+    X(GetCUBIN, program, char *)
+
+typedef struct library {
+    const cpl_toolkit *toolkit;
+    int version, newest_architecture;
+#define MEMBER(name, ...) int (*name)(__VA_ARGS__);
+    NVRTC_FUNCTIONS(MEMBER)
+#undef MEMBER
+} library;
+
+static cupola_status open_library(const cpl_toolkit *toolkit, library *nvrtc) {
+    /* NVRTC opens this one by its bare name, which a wheel's folder does not make findable. */
+    void *handle;
+    cpl_cuda_library_open("nvrtc-builtins", &handle);
+    handle = dlopen(toolkit->nvrtc, RTLD_LAZY | RTLD_LOCAL);
+    bool complete = handle != NULL;
+#define LOOK_UP(name, ...) \
+    complete = complete && (*(void **)&nvrtc->name = dlsym(handle, "nvrtc" #name)) != NULL;
+    NVRTC_FUNCTIONS(LOOK_UP)
+#undef LOOK_UP
+    if (!complete)
+        return cpl_fail(CUPOLA_ERROR_MISSING_LIBRARY,
+                        "NVRTC cannot be opened (%s). Install it again with "
+                        "`pip install --force-reinstall \"cupola[cu%d]\"`",
+                        dlerror(), toolkit->major);
+
+    int major = 0, minor = 0, count = 0, architectures[MAX_ARCHITECTURES];
+    nvrtc->Version(&major, &minor);
+    nvrtc->version = 1000 * major + 10 * minor;
+    nvrtc->GetNumSupportedArchs(&count);
+    bool listed = count > 0 && count <= MAX_ARCHITECTURES &&
+                  nvrtc->GetSupportedArchs(architectures) == NVRTC_SUCCESS;
+    nvrtc->newest_architecture = listed ? architectures[count - 1] : INT32_MAX;
+    nvrtc->toolkit = toolkit;
+    return CUPOLA_OK;
+}
+
+static cupola_status get_library(const cpl_toolkit *toolkit, library *nvrtc) {
+    static cpl_mutex mutex = CPL_MUTEX_INIT;
+    static library opened;
+    cpl_lock(&mutex);
+    *nvrtc = opened;
+    cpl_unlock(&mutex);
+    if (nvrtc->toolkit == toolkit)
+        return CUPOLA_OK;
+    /* Opening is slow and may be repeated, so it needs no lock that a fork could inherit. */
+    CPL_TRY(open_library(toolkit, nvrtc));
+    cpl_lock(&mutex);
+    opened = *nvrtc;
+    cpl_unlock(&mutex);
+    return CUPOLA_OK;
+}
+
+cupola_status cupola_compiler_version(int *version) {
+    if (!version)
+        return cpl_fail(CUPOLA_ERROR_VALUE, "the place for the version is NULL");
+    const cpl_toolkit *toolkit;
+    library nvrtc;
+    CPL_TRY(cpl_toolkit_get(&toolkit));
+    CPL_TRY(get_library(toolkit, &nvrtc));
+    *version = nvrtc.version;
+    return CUPOLA_OK;
+}
+
+static void add_include_dirs(cpl_arena *arena, cpl_strings *options, const cpl_strings *folders) {
+    for (size_t i = 0; i < folders->count; i++)
+        cpl_strings_add(arena, options, cpl_arena_printf(arena, "-I%s", folders->items[i]));
+}
+
+static cpl_strings list_options(const library *nvrtc, const cpl_job *job,
+                                const cpl_attempt *attempt, const char *architecture) {
+    const struct {
+        bool wanted;
+        const char *option;
+    } choices[] = {
+        {true, architecture},
+        {true, "-default-device"},
+        {true, "-device-int128"},
+        {!job->flags.has_standard, "-std=c++17"},
+        /* NVRTC's own cache would start the driver. */
+        {nvrtc->version >= HAS_OWN_CACHE, "--no-cache"},
+        {nvrtc->version >= HAS_MINIMAL && attempt->lean &&
+             !(job->outline.uses & CPL_USES_RUNTIME) && !job->flags.relocatable,
+         "--minimal"},
+        {nvrtc->version >= HAS_SYNTAX_ONLY && attempt->syntax_only, "--fdevice-syntax-only"},
+        {job->flags.relocatable, "-rdc=true"},
+        {job->flags.debug, "-G"},
+    };
+    cpl_strings options = {0};
+    for (size_t i = 0; i < CPL_COUNT(choices); i++)
+        if (choices[i].wanted)
+            cpl_strings_add(job->arena, &options, choices[i].option);
+    /* NVRTC refuses some flags that are given twice, where nvcc does not. */
+    for (size_t i = 0; i < job->flags.nvrtc.count; i++)
+        if (!cpl_strings_contain(&options, job->flags.nvrtc.items[i]))
+            cpl_strings_add(job->arena, &options, job->flags.nvrtc.items[i]);
+    add_include_dirs(job->arena, &options, &job->flags.include_dirs);
+    add_include_dirs(job->arena, &options, &job->toolkit->include_dirs);
+    return options;
+}
+
+static const char *fetch(cpl_arena *arena, program compiled, int (*get_size)(program, size_t *),
+                         int (*get)(program, char *), size_t *size) {
+    char *bytes =
+        get_size(compiled, size) == NVRTC_SUCCESS ? cpl_arena_alloc(arena, *size + 1) : NULL;
+    if (bytes && get(compiled, bytes) == NVRTC_SUCCESS)
+        return bytes;
+    *size = 0;
+    return "";
+}
+
+static cupola_status run(const library *nvrtc, const cpl_job *job, const cpl_attempt *attempt,
+                         program unit, cpl_compiled *compiled) {
+    cpl_arena *arena = job->arena;
+    /* A GPU that is newer than the compiler can still run its PTX. */
+    bool too_new = strtol(job->architecture, NULL, 10) > nvrtc->newest_architecture &&
+                   job->recipe.target.architecture > nvrtc->newest_architecture;
+    bool ptx = too_new || job->format == CUPOLA_FORMAT_PTX || attempt->syntax_only;
+    const char *architecture =
+        too_new ? cpl_arena_printf(arena, "-arch=compute_%d", nvrtc->newest_architecture)
+                : cpl_arena_printf(arena, "-arch=%s_%s", ptx ? "compute" : "sm", job->architecture);
+    cpl_strings options = list_options(nvrtc, job, attempt, architecture);
+    cpl_strings expressions = cpl_unit_expressions(job, attempt);
+    CPL_TRY(cpl_arena_status(arena));
+    for (size_t i = 0; i < expressions.count; i++)
+        nvrtc->AddNameExpression(unit, expressions.items[i]);
+
+    int result = nvrtc->CompileProgram(unit, (int)options.count, options.items);
+    size_t size;
+    compiled->log = fetch(arena, unit, nvrtc->GetProgramLogSize, nvrtc->GetProgramLog, &size);
+    CPL_TRY(cpl_arena_status(arena));
+    if (result == NVRTC_OUT_OF_MEMORY)
+        return cpl_fail(CUPOLA_ERROR_OUT_OF_MEMORY, "NVRTC ran out of host memory");
+    if (result != NVRTC_SUCCESS)
+        return CUPOLA_ERROR_COMPILE;
+
+    for (size_t i = 0; i < expressions.count; i++) {
+        const char *symbol = NULL;
+        if (nvrtc->GetLoweredName(unit, expressions.items[i], &symbol) == NVRTC_SUCCESS)
+            cpl_strings_extend(arena, &compiled->lowered,
+                               (const char *[]){expressions.items[i], symbol, NULL});
+    }
+    compiled->image = ptx ? fetch(arena, unit, nvrtc->GetPTXSize, nvrtc->GetPTX, &size)
+                          : fetch(arena, unit, nvrtc->GetCUBINSize, nvrtc->GetCUBIN, &size);
+    compiled->image_size = ptx ? strlen(compiled->image) : size;
+    CPL_TRY(cpl_arena_status(arena));
+    if (compiled->image_size == 0 && !attempt->syntax_only) {
+        compiled->log = "error: these flags make NVRTC write neither PTX nor a cubin\n";
+        return CUPOLA_ERROR_COMPILE;
+    }
+    return CUPOLA_OK;
+}
+
+cupola_status cpl_nvrtc_compile(const cpl_job *job, const cpl_attempt *attempt,
+                                cpl_compiled *compiled) {
+    library nvrtc;
+    CPL_TRY(get_library(job->toolkit, &nvrtc));
+    cpl_strings names = {0}, texts = {0};
+    for (size_t i = 0; i < job->header_count; i++) {
+        cpl_strings_add(job->arena, &names, job->headers[i].name);
+        cpl_strings_add(job->arena, &texts, job->headers[i].text);
+    }
+    const char *text = cpl_unit_text(job, attempt);
+    CPL_TRY(cpl_arena_status(job->arena));
+
+    /* Not the name of a kept copy: NVRTC looks for quoted includes beside this one. */
+    const char *name = job->recipe.options.file_name;
+    program unit = NULL;
+    if (nvrtc.CreateProgram(&unit, text, name ? name : "kernel.cu", (int)names.count, texts.items,
+                            names.items) != NVRTC_SUCCESS)
+        return cpl_fail(CUPOLA_ERROR_OUT_OF_MEMORY, "NVRTC ran out of host memory");
+    *compiled = (cpl_compiled){0};
+    cupola_status status = run(&nvrtc, job, attempt, unit, compiled);
+    nvrtc.DestroyProgram(&unit);
+    return status;
+}
