@@ -3,6 +3,9 @@
 #if !defined(__CUPOLA_PRELUDE_H) && defined(__CUDACC_RTC__)
 #define __CUPOLA_PRELUDE_H
 
+// CUDA's headers, and much user source, define some of these macros again.
+#pragma nv_diag_suppress 47
+
 // The 64-bit types are long long, as CUDA's own headers declare them under NVRTC.
 #ifndef __CUPOLA_NO_INTEGER_TYPES
 typedef signed char int8_t;

@@ -35,10 +35,16 @@ template <class T> struct complex {
     __CUPOLA_INLINE constexpr complex(T real = T(), T imag = T()) : _M_re(real), _M_im(imag) {}
     template <class U>
     __CUPOLA_INLINE constexpr complex(const complex<U> &z) : _M_re(T(z._M_re)), _M_im(T(z._M_im)) {}
+    template <class U> __CUPOLA_INLINE complex &operator=(const complex<U> &z) {
+        return *this = complex(z);
+    }
 
     // Reductions keep their partial results in volatile shared memory.
     template <class U>
     __CUPOLA_INLINE complex(const volatile complex<U> &z) : _M_re(T(z._M_re)), _M_im(T(z._M_im)) {}
+    template <class U> __CUPOLA_INLINE complex &operator=(const volatile complex<U> &z) {
+        return *this = complex(T(z._M_re), T(z._M_im));
+    }
     template <class = void> __CUPOLA_INLINE void operator=(const complex &z) volatile {
         _M_re = z._M_re;
         _M_im = z._M_im;

@@ -43,7 +43,8 @@ static bool take_back(bool *choice, bool blamed) {
 /* Returns whether there is anything left to try. */
 static bool adjust(cpl_attempt *attempt, const char *log) {
     bool changed = take_back(&attempt->lean, !attempt->for_nvcc);
-    changed |= take_back(&attempt->extern_c, strstr(log, " linkage") != NULL);
+    /* An unclosed brace of the user's would be reported as the one around the source. */
+    changed |= take_back(&attempt->extern_c, strstr(log, " linkage") || strstr(log, "At end of source"));
     changed |= take_back(&attempt->integer_types, strstr(log, "of cupola-prelude.h") != NULL);
     changed |= take_back(&attempt->complex_operators, strstr(log, "__cupola_operand") != NULL);
     /* Probes also fail in the wake of other errors, so they are the last to be blamed. */

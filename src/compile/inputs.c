@@ -22,10 +22,15 @@ static const char cpp_headers[] = " cassert cfloat cinttypes climits cmath cstda
 static const char cuda_std_headers[] = " array bit complex concepts functional limits span tuple "
                                        "type_traits utility ";
 
+/* These include nothing of libcu++. */
+static const char plain_toolkit_headers[] = " cuComplex.h cuda.h cuda_runtime.h cuda_runtime_api.h "
+                                            "device_launch_parameters.h math_constants.h vector_types.h ";
+
 typedef struct gatherer {
     cpl_job *job;
     cpl_sha256 hash;
     cpl_strings seen, search_dirs;
+    bool reaches_curand, may_reach_libcudacxx;
 } gatherer;
 
 static void follow_includes(gatherer *g, cpl_outline *outline, const char *folder, int depth);
@@ -95,6 +100,10 @@ static bool add_toolkit_header(gatherer *g, const char *name) {
     cpl_sha256_add_string(&g->hash, stamp);
     if (*stamp)
         job->outline.uses |= CPL_USES_TOOLKIT_HEADERS | CPL_USES_RUNTIME;
+    if (starts_with(name, "curand"))
+        g->reaches_curand = true;
+    else if (*stamp && !is_among(name, plain_toolkit_headers))
+        g->may_reach_libcudacxx = true;
     if (starts_with(name, "thrust/"))
         job->outline.uses |= CPL_USES_THRUST;
     if (is_among(name, " cuComplex.h cublas_v2.h cufft.h "))
@@ -217,6 +226,10 @@ void cpl_gather_inputs(cpl_job *job) {
     if (uses & (CPL_USES_TOOLKIT_HEADERS | CPL_USES_UNKNOWN_FILES)) {
         add_stand_ins(&g, c_headers);
         add_stand_ins(&g, cpp_headers);
+    }
+    if (g.reaches_curand && !g.may_reach_libcudacxx && !(uses & CPL_USES_UNKNOWN_FILES)) {
+        add_header(&g, "cuda/std/type_traits", "#include <cupola-curand-traits.h>\n", "");
+        add_embedded(&g, "cupola-curand-traits.h", 0);
     }
     if (uses & CPL_USES_UNKNOWN_FILES)
         for (const cpl_embedded_file *file = cpl_embedded_files; file->name; file++)
