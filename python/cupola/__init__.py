@@ -1,6 +1,8 @@
 """Compile CUDA C++ at run time, launch it, and compute on GPU arrays."""
 
+from cupola._core import launch_count, pointer, synchronize
 from cupola._core import version as __version__
+from cupola._devices import Device, current_device, devices, set_device
 from cupola._errors import (
     CompileError,
     CupolaWarning,
@@ -15,19 +17,47 @@ from cupola._errors import (
     OutOfMemoryError,
     UnsupportedError,
 )
+from cupola._memory import MemoryPool, default_pool, managed_empty, pinned_empty
+from cupola._modules import Kernel, Module
+from cupola._profiling import Profile, profile, profile_range
+from cupola._streams import Event, Graph, Stream, capture, current_stream
+from cupola._textures import Surface, Texture
 
 __all__ = [
     "CompileError",
     "CupolaWarning",
+    "Device",
     "DeviceError",
     "Error",
+    "Event",
+    "Graph",
     "InvalidValueError",
+    "Kernel",
     "KernelError",
     "LaunchError",
     "LogicError",
+    "MemoryPool",
     "MissingLibraryError",
+    "Module",
     "NotFoundError",
     "OutOfMemoryError",
+    "Profile",
+    "Stream",
+    "Surface",
+    "Texture",
     "UnsupportedError",
     "__version__",
+    "capture",
+    "current_device",
+    "current_stream",
+    "default_pool",
+    "devices",
+    "launch_count",
+    "managed_empty",
+    "pinned_empty",
+    "pointer",
+    "profile",
+    "profile_range",
+    "set_device",
+    "synchronize",
 ]

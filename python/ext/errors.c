@@ -3,8 +3,7 @@
 
 #include <string.h>
 
-/* Compiler logs quote the user's source, which need not be UTF-8. */
-static PyObject *decode(const char *text) {
+PyObject *ext_decode(const char *text) {
     return PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace");
 }
 
@@ -26,7 +25,7 @@ static PyObject *raise_status(cupola_status status, PyObject *message, PyObject 
 PyObject *ext_raise(cupola_status status) {
     if (PyErr_Occurred() || (status == CUPOLA_ERROR_INTERRUPTED && PyErr_CheckSignals() < 0))
         return NULL;
-    return raise_status(status, decode(cupola_error_message()), decode(cupola_error_log()),
+    return raise_status(status, ext_decode(cupola_error_message()), ext_decode(cupola_error_log()),
                         cupola_error_driver_code());
 }
 
@@ -36,7 +35,7 @@ PyObject *ext_fail(cupola_status status, const char *format, ...) {
     va_start(values, format);
     PyObject *message = PyUnicode_FromFormatV(format, values);
     va_end(values);
-    return raise_status(status, message, decode(""), 0);
+    return raise_status(status, message, ext_decode(""), 0);
 }
 
 int ext_warn(const char *message) {
@@ -44,4 +43,9 @@ int ext_warn(const char *message) {
     if (!ext_import(&category, "cupola._errors", "CupolaWarning"))
         return -1;
     return PyErr_WarnFormat(category, 1, "%s", message);
+}
+
+void *ext_uninitialized(void *self) {
+    return ext_fail(CUPOLA_ERROR_STATE, "this %s is empty, because its __init__ has not run",
+                    Py_TYPE((PyObject *)self)->tp_name);
 }

@@ -29,6 +29,8 @@
 #define EXT_TUPLE(name, function, doc) EXT_METHOD(name, function, METH_VARARGS, doc)
 #define EXT_KEYWORDS(name, function, doc) \
     EXT_METHOD(name, function, METH_FASTCALL | METH_KEYWORDS, doc)
+#define EXT_CLASS_METHOD(name, function, doc) \
+    EXT_METHOD(name, function, METH_VARARGS | METH_CLASS, doc)
 
 #define EXT_COUNT(array) (sizeof(array) / sizeof *(array))
 
@@ -70,13 +72,46 @@ static inline bool ext_absent(PyObject *object) {
     return !object || object == Py_None;
 }
 
+/* Text of the library. It may quote the user's source, which need not be UTF-8. */
+PyObject *ext_decode(const char *text);
+
 /* An attribute of a Python module, imported on first use and kept in `*cache`. Borrowed. */
 PyObject *ext_import(PyObject **cache, const char *module, const char *attribute);
 
+/* Adds a type and its functions, which may be NULL, to the module. */
+int ext_add(PyObject *module, PyTypeObject *type, PyMethodDef *functions);
+
+/* For an object whose handle is NULL because a subclass skipped the base's __init__. */
+void *ext_uninitialized(void *self);
+
 /* Each part of the extension adds its types and functions in `int ext_<part>_register(module)`. */
+/* clang-format off */
 #define EXT_PARTS(X) \
-    X(hooks)         \
-    X(numbers)
+    X(hooks) \
+    X(numbers) \
+    X(compiler) \
+    X(device) \
+    X(context) \
+    X(stream) \
+    X(event) \
+    X(allocation) \
+    X(memory_view) \
+    X(pool) \
+    X(host_memory) \
+    X(ipc) \
+    X(copy) \
+    X(copy_box) \
+    X(cuda_array) \
+    X(texture) \
+    X(texture_reference) \
+    X(code_module) \
+    X(linker) \
+    X(kernel_base) \
+    X(kernel) \
+    X(function) \
+    X(graph) \
+    X(profile)
+/* clang-format on */
 
 #define EXT_DECLARE_PART(part) int ext_##part##_register(PyObject *module);
 EXT_PARTS(EXT_DECLARE_PART)

@@ -19,6 +19,12 @@ PyObject *ext_import(PyObject **cache, const char *module, const char *attribute
     return *cache;
 }
 
+int ext_add(PyObject *module, PyTypeObject *type, PyMethodDef *functions) {
+    if (PyModule_AddType(module, type) < 0)
+        return -1;
+    return functions ? PyModule_AddFunctions(module, functions) : 0;
+}
+
 static int register_parts(PyObject *module) {
 #define EXT_PART_FUNCTION(part) ext_##part##_register,
     int (*const parts[])(PyObject *) = {EXT_PARTS(EXT_PART_FUNCTION)};

@@ -18,7 +18,10 @@ typedef struct ext_memory {
  * of ours does not have its address exposed. Returns 1, or 0 for any other object, or -1. */
 int ext_find_memory(PyObject *object, cupola_stream *stream, ext_memory *memory);
 
-/* Takes all of those, and addresses: anything with __index__ or __int__ that is no float. */
+/* Whether `object` has __index__ or __int__, and is no float, bool or NumPy array. */
+bool ext_is_address(PyObject *object);
+
+/* Takes what ext_find_memory does, and addresses. */
 int ext_to_pointer(PyObject *object, const char *what, cupola_pointer *pointer);
 
 /* The same, as a new reference to a buffer that keeps `object` alive, and an offset into it. An
@@ -29,6 +32,10 @@ int ext_to_buffer(PyObject *object, const char *what, int64_t low, int64_t high,
 
 /* The raw address, which exposes the buffer. */
 int ext_pointer_address(cupola_pointer pointer, uint64_t *address);
+
+/* A memoryview of `size` bytes at `offset` (which may be NULL) past the device address of `owner`,
+ * which it keeps alive. */
+PyObject *ext_memory_view(PyObject *owner, PyObject *size, PyObject *offset);
 
 /* A cupola_deleter that drops a reference to a Python object, from any thread. */
 void ext_release_owner(void *owner);

@@ -11,5 +11,7 @@ int ext_to_stream(PyObject *object, cupola_stream **stream);
 
 /* The event of an Event object, borrowed, or NULL with an exception. */
 cupola_event *ext_to_event(PyObject *object);
+/* An object of an Event class, which takes over `event` even on failure. */
+PyObject *ext_event_adopt(PyTypeObject *type, cupola_event *event);
 
 #endif

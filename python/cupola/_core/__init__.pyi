@@ -1,1 +1,6 @@
+from cupola._core.code import *
+from cupola._core.contexts import *
+from cupola._core.memory import *
+from cupola._core.textures import *
+
 version: str

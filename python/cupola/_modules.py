@@ -1,0 +1,165 @@
+"""Compiled CUDA C++, and its kernels."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cupola import _core
+from cupola._attributes import function_attribute
+from cupola._errors import InvalidValueError, NotFoundError
+from cupola._memory import Shape, read_shape
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+_IMAGE_SUFFIXES = (".ptx", ".cubin", ".fatbin")
+
+
+def attribute_property(attribute: int, doc: str | None = None) -> Any:
+    """A property that reads one of the driver's attributes of a kernel."""
+    return property(lambda kernel: kernel._get_attribute(attribute), doc=doc)
+
+
+class Kernel(_core.Kernel):
+    """A `__global__` function, from `Module.kernel`.
+
+    `kernel(*arguments, grid=, block=)` queues it, and `kernel(*arguments, threads=n)` chooses a
+    grid of at least `n` threads. Both also take `shared=` bytes, `stream=` and `cooperative=`.
+    Arguments are checked against the kernel's signature and converted to its types.
+    """
+
+    registers: int = attribute_property(function_attribute.NUM_REGS, "For each thread.")
+    local_bytes: int = attribute_property(function_attribute.LOCAL_SIZE_BYTES, "For each thread.")
+    shared_bytes: int = attribute_property(
+        function_attribute.SHARED_SIZE_BYTES, "The static shared memory of a block."
+    )
+    max_block_threads: int = attribute_property(
+        function_attribute.MAX_THREADS_PER_BLOCK, "The largest block that can run this kernel."
+    )
+
+    @property
+    def name(self) -> str:
+        """The name in the source."""
+        return self._name
+
+    @property
+    def parameters(self) -> tuple[tuple[str, str], ...]:
+        """The C type and the name of each parameter; "" where a loaded image does not tell."""
+        return self._parameters or ()
+
+    def occupancy(self, block: Shape, shared: int = 0) -> int:
+        """Return how many such blocks one multiprocessor runs at once."""
+        return self._occupancy(math.prod(read_shape(block)), shared)
+
+    def __repr__(self) -> str:
+        listed = ", ".join(f"{c_type} {name}".strip() for c_type, name in self.parameters)
+        return f"<cupola.Kernel {self.name}({listed.replace('* ', '*')})>"
+
+
+class Module(_core.Module):
+    """CUDA C++, compiled for the current device and loaded. Its kernels are its attributes.
+
+    `options` are nvcc's, and `defines` become macros. `instances` names kernel templates to
+    instantiate in this compile, such as "scale<double>". Kernels that launch kernels need
+    `relocatable`. Messages call the source `file_name`.
+    """
+
+    def __init__(
+        self,
+        source: str,
+        *,
+        options: Iterable[str] = (),
+        defines: Mapping[str, object] | None = None,
+        include_dirs: Iterable[str | os.PathLike[str]] = (),
+        instances: Iterable[str] = (),
+        relocatable: bool = False,
+        file_name: str | None = None,
+    ) -> None:
+        flags = options.split() if isinstance(options, str) else list(options)
+        for macro, value in (defines or {}).items():
+            flags.append(f"-D{macro}={int(value) if isinstance(value, bool) else value}")
+        self._load_source(
+            source,
+            flags=flags,
+            include_dirs=include_dirs,
+            instances=instances,
+            relocatable=relocatable,
+            file_name=file_name,
+        )
+
+    @classmethod
+    def from_file(cls, path: str | os.PathLike[str], **options: Any) -> Module:
+        """Load a .ptx, .cubin or .fatbin file, or compile any other with Module's options."""
+        path = os.fspath(path)
+        if path.endswith(_IMAGE_SUFFIXES):
+            if options:
+                raise TypeError(f"{path} is compiled already, so it takes no options")
+            module = cls.__new__(cls)
+            module._load_file(path)
+            return module
+        folders = [os.path.dirname(os.path.abspath(path)), *options.pop("include_dirs", ())]
+        with open(path, encoding="utf-8") as file:
+            return cls(file.read(), include_dirs=folders, **{"file_name": path, **options})
+
+    @classmethod
+    def from_image(cls, image: bytes | str) -> Module:
+        """Load PTX text, a cubin or a fatbin."""
+        module = cls.__new__(cls)
+        module._load_image(image, None)
+        return module
+
+    def kernel(self, name: str) -> Kernel:
+        """Return a kernel by its name in the source. "scale<double, 4>" instantiates a template."""
+        kernels: dict[str, Kernel] = self.__dict__.setdefault("_kernels", {})
+        if name not in kernels:
+            kernels[name] = Kernel(self, name)
+        return kernels[name]
+
+    def variable(self, name: str, dtype: DTypeLike, shape: Shape | None = None) -> Any:
+        """Return a `__device__` or `__constant__` variable as an array that shares its memory."""
+        from cupola import asarray
+
+        memory, element = self._variable(name), np.dtype(dtype)
+        extents = read_shape(memory.nbytes // element.itemsize if shape is None else shape)
+        if math.prod(extents) * element.itemsize != memory.nbytes:
+            raise InvalidValueError(
+                f"variable '{name}' has {memory.nbytes} bytes, "
+                f"which is not the size of {element} in the shape {extents}"
+            )
+        return asarray(_Variable(memory, element, extents))
+
+    def __getattr__(self, name: str) -> Kernel:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        try:
+            kernel = self.__dict__[name] = self.kernel(name)
+        except NotFoundError as error:
+            raise AttributeError(str(error)) from None
+        return kernel
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *filter(str.isidentifier, self.kernel_names)]
+
+    def __repr__(self) -> str:
+        return f"<cupola.Module of {', '.join(self.kernel_names) or 'no kernels'}>"
+
+
+class _Variable:
+    """Presents a module's variable to `asarray`, and keeps the module loaded."""
+
+    def __init__(
+        self, memory: _core.DeviceAllocation, dtype: np.dtype[Any], shape: tuple[int, ...]
+    ) -> None:
+        self.memory = memory
+        self.__cuda_array_interface__ = {
+            "version": 3,
+            "data": (int(memory), False),
+            "shape": shape,
+            "typestr": dtype.str,
+            "descr": dtype.descr,
+        }

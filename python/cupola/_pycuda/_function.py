@@ -1,0 +1,175 @@
+"""Kernels, and the arguments that copy themselves to and from the device."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cupola import _core
+from cupola._errors import InvalidValueError, LogicError
+from cupola._modules import attribute_property
+
+from ._constants import function_attribute
+from ._device_memory import size_of
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+_NUMBER_CODES = "?bBhHiIlLqQefdFD"
+_SIZE_CODES = {"n": "q", "N": "Q"}
+
+
+def _read_format(codes: str) -> list[np.dtype[Any] | None]:
+    """The dtype of each number in a format of the struct module, and None for other items."""
+    types: list[np.dtype[Any] | None] = []
+    for digits, code in re.findall(r"(\d*)(\S)", codes.lstrip("@=<")):
+        count = int(digits or 1)
+        if code in _NUMBER_CODES or code in _SIZE_CODES:
+            types += [np.dtype(_SIZE_CODES.get(code, code))] * count
+        elif code in "Pcsp":
+            types += [None] * (1 if code in "sp" else count)
+        elif code != "x":
+            raise InvalidValueError(f"'{code}' in '{codes}' is no type code of the struct module")
+    return types
+
+
+class Function(_core.Function):
+    """A kernel, from `Module.get_function`. Its attributes can be read in lower case.
+
+    `function(*args, block, grid=(1, 1), stream=None, shared=0, texrefs=(), time_kernel=False)`
+    launches it. The arguments are laid out by the kernel's real signature.
+    """
+
+    texrefs: tuple[Any, ...] = ()
+    _block: tuple[int, int, int] | None = None
+    _shared = 0
+    _arguments: tuple[Any, ...] = ()
+
+    def prepare(
+        self, arg_types: str | Iterable[DTypeLike], texrefs: Iterable[Any] | None = None
+    ) -> Function:
+        """Name the types that `prepared_call` takes, as struct codes or NumPy types."""
+        types: list[np.dtype[Any] | None] = []
+        for item in [arg_types] if isinstance(arg_types, str) else arg_types:
+            if isinstance(item, str):
+                types += _read_format(item)
+            else:
+                types.append(None if item is None else np.dtype(item))
+        self._prepare(types)
+        self.texrefs = tuple(texrefs or ())
+        return self
+
+    def prepared_timed_call(
+        self, grid: Any, block: Any, *args: Any, shared_size: int = 0
+    ) -> Callable[[], float]:
+        """Like `prepared_call`. The result waits when called, and gives the kernel's seconds."""
+        start, end = _core.Event(), _core.Event()
+        start.record()
+        self.prepared_call(grid, block, *args, shared_size=shared_size)
+        end.record()
+        return lambda: end.milliseconds_since(start) / 1000
+
+    def get_attribute(self, attr: int) -> int:
+        """Return the value of a `function_attribute`."""
+        return self._get_attribute(attr)
+
+    def set_attribute(self, attr: int, value: int) -> None:
+        """Change a `function_attribute`."""
+        self._set_attribute(attr, value)
+
+    def set_cache_config(self, fc: int) -> None:
+        """Set this kernel's `func_cache` preference."""
+        self._set_cache_config(fc)
+
+    def set_shared_config(self, sc: int) -> None:
+        """Accept a `shared_config`. The banks of every GPU that CUDA supports are fixed."""
+
+    def param_set_texref(self, texref: Any) -> None:
+        """Accept a texture reference. Those of the module are always available to its kernels."""
+
+    def set_block_shape(self, x: int, y: int, z: int) -> None:
+        """Set the block for `launch` and `launch_grid`."""
+        self._block = x, y, z
+
+    def set_shared_size(self, bytes: int) -> None:
+        """Set the dynamic shared memory for `launch` and `launch_grid`."""
+        self._shared = bytes
+
+    def param_set(self, *args: Any) -> None:
+        """Set the arguments for `launch` and `launch_grid`."""
+        self._arguments = args
+
+    def launch(self) -> None:
+        """Launch one block."""
+        self.launch_grid_async(1, 1, None)
+
+    def launch_grid(self, width: int, height: int) -> None:
+        """Launch a grid of blocks."""
+        self.launch_grid_async(width, height, None)
+
+    def launch_grid_async(self, width: int, height: int, stream: _core.Stream | None) -> None:
+        """Launch a grid of blocks on a stream."""
+        if self._block is None:
+            raise LogicError("call set_block_shape() first, or call the function with block=")
+        grid = width, height
+        self(*self._arguments, block=self._block, grid=grid, shared=self._shared, stream=stream)
+
+    def __repr__(self) -> str:
+        return f"<pycuda.driver.Function {self._name}>"
+
+
+# Properties, since a __getattr__ would slow every lookup of prepared_call.
+for _name, _attribute in function_attribute.names.items():
+    if _attribute != function_attribute.MAX:
+        setattr(Function, _name.lower(), attribute_property(_attribute))
+
+
+class ArgumentHandler(_core.ArgumentHandler):
+    """A host array that stands in for device memory during a launch.
+
+    A call runs `pre_call`, passes `get_device_alloc()`, and then runs `post_call` if there is one.
+    """
+
+    def __init__(self, ary: Any) -> None:
+        self.array = ary
+        self.dev_alloc: Any = None
+
+    def get_device_alloc(self) -> Any:
+        """Return device memory of the array's size, which is allocated once."""
+        if self.dev_alloc is None:
+            if not isinstance(self.array, np.ndarray) and hasattr(self.array, "gpudata"):
+                raise TypeError("a GPUArray is on the device already: pass it without In or Out")
+            self.dev_alloc = _core.allocate_pooled(size_of(self.array))
+        return self.dev_alloc
+
+    def pre_call(self, stream: _core.Stream | None) -> None:
+        """Do what must come before the launch."""
+
+
+class In(ArgumentHandler):
+    """Copies a host array to the device before the kernel runs."""
+
+    def pre_call(self, stream: _core.Stream | None) -> None:
+        """Upload the array."""
+        if stream is None:
+            _core.memcpy_htod(self.get_device_alloc(), self.array)
+        else:
+            _core.memcpy_htod_async(self.get_device_alloc(), self.array, stream)
+
+
+class Out(ArgumentHandler):
+    """Fills a host array from the device after the kernel has run."""
+
+    def post_call(self, stream: _core.Stream | None) -> None:
+        """Download the array."""
+        if stream is None:
+            _core.memcpy_dtoh(self.array, self.get_device_alloc())
+        else:
+            _core.memcpy_dtoh_async(self.array, self.get_device_alloc(), stream)
+
+
+class InOut(In, Out):
+    """Copies a host array to the device before the kernel runs, and back after."""

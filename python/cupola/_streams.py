@@ -1,0 +1,111 @@
+"""Streams, events and graphs."""
+
+from __future__ import annotations
+
+import operator
+import threading
+from typing import Any, TypeVar
+
+from cupola import _core
+
+_StreamT = TypeVar("_StreamT", bound="Stream")
+
+_BLOCKING_SYNC = 1
+_DISABLE_TIMING = 2
+_LEGACY_HANDLE = 1
+
+
+class _Entered(threading.local):
+    """The streams of this thread's open `with` blocks."""
+
+    def __init__(self) -> None:
+        self.streams: list[Stream] = []
+
+
+_entered = _Entered()
+
+
+class Stream(_core.Stream):
+    """A queue of work that runs in order. `with stream:` makes it the thread's current one.
+
+    A stream waits for the default stream, and that for it, unless it is `non_blocking`.
+    Streams with a lower `priority` run first.
+    """
+
+    _owner: object = None
+
+    def __init__(self, *, non_blocking: bool = False, priority: int = 0) -> None:
+        _core.Stream.__init__(self, non_blocking, priority)
+
+    @classmethod
+    def wrap(cls: type[_StreamT], stream: Any) -> _StreamT:
+        """Use a stream of PyTorch, CuPy or another library, or a raw cudaStream_t."""
+        wrapped = cls._from_handle(_handle_of(stream))
+        wrapped._owner = stream
+        return wrapped
+
+    def __cuda_stream__(self) -> tuple[int, int]:
+        return 0, self.handle or _LEGACY_HANDLE
+
+    def __enter__(self: _StreamT) -> _StreamT:
+        _core.set_current_stream(self)
+        _entered.streams.append(self)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        streams = _entered.streams
+        streams.pop()
+        _core.set_current_stream(streams[-1] if streams else None)
+
+    def __repr__(self) -> str:
+        return f"<Stream {self.handle:#x}>" if self.handle else "<default Stream>"
+
+
+def _handle_of(stream: Any) -> int:
+    if hasattr(stream, "__cuda_stream__"):
+        protocol = stream.__cuda_stream__
+        return int((protocol() if callable(protocol) else protocol)[1])
+    for name in ("cuda_stream", "ptr"):
+        if hasattr(stream, name):
+            return int(getattr(stream, name))
+    handle = operator.index(stream)
+    if handle < 0:
+        raise ValueError(f"{handle} is no stream handle")
+    return handle
+
+
+def current_stream() -> Stream:
+    """Return the stream that this thread's work goes to when a call names none."""
+    current = Stream._current()
+    streams = _entered.streams
+    return streams[-1] if streams and streams[-1].handle == current.handle else current
+
+
+class Event(_core.Event):
+    """A mark in a stream, for waiting and for timing.
+
+    One without `timing` is cheaper to record. With `blocking`, a waiting thread sleeps.
+    """
+
+    def __init__(self, *, timing: bool = True, blocking: bool = False) -> None:
+        flags = (0 if timing else _DISABLE_TIMING) | (_BLOCKING_SYNC if blocking else 0)
+        _core.Event.__init__(self, flags)
+
+
+class Graph(_core.Graph):
+    """Work that was captured once, and can be replayed for much less than launching it costs."""
+
+    def __enter__(self) -> Graph:
+        self._begin()
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *exception: object) -> None:
+        self._end(kind is None)
+
+
+def capture() -> Graph:
+    """Record the kernels, copies and array operations of a `with` block, without running them.
+
+    Each `graph.replay()` uses the same arrays and numbers, so write new input into those arrays.
+    """
+    return Graph()

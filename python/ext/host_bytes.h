@@ -1,0 +1,21 @@
+/* The host side of a raw copy: the bytes of a NumPy array, or of any other Python buffer. */
+#ifndef EXT_HOST_BYTES_H
+#define EXT_HOST_BYTES_H
+
+#include "ext.h"
+
+typedef struct ext_host_bytes {
+    void *data;
+    uint64_t size;
+    PyArrayObject *array; /* the array, or a contiguous stand-in for it */
+    Py_buffer view;       /* of anything else */
+} ext_host_bytes;
+
+/* A contiguous array is taken as it lies in memory, and one with gaps in C order. */
+int ext_host_bytes_open(ext_host_bytes *bytes, PyObject *object, bool writable);
+/* Passes on what was written to a stand-in, if `status` is success, and else raises for it. */
+PyObject *ext_host_bytes_close(ext_host_bytes *bytes, cupola_status status);
+/* Lets go without either. Takes zeroed memory too. */
+void ext_host_bytes_discard(ext_host_bytes *bytes);
+
+#endif
