@@ -72,6 +72,17 @@ void cpl_error_set(const char *format, ...) {
     cpl_error_set_log(NULL);
 }
 
+void cpl_error_explain(const char *format, ...) {
+    char message[MESSAGE_CAPACITY];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    strncat(message, ": ", sizeof message - strlen(message) - 1);
+    strncat(message, record.message, sizeof message - strlen(message) - 1);
+    memcpy(record.message, message, strlen(message) + 1);
+}
+
 void cpl_error_set_driver_code(int code) {
     record.driver_code = code;
 }

@@ -24,6 +24,8 @@ void cpl_error_set(const char *format, ...) CPL_PRINTF(1) __attribute__((cold));
 /* These add to the record that cpl_fail just made. */
 void cpl_error_set_driver_code(int code);
 void cpl_error_set_log(const char *log);
+/* Puts "<text>: " before the message, and keeps the rest of the record. */
+void cpl_error_explain(const char *format, ...) CPL_PRINTF(1) __attribute__((cold));
 
 /* Reports something that is no failure, once the thread holds no lock. */
 void cpl_warn(const char *format, ...) CPL_PRINTF(1);

@@ -28,20 +28,25 @@ struct cupola_buffer {
     atomic_int readers;
 
     /* The rest is private to the runtime. */
+    /* The graphs that use it. An explicit free counts one less, and at -1 the memory goes. */
     atomic_int graph_holds;
     /* The streams that used it. Each was first ordered after `inherited`, the streams that may
      * still be at work on the memory for an earlier owner. */
     _Atomic(cpl_stamps) used;
-    cpl_stamps inherited;
+    _Atomic(cpl_stamps) inherited;
     cupola_pool *pool;
     struct cpl_block *block;
     void *host;
     cupola_deleter deleter;
     void *owner;
+    uint64_t ipc_base;
+    atomic_bool exposed;  /* its raw address is out */
+    bool emptied;         /* the memory has gone */
     uint8_t origin;       /* a cpl_origin */
     uint8_t kind;         /* a cupola_memory_kind */
     uint8_t pinned_flags; /* as given */
     bool weak;            /* its reference to the context */
+    atomic_bool shared;   /* kernels of another context have used it */
     bool no_wait;         /* see CUPOLA_WRAP_NO_WAIT */
 };
 
@@ -55,6 +60,21 @@ cupola_status cpl_buffer_back(cupola_buffer *buffer, cupola_stream *stream);
 /* Stops the buffer from keeping its context alive, for use in an attachment. */
 void cpl_buffer_weaken(cupola_buffer *buffer);
 
+/* For the runtime's other kinds of memory: a buffer whose memory the caller fills in. */
+cupola_status cpl_buffer_create(cupola_context *context, uint64_t bytes, cpl_origin origin,
+                                cupola_memory_kind kind, cupola_buffer **buffer);
+/* Makes room after an allocation in `context` ran out of memory, for one more try. */
+cupola_status cpl_buffer_make_room(cupola_context *context);
+/* The raw address of `bytes` at `pointer`, as cupola_buffer_address gives it. Settles. */
+cupola_status cpl_pointer_expose(cupola_pointer pointer, uint64_t bytes, uint64_t *address);
+/* The address of `bytes` at `pointer`, for work on `stream`. `role` names it in messages. */
+cupola_status cpl_pointer_use(cupola_pointer pointer, uint64_t bytes, cupola_stream *stream,
+                              const char *role, uint64_t *address);
+
+/* Counts one less in `graph_holds`. */
+void cpl_buffer_drop_hold(cupola_buffer *buffer);
+/* The ordering and stamping of cpl_buffer_use, without its checks. */
+cupola_status cpl_buffer_stamp(cupola_buffer *buffer, cupola_stream *stream);
 cupola_status cpl_buffer_use_slowly(cupola_buffer *buffer, cupola_stream *stream);
 
 /* Call before queueing work on `stream` (resolved, its context current) that touches the buffer.

@@ -1,6 +1,7 @@
 /* A context has three lifetimes, each within the next:
  *   - it is alive while it has strong references and has not been detached;
- *   - the driver's context lasts while it is alive, or host-visible memory of it is in use;
+ *   - the driver's context lasts while it is alive, is on a thread's stack, or has host-visible
+ *     memory in use;
  *   - the struct lasts while it has references of either strength.
  * What a context owns refers to it weakly, or it would never die. */
 #ifndef CPL_RUNTIME_CONTEXT_H
@@ -58,12 +59,13 @@ struct cupola_context {
 
     /* The rest is private to the runtime. */
     cpl_context_origin origin;
+    unsigned long long driver_id;
     cpl_refcount references, weak_references, driver_references;
     atomic_int users;    /* see cupola_context_attach */
     atomic_int visitors; /* scopes that have entered; dying waits for them */
     atomic_int captures; /* while not zero, nothing may wait for the whole context */
     atomic_bool dying;
-    bool permanent; /* the registry holds a reference; under the registry's lock */
+    atomic_bool permanent; /* the registry holds a reference until it dies */
     struct cupola_context *next;
     cpl_mutex mutex; /* for what follows; no other lock is taken under it */
     unsigned long long peers[CPL_MAX_PEERS];
@@ -80,12 +82,22 @@ typedef struct cpl_scope {
     bool pushed;
 } cpl_scope;
 
-/* Makes `context` current until cpl_context_leave; cheap if it already is. Fails if it is dead, and
- * then needs no leave. */
+/* Makes `context` (the thread's if NULL) current until cpl_context_leave; cheap if it already is.
+ * Fails if it is dead, and then needs no leave. */
 cupola_status cpl_context_enter(cupola_context *context, cpl_scope *scope);
 /* The same for release paths: it leaves the error record alone. */
 bool cpl_context_try_enter(cupola_context *context, cpl_scope *scope);
 void cpl_context_leave(const cpl_scope *scope);
+
+/* Returns from the calling function with the outcome of one driver call in `context`. */
+#define CPL_RETURN_DRIVER_CALL(context, name, arguments)    \
+    do {                                                    \
+        cpl_scope scope;                                    \
+        CPL_TRY(cpl_context_enter(context, &scope));        \
+        cupola_status status = CPL_DRIVER(name, arguments); \
+        cpl_context_leave(&scope);                          \
+        return status;                                      \
+    } while (0)
 
 static inline void *cpl_context_attachment(cupola_context *context, cpl_owner owner) {
     return atomic_load_explicit(&context->attachments[owner].data, memory_order_acquire);
@@ -99,6 +111,9 @@ void *cpl_context_attach(cupola_context *context, cpl_owner owner, void *data,
 /* These keep only the struct. */
 cupola_context *cpl_context_retain_weak(cupola_context *context);
 void cpl_context_release_weak(cupola_context *context);
+
+/* Every wait that the caller of the library asked for passes its outcome through here. */
+cupola_status cpl_context_waited(cupola_context *context, cupola_status outcome);
 
 static inline void cpl_context_count_work(cupola_context *context) {
     atomic_fetch_add_explicit(&context->work_count, 1, memory_order_relaxed);

@@ -42,4 +42,23 @@ cupola_status cpl_stream_scratch(cupola_stream *stream, uint64_t bytes, uint64_t
 /* Waits for a resolved stream, without settling. */
 cupola_status cpl_stream_synchronize(cupola_stream *stream);
 
+/* Fails, naming `what` cannot be done, if the stream records a graph. */
+cupola_status cpl_stream_forbid_capture(const cupola_stream *stream, const char *what);
+
+/* A public call at work on a stream. */
+typedef struct cpl_call {
+    cpl_scope scope;
+    cupola_stream *stream;
+} cpl_call;
+
+/* Settles, enters `context` (if NULL that of `given`, or else the thread's) and resolves `given`.
+ */
+cupola_status cpl_call_begin(cupola_context *context, cupola_stream *given, cpl_call *call);
+
+/* Returns `status`. */
+static inline cupola_status cpl_call_end(const cpl_call *call, cupola_status status) {
+    cpl_context_leave(&call->scope);
+    return status;
+}
+
 #endif

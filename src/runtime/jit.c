@@ -1,0 +1,60 @@
+#include "runtime/jit.h"
+
+#include "base/text.h"
+#include "driver/driver.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+static void add(cpl_jit *jit, int key, uintptr_t value) {
+    jit->keys[jit->count] = key;
+    jit->values[jit->count++] = (void *)value; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+cupola_status cpl_jit_init(cpl_jit *jit, const cupola_jit_options *options) {
+    cupola_jit_options settings;
+    CPL_TRY(cpl_options_read(&settings, sizeof settings, options));
+    memset(jit, 0, sizeof *jit);
+    add(jit, CU_JIT_INFO_LOG_BUFFER, (uintptr_t)jit->remarks);
+    add(jit, CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES, sizeof jit->remarks - 1);
+    add(jit, CU_JIT_ERROR_LOG_BUFFER, (uintptr_t)jit->errors);
+    add(jit, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, sizeof jit->errors - 1);
+    if (settings.count > CPL_JIT_OPTIONS - (int)jit->count)
+        return cpl_fail(CUPOLA_ERROR_VALUE, "%d JIT options are too many; give each key once",
+                        settings.count);
+    for (int i = 0; i < settings.count; i++) {
+        int key = settings.keys[i];
+        if (key < CU_JIT_INFO_LOG_BUFFER || key > CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES)
+            add(jit, key, settings.values[i]);
+    }
+    return CUPOLA_OK;
+}
+
+void cpl_jit_explain(const cpl_jit *jit, const char *what) {
+    cpl_error_explain("%s%s%.1000s", what, *jit->errors ? ": " : "", jit->errors);
+    cpl_error_set_log(*jit->errors ? jit->errors : cupola_error_message());
+}
+
+cupola_status cpl_image_read(const char *path, char **image, size_t *bytes) {
+    FILE *file = fopen(path, "rbe");
+    cpl_text text = {0};
+    char piece[1 << 14];
+    size_t length = sizeof piece;
+    while (file && length == sizeof piece) {
+        length = fread(piece, 1, sizeof piece, file);
+        cpl_text_append(&text, piece, length);
+    }
+    cupola_status status = cpl_text_status(&text);
+    if (!file || ferror(file))
+        status = cpl_fail(CUPOLA_ERROR_IO, "cannot read %s: %s", path, strerror(errno));
+    else if (status == CUPOLA_OK && text.length == 0)
+        status = cpl_fail(CUPOLA_ERROR_IO, "%s is empty", path);
+    if (file)
+        fclose(file);
+    if (status != CUPOLA_OK)
+        cpl_text_free(&text);
+    *image = text.data;
+    *bytes = text.length;
+    return status;
+}

@@ -1,0 +1,24 @@
+/* Options and logs of the driver's own compiler and linker. */
+#ifndef CPL_RUNTIME_JIT_H
+#define CPL_RUNTIME_JIT_H
+
+#include <cupola/module.h>
+
+enum { CPL_JIT_OPTIONS = 32, CPL_JIT_LOG_BYTES = 8192 };
+
+/* The driver points into it, so it must stay in place until the driver is done. */
+typedef struct cpl_jit {
+    unsigned count;
+    int keys[CPL_JIT_OPTIONS];
+    void *values[CPL_JIT_OPTIONS];
+    char remarks[CPL_JIT_LOG_BYTES], errors[CPL_JIT_LOG_BYTES];
+} cpl_jit;
+
+cupola_status cpl_jit_init(cpl_jit *jit, const cupola_jit_options *options);
+/* Adds the driver's complaints to the failure just recorded. */
+void cpl_jit_explain(const cpl_jit *jit, const char *what);
+
+/* The whole file, with a zero byte after it. Pass it to free(). */
+cupola_status cpl_image_read(const char *path, char **image, size_t *bytes);
+
+#endif

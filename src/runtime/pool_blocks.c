@@ -1,0 +1,321 @@
+/* Taking blocks from a pool, and giving them back. */
+#include "base/memory.h"
+#include "runtime/disposal.h"
+#include "runtime/lanes.h"
+#include "runtime/pool.h"
+
+#include <inttypes.h>
+
+enum {
+    SLAB_BYTES = 2 << 20,
+    LARGEST_CARVED = 256 << 10,
+    /* How far into a bin to look for a block that needs no wait. */
+    SEARCH_DEPTH = 8,
+    /* Past these the quarantine is worth a wait for the context. */
+    QUARANTINE_BLOCKS = 256,
+    QUARANTINE_BYTES = 64 << 20,
+};
+
+typedef struct cpl_slab {
+    uint64_t address, carved;
+    int blocks, active;
+} cpl_slab;
+
+static bool fits(const cupola_pool *pool, const cpl_block *block, uint64_t bytes) {
+    return pool->exact ? block->bytes == bytes : block->bytes >= bytes;
+}
+
+static void count_taken(cupola_pool *pool, cpl_block *block, uint64_t bytes) {
+    cupola_pool_usage *usage = &pool->usage;
+    usage->active_blocks++;
+    usage->active_bytes += bytes;
+    if (usage->active_bytes > usage->peak_active_bytes)
+        usage->peak_active_bytes = usage->active_bytes;
+    if (block->slab)
+        block->slab->active++;
+}
+
+/* Tiny exact blocks count as one bin's worth, so that the limit also bounds their number. */
+static uint64_t weight(const cpl_block *block) {
+    return block->bin == 0 ? cupola_pool_bin_bytes(0) : block->bytes;
+}
+
+static void count_unheld(cupola_pool *pool, const cpl_block *block) {
+    pool->usage.held_blocks--;
+    pool->usage.held_bytes -= weight(block);
+}
+
+static cpl_block *reuse(cupola_pool *pool, int bin, uint64_t bytes, cpl_stamps stamp) {
+    cpl_block **best = NULL, **link = &pool->bins[bin];
+    cpl_lock(&pool->mutex);
+    for (int depth = 0; *link && depth < SEARCH_DEPTH; depth++, link = &(*link)->next) {
+        if (!fits(pool, *link, bytes))
+            continue;
+        best = link;
+        if (!((*link)->stamps & ~stamp))
+            break;
+    }
+    cpl_block *block = best ? *best : NULL;
+    if (block) {
+        *best = block->next;
+        count_unheld(pool, block);
+        count_taken(pool, block, bytes);
+    }
+    cpl_unlock(&pool->mutex);
+    return block;
+}
+
+/* Whether waiting for the context now beats asking the driver for more. */
+static bool should_drain(cupola_pool *pool, int bin, uint64_t bytes) {
+    if (atomic_load(&pool->context->captures))
+        return false;
+    cpl_lock(&pool->mutex);
+    const cpl_block *match = pool->quarantine;
+    while (match && !(match->bin == bin && fits(pool, match, bytes)))
+        match = match->next;
+    bool crowded = pool->quarantined_blocks >= QUARANTINE_BLOCKS ||
+                   (match && pool->quarantined_bytes >= QUARANTINE_BYTES);
+    cpl_unlock(&pool->mutex);
+    return crowded || (match && !cpl_lanes_busy(pool->context, ~CPL_STAMP_UNKNOWN));
+}
+
+static void hold(cupola_pool *pool, cpl_block *block) {
+    bool unknown = block->stamps & CPL_STAMP_UNKNOWN;
+    cpl_block **list = unknown ? &pool->quarantine : &pool->bins[block->bin];
+    block->next = *list;
+    *list = block;
+    if (unknown) {
+        pool->quarantined_blocks++;
+        pool->quarantined_bytes += block->bytes;
+    }
+}
+
+static cupola_status drain(cupola_pool *pool) {
+    cpl_lock(&pool->mutex);
+    cpl_block *block = pool->quarantine;
+    pool->quarantine = NULL;
+    pool->quarantined_blocks = pool->quarantined_bytes = 0;
+    cpl_unlock(&pool->mutex);
+
+    cpl_wait_begin();
+    cupola_status status = CPL_DRIVER(cuCtxSynchronize, ());
+    cpl_wait_end();
+
+    cpl_lock(&pool->mutex);
+    while (block) {
+        cpl_block *next = block->next;
+        if (status == CUPOLA_OK)
+            block->stamps = 0;
+        hold(pool, block);
+        block = next;
+    }
+    cpl_unlock(&pool->mutex);
+    return status;
+}
+
+static cupola_status ask_driver(cupola_pool *pool, uint64_t bytes, cpl_block *block) {
+    CUdeviceptr address = 0;
+    cpl_wait_begin();
+    cupola_status status =
+        pool->pinned ? cpl_pinned_allocate(bytes, pool->pinned_flags, &block->host, &block->address)
+                     : CPL_DRIVER(cuMemAlloc, (&address, bytes));
+    cpl_wait_end();
+    if (!pool->pinned)
+        block->address = address;
+    return status;
+}
+
+static void count_new(cupola_pool *pool, cpl_block *block, uint64_t bytes) {
+    pool->usage.managed_bytes += weight(block);
+    count_taken(pool, block, bytes);
+}
+
+/* Under the lock. */
+static bool carve(cupola_pool *pool, cpl_block *block, uint64_t bytes) {
+    cpl_slab *slab = pool->open_slab;
+    if (!slab || slab->carved + block->bytes > SLAB_BYTES)
+        return false;
+    block->slab = slab;
+    block->address = slab->address + slab->carved;
+    slab->carved += block->bytes;
+    slab->blocks++;
+    count_new(pool, block, bytes);
+    return true;
+}
+
+static cupola_status allocate(cupola_pool *pool, cpl_block *block, uint64_t bytes, bool in_slab) {
+    cpl_slab *slab = in_slab ? cpl_calloc(1, sizeof *slab) : NULL;
+    if (in_slab && !slab)
+        return CUPOLA_ERROR_OUT_OF_MEMORY;
+    cupola_status status = ask_driver(pool, in_slab ? SLAB_BYTES : block->bytes, block);
+    if (status != CUPOLA_OK) {
+        free(slab);
+        return status;
+    }
+    cpl_lock(&pool->mutex);
+    pool->usage.driver_allocations++;
+    if (slab) {
+        slab->address = block->address;
+        pool->open_slab = slab;
+        carve(pool, block, bytes);
+    } else {
+        count_new(pool, block, bytes);
+    }
+    cpl_unlock(&pool->mutex);
+    return CUPOLA_OK;
+}
+
+/* Fills `fresh`, or finds a block in quarantine. `*block` is the one to use. */
+static cupola_status obtain(cupola_pool *pool, cpl_block *fresh, uint64_t bytes,
+                            cpl_block **block) {
+    *block = fresh;
+    cpl_lock(&pool->mutex);
+    bool in_slab = !pool->exact && !pool->pinned && fresh->bytes <= LARGEST_CARVED &&
+                   pool->usage.limit >= SLAB_BYTES;
+    bool carved = in_slab && carve(pool, fresh, bytes);
+    cpl_unlock(&pool->mutex);
+    if (carved)
+        return CUPOLA_OK;
+
+    if (should_drain(pool, fresh->bin, bytes)) {
+        CPL_TRY(drain(pool));
+        cpl_block *drained = reuse(pool, fresh->bin, bytes, 0);
+        if (drained) {
+            *block = drained;
+            return CUPOLA_OK;
+        }
+    }
+    cupola_status status = allocate(pool, fresh, bytes, in_slab);
+    if (status != CUPOLA_ERROR_OUT_OF_MEMORY)
+        return status;
+    cpl_pool_trim(pool);
+    cpl_pool_trim(pool->context->pool);
+    status = allocate(pool, fresh, bytes, in_slab);
+    if (status == CUPOLA_ERROR_OUT_OF_MEMORY && (in_slab || fresh->bytes > bytes)) {
+        fresh->bytes = bytes;
+        status = allocate(pool, fresh, bytes, false);
+    }
+    if (status == CUPOLA_ERROR_OUT_OF_MEMORY && !pool->pinned)
+        cpl_explain_allocation(bytes);
+    return status;
+}
+
+static cupola_status take_slowly(cupola_pool *pool, int bin, uint64_t bytes, cpl_block **result) {
+    cpl_block *fresh = cpl_malloc(sizeof *fresh), *block = NULL;
+    if (!fresh)
+        return CUPOLA_ERROR_OUT_OF_MEMORY;
+    *fresh = (cpl_block){.bin = bin, .bytes = pool->exact ? bytes : cupola_pool_bin_bytes(bin)};
+    cpl_scope scope;
+    cupola_status status = cpl_context_enter(pool->context, &scope);
+    if (status == CUPOLA_OK) {
+        status = obtain(pool, fresh, bytes, &block);
+        cpl_context_leave(&scope);
+    }
+    if (status == CUPOLA_OK)
+        *result = block;
+    if (status != CUPOLA_OK || block != fresh)
+        free(fresh);
+    return status;
+}
+
+/* Even an empty buffer has an address of its own. */
+static uint64_t at_least_one(uint64_t bytes) {
+    return bytes ? bytes : 1;
+}
+
+cupola_status cpl_pool_take(cupola_pool *pool, uint64_t bytes, cpl_stamps stamp,
+                            cpl_block **block) {
+    bytes = at_least_one(bytes);
+    int bin = cupola_pool_bin(bytes);
+    if (bin >= CPL_BIN_COUNT)
+        return cpl_fail(CUPOLA_ERROR_OUT_OF_MEMORY,
+                        "cannot allocate %" PRIu64 " bytes, which is more than any device has",
+                        bytes);
+    *block = reuse(pool, bin, bytes, stamp);
+    return *block ? CUPOLA_OK : take_slowly(pool, bin, bytes, block);
+}
+
+/* Under the lock. Readies a block that is on no list for free_blocks. */
+static void evict(cupola_pool *pool, cpl_block *block, cpl_block **evicted) {
+    pool->usage.managed_bytes -= weight(block);
+    cpl_slab *slab = block->slab;
+    if (slab) {
+        /* The last block of a slab stands for all of it. */
+        block->address = --slab->blocks ? 0 : slab->address;
+        if (pool->open_slab == slab)
+            pool->open_slab = NULL;
+        if (block->address)
+            free(slab);
+    }
+    block->next = *evicted;
+    *evicted = block;
+}
+
+static void free_blocks(cupola_pool *pool, cpl_block *block) {
+    while (block) {
+        cpl_block *next = block->next;
+        cpl_dispose(pool->context,
+                    pool->pinned ? (cpl_disposal){CPL_DISPOSE_PINNED, .handle = block->host}
+                                 : (cpl_disposal){CPL_DISPOSE_MEMORY, .number = block->address});
+        free(block);
+        block = next;
+    }
+}
+
+static void evict_from(cupola_pool *pool, cpl_block **link, uint64_t released_by,
+                       cpl_block **evicted) {
+    while (*link) {
+        cpl_block *block = *link;
+        if (block->slab ? block->slab->active > 0 : block->released_at > released_by) {
+            link = &block->next;
+            continue;
+        }
+        *link = block->next;
+        if (block->stamps & CPL_STAMP_UNKNOWN) {
+            pool->quarantined_blocks--;
+            pool->quarantined_bytes -= block->bytes;
+        }
+        count_unheld(pool, block);
+        evict(pool, block, evicted);
+    }
+}
+
+void cpl_pool_shrink(cupola_pool *pool, uint64_t bytes) {
+    cpl_block *evicted = NULL;
+    cpl_lock(&pool->mutex);
+    /* Each pass halves the age that a block may have. */
+    uint64_t age = bytes ? pool->clock : 1;
+    while (pool->usage.held_bytes > bytes && age > 0) {
+        age /= 2;
+        evict_from(pool, &pool->quarantine, pool->clock - age, &evicted);
+        for (int bin = 0; bin < CPL_BIN_COUNT; bin++)
+            evict_from(pool, &pool->bins[bin], pool->clock - age, &evicted);
+    }
+    cpl_unlock(&pool->mutex);
+    free_blocks(pool, evicted);
+}
+
+void cpl_pool_give(cupola_pool *pool, cpl_block *block, uint64_t bytes, cpl_stamps stamps,
+                   bool keep) {
+    cupola_pool_usage *usage = &pool->usage;
+    cpl_block *evicted = NULL;
+    cpl_lock(&pool->mutex);
+    usage->active_blocks--;
+    usage->active_bytes -= at_least_one(bytes);
+    uint64_t limit = usage->limit;
+    bool can_go = !block->slab || --block->slab->active == 0;
+    if (!block->slab && (!keep || block->bytes > limit)) {
+        evict(pool, block, &evicted);
+    } else {
+        block->stamps = stamps;
+        block->released_at = ++pool->clock;
+        usage->held_blocks++;
+        usage->held_bytes += weight(block);
+        hold(pool, block);
+    }
+    bool over_limit = can_go && usage->held_bytes > limit;
+    cpl_unlock(&pool->mutex);
+    free_blocks(pool, evicted);
+    if (over_limit)
+        cpl_pool_shrink(pool, limit);
+}

@@ -1,0 +1,29 @@
+/* What the runtime keeps for each thread. */
+#ifndef CPL_RUNTIME_THREAD_H
+#define CPL_RUNTIME_THREAD_H
+
+#include "runtime/stream.h"
+
+typedef struct cpl_thread {
+    /* The context that was last found current; a weak reference. */
+    cupola_context *seen;
+    /* The current stream, or NULL. */
+    cupola_stream *stream;
+    /* The contexts that the library pushed. Each entry keeps the driver's context too, so that the
+     * driver's stack never holds a dangling handle. */
+    cupola_context **stack;
+    size_t depth, capacity;
+    int scopes;
+    bool watched;
+} cpl_thread;
+
+extern _Thread_local cpl_thread cpl_this_thread;
+
+static inline cpl_thread *cpl_thread_state(void) {
+    return &cpl_this_thread;
+}
+
+/* The same, for storing references: they are released when the thread ends. */
+cpl_thread *cpl_thread_watched(void);
+
+#endif
