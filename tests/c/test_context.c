@@ -1,0 +1,167 @@
+/* Contexts: the stack, detaching, other libraries' contexts, threads and forks. */
+#include "kernels.h"
+
+#include "runtime/context.h"
+
+#include <pthread.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Only for comparing. */
+static cupola_context *current(void) {
+    cupola_context *context;
+    CHECK_OK(cupola_context_peek(&context));
+    cupola_context_release(context);
+    return context;
+}
+
+static cupola_context *create(void) {
+    cupola_context *context = NULL;
+    CHECK_OK(cupola_context_create(0, 0, &context));
+    return context;
+}
+
+static void test_the_stack(void) {
+    CHECK(current() == NULL);
+    CHECK_FAILS(cupola_context_pop(), CUPOLA_ERROR_STATE, "none is current");
+    cupola_context *context = create();
+    CHECK_OK(cupola_context_push(context));
+    CHECK_OK(cupola_context_pop());
+    CHECK(current() == context);
+    CHECK_OK(cupola_context_pop());
+    CHECK(current() == NULL && cupola_context_is_alive(context));
+
+    CHECK_OK(cupola_context_push(context));
+    CHECK_OK(cupola_context_push(context));
+    CHECK_OK(cupola_context_attach(context));
+    CHECK_OK(cupola_context_detach(context));
+    CHECK(current() == context && cupola_context_is_alive(context));
+    CHECK_OK(cupola_context_detach(context));
+    CHECK(current() == NULL && !cupola_context_is_alive(context));
+    CHECK_FAILS(cupola_context_push(context), CUPOLA_ERROR_STATE, "detached");
+    cupola_context_release(context);
+    CHECK_FAILS(cupola_context_create(99, 0, &context), CUPOLA_ERROR_NOT_FOUND, "no device 99");
+}
+
+static void test_a_thread_with_no_context_gets_the_primary_one(void) {
+    cupola_buffer_release(filled_ints(4, 0));
+    cupola_context *primary;
+    CHECK_OK(cupola_context_primary(0, &primary));
+    CHECK(current() == primary);
+    CHECK_OK(cupola_context_detach(primary));
+    CHECK(cupola_context_is_alive(primary));
+    cupola_context_release(primary);
+}
+
+static void count_call(void *count) {
+    ++*(int *)count;
+}
+
+static void test_objects_keep_their_context_and_run_in_it(void) {
+    cupola_context *outer = current(), *context = create();
+    int destroyed = 0;
+    cpl_context_attach(context, CPL_OWNER_SPARSE, &destroyed, count_call);
+    cupola_buffer *buffer = filled_ints(8, 1);
+    cupola_kernel *add = compile_kernel(add_source, "add");
+    CHECK_OK(cupola_context_pop());
+    cupola_context_release(context);
+
+    CHECK_OK(launch_add(add, buffer, 2, 8, NULL));
+    CHECK(int_at(buffer, 7, NULL) == 3 && current() == outer);
+    cupola_buffer *outside = filled_ints(8, 0);
+    CHECK_FAILS(launch_add(add, outside, 2, 8, NULL), CUPOLA_ERROR_VALUE, "another context");
+    CHECK_OK(cupola_copy_on_device(start_of(outside), start_of(buffer), 32, NULL));
+    CHECK(int_at(outside, 7, NULL) == 3);
+
+    cupola_buffer_release(outside);
+    cupola_kernel_release(add);
+    CHECK(destroyed == 0);
+    cupola_buffer_release(buffer);
+    CHECK(destroyed == 1);
+}
+
+static void test_host_memory_outlives_a_detach(void) {
+    cupola_context *context = create();
+    cupola_buffer *device = filled_ints(4, 0), *pinned, *managed;
+    CHECK_OK(cupola_buffer_allocate_pinned(4096, 0, &pinned));
+    CHECK_OK(cupola_buffer_allocate_managed(4096, 0, &managed));
+    int *on_host[] = {cupola_buffer_host(pinned), cupola_buffer_host(managed)};
+    *on_host[0] = 5;
+    *on_host[1] = 6;
+    CHECK_OK(cupola_context_detach(context));
+    cupola_context_release(context);
+
+    CHECK(*on_host[0] == 5 && *on_host[1] == 6);
+    CHECK_FAILS(cupola_memset(start_of(device), 0, 4, 1, NULL), CUPOLA_ERROR_STATE, "detached");
+    cupola_buffer_release(pinned);
+    cupola_buffer_release(device);
+    cupola_buffer_release(managed);
+}
+
+static void test_a_foreign_context_is_used_and_may_vanish(void) {
+    cupola_context *outer = current();
+    for (int cycle = 0; cycle < 2; cycle++) {
+        CUcontext handle;
+        CHECK(cpl_driver.cuCtxCreate(&handle, 0, 0) == CUDA_SUCCESS);
+        cupola_buffer *buffer = filled_ints(4, 9);
+        CHECK(cupola_context_handle(cupola_buffer_context(buffer)) == handle);
+        CHECK(int_at(buffer, 3, NULL) == 9);
+        cupola_buffer_release(buffer);
+        /* The next cycle may get the same handle, and must not get this context's pool. */
+        CHECK(cpl_driver.cuCtxDestroy(handle) == CUDA_SUCCESS);
+        CHECK(current() == outer);
+    }
+}
+
+static void *detach(void *context) {
+    CHECK_OK(cupola_context_detach(context));
+    return NULL;
+}
+
+static void test_a_detach_by_another_thread(void) {
+    cupola_context *outer = current(), *context = create();
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, detach, context) == 0 && pthread_join(thread, NULL) == 0);
+    cupola_buffer *buffer;
+    CHECK_FAILS(cupola_buffer_allocate(NULL, 4, &buffer), CUPOLA_ERROR_STATE, "pop it");
+    CHECK_OK(cupola_context_pop());
+    CHECK(current() == outer);
+    cupola_context_release(context);
+}
+
+static void test_settings(void) {
+    uint64_t value, available, total;
+    CHECK_OK(cupola_context_set_limit(NULL, CU_LIMIT_STACK_SIZE, 2048));
+    CHECK_OK(cupola_context_limit(NULL, CU_LIMIT_STACK_SIZE, &value));
+    CHECK_OK(cupola_context_memory(NULL, &available, &total));
+    CHECK(value == 2048 && available > 0 && available <= total);
+}
+
+static void test_a_forked_child_is_told_to_spawn(void) {
+    cupola_buffer *buffer = filled_ints(4, 3), *another;
+    pid_t child = fork();
+    if (child == 0) {
+        CHECK_FAILS(cupola_buffer_allocate(NULL, 4, &another), CUPOLA_ERROR_FORKED, "spawn");
+        CHECK_FAILS(cupola_memset(start_of(buffer), 0, 4, 1, NULL), CUPOLA_ERROR_FORKED, "spawn");
+        cupola_buffer_release(buffer);
+        _exit(0);
+    }
+    int status;
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
+    CHECK(int_at(buffer, 0, NULL) == 3);
+    cupola_buffer_release(buffer);
+}
+
+int main(void) {
+    test_the_stack();
+    test_a_thread_with_no_context_gets_the_primary_one();
+    test_objects_keep_their_context_and_run_in_it();
+    test_host_memory_outlives_a_detach();
+    test_a_foreign_context_is_used_and_may_vanish();
+    test_a_detach_by_another_thread();
+    test_settings();
+    test_a_forked_child_is_told_to_spawn();
+    /* Exit must be quiet with a context still pushed. */
+    cupola_context_release(create());
+    return 0;
+}
