@@ -36,7 +36,7 @@ void cpl_jit_explain(const cpl_jit *jit, const char *what) {
     cpl_error_set_log(*jit->errors ? jit->errors : cupola_error_message());
 }
 
-cupola_status cpl_image_read(const char *path, char **image, size_t *bytes) {
+cupola_status cpl_jit_read_file(const char *path, char **image, size_t *bytes) {
     FILE *file = fopen(path, "rbe");
     cpl_text text = {0};
     char piece[1 << 14];

@@ -19,6 +19,6 @@ cupola_status cpl_jit_init(cpl_jit *jit, const cupola_jit_options *options);
 void cpl_jit_explain(const cpl_jit *jit, const char *what);
 
 /* The whole file, with a zero byte after it. Pass it to free(). */
-cupola_status cpl_image_read(const char *path, char **image, size_t *bytes);
+cupola_status cpl_jit_read_file(const char *path, char **image, size_t *bytes);
 
 #endif

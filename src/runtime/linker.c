@@ -130,7 +130,7 @@ cupola_status cupola_linker_add_file(cupola_linker *linker, cupola_link_input in
                                      const char *path) {
     char *image;
     size_t bytes;
-    CPL_TRY(cpl_image_read(path, &image, &bytes));
+    CPL_TRY(cpl_jit_read_file(path, &image, &bytes));
     cupola_status status = cupola_linker_add_data(linker, input, image, bytes, path);
     free(image);
     return status;

@@ -78,7 +78,7 @@ cupola_status cupola_module_load_image(const void *image, size_t bytes,
 cupola_status cupola_module_load_file(const char *path, cupola_module **module) {
     char *image;
     size_t bytes;
-    CPL_TRY(cpl_image_read(path, &image, &bytes));
+    CPL_TRY(cpl_jit_read_file(path, &image, &bytes));
     cupola_status status = cupola_module_load_image(image, bytes, NULL, module);
     free(image);
     return status;
