@@ -1,10 +1,9 @@
 #include "runtime/jit.h"
 
-#include "base/text.h"
+#include "base/file.h"
 #include "driver/driver.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 
 static void add(cpl_jit *jit, int key, uintptr_t value) {
@@ -36,25 +35,13 @@ void cpl_jit_explain(const cpl_jit *jit, const char *what) {
     cpl_error_set_log(*jit->errors ? jit->errors : cupola_error_message());
 }
 
-cupola_status cpl_jit_read_file(const char *path, char **image, size_t *bytes) {
-    FILE *file = fopen(path, "rbe");
-    cpl_text text = {0};
-    char piece[1 << 14];
-    size_t length = sizeof piece;
-    while (file && length == sizeof piece) {
-        length = fread(piece, 1, sizeof piece, file);
-        cpl_text_append(&text, piece, length);
-    }
-    cupola_status status = cpl_text_status(&text);
-    if (!file || ferror(file))
-        status = cpl_fail(CUPOLA_ERROR_IO, "cannot read %s: %s", path, strerror(errno));
-    else if (status == CUPOLA_OK && text.length == 0)
-        status = cpl_fail(CUPOLA_ERROR_IO, "%s is empty", path);
-    if (file)
-        fclose(file);
-    if (status != CUPOLA_OK)
-        cpl_text_free(&text);
-    *image = text.data;
-    *bytes = text.length;
-    return status;
+cupola_status cpl_jit_read_file(cpl_arena *arena, const char *path, const char **image,
+                                size_t *bytes) {
+    errno = 0;
+    *image = cpl_file_read(arena, AT_FDCWD, path, PTRDIFF_MAX, bytes);
+    CPL_TRY(cpl_arena_status(arena));
+    if (*image)
+        return CUPOLA_OK;
+    return cpl_fail(CUPOLA_ERROR_IO, "cannot read %s: %s", path,
+                    errno ? strerror(errno) : "it is no regular file");
 }

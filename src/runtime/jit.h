@@ -2,6 +2,8 @@
 #ifndef CPL_RUNTIME_JIT_H
 #define CPL_RUNTIME_JIT_H
 
+#include "base/arena.h"
+
 #include <cupola/module.h>
 
 enum { CPL_JIT_OPTIONS = 32, CPL_JIT_LOG_BYTES = 8192 };
@@ -18,7 +20,8 @@ cupola_status cpl_jit_init(cpl_jit *jit, const cupola_jit_options *options);
 /* Adds the driver's complaints to the failure just recorded. */
 void cpl_jit_explain(const cpl_jit *jit, const char *what);
 
-/* The whole file, with a zero byte after it. Pass it to free(). */
-cupola_status cpl_jit_read_file(const char *path, char **image, size_t *bytes);
+/* The whole file, with a zero byte after it. */
+cupola_status cpl_jit_read_file(cpl_arena *arena, const char *path, const char **image,
+                                size_t *bytes);
 
 #endif

@@ -128,11 +128,13 @@ cupola_status cupola_linker_add_data(cupola_linker *linker, cupola_link_input in
 
 cupola_status cupola_linker_add_file(cupola_linker *linker, cupola_link_input input,
                                      const char *path) {
-    char *image;
+    cpl_arena arena = {0};
+    const char *image;
     size_t bytes;
-    CPL_TRY(cpl_jit_read_file(path, &image, &bytes));
-    cupola_status status = cupola_linker_add_data(linker, input, image, bytes, path);
-    free(image);
+    cupola_status status = cpl_jit_read_file(&arena, path, &image, &bytes);
+    if (status == CUPOLA_OK)
+        status = cupola_linker_add_data(linker, input, image, bytes, path);
+    cpl_arena_free(&arena);
     return status;
 }
 

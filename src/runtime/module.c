@@ -76,11 +76,13 @@ cupola_status cupola_module_load_image(const void *image, size_t bytes,
 }
 
 cupola_status cupola_module_load_file(const char *path, cupola_module **module) {
-    char *image;
+    cpl_arena arena = {0};
+    const char *image;
     size_t bytes;
-    CPL_TRY(cpl_jit_read_file(path, &image, &bytes));
-    cupola_status status = cupola_module_load_image(image, bytes, NULL, module);
-    free(image);
+    cupola_status status = cpl_jit_read_file(&arena, path, &image, &bytes);
+    if (status == CUPOLA_OK)
+        status = cupola_module_load_image(image, bytes, NULL, module);
+    cpl_arena_free(&arena);
     return status;
 }
 
