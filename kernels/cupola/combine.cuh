@@ -1,6 +1,6 @@
 // Combines the values of threads, and then of blocks, in an order that never varies.
 //
-// A Reducer has a type Value, and the functions neutral() and combine(a, b).
+// A reducer has the functions neutral() and combine(a, b).
 #pragma once
 
 #include "cupola/warp.cuh"
@@ -26,10 +26,11 @@ struct Meeting {
 
 // Over the threads of one row of the block, whose length is a power of two. The first has the
 // result.
-template <class Reducer, class Value> CUPOLA_INLINE Value combine_row(Value value) {
+template <class Reducer, class Value>
+CUPOLA_INLINE Value combine_row(const Reducer &reducer, Value value) {
 #pragma unroll 1
     for (int distance = ::min(blockDim.x, 32u) / 2; distance > 0; distance /= 2)
-        value = Reducer::combine(value, shuffle_down(value, distance));
+        value = reducer.combine(value, shuffle_down(value, distance));
     if (blockDim.x > 32) {
         __shared__ Bytes<sizeof(Value), alignof(Value)> storage[32];
         Value *of_warp = (Value *)storage + threadIdx.y * (blockDim.x / 32);
@@ -41,7 +42,7 @@ template <class Reducer, class Value> CUPOLA_INLINE Value combine_row(Value valu
                 value = of_warp[threadIdx.x];
 #pragma unroll 1
             for (int distance = blockDim.x / 64; distance > 0; distance /= 2)
-                value = Reducer::combine(value, shuffle_down(value, distance));
+                value = reducer.combine(value, shuffle_down(value, distance));
         }
     }
     return value;
@@ -50,19 +51,19 @@ template <class Reducer, class Value> CUPOLA_INLINE Value combine_row(Value valu
 // Over a row of the block and, if the block is one row, over the grid's y. True in the one thread
 // whose `value` is then the result.
 template <class Reducer, class Value>
-CUPOLA_INLINE bool combine_rows(Value &value, const Meeting &meeting) {
-    value = combine_row<Reducer>(value);
+CUPOLA_INLINE bool combine_rows(const Reducer &reducer, Value &value, const Meeting &meeting) {
+    value = combine_row(reducer, value);
     if (gridDim.y > 1) {
         Value *partials = (Value *)meeting.partials + blockIdx.x * gridDim.y;
         if (threadIdx.x == 0)
             partials[blockIdx.y] = value;
         if (!meeting.arrive_last(blockIdx.x, gridDim.y))
             return false;
-        value = Reducer::neutral();
+        value = reducer.neutral();
 #pragma unroll 4
         for (u32 block = threadIdx.x; block < gridDim.y; block += blockDim.x)
-            value = Reducer::combine(value, Value(partials[block]));
-        value = combine_row<Reducer>(value);
+            value = reducer.combine(value, Value(partials[block]));
+        value = combine_row(reducer, value);
     }
     return threadIdx.x == 0;
 }

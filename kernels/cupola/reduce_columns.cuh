@@ -69,10 +69,7 @@ extern "C" __global__ void __launch_bounds__(threads)
         combine_columns(totals);
     }
 
-    // An empty reduction has no far items, but still has results.
-    Space kept = space;
-    kept.far_items = 1;
-    Place place = kept.locate(item);
+    Place place = space.locate(item);
 #pragma unroll
     for (int k = 0; k < width; k++)
         if (threadIdx.y == 0 && place.has(k))

@@ -28,7 +28,7 @@ extern "C" __global__ void __launch_bounds__(threads)
             }
         total = Reducer::combine(total, subtotal);
     }
-    if (combine_rows<Reducer>(total, arguments.meeting) && result < Index(space.far_items))
+    if (combine_rows(Reducer(), total, arguments.meeting) && result < Index(space.far_items))
         deliver(arguments, arguments.operands.y0, space.locate(0, result), 0, total);
 }
 

@@ -5,6 +5,7 @@
 #include "base/refcount.h"
 #include "layout/dtype.h"
 #include "layout/shape.h"
+#include "runtime/context.h"
 
 struct cupola_array {
     cpl_refcount references;
@@ -25,12 +26,15 @@ cupola_status cpl_array_describe(cupola_buffer *buffer, int64_t offset, cupola_d
                                  int ndim, const int64_t *shape, const int64_t *strides,
                                  cupola_array **result);
 
+/* Whether two buffers may share memory, and if so how many bytes after `a` `b` starts. */
+bool cpl_buffers_may_alias(const cupola_buffer *a, const cupola_buffer *b, int64_t *distance);
+
 /* An operation's options, and where it runs. */
 typedef struct cpl_operation {
     cupola_array_options options;
     cupola_context *context;
     cupola_stream *stream;
-    bool entered; /* the operands' context had to be made current */
+    cpl_scope scope; /* its context is NULL if the operation runs in the current one */
 } cpl_operation;
 
 /* Reads the options, checks that the `count` arrays (NULLs are skipped) and `out` are usable
@@ -45,9 +49,16 @@ cupola_status cpl_operation_end(cpl_operation *operation, cupola_status status);
 cupola_status cpl_operation_allocate(const cpl_operation *operation, cupola_dtype dtype, int ndim,
                                      const int64_t *shape, const int64_t *strides,
                                      cupola_array **result);
+/* The same from the default pool, whatever the options say. It gets memory when first written. */
+cupola_status cpl_operation_reserve(const cpl_operation *operation, cupola_dtype dtype, int ndim,
+                                    const int64_t *shape, const int64_t *strides,
+                                    cupola_array **result);
 /* Checks that the options' `out` can take a result of this dtype and shape. */
 cupola_status cpl_operation_check_out(const cpl_operation *operation, cupola_dtype dtype, int ndim,
                                       const int64_t *shape);
+
+/* Gives `made` to the caller on success, if `result` is not NULL, and otherwise releases it. */
+cupola_status cpl_array_hand_out(cupola_status status, cupola_array *made, cupola_array **result);
 
 /* For kernels outside the generator: runs all deferred work, stamps the array's buffer with the
  * stream, and gives the address of its first element. Call it just before the launch. */

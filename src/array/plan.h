@@ -13,4 +13,16 @@ typedef void cpl_plan_writer(cpl_text *source, const void *key);
 cupola_status cpl_plan_get(cupola_context *context, cpl_plan_writer *write, const char *name,
                            const void *key, size_t key_bytes, cupola_kernel **kernel);
 
+typedef struct cpl_plan_request {
+    cpl_plan_writer *write;
+    const char *name;
+    const void *key;
+    size_t key_bytes;
+    bool optional; /* the caller can do without, so compile it only once it repeats */
+} cpl_plan_request;
+
+/* As cpl_plan_get. An optional kernel may come back as NULL. */
+cupola_status cpl_plan_request_kernel(cupola_context *context, const cpl_plan_request *request,
+                                      cupola_kernel **kernel);
+
 #endif

@@ -43,9 +43,20 @@ cupola_status cpl_buffer_reserve(cupola_context *context, uint64_t bytes, cupola
     return cpl_buffer_reserve_in(context->pool, bytes, buffer);
 }
 
-static cupola_status check_not_freed(const cupola_buffer *buffer) {
+void cpl_buffer_abandon(cupola_buffer *buffer, cupola_status status) {
+    buffer->abandoned = status;
+    atomic_store(&buffer->freed, true);
+}
+
+cupola_status cpl_buffer_check_not_freed(const cupola_buffer *buffer) {
     if (!atomic_load(&buffer->freed))
         return CUPOLA_OK;
+    if (buffer->abandoned)
+        return cpl_fail(buffer->abandoned,
+                        "this array (%" PRIu64
+                        " bytes) could not be computed: %s; compute it again, "
+                        "or set CUPOLA_FUSE=0 to see the failure at the operation itself",
+                        buffer->size, cupola_status_description(buffer->abandoned));
     return cpl_fail(CUPOLA_ERROR_STATE,
                     "this memory (%" PRIu64 " bytes) was freed; free it only after its last use",
                     buffer->size);
@@ -54,7 +65,7 @@ static cupola_status check_not_freed(const cupola_buffer *buffer) {
 cupola_status cpl_buffer_back(cupola_buffer *buffer, cupola_stream *stream) {
     if (buffer->address || !buffer->pool)
         return CUPOLA_OK;
-    CPL_TRY(check_not_freed(buffer));
+    CPL_TRY(cpl_buffer_check_not_freed(buffer));
     if (!atomic_load_explicit(&buffer->context->alive, memory_order_relaxed))
         return cpl_context_fail_dead();
     cpl_block *block;
@@ -243,7 +254,7 @@ static cupola_status use_from_other_context(cupola_buffer *buffer, cupola_contex
 }
 
 cupola_status cpl_buffer_use_slowly(cupola_buffer *buffer, cupola_stream *stream) {
-    CPL_TRY(check_not_freed(buffer));
+    CPL_TRY(cpl_buffer_check_not_freed(buffer));
     if (buffer->context == stream->context)
         CPL_TRY(cpl_buffer_back(buffer, stream));
     else
@@ -291,7 +302,7 @@ cupola_status cpl_pointer_use(cupola_pointer pointer, uint64_t bytes, cupola_str
 
 cupola_status cupola_buffer_address(cupola_buffer *buffer, uint64_t *address) {
     CPL_TRY(cpl_start());
-    CPL_TRY(check_not_freed(buffer));
+    CPL_TRY(cpl_buffer_check_not_freed(buffer));
     if (buffer->kind == CUPOLA_MEMORY_DEVICE && !atomic_load(&buffer->context->alive))
         return cpl_context_fail_dead();
     /* First, so that no other thread defers work on it after the settling. */

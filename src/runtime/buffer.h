@@ -26,6 +26,8 @@ struct cupola_buffer {
     /* These two belong to the array layer, and start as zero. */
     _Atomic(struct cpl_node *) producer;
     atomic_int readers;
+    /* Why deferred work never produced the contents; see cpl_buffer_abandon. */
+    cupola_status abandoned;
 
     /* The rest is private to the runtime. */
     /* The graphs that use it. An explicit free counts one less, and at -1 the memory goes. */
@@ -57,6 +59,9 @@ cupola_status cpl_buffer_reserve_in(cupola_pool *pool, uint64_t bytes, cupola_bu
 /* Gives it memory unless it has some, preferring a block that `stream` (resolved) used last. Two
  * threads must not back one buffer at once. Trims the pool before it fails, but never settles. */
 cupola_status cpl_buffer_back(cupola_buffer *buffer, cupola_stream *stream);
+/* Makes every later use fail with `status`, since the work that was to fill the buffer did. */
+void cpl_buffer_abandon(cupola_buffer *buffer, cupola_status status);
+cupola_status cpl_buffer_check_not_freed(const cupola_buffer *buffer);
 /* Stops the buffer from keeping its context alive, for use in an attachment. */
 void cpl_buffer_weaken(cupola_buffer *buffer);
 

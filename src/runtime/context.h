@@ -15,6 +15,7 @@
 
 typedef enum cpl_owner {
     CPL_OWNER_ARRAYS,
+    CPL_OWNER_MAILBOX,
     CPL_OWNER_ALGO,
     CPL_OWNER_RANDOM,
     CPL_OWNER_SPARSE,

@@ -1,0 +1,34 @@
+// The kernel around a user's reduction. The grid is one block wide, and its y splits the work.
+#pragma once
+
+#include "cupola/combine.cuh"
+
+namespace cupola {
+
+template <class Neutral, class Combine> struct SnippetReducer {
+    Neutral neutral;
+    Combine combine;
+};
+
+template <class Value, class Map, class Neutral, class Combine>
+CUPOLA_INLINE void reduce_snippet(long start, long step, long count, Value *result, Meeting meeting,
+                                  Map map, Neutral neutral, Combine combine) {
+    constexpr int unroll = 8;
+    Value total = neutral();
+    long stride = long(gridDim.y) * blockDim.x, at = long(blockIdx.y) * blockDim.x + threadIdx.x;
+#pragma unroll 1
+    for (; at + (unroll - 1) * stride < count; at += unroll * stride) {
+        Value subtotal = map(start + at * step);
+#pragma unroll
+        for (int u = 1; u < unroll; u++)
+            subtotal = combine(subtotal, map(start + (at + u * stride) * step));
+        total = combine(total, subtotal);
+    }
+#pragma unroll 1
+    for (; at < count; at += stride)
+        total = combine(total, map(start + at * step));
+    if (combine_rows(SnippetReducer<Neutral, Combine>{neutral, combine}, total, meeting))
+        *result = total;
+}
+
+} // namespace cupola

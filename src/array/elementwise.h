@@ -1,0 +1,14 @@
+/* What the array layer's files share about elementwise work. */
+#ifndef CPL_ARRAY_ELEMENTWISE_H
+#define CPL_ARRAY_ELEMENTWISE_H
+
+#include "array/expression.h"
+
+/* Dense strides in `order`, where CUPOLA_ORDER_KEEP follows the `voters` operands' strides. */
+void cpl_result_strides(cupola_order order, cupola_dtype dtype, int ndim, const int64_t *shape,
+                        int voters, const int64_t *const *votes, int64_t *strides);
+
+/* Runs the waiting work that a copy or fill into the array would disturb. */
+cupola_status cpl_array_prepare_raw_write(const cupola_array *array);
+
+#endif

@@ -1,0 +1,70 @@
+#include "array/launch.h"
+
+#include "array/plan.h"
+#include "codegen/tuning.h"
+#include "runtime/buffer.h"
+#include "runtime/launch.h"
+
+/* From here on a fused kernel is compiled at first sight: its temporaries would cost memory, and
+ * work on arrays of this size is rarely done once. */
+enum { LARGE_ELEMENTS = 1 << 22 };
+
+/* Whether a reduction adds in the order that it would for its elements stored in a new array. If
+ * not, fusing it only from the second time on would change the bits of its result. */
+static bool has_plain_order(const cpl_program *program) {
+    const cpl_step *output = &program->steps[program->step_count - 1];
+    return program->rank == 1 && program->vectorized && program->unroll == CPL_ROW_UNROLL &&
+           program->width * cpl_itemsize(program->steps[output->operands[0]].dtype) == 16;
+}
+
+static bool may_wait_for_repeat(const cpl_job *job, const cupola_stream *stream) {
+    int64_t elements = 1;
+    for (int d = 0; d < job->ndim; d++)
+        elements *= job->shape[d];
+    return elements < LARGE_ELEMENTS && !cpl_stream_is_capturing(stream) &&
+           (!job->reduces || has_plain_order(&job->program));
+}
+
+static cupola_status use_buffers(cpl_job *job, cupola_stream *stream) {
+    for (int t = 0; t < job->tensor_count; t++) {
+        cpl_tensor *tensor = &job->tensors[t];
+        if (tensor->buffer) {
+            CPL_TRY(cpl_buffer_use(tensor->buffer, stream));
+            tensor->base = tensor->buffer->address;
+        }
+    }
+    return CUPOLA_OK;
+}
+
+cupola_status cpl_job_launch(cpl_job *job, const cpl_reduction *reduction, cupola_stream *stream,
+                             bool fused, bool *declined) {
+    cupola_context *context = stream->context;
+    for (int t = 0; t < job->tensor_count; t++)
+        job->tensors[t].base = job->tensors[t].buffer ? job->tensors[t].buffer->address : 0;
+    cpl_schedule schedule;
+    cpl_job_schedule(job, context->multiprocessors, &schedule);
+
+    const cpl_program *program = &job->program;
+    cpl_plan_request request = {cpl_program_write, cpl_program_kernel_name(program), program,
+                                cpl_program_bytes(program),
+                                fused && may_wait_for_repeat(job, stream)};
+    cupola_kernel *kernel;
+    CPL_TRY(cpl_plan_request_kernel(context, &request, &kernel));
+    *declined = !kernel;
+    if (!kernel)
+        return CUPOLA_OK;
+
+    cpl_reduction_arguments tail = {0};
+    if (reduction)
+        tail = (cpl_reduction_arguments){0, 0, reduction->count, reduction->mailbox,
+                                         reduction->ticket};
+    if (schedule.partial_bytes) {
+        CPL_TRY(cpl_stream_scratch(
+            stream, CPL_SCRATCH_COUNTER_BYTES + (uint64_t)schedule.partial_bytes, &tail.counters));
+        tail.partials = tail.counters + CPL_SCRATCH_COUNTER_BYTES;
+    }
+    CPL_TRY(use_buffers(job, stream));
+    uint64_t arguments[CPL_MAX_ARGUMENT_BYTES / 8];
+    size_t bytes = cpl_job_arguments(job, &schedule, &tail, arguments);
+    return cpl_launch(kernel, schedule.grid, schedule.block, 0, stream, arguments, bytes);
+}

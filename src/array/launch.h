@@ -1,0 +1,12 @@
+/* Turns a job into a launch. */
+#ifndef CPL_ARRAY_LAUNCH_H
+#define CPL_ARRAY_LAUNCH_H
+
+#include "array/expression.h"
+
+/* `reduction` is NULL for elementwise work. If the job is `fused` from several operations and its
+ * kernel is not worth compiling yet, this launches nothing and sets `*declined`. */
+cupola_status cpl_job_launch(cpl_job *job, const cpl_reduction *reduction, cupola_stream *stream,
+                             bool fused, bool *declined);
+
+#endif

@@ -1,0 +1,123 @@
+#include "array/mailbox.h"
+
+#include "base/memory.h"
+#include "runtime/buffer.h"
+
+#include <cupola/host.h>
+
+#include <string.h>
+#include <time.h>
+
+enum {
+    /* How many reductions send a copy after one result was read. */
+    CREDIT = 4,
+    /* The interpreter's lock is held meanwhile, and longer work gains little. */
+    PATIENCE_NANOSECONDS = 40000,
+};
+
+typedef struct mailbox {
+    cpl_mutex mutex;
+    cupola_buffer *slot; /* two words, each a ticket above half of the result */
+    atomic_int credit;
+    atomic_uint last_ticket;
+    /* What is on its way. The pointers are only compared. */
+    const cupola_buffer *buffer;
+    const cupola_stream *stream;
+    cupola_dtype dtype;
+    uint64_t ticket, work_count;
+} mailbox;
+
+static void destroy(void *data) {
+    cupola_buffer_release(((mailbox *)data)->slot);
+    free(data);
+}
+
+static mailbox *mailbox_of(const cpl_operation *operation) {
+    return cpl_context_attachment(operation->context, CPL_OWNER_MAILBOX);
+}
+
+/* A failure costs only the short cut. */
+static void open_slot(mailbox *box) {
+    cupola_buffer *slot;
+    if (cupola_buffer_allocate_pinned(2 * sizeof(uint64_t), CUPOLA_PINNED_DEVICE_MAP, &slot) !=
+        CUPOLA_OK)
+        return;
+    memset(slot->host, 0, slot->size);
+    cpl_buffer_weaken(slot);
+    cpl_lock(&box->mutex);
+    bool first = !box->slot;
+    if (first)
+        box->slot = slot;
+    cpl_unlock(&box->mutex);
+    if (!first)
+        cupola_buffer_release(slot);
+}
+
+void cpl_mailbox_address(const cpl_operation *operation, cpl_reduction *reduction) {
+    mailbox *box = mailbox_of(operation);
+    if (!box || atomic_load(&box->credit) <= 0 || cpl_stream_is_capturing(operation->stream))
+        return;
+    atomic_fetch_sub(&box->credit, 1);
+    cpl_lock(&box->mutex);
+    reduction->mailbox = box->slot ? box->slot->address : 0;
+    cpl_unlock(&box->mutex);
+    reduction->ticket = atomic_fetch_add(&box->last_ticket, 1) + 1U;
+}
+
+void cpl_mailbox_expect(const cpl_operation *operation, const cpl_reduction *reduction,
+                        const cupola_array *result) {
+    mailbox *box = mailbox_of(operation);
+    cpl_lock(&box->mutex);
+    box->buffer = result->buffer;
+    box->stream = operation->stream;
+    box->dtype = result->dtype;
+    box->ticket = reduction->ticket;
+    box->work_count = atomic_load(&operation->context->work_count);
+    cpl_unlock(&box->mutex);
+}
+
+static int64_t nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static bool watch(const _Atomic uint64_t *words, uint64_t ticket, uint64_t *bits) {
+    for (int64_t deadline = nanoseconds() + PATIENCE_NANOSECONDS; nanoseconds() < deadline;) {
+        uint64_t low = atomic_load(&words[0]), high = atomic_load(&words[1]);
+        if (low >> 32 == ticket && high >> 32 == ticket) {
+            *bits = high << 32 | (uint32_t)low;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool cpl_mailbox_collect(const cpl_operation *operation, const cupola_array *array, void *element) {
+    if (array->buffer->size > sizeof(uint64_t) || atomic_load(&array->buffer->eager) ||
+        cpl_stream_is_capturing(operation->stream))
+        return false;
+    mailbox *box = mailbox_of(operation);
+    if (!box) {
+        /* The slot waits for a second read, so that a short program does not pay for it. */
+        if ((box = cpl_malloc(sizeof *box))) {
+            *box = (mailbox){CPL_MUTEX_INIT};
+            cpl_context_attach(operation->context, CPL_OWNER_MAILBOX, box, destroy);
+        }
+        return false;
+    }
+    atomic_store(&box->credit, CREDIT);
+    cpl_lock(&box->mutex);
+    const cupola_buffer *slot = box->slot;
+    uint64_t ticket = box->ticket, bits;
+    bool expected = box->buffer == array->buffer && box->stream == operation->stream &&
+                    box->dtype == array->dtype &&
+                    box->work_count == atomic_load(&operation->context->work_count);
+    cpl_unlock(&box->mutex);
+    if (!slot)
+        open_slot(box);
+    if (!slot || !expected || !watch(slot->host, ticket, &bits))
+        return false;
+    memcpy(element, &bits, (size_t)cpl_itemsize(array->dtype));
+    return true;
+}

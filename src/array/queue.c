@@ -1,0 +1,134 @@
+#include "array/queue.h"
+
+#include "base/memory.h"
+#include "runtime/deferred.h"
+#include "runtime/process.h"
+
+#define FOUR_QUEUES                                         \
+    {CPL_MUTEX_INIT}, {CPL_MUTEX_INIT}, {CPL_MUTEX_INIT}, { \
+        CPL_MUTEX_INIT                                      \
+    }
+cpl_queue cpl_queues[CPL_QUEUE_COUNT] = {FOUR_QUEUES, FOUR_QUEUES, FOUR_QUEUES, FOUR_QUEUES};
+
+int cpl_expression_depth(const cpl_expression *expression) {
+    int depth = 0;
+    for (int i = 0; i < expression->term_count; i++) {
+        const cpl_node *producer = cpl_producer(expression->terms[i].view.buffer);
+        if (producer && producer->depth > depth)
+            depth = producer->depth;
+    }
+    return depth + 1;
+}
+
+/* Copies `*numbers` to `room`, points it there, and returns the room that is left. */
+static int64_t *keep_numbers(const int64_t **numbers, int count, int64_t *room) {
+    for (int d = 0; d < count; d++)
+        room[d] = (*numbers)[d];
+    *numbers = room;
+    return room + count;
+}
+
+/* The lock orders these counts, so they need no atomic addition. */
+static void count(atomic_int *counter, int change) {
+    atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + change,
+                          memory_order_release);
+}
+
+cupola_status cpl_queue_add(cpl_queue *queue, cupola_stream *stream,
+                            const cpl_expression *expression) {
+    int ndim = expression->ndim;
+    cpl_node *node =
+        cpl_malloc(sizeof *node + (size_t)((2 + expression->term_count) * ndim) * sizeof(int64_t));
+    if (!node)
+        return CUPOLA_ERROR_OUT_OF_MEMORY;
+    *node = (cpl_node){queue->newest, NULL, *expression, cpl_expression_depth(expression)};
+    cpl_expression *kept = &node->expression;
+    int64_t *room = keep_numbers(&kept->shape, ndim, node->numbers);
+    room = keep_numbers(&kept->target.strides, ndim, room);
+    for (int i = 0; i < kept->term_count; i++) {
+        cpl_view *view = &kept->terms[i].view;
+        if (kept->terms[i].kind != CPL_TERM_NUMBER)
+            room = keep_numbers(&view->strides, ndim, room);
+        if (view->buffer)
+            count(&cupola_buffer_retain(view->buffer)->readers, 1);
+    }
+    atomic_store_explicit(&cupola_buffer_retain(kept->target.buffer)->producer, node,
+                          memory_order_release);
+
+    if (!queue->newest) {
+        queue->stream = cupola_stream_retain(stream);
+        atomic_fetch_add(&cpl_deferred_count, 1);
+    }
+    *(queue->newest ? &queue->newest->newer : &queue->oldest) = node;
+    queue->newest = node;
+    count(&queue->length, 1);
+    return CUPOLA_OK;
+}
+
+/* Releases a reference, and with it the producer if that then holds the only one. */
+static void release_and_prune(cpl_queue *queue, cupola_buffer *buffer) {
+    cpl_node *producer = cpl_producer(buffer);
+    cupola_buffer_release(buffer);
+    if (producer && atomic_load(&buffer->references) == 1)
+        cpl_queue_remove(queue, producer);
+}
+
+void cpl_queue_remove(cpl_queue *queue, cpl_node *node) {
+    const cpl_expression *expression = &node->expression;
+    for (int i = 0; i < expression->term_count; i++) {
+        cupola_buffer *buffer = expression->terms[i].view.buffer;
+        if (buffer) {
+            count(&buffer->readers, -1);
+            release_and_prune(queue, buffer);
+        }
+    }
+    *(node->older ? &node->older->newer : &queue->oldest) = node->newer;
+    *(node->newer ? &node->newer->older : &queue->newest) = node->older;
+    atomic_store_explicit(&expression->target.buffer->producer, NULL, memory_order_release);
+    cupola_buffer_release(expression->target.buffer);
+    free(node);
+
+    count(&queue->length, -1);
+    if (!queue->oldest) {
+        atomic_fetch_sub(&cpl_deferred_count, 1);
+        cupola_stream_release(queue->stream);
+        queue->stream = NULL;
+    }
+}
+
+void cpl_queue_mark_dependents(cpl_queue *queue, const cupola_buffer *buffer) {
+    for (cpl_node *node = queue->oldest; node; node = node->newer) {
+        node->marked = false;
+        for (int i = 0; i < node->expression.term_count; i++) {
+            const cupola_buffer *read = node->expression.terms[i].view.buffer;
+            const cpl_node *producer = cpl_producer(read);
+            node->marked |= read == buffer || (producer && producer->marked);
+        }
+    }
+}
+
+int64_t cpl_queue_excess_bytes(const cpl_queue *queue) {
+    int64_t excess = 0;
+    for (const cpl_node *node = queue->oldest; node; node = node->newer) {
+        if (cpl_node_is_live(node))
+            excess -= (int64_t)node->expression.target.buffer->size;
+        for (int i = 0; i < node->expression.term_count; i++) {
+            const cupola_buffer *read = node->expression.terms[i].view.buffer;
+            if (read && !cpl_producer(read) && atomic_load(&read->references) == cpl_readers(read))
+                excess += (int64_t)read->size / cpl_readers(read);
+        }
+    }
+    return excess;
+}
+
+void cpl_queue_release_buffer(cupola_buffer *buffer) {
+    /* After a fork the lock may be held by a thread that is gone. */
+    if (!cpl_producer(buffer) || !cpl_running()) {
+        cupola_buffer_release(buffer);
+        return;
+    }
+    cpl_queue *queue = cpl_queue_of(buffer->context);
+    cpl_lock(&queue->mutex);
+    release_and_prune(queue, buffer);
+    cpl_unlock(&queue->mutex);
+}

@@ -1,0 +1,71 @@
+/* The expressions that wait to be run, oldest first.
+ *
+ * Each node produces all of one buffer, whose `producer` it is. It holds a reference to that
+ * buffer, and one to the buffer of each term, which it also counts among the buffer's `readers`. So
+ * the references beyond those are the program's, and a result that has none is a temporary: it is
+ * computed only inside the kernels of its readers, and goes when they do.
+ *
+ * A queue holds the work of one stream at a time, which keeps the order between streams as the
+ * program gave it. Everything here needs the queue's lock, unless it says otherwise. */
+#ifndef CPL_ARRAY_QUEUE_H
+#define CPL_ARRAY_QUEUE_H
+
+#include "array/expression.h"
+#include "runtime/buffer.h"
+
+typedef struct cpl_node {
+    struct cpl_node *older, *newer;
+    cpl_expression expression;
+    int depth;     /* of the longest chain of nodes that ends here */
+    bool computed; /* inside some kernel that did not store it */
+    bool marked;   /* by cpl_queue_mark_dependents */
+    int64_t numbers[];
+} cpl_node;
+
+typedef struct cpl_queue {
+    cpl_mutex mutex;
+    atomic_int length;
+    cupola_stream *stream; /* retained while there are nodes */
+    cpl_node *oldest, *newest;
+} cpl_queue;
+
+/* Queues outlive contexts, so that an array may be released at any time. Contexts rarely share
+ * one. These two need no lock. */
+enum { CPL_QUEUE_COUNT = 16 };
+extern cpl_queue cpl_queues[CPL_QUEUE_COUNT];
+
+static inline cpl_queue *cpl_queue_of(const cupola_context *context) {
+    return &cpl_queues[context->id % CPL_QUEUE_COUNT];
+}
+
+static inline cpl_node *cpl_producer(const cupola_buffer *buffer) {
+    return buffer ? atomic_load_explicit(&buffer->producer, memory_order_acquire) : NULL;
+}
+
+static inline int cpl_readers(const cupola_buffer *buffer) {
+    return atomic_load_explicit(&buffer->readers, memory_order_relaxed);
+}
+
+/* Whether the program can still reach the node's result. */
+static inline bool cpl_node_is_live(const cpl_node *node) {
+    const cupola_buffer *buffer = node->expression.target.buffer;
+    return atomic_load_explicit(&buffer->references, memory_order_relaxed) >
+           1 + cpl_readers(buffer);
+}
+
+/* The depth that a node for `expression` would have. */
+int cpl_expression_depth(const cpl_expression *expression);
+
+cupola_status cpl_queue_add(cpl_queue *queue, cupola_stream *stream,
+                            const cpl_expression *expression);
+/* Also removes the temporaries that only this node read. All of those are older. */
+void cpl_queue_remove(cpl_queue *queue, cpl_node *node);
+/* Marks the nodes that read `buffer`, directly or through others. */
+void cpl_queue_mark_dependents(cpl_queue *queue, const cupola_buffer *buffer);
+/* The memory that only nodes keep alive, less what their live results will need. */
+int64_t cpl_queue_excess_bytes(const cpl_queue *queue);
+
+/* Releases an array's reference, and drops work that has become useless. Takes the lock. */
+void cpl_queue_release_buffer(cupola_buffer *buffer);
+
+#endif

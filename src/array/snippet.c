@@ -1,0 +1,229 @@
+/* The life of a snippet, and its kernels in each context. */
+#include "array/snippet.h"
+
+#include "base/memory.h"
+#include "layout/dtype.h"
+#include "runtime/launch.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* 32 of them must fit in shared memory. */
+enum { MAX_RESULT_BYTES = 1024 };
+
+typedef struct cpl_snippet_build {
+    struct cpl_snippet_build *next;
+    cupola_context *context; /* weak */
+    cupola_kernel *kernels[CPL_SNIPPET_FORMS];
+} build;
+
+/* Such flags would only break the kernels around the user's text. */
+static bool asks_for_old_cpp(const char *flag) {
+    return strstr(flag, "std=c++0") || strstr(flag, "std=c++11") || strstr(flag, "std=c++14");
+}
+
+/* Points the snippet's strings, and its flags, at copies in one block. */
+static cupola_status copy_strings(cupola_snippet *snippet, const char *const *flags) {
+    cpl_snippet_text *text = &snippet->text;
+    const char **fields[] = {&text->name,      &text->parameters,  &text->preamble,
+                             &text->body,      &text->before_loop, &text->after_loop,
+                             &text->type_name, &text->neutral,     &text->reduce};
+    size_t flag_count = 0;
+    for (size_t f = 0; f < CPL_COUNT(fields); f++) {
+        const char *string = *fields[f] ? *fields[f] : "";
+        cpl_text_append(&snippet->strings, string, strlen(string) + 1);
+    }
+    for (; flags && *flags; flags++)
+        if (!asks_for_old_cpp(*flags)) {
+            cpl_text_append(&snippet->strings, *flags, strlen(*flags) + 1);
+            flag_count++;
+        }
+    CPL_TRY(cpl_text_status(&snippet->strings));
+    snippet->flags = (const char **)cpl_calloc(flag_count + 1, sizeof(char *));
+    if (!snippet->flags)
+        return CUPOLA_ERROR_OUT_OF_MEMORY;
+    const char *at = snippet->strings.data;
+    for (size_t f = 0; f < CPL_COUNT(fields) + flag_count; f++, at += strlen(at) + 1)
+        *(f < CPL_COUNT(fields) ? fields[f] : &snippet->flags[f - CPL_COUNT(fields)]) = at;
+    return CUPOLA_OK;
+}
+
+static cupola_status create(cpl_snippet_text *text, cupola_dtype dtype,
+                            const cupola_snippet_options *given, cupola_snippet **result) {
+    cupola_snippet_options options;
+    CPL_TRY(cpl_options_read(&options, sizeof options, given));
+    text->name = options.name ? options.name : dtype ? "reduction" : "elementwise";
+    text->preamble = options.preamble;
+    text->before_loop = options.before_loop;
+    text->after_loop = options.after_loop;
+    cupola_snippet *snippet = cpl_malloc(sizeof *snippet);
+    if (!snippet)
+        return CUPOLA_ERROR_OUT_OF_MEMORY;
+    *snippet =
+        (cupola_snippet){1, *text, dtype, options.keep, options.lenient, .mutex = CPL_MUTEX_INIT};
+    cupola_status status = copy_strings(snippet, options.flags);
+    if (status == CUPOLA_OK)
+        status = cpl_snippet_read(&snippet->text);
+    if (status == CUPOLA_OK)
+        *result = snippet;
+    else
+        cupola_snippet_release(snippet);
+    return status;
+}
+
+cupola_status cupola_snippet_elementwise(const char *parameters, const char *operation,
+                                         const cupola_snippet_options *options,
+                                         cupola_snippet **snippet) {
+    cpl_snippet_text text = {.parameters = parameters, .body = operation};
+    return create(&text, CUPOLA_NO_DTYPE, options, snippet);
+}
+
+cupola_status cupola_snippet_reduction(const char *parameters, cupola_dtype dtype,
+                                       const char *type_name, const char *neutral,
+                                       const char *reduce, const char *map,
+                                       const cupola_snippet_options *options,
+                                       cupola_snippet **snippet) {
+    CPL_TRY(cpl_dtype_check(dtype));
+    if (!type_name && cpl_kind(dtype) > CUPOLA_KIND_FLOAT)
+        return cpl_fail(CUPOLA_ERROR_VALUE, "a reduction to %s needs the name of its C++ type",
+                        cupola_dtype_name(dtype));
+    if (cpl_itemsize(dtype) > MAX_RESULT_BYTES)
+        return cpl_fail(CUPOLA_ERROR_VALUE,
+                        "a reduction's result has at most %d bytes, not %" PRId64, MAX_RESULT_BYTES,
+                        cpl_itemsize(dtype));
+    cpl_snippet_text text = {.parameters = parameters,
+                             .body = map,
+                             .type_name = type_name ? type_name : cpl_dtypes[dtype].cuda_name,
+                             .neutral = neutral,
+                             .reduce = reduce};
+    return create(&text, dtype, options, snippet);
+}
+
+static void destroy_build(build *gone) {
+    for (int form = 0; form < CPL_SNIPPET_FORMS; form++)
+        cupola_kernel_release(gone->kernels[form]);
+    cpl_context_release_weak(gone->context);
+    free(gone);
+}
+
+cupola_snippet *cupola_snippet_retain(cupola_snippet *snippet) {
+    if (snippet)
+        cpl_retain(&snippet->references);
+    return snippet;
+}
+
+void cupola_snippet_release(cupola_snippet *snippet) {
+    if (!snippet || !cpl_release(&snippet->references))
+        return;
+    for (build *gone = snippet->builds, *next; gone; gone = next) {
+        next = gone->next;
+        destroy_build(gone);
+    }
+    cpl_text_free(&snippet->strings);
+    free((void *)snippet->flags);
+    free(snippet);
+}
+
+/* Also forgets the builds of contexts that have died. */
+static build *build_for(cupola_snippet *snippet, cupola_context *context) {
+    build **link = &snippet->builds;
+    while (*link && (*link)->context != context) {
+        build *other = *link;
+        if (atomic_load(&other->context->alive)) {
+            link = &other->next;
+        } else {
+            *link = other->next;
+            destroy_build(other);
+        }
+    }
+    if (!*link && (*link = cpl_calloc(1, sizeof(build))))
+        (*link)->context = cpl_context_retain_weak(context);
+    return *link;
+}
+
+static cupola_status compile(const cupola_snippet *snippet, cpl_snippet_form form,
+                             cupola_kernel **kernel) {
+    cpl_text source = {0};
+    if (snippet->dtype) {
+        cpl_text_printf(&source, "#define CUPOLA_RESULT_BYTES %" PRId64 "\n",
+                        cpl_itemsize(snippet->dtype));
+        cpl_snippet_write_reduction(&source, &snippet->text);
+    } else if (form == CPL_SNIPPET_VECTORS) {
+        cpl_snippet_write_vectors(&source, &snippet->text);
+    } else {
+        cpl_snippet_write_elementwise(&source, &snippet->text);
+    }
+    cupola_compile_options options = {sizeof options, .flags = snippet->flags,
+                                      .keep = snippet->keep};
+    cupola_module *module = NULL;
+    cupola_status status = cpl_text_status(&source);
+    if (status == CUPOLA_OK)
+        status = cupola_module_compile(cpl_text_string(&source), &options, &module);
+    if (status == CUPOLA_OK) {
+        cpl_module_weaken(module);
+        status = cupola_module_kernel(module, snippet->text.name, kernel);
+    }
+    cupola_module_release(module);
+    cpl_text_free(&source);
+    return status;
+}
+
+static cupola_status find_range_kernel(const cupola_snippet *snippet, cupola_module *module,
+                                       cupola_kernel **kernel) {
+    cpl_text name = {0};
+    cpl_text_printf(&name, "%s_range", snippet->text.name);
+    cupola_status status = cpl_text_status(&name);
+    if (status == CUPOLA_OK)
+        status = cupola_module_kernel(module, name.data, kernel);
+    cpl_text_free(&name);
+    return status;
+}
+
+/* The other forms need the plain one. */
+static cupola_status make_kernel(cupola_snippet *snippet, cupola_kernel *plain,
+                                 cpl_snippet_form form, cupola_kernel **kernel) {
+    if (form == CPL_SNIPPET_PLAIN)
+        return compile(snippet, form, kernel);
+    cupola_module *module = cupola_kernel_module(plain);
+    if (form == CPL_SNIPPET_RANGE)
+        return find_range_kernel(snippet, module, kernel);
+    /* A second module would have variables of its own. */
+    bool has_state = cupola_binary_variable_count(cupola_module_binary(module)) > 0;
+    cupola_status status = has_state ? CUPOLA_ERROR_COMPILE : compile(snippet, form, kernel);
+    if (status != CUPOLA_ERROR_COMPILE)
+        return status;
+    atomic_store(&snippet->vectors_failed, true);
+    return CUPOLA_OK;
+}
+
+cupola_status cpl_snippet_kernel(cupola_snippet *snippet, cupola_context *context,
+                                 cpl_snippet_form form, cupola_kernel **kernel) {
+    cpl_lock(&snippet->mutex);
+    build *here = build_for(snippet, context);
+    *kernel = here ? here->kernels[form] : NULL;
+    cpl_unlock(&snippet->mutex);
+    if (!here)
+        return CUPOLA_ERROR_OUT_OF_MEMORY;
+    if (*kernel || (form == CPL_SNIPPET_VECTORS && atomic_load(&snippet->vectors_failed)))
+        return CUPOLA_OK;
+
+    cupola_kernel *plain = NULL, *made = NULL;
+    if (form != CPL_SNIPPET_PLAIN)
+        CPL_TRY(cpl_snippet_kernel(snippet, context, CPL_SNIPPET_PLAIN, &plain));
+    CPL_TRY(make_kernel(snippet, plain, form, &made));
+    cpl_lock(&snippet->mutex);
+    if (!here->kernels[form])
+        here->kernels[form] = cupola_kernel_retain(made);
+    *kernel = here->kernels[form];
+    cpl_unlock(&snippet->mutex);
+    cupola_kernel_release(made);
+    return CUPOLA_OK;
+}
+
+cupola_status cupola_snippet_kernel(cupola_snippet *snippet, cupola_kernel **kernel) {
+    cupola_context *context;
+    CPL_TRY(cpl_context_current(&context));
+    CPL_TRY(cpl_snippet_kernel(snippet, context, CPL_SNIPPET_PLAIN, kernel));
+    cupola_kernel_retain(*kernel);
+    return CUPOLA_OK;
+}

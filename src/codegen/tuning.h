@@ -1,0 +1,17 @@
+/* The sizes by which generated kernels share out their work, as measured on an H100. */
+#ifndef CPL_CODEGEN_TUNING_H
+#define CPL_CODEGEN_TUNING_H
+
+#define CPL_MAP_THREADS 256
+#define CPL_MAP_UNROLL 1
+/* The bytes of its widest operand that a thread takes where it cannot use vectors. */
+#define CPL_SPREAD_BYTES 16
+#define CPL_TILE_UNROLL 8
+#define CPL_ROW_UNROLL 4
+#define CPL_COLUMN_UNROLL 4
+#define CPL_COLUMN_THREADS 32
+/* Blocks for each multiprocessor, beyond which a reduction is not split further. */
+#define CPL_ROW_BLOCKS 16
+#define CPL_COLUMN_BLOCKS 16
+
+#endif

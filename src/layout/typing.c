@@ -1,0 +1,199 @@
+#include "layout/typing.h"
+
+#include "base/error.h"
+#include "layout/dtype.h"
+
+static const cpl_op_facts ops[] = {
+#define OP_ROW(constant, name, operands) {#name, operands},
+    CUPOLA_OP_LIST(OP_ROW)
+#undef OP_ROW
+};
+
+const cpl_op_facts *cpl_op_find(cupola_op op) {
+    return (size_t)op < CPL_COUNT(ops) ? &ops[op] : NULL;
+}
+
+enum {
+    /* Kinds that are refused. */
+    NO_BOOL = 1 << 0,
+    NO_FLOAT = 1 << 1,
+    NO_COMPLEX = 1 << 2,
+    /* What the common type becomes. */
+    BOOL_AS_INT8 = 1 << 3,
+    AS_INEXACT = 1 << 4,
+    INTEGER_AS_DOUBLE = 1 << 5,
+    AS_BOOL = 1 << 6,
+    /* The result, where it is not the common type. */
+    GIVES_BOOL = 1 << 7,
+    GIVES_REAL = 1 << 8,
+    GIVES_INT32 = 1 << 9,
+    KEEPS_INTEGERS = 1 << 10,
+    COMPARES = 1 << 11 | GIVES_BOOL,
+
+    INTEGRAL = NO_FLOAT | NO_COMPLEX,
+    REAL_FUNCTION = AS_INEXACT | NO_COMPLEX,
+};
+
+static unsigned rule_of(cupola_op op) {
+#define OP(constant) case CUPOLA_OP_##constant:
+    // clang-format off
+    switch (op) {
+    OP(COPY) OP(ADD) OP(MULTIPLY) OP(MAXIMUM) OP(MINIMUM) OP(FMAX) OP(FMIN) OP(WHERE) OP(CLIP)
+        return 0;
+    OP(SUBTRACT) OP(NEGATIVE) OP(POSITIVE) OP(SIGN)
+        return NO_BOOL;
+    OP(DIVIDE)
+        return INTEGER_AS_DOUBLE;
+    OP(FLOOR_DIVIDE) OP(REMAINDER) OP(FMOD)
+        return BOOL_AS_INT8 | NO_COMPLEX;
+    OP(POW) OP(SQUARE) OP(RECIPROCAL) OP(CONJ)
+        return BOOL_AS_INT8;
+    OP(ABS) OP(REAL) OP(IMAG)
+        return GIVES_REAL;
+    OP(EQUAL) OP(NOT_EQUAL) OP(LESS) OP(LESS_EQUAL) OP(GREATER) OP(GREATER_EQUAL)
+        return COMPARES;
+    OP(LOGICAL_AND) OP(LOGICAL_OR) OP(LOGICAL_XOR) OP(LOGICAL_NOT)
+        return AS_BOOL;
+    OP(BITWISE_AND) OP(BITWISE_OR) OP(BITWISE_XOR) OP(BITWISE_INVERT)
+        return INTEGRAL;
+    OP(BITWISE_LEFT_SHIFT) OP(BITWISE_RIGHT_SHIFT)
+        return INTEGRAL | BOOL_AS_INT8;
+    OP(CEIL) OP(FLOOR) OP(TRUNC)
+        return KEEPS_INTEGERS | NO_COMPLEX;
+    OP(ROUND)
+        return KEEPS_INTEGERS;
+    OP(ISNAN) OP(ISINF) OP(ISFINITE)
+        return AS_INEXACT | GIVES_BOOL;
+    OP(SIGNBIT)
+        return REAL_FUNCTION | GIVES_BOOL;
+    OP(SQRT) OP(EXP) OP(EXP2) OP(EXPM1) OP(LOG) OP(LOG1P) OP(LOG2) OP(LOG10)
+    OP(SIN) OP(COS) OP(TAN) OP(ASIN) OP(ACOS) OP(ATAN)
+    OP(SINH) OP(COSH) OP(TANH) OP(ASINH) OP(ACOSH) OP(ATANH)
+        return AS_INEXACT;
+    OP(FABS) OP(CBRT) OP(ERF) OP(ERFC) OP(ATAN2) OP(HYPOT) OP(COPYSIGN) OP(NEXTAFTER)
+    OP(LOGADDEXP) OP(LDEXP) OP(FREXP_SIGNIFICAND) OP(MODF_FRACTION)
+        return REAL_FUNCTION;
+    OP(FREXP_EXPONENT)
+        return REAL_FUNCTION | GIVES_INT32;
+    }
+    // clang-format on
+#undef OP
+    return 0;
+}
+
+static cupola_dtype common_type(const cupola_scalar *given, int count, bool inexact) {
+    cupola_dtype strong = CUPOLA_NO_DTYPE, weak = CUPOLA_NO_DTYPE;
+    for (int i = 0; i < count; i++) {
+        cupola_dtype dtype = given[i].dtype, *common = given[i].weak ? &weak : &strong;
+        if (given[i].weak && dtype == CUPOLA_UINT64)
+            dtype = CUPOLA_INT64;
+        *common = *common && *common != dtype ? cupola_dtype_promote(*common, dtype) : dtype;
+    }
+    if (inexact && !weak && count == 2) /* int8 with uint8 fits float16, although int16 does not */
+        return cupola_dtype_promote(cpl_dtype_inexact(given[0].dtype),
+                                    cpl_dtype_inexact(given[1].dtype));
+    cupola_dtype common = !weak ? strong : !strong ? weak : cpl_dtype_promote_weak(strong, weak);
+    return inexact ? cpl_dtype_inexact(common) : common;
+}
+
+static __int128_t integer_value(const cupola_scalar *number) {
+    return cpl_kind(number->dtype) == CUPOLA_KIND_UNSIGNED ? (__int128_t)number->value.natural
+                                                           : (__int128_t)number->value.integer;
+}
+
+/* The value of `dtype` that is nearest to an integer `number`. */
+static __int128_t nearest_in(cupola_dtype dtype, const cupola_scalar *number) {
+    __int128_t span = (__int128_t)1 << (8 * cpl_itemsize(dtype)), value = integer_value(number);
+    __int128_t lowest = cpl_kind(dtype) == CUPOLA_KIND_SIGNED ? -span / 2 : 0;
+    return value < lowest ? lowest : value >= lowest + span ? lowest + span - 1 : value;
+}
+
+/* Integers compare by value, even where no type holds both. */
+static void compare_exactly(const cupola_scalar *given, cpl_typing *typing) {
+    cupola_dtype common = typing->operands[0];
+    bool fits = cpl_dtype_is_integer(common);
+    for (int i = 0; i < 2; i++) {
+        if (cpl_kind(given[i].dtype) > CUPOLA_KIND_SIGNED || common == CUPOLA_BOOL)
+            return;
+        fits =
+            fits && (!given[i].weak || nearest_in(common, &given[i]) == integer_value(&given[i]));
+    }
+    for (int i = 0; i < 2 && !fits; i++)
+        typing->operands[i] = given[i].dtype == CUPOLA_UINT64 ? CUPOLA_UINT64 : CUPOLA_INT64;
+}
+
+/* A bound beyond the type's range, on its own side, clips nothing. */
+static void loosen_bounds(cupola_scalar *given, cupola_dtype dtype) {
+    for (int i = 1; i < 3; i++) {
+        if (!given[i].weak)
+            continue;
+        __int128_t nearest = nearest_in(dtype, &given[i]), value = integer_value(&given[i]);
+        if (i == 1 ? value < nearest : value > nearest)
+            given[i] = (cupola_scalar){dtype, false, {.natural = (uint64_t)nearest}};
+    }
+}
+
+static cupola_status simplify_power(const cupola_scalar *exponent, cpl_typing *typing) {
+    cupola_kind kind = cpl_kind(exponent->dtype);
+    double value =
+        kind >= CUPOLA_KIND_FLOAT ? exponent->value.parts[0] : (double)integer_value(exponent);
+    if (value < 0 && cpl_dtype_is_integer(typing->result))
+        return cpl_fail(CUPOLA_ERROR_VALUE, "integers to negative integer powers are not allowed; "
+                                            "convert the base to a floating dtype");
+    /* As NumPy's ** does. A general power takes many times longer. */
+    if (kind != CUPOLA_KIND_COMPLEX && (value == 2 || value == 0.5))
+        typing->op = value == 2 ? CUPOLA_OP_SQUARE : CUPOLA_OP_SQRT;
+    return CUPOLA_OK;
+}
+
+static cupola_status refuse(cupola_op op, cupola_dtype dtype) {
+    const char *cure = dtype == CUPOLA_BOOL         ? "use a logical operation, or convert it first"
+                       : cpl_dtype_is_opaque(dtype) ? "use a field of it, or a kernel of your own"
+                                                    : "convert it first";
+    return cpl_fail(CUPOLA_ERROR_TYPE, "%s is not defined for %s; %s", ops[op].name,
+                    cupola_dtype_name(dtype), cure);
+}
+
+cupola_status cpl_typing_resolve(cupola_op op, cupola_scalar *given, unsigned is_number,
+                                 cpl_typing *typing) {
+    int count = ops[op].operands;
+    for (int i = 0; i < count; i++)
+        if (!cpl_dtype_is_numeric(given[i].dtype))
+            return refuse(op, given[i].dtype);
+    unsigned rule = rule_of(op);
+    int first = op == CUPOLA_OP_WHERE, end = op == CUPOLA_OP_LDEXP ? 1 : count;
+    cupola_dtype common = common_type(given + first, end - first, rule & AS_INEXACT);
+    cupola_kind kind = cpl_kind(common);
+    if ((rule & NO_BOOL && kind == CUPOLA_KIND_BOOL) ||
+        (rule & NO_FLOAT && kind == CUPOLA_KIND_FLOAT) ||
+        (rule & NO_COMPLEX && kind == CUPOLA_KIND_COMPLEX))
+        return refuse(op, common);
+    if (rule & BOOL_AS_INT8 && kind == CUPOLA_KIND_BOOL)
+        common = CUPOLA_INT8;
+    if (rule & INTEGER_AS_DOUBLE && kind < CUPOLA_KIND_FLOAT)
+        common = CUPOLA_FLOAT64;
+    if (rule & AS_BOOL)
+        common = CUPOLA_BOOL;
+
+    *typing = (cpl_typing){op, {common, common, common}, common};
+    if (rule & (GIVES_BOOL | GIVES_REAL | GIVES_INT32))
+        typing->result = rule & GIVES_BOOL   ? CUPOLA_BOOL
+                         : rule & GIVES_REAL ? cpl_dtype_real(common)
+                                             : CUPOLA_INT32;
+    if ((rule & KEEPS_INTEGERS && kind < CUPOLA_KIND_FLOAT) || op == CUPOLA_OP_POSITIVE ||
+        ((op == CUPOLA_OP_CONJ || op == CUPOLA_OP_REAL) && kind != CUPOLA_KIND_COMPLEX))
+        typing->op = CUPOLA_OP_COPY;
+    if ((rule & COMPARES) == COMPARES)
+        compare_exactly(given, typing);
+    if (op == CUPOLA_OP_WHERE)
+        typing->operands[0] = CUPOLA_BOOL;
+    if (op == CUPOLA_OP_CLIP && cpl_dtype_is_integer(common))
+        loosen_bounds(given, common);
+    if (op == CUPOLA_OP_LDEXP) {
+        if (cpl_kind(given[1].dtype) >= CUPOLA_KIND_FLOAT)
+            return cpl_fail(CUPOLA_ERROR_TYPE, "ldexp takes an integer exponent, not %s",
+                            cupola_dtype_name(given[1].dtype));
+        typing->operands[1] = CUPOLA_INT64;
+    }
+    return op == CUPOLA_OP_POW && is_number & 2 ? simplify_power(&given[1], typing) : CUPOLA_OK;
+}

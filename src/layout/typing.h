@@ -1,0 +1,29 @@
+/* NumPy 2's choice of types for each elementwise operation. */
+#ifndef CPL_LAYOUT_TYPING_H
+#define CPL_LAYOUT_TYPING_H
+
+#include <cupola/elementwise.h>
+
+enum { CPL_MAX_OPERANDS = 3 };
+
+typedef struct cpl_op_facts {
+    const char *name;
+    int operands;
+} cpl_op_facts;
+
+/* NULL if `op` is none. */
+const cpl_op_facts *cpl_op_find(cupola_op op);
+
+typedef struct cpl_typing {
+    cupola_op op;                            /* perhaps a cheaper one that gives the same result */
+    cupola_dtype operands[CPL_MAX_OPERANDS]; /* what each is converted to first */
+    cupola_dtype result;
+} cpl_typing;
+
+/* `given` holds each operand's dtype and weakness, and the value of those that are numbers;
+ * `is_number` has a bit for each of those. A weak number may be moved into the type's range where
+ * that changes no result. */
+cupola_status cpl_typing_resolve(cupola_op op, cupola_scalar *given, unsigned is_number,
+                                 cpl_typing *typing);
+
+#endif
