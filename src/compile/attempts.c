@@ -44,7 +44,8 @@ static bool take_back(bool *choice, bool blamed) {
 static bool adjust(cpl_attempt *attempt, const char *log) {
     bool changed = take_back(&attempt->lean, !attempt->for_nvcc);
     /* An unclosed brace of the user's would be reported as the one around the source. */
-    changed |= take_back(&attempt->extern_c, strstr(log, " linkage") || strstr(log, "At end of source"));
+    changed |=
+        take_back(&attempt->extern_c, strstr(log, " linkage") || strstr(log, "At end of source"));
     changed |= take_back(&attempt->integer_types, strstr(log, "of cupola-prelude.h") != NULL);
     changed |= take_back(&attempt->complex_operators, strstr(log, "__cupola_operand") != NULL);
     /* Probes also fail in the wake of other errors, so they are the last to be blamed. */
@@ -105,6 +106,17 @@ static bool asks_for_nvcc(const char *log) {
            strstr(log, "could not open source file");
 }
 
+static bool lacks_cuda_header(const char *log) {
+    static const char complaint[] = "open source file \"";
+    static const char *const prefixes[] = {
+        "cuda", "cub/", "curand", "cuComplex", "cooperative_groups", "crt/", "nv/", "mma.h"};
+    const char *found = strstr(log, complaint);
+    for (size_t i = 0; found && i < CPL_COUNT(prefixes); i++)
+        if (strncmp(found + strlen(complaint), prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return false;
+}
+
 static cupola_status refuse(const cpl_job *job, const char *log) {
     const char *advice = "";
     if (strstr(log, "device-side kernel launch") && !job->flags.relocatable)
@@ -113,6 +125,10 @@ static cupola_status refuse(const cpl_job *job, const char *log) {
     else if (strstr(log, "invalid value for --gpu-architecture") && job->toolkit->major > 12)
         advice = "\nGPUs older than compute capability 7.5 need CUDA 12's compiler: "
                  "`pip install \"cupola[cu12]\"`.";
+    else if (lacks_cuda_header(log))
+        advice = cpl_arena_printf(job->arena,
+                                  "\nCUDA's headers come with `pip install \"cupola[cu%d]\"`.",
+                                  job->toolkit->major);
     else if (asks_for_nvcc(log) && !job->nvcc)
         advice = "\nHost code, Thrust and most of the C++ library need nvcc, which was not found.";
     const char *error = strstr(log, "error");

@@ -9,7 +9,12 @@
 
 enum { NVRTC_SUCCESS = 0, NVRTC_OUT_OF_MEMORY = 1, MAX_ARCHITECTURES = 64 };
 /* The first releases with these options. */
-enum { HAS_MINIMAL = 12040, HAS_SYNTAX_ONLY = 12040, HAS_OWN_CACHE = 12090 };
+enum {
+    HAS_MINIMAL = 12040,
+    HAS_SYNTAX_ONLY = 12040,
+    HAS_OWN_CACHE = 12090,
+    WARNS_OF_OLD_GPUS = 12080
+};
 
 typedef struct nvrtc_program *program;
 
@@ -112,6 +117,8 @@ static cpl_strings list_options(const library *nvrtc, const cpl_job *job,
              !(job->outline.uses & CPL_USES_RUNTIME) && !job->flags.relocatable,
          "--minimal"},
         {nvrtc->version >= HAS_SYNTAX_ONLY && attempt->syntax_only, "--fdevice-syntax-only"},
+        {nvrtc->version >= WARNS_OF_OLD_GPUS && nvrtc->version < 13000,
+         "-Wno-deprecated-gpu-targets"},
         {job->flags.relocatable, "-rdc=true"},
         {job->flags.debug, "-G"},
     };

@@ -8,6 +8,7 @@
 static cupola_binary *compile(const char *source, cupola_compile_options options) {
     cupola_binary *binary = NULL;
     options.size = sizeof options;
+    options.architecture = 80;
     if (cupola_compile(source, &options, &binary) != CUPOLA_OK)
         fputs(cupola_error_log(), stderr);
     CHECK(binary != NULL);
