@@ -9,12 +9,7 @@
 
 enum { NVRTC_SUCCESS = 0, NVRTC_OUT_OF_MEMORY = 1, MAX_ARCHITECTURES = 64 };
 /* The first releases with these options. */
-enum {
-    HAS_MINIMAL = 12040,
-    HAS_SYNTAX_ONLY = 12040,
-    HAS_OWN_CACHE = 12090,
-    WARNS_OF_OLD_GPUS = 12080
-};
+enum { HAS_MINIMAL = 12040, HAS_SYNTAX_ONLY = 12040, HAS_OWN_CACHE = 12090 };
 
 typedef struct nvrtc_program *program;
 
@@ -117,8 +112,6 @@ static cpl_strings list_options(const library *nvrtc, const cpl_job *job,
              !(job->outline.uses & CPL_USES_RUNTIME) && !job->flags.relocatable,
          "--minimal"},
         {nvrtc->version >= HAS_SYNTAX_ONLY && attempt->syntax_only, "--fdevice-syntax-only"},
-        {nvrtc->version >= WARNS_OF_OLD_GPUS && nvrtc->version < 13000,
-         "-Wno-deprecated-gpu-targets"},
         {job->flags.relocatable, "-rdc=true"},
         {job->flags.debug, "-G"},
     };
@@ -165,6 +158,11 @@ static cupola_status run(const library *nvrtc, const cpl_job *job, const cpl_att
     size_t size;
     compiled->log = fetch(arena, unit, nvrtc->GetProgramLogSize, nvrtc->GetProgramLog, &size);
     CPL_TRY(cpl_arena_status(arena));
+    /* No flag silences this, and a user with such a GPU can do nothing about it. */
+    if (strstr(compiled->log, "nvrtc: warning: Architectures prior to") == compiled->log) {
+        compiled->log += strcspn(compiled->log, "\n");
+        compiled->log += strspn(compiled->log, "\n");
+    }
     if (result == NVRTC_OUT_OF_MEMORY)
         return cpl_fail(CUPOLA_ERROR_OUT_OF_MEMORY, "NVRTC ran out of host memory");
     if (result != NVRTC_SUCCESS)
