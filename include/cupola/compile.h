@@ -142,6 +142,11 @@ CUPOLA_API cupola_status cupola_compiler_version(int *version);
 /* The path of one of CUDA's libraries, such as "libcudadevrt.a". Pass it to free(). */
 CUPOLA_API cupola_status cupola_compiler_find_library(const char *file_name, char **path);
 
+/* The folder of CUDA's headers that compiles use. It stays valid for ever. */
+CUPOLA_API cupola_status cupola_compiler_header_dir(const char **folder);
+/* The default folder of the disk cache, or NULL if it is off or unusable. Pass it to free(). */
+CUPOLA_API char *cupola_compiler_cache_dir(void);
+
 /* While on, user source is compiled with -G and kept on disk, so that cuda-gdb can show it and
  * stop at its lines. CUPOLA_DEBUG=1 turns it on from the start. */
 CUPOLA_API void cupola_compiler_set_debugging(bool on);

@@ -1,4 +1,4 @@
-"""Texture and surface objects, which kernels take as cudaTextureObject_t and cudaSurfaceObject_t."""
+"""Textures and surfaces, which kernels take as cudaTextureObject_t and cudaSurfaceObject_t."""
 
 from __future__ import annotations
 

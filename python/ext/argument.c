@@ -28,7 +28,7 @@ static int refuse(const ext_call *call, int index, cupola_status status, PyObjec
     const cupola_parameter *parameter = parameter_at(call, index);
     size_t type_length = strlen(parameter->type);
     bool spaced = *parameter->name && type_length && parameter->type[type_length - 1] != '*';
-    ext_fail(status, "kernel '%s', argument %d (%s%s%s): the %s %s", call->name, index + 1,
+    ext_fail(status, "argument %d of kernel '%s' (%s%s%s): the %s %s", index + 1, call->name,
              type_length ? parameter->type : "of unknown type", spaced ? " " : "", parameter->name,
              Py_TYPE(object)->tp_name, reason);
     return -1;

@@ -143,6 +143,19 @@ static PyObject *find_library(PyObject *Py_UNUSED(module), PyObject *name) {
     return result;
 }
 
+static PyObject *header_dir(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    const char *folder;
+    EXT_TRY_OBJECT(cupola_compiler_header_dir(&folder));
+    return PyUnicode_DecodeFSDefault(folder);
+}
+
+static PyObject *cache_dir(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    char *folder = cupola_compiler_cache_dir();
+    PyObject *result = folder ? PyUnicode_DecodeFSDefault(folder) : Py_NewRef(Py_None);
+    free(folder);
+    return result;
+}
+
 static PyObject *set_debugging(PyObject *Py_UNUSED(module), PyObject *flag) {
     bool on;
     if (read_switch(flag, &on) < 0)
@@ -176,6 +189,8 @@ int ext_compiler_register(PyObject *module) {
     static PyMethodDef functions[] = {
         EXT_KEYWORDS("compile", compile, "Compile source, and return the image and the log."),
         EXT_NO_ARGUMENTS("compiler_version", compiler_version, "NVRTC's version, such as 13000."),
+        EXT_NO_ARGUMENTS("compiler_header_dir", header_dir, NULL),
+        EXT_NO_ARGUMENTS("compiler_cache_dir", cache_dir, NULL),
         EXT_ONE_ARGUMENT("find_library", find_library, "The path of one of CUDA's libraries."),
         EXT_ONE_ARGUMENT("set_debugging", set_debugging, "Compile user source for cuda-gdb."),
         EXT_NO_ARGUMENTS("debugging", debugging, "Whether user source is compiled for cuda-gdb."),

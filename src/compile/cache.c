@@ -5,6 +5,8 @@
 
 #include "base/file.h"
 
+#include <cupola/compile.h>
+
 #include <dirent.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -62,6 +64,18 @@ static int open_folder(cpl_arena *arena, const char *root) {
     int folder =
         caches ? open_private_folder(arena, cpl_arena_printf(arena, "%s/cupola", caches)) : -1;
     return folder >= 0 || arena->failed ? folder : open_private_folder(arena, cpl_temporary_root());
+}
+
+char *cupola_compiler_cache_dir(void) {
+    cpl_arena arena = {0};
+    int folder = open_folder(&arena, NULL);
+    char *path = NULL;
+    if (folder >= 0) {
+        path = realpath(cpl_arena_printf(&arena, "/proc/self/fd/%d", folder), NULL);
+        close(folder);
+    }
+    cpl_arena_free(&arena);
+    return path;
 }
 
 static cpl_digest checksum(const cpl_digest *key, const char *bytes, size_t size) {

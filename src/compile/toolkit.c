@@ -217,6 +217,18 @@ cupola_status cupola_compiler_find_library(const char *file_name, char **path) {
                     file_name, toolkit->nvrtc, toolkit->major);
 }
 
+cupola_status cupola_compiler_header_dir(const char **folder) {
+    const cpl_toolkit *toolkit;
+    CPL_TRY(cpl_toolkit_get(&toolkit));
+    if (toolkit->include_dirs.count == 0)
+        return cpl_fail(CUPOLA_ERROR_MISSING_LIBRARY,
+                        "CUDA's headers were not found beside %s. Install them with `pip install "
+                        "\"cupola[cu%d]\"`",
+                        toolkit->nvrtc, toolkit->major);
+    *folder = toolkit->include_dirs.items[0];
+    return CUPOLA_OK;
+}
+
 static void *open_first_match(const char *pattern) {
     glob_t matches = {0};
     void *handle = NULL;

@@ -1,4 +1,4 @@
-"""Show the devices, driver, compiler and cache that Cupola finds, and cures for what it does not."""
+"""Show the devices, driver, compiler and cache in use, and the cure for what is missing."""
 
 from __future__ import annotations
 
@@ -93,13 +93,17 @@ def _headers() -> Iterator[str]:
 
 def _cache() -> Iterator[str]:
     folder = _core.compiler_cache_dir()
+    if folder is None:
+        yield "none, so every process compiles anew"
+        yield "Set CUPOLA_CACHE_DIR to a folder that only you can write, and a limit above 0."
+        return
     sizes = []
     for parent, _, names in os.walk(folder):
         for name in names:
             with contextlib.suppress(OSError):
                 sizes.append(os.path.getsize(os.path.join(parent, name)))
-    yield f"{folder}, {len(sizes)} files, {sum(sizes) / 2**20:.1f} MiB" if folder else "off"
-    if os.path.exists(folder) and not os.access(folder, os.W_OK):
+    yield f"{folder}, {len(sizes)} files, {sum(sizes) / 2**20:.1f} MiB"
+    if not os.access(folder, os.W_OK):
         yield "It cannot be written, so every process compiles anew; set CUPOLA_CACHE_DIR."
 
 

@@ -1,3 +1,4 @@
+# ruff: noqa: F403
 from cupola._core.code import *
 from cupola._core.contexts import *
 from cupola._core.memory import *

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -61,7 +61,8 @@ class ScalarArg(Argument):
 
 def parse_c_arg(c_arg: str) -> ScalarArg | VectorArg:
     """Describe one C parameter, such as "const float *x"."""
-    return dtypes.parse_c_arg_backend(c_arg, ScalarArg, VectorArg)
+    parsed: Any = dtypes.parse_c_arg_backend(c_arg, ScalarArg, VectorArg)
+    return parsed
 
 
 def get_arg_type(c_arg: str) -> str:

@@ -14,6 +14,8 @@ from ._constants import compute_mode, device_attribute, func_cache, shared_confi
 
 _NON_BLOCKING = 1
 
+_wrappers: weakref.WeakValueDictionary[_core.Context, Context] = weakref.WeakValueDictionary()
+
 
 def init(flags: int = 0) -> None:
     """Start the driver. Every other call does so too when it needs to."""
@@ -102,7 +104,6 @@ class Context:
     """A context, from `Device.make_context`. The static methods act on the current one."""
 
     _context: _core.Context
-    _wrappers: weakref.WeakValueDictionary[_core.Context, Context] = weakref.WeakValueDictionary()
 
     def __init__(self) -> None:
         raise TypeError("use Device.make_context() or Device.retain_primary_context()")
@@ -110,11 +111,11 @@ class Context:
     @staticmethod
     def _of(context: _core.Context) -> Context:
         """The one object that stands for `context`, so that programs can compare with `is`."""
-        wrapper = Context._wrappers.get(context)
+        wrapper = _wrappers.get(context)
         if wrapper is None:
             wrapper = Context.__new__(Context)
             wrapper._context = context
-            wrapper = Context._wrappers.setdefault(context, wrapper)
+            wrapper = _wrappers.setdefault(context, wrapper)
         return wrapper
 
     @property

@@ -41,7 +41,7 @@ def memcpy_peer_async(
     _core.memcpy_peer_async(dest, src, size, _unwrap(dest_context), _unwrap(src_context), stream)
 
 
-def _copy_row(to: Side, source: _core.BoxSide, size: int) -> None:
+def _copy_row(to: Side, source: Side, size: int) -> None:
     _core.copy_box(to, source, (size, 1, 1), None, False)
 
 

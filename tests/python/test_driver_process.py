@@ -1,0 +1,120 @@
+"""What takes a process of its own: import, exit, fork, signals and sharing between processes."""
+
+import pytest
+
+
+def test_importing_touches_no_driver(run_python):
+    run_python(
+        """
+        import os, pycuda.driver as drv, pycuda.tools, cupola
+        assert drv.Context.get_current() is None
+        maps = open("/proc/self/maps").read()
+        assert "libcuda." not in maps and "libnvrtc" not in maps
+        if os.fork() == 0:
+            drv.mem_alloc(50)
+            os._exit(0)
+        assert os.wait()[1] == 0
+        """
+    )
+
+
+def test_exit_is_quiet_and_keeps_the_status(run_python):
+    done = run_python(
+        """
+        import sys, numpy as np, pycuda.driver as drv, pycuda.tools
+        drv.init()
+        context = drv.Device(0).make_context()
+        context.push()
+        block = pycuda.tools.DeviceMemoryPool().allocate(100)
+        pinned = pycuda.tools.PageLockedMemoryPool().allocate(9, np.int8)
+        locked = drv.register_host_memory(drv.aligned_empty(4096, np.int8))
+        managed, event = drv.managed_empty(3, float), drv.Event().record(drv.Stream())
+        cycle = [block, pinned, locked]
+        cycle.append(cycle)
+        sys.exit(7)
+        """,
+        status=7,
+    )
+    assert done.stderr == ""
+
+
+def test_a_forked_child_is_advised_to_spawn(run_python):
+    done = run_python(
+        """
+        import os, sys, warnings, pycuda.autoinit, pycuda.driver as drv
+        warnings.simplefilter("ignore", DeprecationWarning)
+        memory, stream = drv.mem_alloc(8), drv.Stream()
+        if os.fork() == 0:
+            for call in (lambda: drv.mem_alloc(8), lambda: drv.memset_d8(memory, 0, 8),
+                         stream.synchronize, drv.Event, lambda: drv.Device(0)):
+                try:
+                    call()
+                except drv.Error as error:
+                    print(error)
+            del memory, stream
+            sys.exit(0)
+        assert os.wait()[1] == 0
+        drv.memset_d8(memory, 0, 8)
+        """
+    )
+    assert done.stdout.count("spawn") == 5
+
+
+@pytest.mark.parametrize("setting", ["99", "first"])
+def test_a_bad_device_variable_is_named(run_python, setting):
+    done = run_python("import pycuda.autoinit", env={"CUDA_DEVICE": setting}, status=1)
+    assert setting in done.stderr.splitlines()[-1]
+
+
+@pytest.mark.cpu
+def test_ctrl_c_ends_an_endless_kernel_while_threads_go_on(run_python):
+    run_python(
+        """
+        import os, signal, threading, time, cupola
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        spin = cupola.Module(
+            "__global__ void spin(volatile int *flags) { flags[0] = 1; while (!flags[1]); }").spin
+        flags = cupola.managed_empty(2, "int32")
+        flags[:] = 0
+
+        def press():
+            while not flags[0]:
+                time.sleep(0.01)
+            time.sleep(0.2)
+            os.kill(os.getpid(), signal.SIGINT)
+
+        threading.Thread(target=press).start()
+        try:
+            spin(flags, threads=1, block=1)
+            cupola.synchronize()
+        except KeyboardInterrupt:
+            flags[:] = 0, 1
+        spin(flags, threads=1, block=1)
+        cupola.synchronize()
+        assert flags[0] == 1
+        """,
+        timeout=60,
+    )
+
+
+def test_memory_and_events_are_shared_with_another_process(run_python):
+    run_python(
+        """
+        import subprocess, sys, numpy as np, pycuda.driver as drv
+        if len(sys.argv) > 1:
+            event = drv.Event.from_ipc_handle(bytes.fromhex(sys.argv[1]))
+            memory = drv.IPCMemoryHandle(bytearray.fromhex(sys.argv[2]))
+            event.synchronize()
+            drv.memcpy_htod(memory, drv.from_device(memory, 3, np.int32) * 2)
+            drv.Context.synchronize()
+            memory.close()
+        else:
+            memory = drv.to_device(np.arange(4, dtype=np.int32))
+            flags = drv.event_flags.INTERPROCESS | drv.event_flags.DISABLE_TIMING
+            event = drv.Event(flags).record()
+            handles = event.ipc_handle(), drv.mem_get_ipc_handle(memory + 4)
+            assert len(drv.mem_get_ipc_handle(memory)) == 64
+            subprocess.run([sys.executable, __file__, *(h.hex() for h in handles)], check=True)
+            assert drv.from_device(memory, 4, np.int32).tolist() == [0, 2, 4, 6]
+        """
+    )
