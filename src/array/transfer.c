@@ -43,7 +43,7 @@ static cupola_status copy_block(transfer how, const cupola_array *array, char *h
     }
     CPL_TRY(cpl_settle());
     if (array->size == 1 && !how.async && cpl_mailbox_collect(how.operation, array, host))
-        return CUPOLA_OK;
+        return cpl_context_waited(how.operation->context, CUPOLA_OK);
     return (how.async ? cpl_copy_to_host_async : cpl_copy_to_host)(host + low, device, bytes,
                                                                    stream);
 }

@@ -1,5 +1,6 @@
 /* Asking a context, and changing its settings. */
 #include "runtime/context.h"
+#include "runtime/bad_index.h"
 #include "runtime/deferred.h"
 #include "runtime/process.h"
 
@@ -20,8 +21,7 @@ void *cupola_context_handle(const cupola_context *context) {
 }
 
 cupola_status cpl_context_waited(cupola_context *context, cupola_status outcome) {
-    (void)context;
-    return outcome;
+    return outcome == CUPOLA_OK ? cpl_bad_index_take(context) : outcome;
 }
 
 static cupola_status synchronize(cupola_context *context) {

@@ -22,6 +22,7 @@ typedef enum cpl_owner {
     CPL_OWNER_BLAS,
     CPL_OWNER_STAGING,
     CPL_OWNER_PROFILE,
+    CPL_OWNER_BAD_INDEX,
     CPL_OWNER_COUNT,
 } cpl_owner;
 

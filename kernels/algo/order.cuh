@@ -1,0 +1,47 @@
+// The order of sorting, as unsigned keys: NaNs are equal and last, and -0.0 equals 0.0.
+#pragma once
+
+#include "cupola/types.cuh"
+
+namespace cupola::algo {
+
+template <class T> using Key = choose<sizeof(T) == 8, u64, u32>;
+
+// Only the low 8 * sizeof(T) bits differ between keys.
+template <class T> CUPOLA_INLINE Key<T> key_of(T x, bool descending) {
+    using K = Key<T>;
+    constexpr K sign = K(1) << (8 * sizeof(T) - 1), all = sign | (sign - 1);
+    if constexpr (is_same<T, f16>) {
+        const K magnitude = x.bits & 0x7fff;
+        const bool below = (x.bits >= sign) != descending;
+        return magnitude > 0x7c00 ? all : below ? sign - magnitude : sign + magnitude;
+    } else if constexpr (is_float<T>) {
+        const K bits = bit_cast<K>(::fma(x, T(descending ? -1 : 1), T(0))); // never -0.0
+        const K below = choose < sizeof(T) == 8, i64, i32 > (bits) >> (8 * sizeof(T) - 1);
+        return x != x ? all : bits ^ (below | sign);
+    } else {
+        return (K(x) & all) ^ ((is_signed<T> ? sign : 0) ^ (descending ? all : 0));
+    }
+}
+
+// An element whose key has all of its bits set.
+template <class T> CUPOLA_INLINE T last_element(bool descending) {
+    constexpr u64 sign = u64(1) << (8 * sizeof(T) - 1);
+    if constexpr (is_float<T>)
+        return T(__int_as_float(0x7fffffff));
+    else
+        return T((is_signed<T> ? sign : 0) - !descending);
+}
+
+template <class T> CUPOLA_INLINE bool sorts_before(T a, T b) {
+    if constexpr (is_complex<T>) {
+        auto nan_rank = [](T z) { return 2 * (z.re != z.re) + (z.im != z.im); };
+        if (nan_rank(a) != nan_rank(b))
+            return nan_rank(a) < nan_rank(b);
+        return sorts_before(a.re, b.re) || (!sorts_before(b.re, a.re) && sorts_before(a.im, b.im));
+    } else {
+        return a < b || (b != b && a == a);
+    }
+}
+
+} // namespace cupola::algo

@@ -1,0 +1,13 @@
+/* Matrix products through cuBLAS. */
+#ifndef CPL_ALGO_BLAS_H
+#define CPL_ALGO_BLAS_H
+
+#include "algo/steps.h"
+
+/* Multiplies the aligned stacks `a` (count, m, k) and `b` (count, k, n) into contiguous `out`. All
+ * have one dtype, and none is empty. False if cuBLAS does not take the product, which is no
+ * failure; true if it did or a step failed. */
+bool cpl_step_blas_product(cpl_steps *steps, const cupola_array *a, const cupola_array *b,
+                           const cupola_array *out);
+
+#endif

@@ -1,0 +1,59 @@
+#include "algo/launch.h"
+
+#include "array/plan.h"
+#include "runtime/copy.h"
+#include "runtime/launch.h"
+
+#include <inttypes.h>
+
+void cpl_variant_write(cpl_text *source, const void *variant) {
+    const cpl_variant *chosen = variant;
+    cpl_text_add(source, "#include \"cupola/types.cuh\"\nnamespace cupola::algo {\n");
+    for (int i = 0; i < CPL_MAX_SETTINGS && chosen->settings[i].name; i++) {
+        cpl_setting setting = chosen->settings[i];
+        if (setting.name[0] >= 'A' && setting.name[0] <= 'Z')
+            cpl_text_printf(source, "using %s = %s;\n", setting.name,
+                            cpl_dtypes[setting.value].cuda_name);
+        else
+            cpl_text_printf(source, "constexpr int %s = %" PRId64 ";\n", setting.name,
+                            setting.value);
+    }
+    cpl_text_printf(source, "}\n#include \"algo/%s\"\n", chosen->file);
+}
+
+cupola_kernel *cpl_step_kernel(cpl_steps *steps, const cpl_variant *variant, const char *name) {
+    /* A file may have several kernels, and a plan is found by its key alone. */
+    const struct {
+        cpl_variant variant;
+        const char *name;
+    } key = {*variant, name};
+    cupola_kernel *kernel = NULL;
+    return CPL_STEP_OK(steps, cpl_plan_get(steps->operation.context, cpl_variant_write, name, &key,
+                                           sizeof key, &kernel))
+               ? kernel
+               : NULL;
+}
+
+uint64_t cpl_step_address(cpl_steps *steps, const cupola_array *array) {
+    uint64_t address = 0;
+    if (steps->status == CUPOLA_OK && array && array->size > 0)
+        steps->status = cpl_array_address(array, steps->operation.stream, &address);
+    return address;
+}
+
+bool cpl_step_launch(cpl_steps *steps, cupola_kernel *kernel, int64_t blocks, int64_t threads,
+                     const void *parameters, size_t bytes) {
+    if (steps->status == CUPOLA_OK && blocks > INT32_MAX)
+        cpl_steps_fail(steps, CUPOLA_ERROR_VALUE,
+                       "the array is too large for one launch; work on it in parts");
+    const unsigned grid[3] = {(unsigned)blocks, 1, 1}, block[3] = {(unsigned)threads, 1, 1};
+    return CPL_STEP_OK(
+        steps, cpl_launch(kernel, grid, block, 0, steps->operation.stream, parameters, bytes));
+}
+
+bool cpl_step_clear(cpl_steps *steps, const cupola_array *array) {
+    return CPL_STEP_OK(steps,
+                       cpl_memset((cupola_pointer){array->buffer, (uint64_t)array->offset}, 0, 4,
+                                  (uint64_t)(array->size * cpl_itemsize(array->dtype) / 4),
+                                  steps->operation.stream));
+}

@@ -1,0 +1,161 @@
+#include "algo/steps.h"
+
+#include <cupola/numerics.h>
+#include <cupola/rearrange.h>
+#include <cupola/reduce.h>
+#include <cupola/view.h>
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+static double step_between(double start, double stop, int64_t intervals) {
+    if (intervals < 1 || start == stop)
+        return 0;
+    double step = (stop - start) / (double)intervals;
+    return isinf(step) ? stop / (double)intervals - start / (double)intervals : step;
+}
+
+static const cupola_array *linspace(cpl_steps *steps, cupola_dtype dtype, cupola_scalar start,
+                                    cupola_scalar stop, int64_t count, bool endpoint) {
+    if (count < 0)
+        return cpl_steps_fail(steps, CUPOLA_ERROR_VALUE,
+                              "the number of samples must not be negative, but is %" PRId64, count);
+    if (!cpl_dtype_is_numeric(dtype))
+        return cpl_steps_fail(steps, CUPOLA_ERROR_TYPE, "linspace needs a numeric dtype");
+    cupola_dtype wide = cpl_kind(dtype) == CUPOLA_KIND_COMPLEX ? CUPOLA_COMPLEX128 : CUPOLA_FLOAT64;
+    cupola_scalar first = {wide}, last = {wide}, step = {wide};
+    if (!CPL_STEP_OK(steps, cupola_scalar_store(&start, wide, first.value.parts)) ||
+        !CPL_STEP_OK(steps, cupola_scalar_store(&stop, wide, last.value.parts)))
+        return NULL;
+    for (int part = 0; part < 2; part++)
+        step.value.parts[part] =
+            step_between(first.value.parts[part], last.value.parts[part], count - endpoint);
+    cupola_array *values = CPL_STEP(steps, cupola_array_sequence, wide, first, step, count);
+    if (endpoint && count > 1)
+        cpl_step_fill(steps, cpl_step_slice(steps, values, 0, count - 1, 1), last);
+    if (cpl_dtype_is_integer(dtype))
+        values = cpl_step_unary(steps, CUPOLA_OP_FLOOR, values);
+    return cpl_step_cast(steps, values, dtype);
+}
+
+cupola_status cupola_array_linspace(cupola_dtype dtype, cupola_scalar start, cupola_scalar stop,
+                                    int64_t count, bool endpoint,
+                                    const cupola_array_options *options, cupola_array **result) {
+    cpl_steps steps;
+    CPL_TRY(cpl_steps_begin(&steps, options, 0, NULL));
+    return cpl_steps_finish(&steps, linspace(&steps, dtype, start, stop, count, endpoint), result);
+}
+
+/* The array with its ends, of which a 0-d one is a constant layer. */
+static const cupola_array *extend(cpl_steps *steps, const cupola_array *array, int axis,
+                                  const cupola_array *prepend, const cupola_array *append) {
+    int64_t layer[CUPOLA_MAX_DIMS];
+    memcpy(layer, array->shape, (size_t)array->ndim * sizeof *layer);
+    layer[axis] = 1;
+    const cupola_array *given[] = {prepend, array, append}, *parts[3];
+    int count = 0;
+    for (int i = 0; i < 3; i++) {
+        if (given[i] && given[i]->ndim == 0)
+            parts[count++] =
+                CPL_VIEW_STEP(steps, cupola_array_broadcast, given[i], array->ndim, layer);
+        else if (given[i])
+            parts[count++] = given[i];
+    }
+    return count > 1 ? CPL_STEP(steps, cupola_array_concat, count, parts, axis) : array;
+}
+
+static const cupola_array *diff(cpl_steps *steps, const cupola_array *array, int64_t order,
+                                int axis, const cupola_array *prepend, const cupola_array *append) {
+    if (order < 0)
+        return cpl_steps_fail(steps, CUPOLA_ERROR_VALUE,
+                              "the order must not be negative, but is %" PRId64, order);
+    if (order == 0)
+        return array;
+    if (!cpl_steps_check_numeric(steps, array, "diff") ||
+        !CPL_STEP_OK(steps, cpl_axis_normalize(axis, array->ndim, &axis)))
+        return NULL;
+    array = extend(steps, array, axis, prepend, append);
+    for (int64_t done = 0; array && done < order && array->shape[axis] > 0; done++) {
+        int64_t length = array->shape[axis] - 1;
+        const cupola_array *later = cpl_step_slice(steps, array, axis, 1, length);
+        const cupola_array *earlier = cpl_step_slice(steps, array, axis, 0, length);
+        cupola_op op = array->dtype == CUPOLA_BOOL ? CUPOLA_OP_NOT_EQUAL : CUPOLA_OP_SUBTRACT;
+        cpl_steps_drop(steps, array);
+        array = cpl_step_binary(steps, op, later, earlier);
+        cpl_steps_drop(steps, later);
+        cpl_steps_drop(steps, earlier);
+    }
+    return array;
+}
+
+cupola_status cupola_array_diff(const cupola_array *array, int64_t order, int axis,
+                                const cupola_array *prepend, const cupola_array *append,
+                                const cupola_array_options *options, cupola_array **result) {
+    const cupola_array *inputs[] = {array, prepend ? prepend : array, append ? append : array};
+    cpl_steps steps;
+    CPL_TRY(cpl_steps_begin(&steps, options, 3, inputs));
+    return cpl_steps_finish(&steps, diff(&steps, array, order, axis, prepend, append), result);
+}
+
+/* Replaces a held array by a function of it, so that the two can be fused. */
+static const cupola_array *transform(cpl_steps *steps, cupola_op op, const cupola_array *held,
+                                     const cupola_array *other) {
+    const cupola_array *result = cpl_step_binary(steps, op, held, other);
+    cpl_steps_drop(steps, held);
+    return result;
+}
+
+static const cupola_array *squared_distances(cpl_steps *steps, const cupola_array *array,
+                                             const cupola_array *mean) {
+    const cupola_array *distances = cpl_step_binary(steps, CUPOLA_OP_SUBTRACT, array, mean);
+    if (cpl_kind(array->dtype) != CUPOLA_KIND_COMPLEX)
+        return transform(steps, CUPOLA_OP_SQUARE, distances, NULL);
+    const cupola_array *conjugates = cpl_step_unary(steps, CUPOLA_OP_CONJ, distances);
+    const cupola_array *squares = transform(steps, CUPOLA_OP_MULTIPLY, distances, conjugates);
+    cpl_steps_drop(steps, conjugates);
+    return transform(steps, CUPOLA_OP_REAL, squares, NULL);
+}
+
+/* Two passes, because the mean of squares less the squared mean cancels. */
+static const cupola_array *spread(cpl_steps *steps, const cupola_array *array, int axis_count,
+                                  const int *axes, bool keepdims, double correction, bool root) {
+    if (!cpl_steps_check_numeric(steps, array, "the variance"))
+        return NULL;
+    cupola_dtype inexact =
+        cpl_kind(array->dtype) < CUPOLA_KIND_FLOAT ? CUPOLA_FLOAT64 : array->dtype;
+    cupola_dtype dtype = cpl_steps_dtype(steps, cpl_dtype_real(inexact));
+    cupola_array_options wide = steps->plain;
+    wide.dtype = cupola_dtype_promote(cupola_dtype_promote(inexact, CUPOLA_FLOAT32), dtype);
+    const cupola_array *mean = CPL_VIEW_STEP(steps, cupola_array_reduce, CUPOLA_REDUCE_MEAN, array,
+                                             axis_count, axes, true, &wide);
+    const cupola_array *squares = squared_distances(steps, array, mean);
+    const cupola_array *total = CPL_STEP(steps, cupola_array_reduce, CUPOLA_REDUCE_SUM, squares,
+                                         axis_count, axes, keepdims);
+    cpl_steps_drop(steps, squares);
+    if (!total)
+        return NULL;
+    int64_t count = total->size > 0 ? array->size / total->size : 0;
+    const cupola_array *variance = cpl_step_with_scalar(
+        steps, CUPOLA_OP_DIVIDE, total, cupola_scalar_float(fmax((double)count - correction, 0)));
+    return cpl_step_cast(steps, root ? transform(steps, CUPOLA_OP_SQRT, variance, NULL) : variance,
+                         dtype);
+}
+
+cupola_status cupola_array_var(const cupola_array *array, int axis_count, const int *axes,
+                               bool keepdims, double correction,
+                               const cupola_array_options *options, cupola_array **result) {
+    cpl_steps steps;
+    CPL_TRY(cpl_steps_begin(&steps, options, 1, &array));
+    return cpl_steps_finish(
+        &steps, spread(&steps, array, axis_count, axes, keepdims, correction, false), result);
+}
+
+cupola_status cupola_array_std(const cupola_array *array, int axis_count, const int *axes,
+                               bool keepdims, double correction,
+                               const cupola_array_options *options, cupola_array **result) {
+    cpl_steps steps;
+    CPL_TRY(cpl_steps_begin(&steps, options, 1, &array));
+    return cpl_steps_finish(
+        &steps, spread(&steps, array, axis_count, axes, keepdims, correction, true), result);
+}

@@ -1,0 +1,125 @@
+#include "algo/launch.h"
+
+#include "runtime/stream.h"
+
+#include <cupola/random.h>
+
+#include <math.h>
+
+enum { THREADS = 256, ITEMS = 4 };
+
+/* These two are as in kernels/algo/random.cuh. */
+typedef enum distribution { UNIFORM, NORMAL, INTEGERS } distribution;
+
+typedef struct draw {
+    uint64_t out;
+    int64_t count;
+    uint64_t seed, sequence, position;
+    double offset, scale;
+    uint64_t low, span;
+} draw;
+
+typedef struct request {
+    distribution distribution;
+    cupola_dtype dtype;
+    int ndim;
+    const int64_t *shape;
+    draw parameters;
+} request;
+
+static const cupola_array *generate(cpl_steps *steps, cupola_random *random, request asked) {
+    if (cpl_stream_is_capturing(steps->operation.stream))
+        return cpl_steps_fail(
+            steps, CUPOLA_ERROR_STATE,
+            "a graph would give the same random numbers on every replay; draw "
+            "them before the capture, and again into that array before each replay");
+    const cupola_array *out = cpl_step_target(steps, asked.dtype, asked.ndim, asked.shape, NULL);
+    if (!out || out->size == 0)
+        return out;
+    int64_t width = asked.distribution == INTEGERS ? 1 : asked.dtype == CUPOLA_FLOAT64 ? 2 : 4;
+    int64_t blocks = cpl_ceil_divide(out->size, width);
+    const cpl_variant variant = {
+        "random.cuh",
+        {{"T", asked.dtype},
+         {"distribution", asked.distribution},
+         {"width", width},
+         {"threads", THREADS},
+         {"items", ITEMS}},
+    };
+    cupola_kernel *kernel = cpl_step_kernel(steps, &variant, "cupola_random_fill");
+    draw *parameters = &asked.parameters;
+    parameters->out = cpl_step_address(steps, out);
+    if (steps->status != CUPOLA_OK)
+        return NULL;
+    parameters->count = out->size;
+    parameters->seed = random->seed;
+    parameters->sequence = random->sequence;
+    parameters->position =
+        __atomic_fetch_add(&random->position, (uint64_t)blocks, __ATOMIC_RELAXED);
+    cpl_step_launch(steps, kernel, cpl_ceil_divide(blocks, (int64_t)THREADS * ITEMS), THREADS,
+                    parameters, sizeof *parameters);
+    return out;
+}
+
+static cupola_status run(cupola_random *random, request asked, const cupola_array_options *options,
+                         cupola_array **result) {
+    if (!random)
+        return cpl_fail(CUPOLA_ERROR_VALUE, "the generator is NULL");
+    CPL_TRY(cpl_dtype_check(asked.dtype));
+    if (asked.distribution != INTEGERS && cpl_kind(asked.dtype) != CUPOLA_KIND_FLOAT)
+        return cpl_fail(CUPOLA_ERROR_TYPE,
+                        "this distribution gives float16, float32 or float64, not %s",
+                        cupola_dtype_name(asked.dtype));
+    cpl_steps steps;
+    CPL_TRY(cpl_steps_begin(&steps, options, 0, NULL));
+    return cpl_steps_finish(&steps, generate(&steps, random, asked), result);
+}
+
+cupola_status cupola_random_uniform(cupola_random *random, double low, double high,
+                                    cupola_dtype dtype, int ndim, const int64_t *shape,
+                                    const cupola_array_options *options, cupola_array **result) {
+    double range = high - low;
+    if (!(range >= 0) || isinf(dtype == CUPOLA_FLOAT64 ? range : (float)range))
+        return cpl_fail(CUPOLA_ERROR_VALUE,
+                        "the range from %g to %g must ascend, and be finite in %s", low, high,
+                        cupola_dtype_name(dtype));
+    return run(random, (request){UNIFORM, dtype, ndim, shape, {.offset = low, .scale = range}},
+               options, result);
+}
+
+cupola_status cupola_random_normal(cupola_random *random, double mean, double deviation,
+                                   cupola_dtype dtype, int ndim, const int64_t *shape,
+                                   const cupola_array_options *options, cupola_array **result) {
+    if (deviation < 0)
+        return cpl_fail(CUPOLA_ERROR_VALUE, "the standard deviation %g is negative", deviation);
+    return run(random, (request){NORMAL, dtype, ndim, shape, {.offset = mean, .scale = deviation}},
+               options, result);
+}
+
+/* Checks that `bound` fits `dtype`, and gives its 64 bits. */
+static cupola_status read_bound(cupola_scalar bound, cupola_dtype dtype, uint64_t *bits) {
+    if (!cpl_dtype_is_numeric(bound.dtype) || cpl_kind(bound.dtype) > CUPOLA_KIND_SIGNED)
+        return cpl_fail(CUPOLA_ERROR_TYPE, "the bounds of random integers must be integers");
+    *bits = bound.value.natural;
+    if (dtype == CUPOLA_BOOL && *bits > 1)
+        return cpl_fail(CUPOLA_ERROR_OVERFLOW, "the bounds of random booleans are 0 and 1");
+    uint64_t element;
+    bound.weak = true;
+    return cupola_scalar_store(&bound, dtype, &element);
+}
+
+cupola_status cupola_random_integers(cupola_random *random, cupola_scalar low, cupola_scalar high,
+                                     cupola_dtype dtype, int ndim, const int64_t *shape,
+                                     const cupola_array_options *options, cupola_array **result) {
+    if (dtype != CUPOLA_BOOL && !cpl_dtype_is_integer(dtype))
+        return cpl_fail(CUPOLA_ERROR_TYPE, "random integers need an integer or bool dtype, not %s",
+                        cupola_dtype_name(dtype));
+    uint64_t first, last;
+    CPL_TRY(read_bound(low, dtype, &first));
+    CPL_TRY(read_bound(high, dtype, &last));
+    if (cpl_kind(dtype) == CUPOLA_KIND_SIGNED ? (int64_t)first > (int64_t)last : first > last)
+        return cpl_fail(CUPOLA_ERROR_VALUE, "the range of integers is empty: low is above high");
+    return run(random,
+               (request){INTEGERS, dtype, ndim, shape, {.low = first, .span = last - first}},
+               options, result);
+}

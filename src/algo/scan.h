@@ -1,0 +1,21 @@
+/* What the built-in scans and the user's share: kernels/algo/scan.cuh. */
+#ifndef CPL_ALGO_SCAN_H
+#define CPL_ALGO_SCAN_H
+
+#include "algo/launch.h"
+
+typedef struct cpl_scan_tiling {
+    cpl_variant variant; /* with CPL_SCAN_SETTINGS filled in, and no file */
+    int64_t tile_items, mailbox_words;
+} cpl_scan_tiling;
+
+enum { CPL_SCAN_SETTINGS = 6 };
+
+/* `value_bytes` is the size of the operator's values, which are at least as wide as its results. */
+cpl_scan_tiling cpl_scan_tile(int64_t in_bytes, int64_t value_bytes, bool segmented);
+
+/* Scans contiguous `in` to `out` in segments of `length`, which may be all of it. */
+bool cpl_step_scan(cpl_steps *steps, cupola_kernel *kernel, const cpl_scan_tiling *tiling,
+                   const cupola_array *in, const cupola_array *out, int64_t length);
+
+#endif

@@ -1,0 +1,67 @@
+/* Diagonal and triangular matrices. */
+#include "algo/steps.h"
+
+#include <cupola/matrix.h>
+
+/* All diagonals outside a matrix are alike, and this keeps sums with them from overflowing. */
+static int64_t clamp_diagonal(int64_t diagonal, int64_t rows, int64_t columns) {
+    return cpl_max(-rows, cpl_min(diagonal, columns));
+}
+
+static const cupola_array *eye(cpl_steps *steps, cupola_dtype dtype, int64_t rows, int64_t columns,
+                               int64_t diagonal) {
+    cupola_array *out = cpl_step_target(steps, dtype, 2, (int64_t[]){rows, columns}, NULL);
+    if (!cpl_steps_check_numeric(steps, out, "eye") ||
+        !cpl_step_fill(steps, out, cupola_scalar_int(0)))
+        return NULL;
+    diagonal = clamp_diagonal(diagonal, rows, columns);
+    int64_t row = cpl_max(-diagonal, 0), column = cpl_max(diagonal, 0);
+    int64_t length = cpl_min(rows - row, columns - column), size = cpl_itemsize(dtype);
+    if (length > 0) {
+        cupola_array *ones = cpl_step_view(steps, out, (row * columns + column) * size, 1, &length,
+                                           &(int64_t){(columns + 1) * size});
+        cpl_step_fill(steps, ones, cupola_scalar_int(1));
+    }
+    return out;
+}
+
+cupola_status cupola_array_eye(cupola_dtype dtype, int64_t rows, int64_t columns, int64_t diagonal,
+                               const cupola_array_options *options, cupola_array **result) {
+    cpl_steps steps;
+    CPL_TRY(cpl_steps_begin(&steps, options, 0, NULL));
+    return cpl_steps_finish(&steps, eye(&steps, dtype, rows, columns, diagonal), result);
+}
+
+/* Keeps the elements whose column compares by `keeps` with that of the diagonal in their row. */
+static const cupola_array *triangle(cpl_steps *steps, const cupola_array *array, int64_t diagonal,
+                                    cupola_op keeps) {
+    if (array->ndim < 2)
+        return cpl_steps_fail(steps, CUPOLA_ERROR_VALUE,
+                              "tril and triu need at least two axes, but the shape is %s",
+                              cpl_shape_format(array->ndim, array->shape).text);
+    if (!cpl_steps_check_numeric(steps, array, "tril or triu") || array->size == 0)
+        return array;
+    int64_t rows = array->shape[array->ndim - 2], columns = array->shape[array->ndim - 1];
+    const cupola_array *edge = cpl_step_range(steps, clamp_diagonal(diagonal, rows, columns), rows);
+    edge = cpl_step_reshape(steps, edge, 2, (int64_t[]){rows, 1});
+    const cupola_array *kept =
+        cpl_step_binary(steps, keeps, cpl_step_range(steps, 0, columns), edge);
+    const cupola_operand operands[] = {{kept}, {array}, {NULL, {array->dtype}}};
+    return CPL_LAST_STEP(steps, cupola_array_apply, CUPOLA_OP_WHERE, operands);
+}
+
+cupola_status cupola_array_tril(const cupola_array *array, int64_t diagonal,
+                                const cupola_array_options *options, cupola_array **result) {
+    cpl_steps steps;
+    CPL_TRY(cpl_steps_begin(&steps, options, 1, &array));
+    return cpl_steps_finish(&steps, triangle(&steps, array, diagonal, CUPOLA_OP_LESS_EQUAL),
+                            result);
+}
+
+cupola_status cupola_array_triu(const cupola_array *array, int64_t diagonal,
+                                const cupola_array_options *options, cupola_array **result) {
+    cpl_steps steps;
+    CPL_TRY(cpl_steps_begin(&steps, options, 1, &array));
+    return cpl_steps_finish(&steps, triangle(&steps, array, diagonal, CUPOLA_OP_GREATER_EQUAL),
+                            result);
+}

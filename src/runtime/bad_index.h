@@ -1,0 +1,20 @@
+/* How a kernel reports an out-of-range index without making its caller wait: it writes to host
+ * memory of the context, and the next call that has waited for the device looks there. */
+#ifndef CPL_RUNTIME_BAD_INDEX_H
+#define CPL_RUNTIME_BAD_INDEX_H
+
+#include "runtime/context.h"
+
+typedef struct cpl_bad_index {
+    int64_t index;
+    int64_t length_plus_one; /* of the axis; 0 while there is nothing to report */
+} cpl_bad_index;
+
+/* Where kernels of the current `context` write a cpl_bad_index. */
+cupola_status cpl_bad_index_address(cupola_context *context, uint64_t *address);
+/* CUPOLA_ERROR_INDEX if `report` holds one. `remark` ends the message. */
+cupola_status cpl_bad_index_status(cpl_bad_index report, const char *remark);
+/* The same for the context's report, which is then forgotten. */
+cupola_status cpl_bad_index_take(cupola_context *context);
+
+#endif
