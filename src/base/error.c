@@ -113,6 +113,7 @@ void cpl_warn(const char *format, ...) {
 
 cupola_status cpl_options_read(void *options, size_t size, const void *given) {
     memset(options, 0, size);
+    *(size_t *)options = size;
     if (!given)
         return CUPOLA_OK;
     size_t given_size = *(const size_t *)given;
@@ -126,5 +127,6 @@ cupola_status cpl_options_read(void *options, size_t size, const void *given) {
                             "an option is newer than this library (%s); upgrade libcupola",
                             cupola_version());
     memcpy(options, given, given_size < size ? given_size : size);
+    *(size_t *)options = size;
     return CUPOLA_OK;
 }
