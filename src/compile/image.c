@@ -13,14 +13,17 @@ static void add_kernel(cpl_arena *arena, cpl_contents *contents, const char *sym
         return;
     *kernel = (cupola_signature){
         .symbol = symbol, .parameter_count = (int)count, .parameters = parameters};
-    if (count > 0)
-        kernel->argument_bytes = parameters[count - 1].offset + parameters[count - 1].bytes;
+    for (size_t i = 0; i < count; i++)
+        if (kernel->argument_bytes < parameters[i].offset + parameters[i].bytes)
+            kernel->argument_bytes = parameters[i].offset + parameters[i].bytes;
 }
 
 static void add_variable(cpl_arena *arena, cpl_contents *contents, const char *symbol,
                          int64_t bytes, cupola_variable_class variable_class) {
-    /* The compiler's own: string literals, and tables for the math functions. */
-    if (*symbol == '$' || *symbol == '.' || strncmp(symbol, "__", 2) == 0)
+    /* The compiler's own: string literals, tables for the math functions, and nv::target's
+     * constants. */
+    if (*symbol == '$' || *symbol == '.' || strncmp(symbol, "__", 2) == 0 ||
+        strstr(symbol, "2nv6target"))
         return;
     cupola_variable *added = CPL_ARENA_PUSH(arena, contents->variables, contents->variable_count);
     if (added)
