@@ -1,5 +1,8 @@
 """Compile CUDA C++ at run time, launch it, and compute on GPU arrays."""
 
+from cupola import fusion
+from cupola._arrays import namespace as _array_namespace
+from cupola._arrays.namespace import *  # noqa: F403
 from cupola._core import launch_count, pointer, synchronize
 from cupola._core import version as __version__
 from cupola._devices import Device, current_device, devices, set_device
@@ -52,6 +55,7 @@ __all__ = [
     "current_stream",
     "default_pool",
     "devices",
+    "fusion",
     "launch_count",
     "managed_empty",
     "pinned_empty",
@@ -61,3 +65,4 @@ __all__ = [
     "set_device",
     "synchronize",
 ]
+__all__ += _array_namespace.__all__

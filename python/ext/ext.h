@@ -110,7 +110,8 @@ void *ext_uninitialized(void *self);
     X(kernel) \
     X(function) \
     X(graph) \
-    X(profile)
+    X(profile) \
+    X(array)
 /* clang-format on */
 
 #define EXT_DECLARE_PART(part) int ext_##part##_register(PyObject *module);

@@ -1,0 +1,141 @@
+"""cupola.Array. Its operators, subscripts and frequent methods are those of its base, in C."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
+
+from cupola._core import arrays as _core
+
+from . import devices, elementwise, info, manipulation, products, searching, statistics, storage
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from types import ModuleType
+
+    from cupola._devices import Device
+
+__all__ = ["Array"]
+
+
+class Derived:
+    """A property that an instance can override by assignment, as subclasses of GPUArray do."""
+
+    def __init__(self, getter: Callable[[Any], Any]) -> None:
+        self._getter = getter
+        self.__doc__ = getter.__doc__
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else self._getter(instance)
+
+
+class Array(_core.ArrayBase):
+    """An n-dimensional array in device memory, with NumPy 2's semantics.
+
+    Make one with `asarray`, `zeros`, `arange` and their kin, and read it with `get`. Operations do
+    not wait for the device, and elementwise ones are fused into as few kernels as possible.
+    """
+
+    __module__ = "cupola"
+    __slots__ = ()
+
+    device = Derived(devices.device_of)
+    mT = Derived(products.matrix_transpose)
+
+    argsort = searching.argsort
+    clip = elementwise.clip
+    cumprod = statistics.cumprod
+    cumsum = statistics.cumsum
+    dot = products.dot
+    nonzero = searching.nonzero
+    put = searching.put
+    repeat = manipulation.repeat
+    round = elementwise.round
+    searchsorted = searching.searchsorted
+    std = statistics.std
+    swapaxes = manipulation.swapaxes
+    take = searching.take
+    var = statistics.var
+
+    def flatten(self, order: str = "C") -> Array:
+        """Return a copy of the elements as a vector."""
+        return self.copy(order).ravel(order)
+
+    def sort(self, axis: int = -1) -> None:
+        """Sort the elements along `axis`, in place."""
+        self[...] = searching.sort(self, axis)
+
+    def tolist(self) -> Any:
+        """Wait for the elements, and return them as nested lists of Python numbers."""
+        return self.get().tolist()
+
+    def to_device(self, device: Device | int, /, *, stream: Any = None) -> Array:
+        """Return the array if it is on `device`, and otherwise a copy that is."""
+        return _core.asarray(self, device=device, stream=stream)
+
+    def _leaving_for(self, device: Device | int) -> Any:
+        stays = self._device_number == devices.device_number(device)
+        return self if stays else self.get()
+
+    def __iter__(self) -> Iterator[Array]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __reversed__(self) -> Iterator[Array]:
+        return iter(self[::-1])
+
+    def __contains__(self, value: Any) -> bool:
+        return bool(_core.any(_core.equal(self, value)))
+
+    def __repr__(self) -> str:
+        return repr(self._printed_elements())
+
+    def __str__(self) -> str:
+        return str(self._printed_elements())
+
+    def __format__(self, specification: str) -> str:
+        return format(self._printed_elements(), specification)
+
+    def _printed_elements(self) -> np.ndarray[Any, Any]:
+        """Download only the corners that NumPy shows. The pages between them are never touched."""
+        options = np.get_printoptions()
+        edge = options["edgeitems"]
+        if self.size <= max(options["threshold"], 1 << 16) or edge < 1:
+            return self.get()
+        shown = np.ix_(
+            *(np.r_[:edge, n - edge : n] if n > 2 * edge else np.arange(n) for n in self.shape)
+        )
+        host = np.zeros(self.shape, self.dtype)
+        host[shown] = self[shown].get()
+        return host
+
+    def __copy__(self) -> Array:
+        return storage.duplicate(self, None)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Array:
+        return storage.duplicate(self, memo)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return storage.pickled(self)
+
+    def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
+        raise TypeError(
+            "a device array never becomes a NumPy array unasked; copy it to the host with .get()"
+        )
+
+    def __array_function__(
+        self, function: Any, types: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
+        from .numpy_protocols import call_function
+
+        return call_function(self, function, types, args, kwargs)
+
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
+        """Return the module that offers the array API standard's functions."""
+        if api_version is not None and api_version not in info.API_VERSIONS:
+            raise ValueError(f"api_version must be one of {info.API_VERSIONS}, not {api_version!r}")
+        return sys.modules["cupola"]
+
+
+_core.set_array_class(Array)

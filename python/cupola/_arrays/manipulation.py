@@ -1,0 +1,146 @@
+"""Functions that reshape, join and rearrange arrays."""
+
+from __future__ import annotations
+
+import operator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cupola._core import arrays as _core
+from cupola._core.arrays import asarray
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
+
+    from .annotations import Axes, Operand, Shape
+    from .array import Array
+
+__all__ = [
+    "broadcast_arrays", "broadcast_shapes", "broadcast_to", "concat", "concatenate", "expand_dims",
+    "flip", "hstack", "moveaxis", "permute_dims", "ravel", "repeat", "reshape", "roll", "squeeze",
+    "stack", "swapaxes", "tile", "transpose", "unstack", "vstack",
+]  # fmt: skip
+
+
+def broadcast_shapes(*shapes: Sequence[int]) -> tuple[int, ...]:
+    """Return the shape that arrays of these shapes broadcast to."""
+    return np.broadcast_shapes(*shapes)
+
+
+def broadcast_to(x: Operand, /, shape: Shape) -> Array:
+    """Return a view of x with the given shape. It is read-only if it repeats elements."""
+    x = asarray(x)
+    view = _core.broadcast(x, shape)
+    view._read_only |= view.size > x.size
+    return view
+
+
+def broadcast_arrays(*arrays: Operand) -> tuple[Array, ...]:
+    """Return views of the arrays that all have one shape."""
+    converted = [asarray(x) for x in arrays]
+    shape = broadcast_shapes(*(x.shape for x in converted))
+    return tuple(broadcast_to(x, shape) for x in converted)
+
+
+def concat(arrays: Iterable[Operand], /, axis: int | None = 0, **options: Any) -> Array:
+    """Join arrays along an axis that they have, or flattened if axis is None."""
+    if axis is None:
+        return concat([asarray(x).reshape(-1) for x in arrays], **options)
+    return _core.join(tuple(arrays), axis, False, **options)
+
+
+concatenate = concat
+
+
+def stack(arrays: Iterable[Operand], /, axis: int = 0, **options: Any) -> Array:
+    """Join arrays of one shape along a new axis."""
+    return _core.join(tuple(arrays), axis, True, **options)
+
+
+def _at_least(ndim: int, x: Operand) -> Array:
+    x = asarray(x)
+    return x[(None,) * (ndim - x.ndim)]
+
+
+def hstack(arrays: Iterable[Operand], /) -> Array:
+    """Join vectors end to end, and other arrays along their second axis."""
+    converted = [_at_least(1, x) for x in arrays]
+    return concat(converted, 1 if converted and converted[0].ndim > 1 else 0)
+
+
+def vstack(arrays: Iterable[Operand], /) -> Array:
+    """Join arrays along their first axis, with vectors as rows."""
+    return concat(_at_least(2, x) for x in arrays)
+
+
+def unstack(x: Operand, /, *, axis: int = 0) -> tuple[Array, ...]:
+    """Return a view for each position along axis."""
+    return tuple(moveaxis(x, axis, 0))
+
+
+def expand_dims(x: Operand, /, axis: Axes = 0) -> Array:
+    """Return a view with new axes of length 1 at these positions of the result."""
+    return _core.expand_dims(x, axis)
+
+
+def squeeze(x: Operand, /, axis: Axes | None = None) -> Array:
+    """Return a view without these axes of length 1, or without all such."""
+    return asarray(x).squeeze(axis)
+
+
+def flip(x: Operand, /, axis: Axes | None = None) -> Array:
+    """Return a view with the elements reversed along these axes, or along all."""
+    return _core.flip(x, axis)
+
+
+def moveaxis(x: Operand, source: Axes, destination: Axes, /) -> Array:
+    """Return a view with the axes `source` at the positions `destination`."""
+    return _core.moveaxis(x, source, destination)
+
+
+def permute_dims(x: Operand, /, axes: Sequence[int] | None = None) -> Array:
+    """Return a view with the axes in the given order, or reversed."""
+    return asarray(x).transpose(axes)
+
+
+transpose = permute_dims
+
+
+def swapaxes(x: Operand, axis1: int, axis2: int, /) -> Array:
+    """Return a view with two axes exchanged."""
+    x = asarray(x)
+    same = x.ndim > 0 and axis1 - axis2 in (0, x.ndim, -x.ndim)
+    return moveaxis(x, axis1, axis2) if same else moveaxis(x, (axis1, axis2), (axis2, axis1))
+
+
+def reshape(x: Operand, /, shape: Shape, order: str = "C", *, copy: bool | None = None) -> Array:
+    """Return the elements in a new shape, in which one length may be -1; a view if possible."""
+    return asarray(x).reshape(shape, order=order, copy=copy)
+
+
+def ravel(x: Operand, /, order: str = "C") -> Array:
+    """Return the elements as a vector with no gaps; a view if possible."""
+    return asarray(x).ravel(order)
+
+
+def repeat(x: Operand, repeats: Operand, /, axis: int | None = None) -> Array:
+    """Repeat each position along axis, or each element, so many times."""
+    if axis is None:
+        x, axis = asarray(x).reshape(-1), 0
+    if isinstance(repeats, int | np.integer):
+        return _core.repeat(x, repeats, axis)
+    return _core.repeat_each(x, repeats, axis)
+
+
+def roll(x: Operand, /, shift: Axes, axis: Axes | None = None) -> Array:
+    """Rotate the elements along axes, or all of them in C order."""
+    if axis is None:
+        return _core.roll(x, sum(map(operator.index, np.ravel(shift))), None)
+    shifts, axes = np.broadcast_arrays(shift, axis)
+    return _core.roll(x, shifts, axes)
+
+
+def tile(x: Operand, repetitions: Shape, /) -> Array:
+    """Repeat the whole of x along each axis so many times."""
+    return _core.tile(x, repetitions)

@@ -1,0 +1,72 @@
+"""Saving, pickling and copying arrays."""
+
+from __future__ import annotations
+
+import copy
+import io
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from cupola._core.arrays import ArrayBase, asarray
+
+from .creation import asnumpy
+
+if TYPE_CHECKING:
+    from .annotations import Operand
+    from .array import Array
+
+__all__ = ["load", "save", "unpickle_array"]
+
+_Array = TypeVar("_Array", bound=ArrayBase)
+
+_PICKLE_VERSION = 1
+
+
+def save(file: Any, x: Operand, /) -> None:
+    """Write x to a path or open file in NumPy's .npy format, as numpy.save does."""
+    np.save(file, asnumpy(x), allow_pickle=False)
+
+
+def load(file: Any, /) -> Array:
+    """Read the array in a .npy file onto the device."""
+    host = np.load(file, allow_pickle=False)
+    if not isinstance(host, np.ndarray):
+        host.close()
+        raise ValueError("the file holds several arrays; open it with numpy.load, and use asarray")
+    return asarray(host)
+
+
+def _new_like(cls: type[_Array], model: Any, allocator: Any = None) -> _Array:
+    """Like pickle and copy themselves, this does not run the __init__ of a subclass."""
+    array = cls.__new__(cls)
+    order = "F" if model.flags.f_contiguous and not model.flags.c_contiguous else "C"
+    ArrayBase.__init__(array, model.shape, model.dtype, allocator, order=order)
+    array.set(model)
+    return array
+
+
+def duplicate(array: _Array, memo: dict[int, Any] | None) -> _Array:
+    """Copy the elements on the device, and the attributes: deeply if there is a `memo`."""
+    result = _new_like(type(array), array, array.allocator)
+    if memo is not None:
+        memo[id(array)] = result
+    vars(result).update(vars(array) if memo is None else copy.deepcopy(vars(array), memo))
+    return result
+
+
+def pickled(array: ArrayBase) -> tuple[Any, ...]:
+    """Return what __reduce__ does. The .npy format outlives the module paths in NumPy's pickles."""
+    npy = io.BytesIO()
+    save(npy, array)
+    return unpickle_array, (_PICKLE_VERSION, type(array), npy.getvalue()), vars(array) or None
+
+
+def unpickle_array(version: int, cls: type[_Array], npy: bytes) -> _Array:
+    """Rebuild a pickled array on the current device. Pickles name this function."""
+    if version != _PICKLE_VERSION:
+        raise ValueError(f"this array was pickled in format {version}, which needs a newer Cupola")
+    return _new_like(cls, np.load(io.BytesIO(npy), allow_pickle=False))
+
+
+unpickle_array.__module__ = "cupola"

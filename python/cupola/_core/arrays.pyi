@@ -1,0 +1,389 @@
+from collections.abc import Sequence
+from typing import Any, ClassVar, Protocol, SupportsIndex
+
+import numpy as np
+from numpy.typing import DTypeLike
+from typing_extensions import Self
+
+from cupola._arrays.annotations import Allocator, Axes, Operand, Shape
+from cupola._arrays.array import Array
+from cupola._arrays.flags import Flags
+
+class _Unary(Protocol):
+    def __call__(
+        self,
+        x: Operand,
+        /,
+        out: ArrayBase | None = None,
+        *,
+        stream: Any = None,
+        allocator: Allocator | None = None,
+    ) -> Array: ...
+
+class _Binary(Protocol):
+    def __call__(
+        self,
+        x1: Operand,
+        x2: Operand,
+        /,
+        out: ArrayBase | None = None,
+        *,
+        stream: Any = None,
+        allocator: Allocator | None = None,
+    ) -> Array: ...
+
+class _Reduction(Protocol):
+    def __call__(
+        self,
+        x: Operand,
+        /,
+        axis: Axes | None = None,
+        *,
+        keepdims: bool = False,
+        out: ArrayBase | None = None,
+        stream: Any = None,
+        allocator: Allocator | None = None,
+    ) -> Array: ...
+
+class _Total(Protocol):
+    def __call__(
+        self,
+        x: Operand,
+        /,
+        axis: Axes | None = None,
+        *,
+        dtype: DTypeLike | None = None,
+        keepdims: bool = False,
+        out: ArrayBase | None = None,
+        stream: Any = None,
+        allocator: Allocator | None = None,
+    ) -> Array: ...
+
+class _Creator(Protocol):
+    def __call__(
+        self,
+        shape: Shape,
+        dtype: DTypeLike | None = None,
+        order: str = "C",
+        *,
+        device: Any = None,
+        stream: Any = None,
+        allocator: Allocator | None = None,
+    ) -> Array: ...
+
+class _Imitator(Protocol):
+    def __call__(
+        self,
+        x: Operand,
+        /,
+        dtype: DTypeLike | None = None,
+        order: str = "K",
+        *,
+        device: Any = None,
+        stream: Any = None,
+        allocator: Allocator | None = None,
+    ) -> Array: ...
+
+class _Binding(Protocol):
+    """A function of the library, which Python code wraps. The keywords are its options."""
+    def __call__(self, *arguments: Any, **options: Any) -> Any: ...
+
+class ArrayBase:
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    dtype: np.dtype[Any]
+    size: int
+    mem_size: int
+    nbytes: int
+    itemsize: int
+    flags: Flags
+    gpudata: Any
+    base: Any
+    allocator: Allocator
+    _read_only: bool
+    __hash__: ClassVar[None]  # type: ignore[assignment]
+    def __init__(
+        self,
+        shape: Shape,
+        dtype: DTypeLike | None = None,
+        allocator: Allocator | None = None,
+        base: Any = None,
+        gpudata: Any = None,
+        strides: Sequence[SupportsIndex] | None = None,
+        order: str = "C",
+    ) -> None: ...
+    @property
+    def ndim(self) -> int: ...
+    @property
+    def ptr(self) -> int: ...
+    @property
+    def T(self) -> Self: ...
+    @property
+    def real(self) -> Self: ...
+    @property
+    def imag(self) -> Self: ...
+    @property
+    def _device_number(self) -> int | None: ...
+    def get(self, *arguments: Any, **options: Any) -> np.ndarray[Any, Any]: ...
+    def get_async(
+        self, stream: Any = None, ary: np.ndarray[Any, Any] | None = None
+    ) -> np.ndarray[Any, Any]: ...
+    def set(self, ary: Operand, async_: bool = False, stream: Any = None) -> None: ...
+    def set_async(self, ary: Operand, stream: Any = None) -> None: ...
+    def fill(self, value: Operand, stream: Any = None) -> Self: ...
+    def item(self) -> Any: ...
+    def transpose(self, *order: Axes | None, axes: Axes | None = None) -> Self: ...
+    def reshape(
+        self, *shape: Shape, order: str = "C", copy: bool | None = None, stream: Any = None
+    ) -> Self: ...
+    def ravel(self, order: str = "C", *, stream: Any = None) -> Self: ...
+    def squeeze(self, axis: Axes | None = None) -> Self: ...
+    def view(self, dtype: DTypeLike | None = None) -> Self: ...
+    def getfield(self, dtype: DTypeLike, offset: int = 0) -> Self: ...
+    def conj(self, out: ArrayBase | None = None, *, stream: Any = None) -> Self: ...
+    conjugate = conj
+    def copy(
+        self, order: str | None = None, *, stream: Any = None, allocator: Allocator | None = None
+    ) -> Self: ...
+    def astype(
+        self,
+        dtype: DTypeLike,
+        stream: Any = None,
+        *,
+        order: str = "K",
+        copy: bool = True,
+        allocator: Allocator | None = None,
+    ) -> Self: ...
+    def sum(self, axis: Axes | None = None, *, keepdims: bool = False, **options: Any) -> Self: ...
+    def prod(self, axis: Axes | None = None, *, keepdims: bool = False, **options: Any) -> Self: ...
+    def mean(self, axis: Axes | None = None, *, keepdims: bool = False, **options: Any) -> Self: ...
+    def min(self, axis: Axes | None = None, *, keepdims: bool = False, **options: Any) -> Self: ...
+    def max(self, axis: Axes | None = None, *, keepdims: bool = False, **options: Any) -> Self: ...
+    def any(self, axis: Axes | None = None, *, keepdims: bool = False, **options: Any) -> Self: ...
+    def all(self, axis: Axes | None = None, *, keepdims: bool = False, **options: Any) -> Self: ...
+    def argmin(
+        self, axis: Axes | None = None, *, keepdims: bool = False, **options: Any
+    ) -> Self: ...
+    def argmax(
+        self, axis: Axes | None = None, *, keepdims: bool = False, **options: Any
+    ) -> Self: ...
+    def count_nonzero(
+        self, axis: Axes | None = None, *, keepdims: bool = False, **options: Any
+    ) -> Self: ...
+    def __len__(self) -> int: ...
+    def __getitem__(self, key: Any, /) -> Self: ...
+    def __setitem__(self, key: Any, value: Operand, /) -> None: ...
+    def __array_ufunc__(
+        self, ufunc: np.ufunc, method: str, /, *inputs: Any, **options: Any
+    ) -> Any: ...
+    def __bool__(self) -> bool: ...
+    def __int__(self) -> int: ...
+    def __index__(self) -> int: ...
+    def __float__(self) -> float: ...
+    def __complex__(self) -> complex: ...
+    def __divmod__(self, other: Operand, /) -> tuple[Self, Self]: ...
+    def __eq__(self, other: object, /) -> Self: ...  # type: ignore[override]
+    def __ne__(self, other: object, /) -> Self: ...  # type: ignore[override]
+    def __neg__(self) -> Self: ...
+    def __pos__(self) -> Self: ...
+    def __abs__(self) -> Self: ...
+    def __invert__(self) -> Self: ...
+    def __lt__(self, other: Operand, /) -> Self: ...
+    def __le__(self, other: Operand, /) -> Self: ...
+    def __gt__(self, other: Operand, /) -> Self: ...
+    def __ge__(self, other: Operand, /) -> Self: ...
+    def __add__(self, other: Operand, /) -> Self: ...
+    __radd__ = __iadd__ = __add__
+    def __sub__(self, other: Operand, /) -> Self: ...
+    __rsub__ = __isub__ = __sub__
+    def __mul__(self, other: Operand, /) -> Self: ...
+    __rmul__ = __imul__ = __mul__
+    def __truediv__(self, other: Operand, /) -> Self: ...
+    __rtruediv__ = __itruediv__ = __truediv__
+    def __floordiv__(self, other: Operand, /) -> Self: ...
+    __rfloordiv__ = __ifloordiv__ = __floordiv__
+    def __mod__(self, other: Operand, /) -> Self: ...
+    __rmod__ = __imod__ = __mod__
+    def __pow__(self, other: Operand, /) -> Self: ...
+    __rpow__ = __ipow__ = __pow__
+    def __matmul__(self, other: Operand, /) -> Self: ...
+    __rmatmul__ = __imatmul__ = __matmul__
+    def __and__(self, other: Operand, /) -> Self: ...
+    __rand__ = __iand__ = __and__
+    def __or__(self, other: Operand, /) -> Self: ...
+    __ror__ = __ior__ = __or__
+    def __xor__(self, other: Operand, /) -> Self: ...
+    __rxor__ = __ixor__ = __xor__
+    def __lshift__(self, other: Operand, /) -> Self: ...
+    __rlshift__ = __ilshift__ = __lshift__
+    def __rshift__(self, other: Operand, /) -> Self: ...
+    __rrshift__ = __irshift__ = __rshift__
+
+class Snippet:
+    def _define(self, *pieces: Any) -> None: ...
+    def _load_into(self, module: Any) -> None: ...
+    def __call__(
+        self,
+        *arguments: Any,
+        range: slice | None = None,
+        slice: slice | None = None,
+        stream: Any = None,
+        allocator: Allocator | None = None,
+        out: ArrayBase | None = None,
+    ) -> Any: ...
+
+class Scan:
+    def __init__(self, *pieces: Any) -> None: ...
+    run: _Binding
+
+def asarray(
+    obj: Operand,
+    /,
+    dtype: DTypeLike | None = None,
+    order: str = "K",
+    *,
+    device: Any = None,
+    copy: bool | None = None,
+    stream: Any = None,
+    allocator: Allocator | None = None,
+) -> Array: ...
+def where(
+    condition: Operand,
+    x1: Operand,
+    x2: Operand,
+    /,
+    out: ArrayBase | None = None,
+    *,
+    stream: Any = None,
+    allocator: Allocator | None = None,
+) -> Array: ...
+def set_array_class(cls: type[ArrayBase], /) -> None: ...
+def set_gpuarray_class(cls: type[ArrayBase], /) -> None: ...
+def set_fusion_enabled(enabled: bool, /) -> None: ...
+def is_fusion_enabled() -> bool: ...
+def flush() -> None: ...
+def last_source() -> str: ...
+def kernel_count() -> int: ...
+
+empty: _Creator
+empty_like: _Imitator
+zeros: _Creator
+zeros_like: _Imitator
+ones: _Creator
+ones_like: _Imitator
+sum: _Total
+prod: _Total
+mean: _Total
+min: _Reduction
+max: _Reduction
+any: _Reduction
+all: _Reduction
+argmin: _Reduction
+argmax: _Reduction
+count_nonzero: _Reduction
+abs: _Unary
+acos: _Unary
+acosh: _Unary
+add: _Binary
+asin: _Unary
+asinh: _Unary
+atan: _Unary
+atan2: _Binary
+atanh: _Unary
+bitwise_and: _Binary
+bitwise_invert: _Unary
+bitwise_left_shift: _Binary
+bitwise_or: _Binary
+bitwise_right_shift: _Binary
+bitwise_xor: _Binary
+cbrt: _Unary
+ceil: _Unary
+conj: _Unary
+copysign: _Binary
+cos: _Unary
+cosh: _Unary
+divide: _Binary
+equal: _Binary
+erf: _Unary
+erfc: _Unary
+exp: _Unary
+exp2: _Unary
+expm1: _Unary
+fabs: _Unary
+floor: _Unary
+floor_divide: _Binary
+fmax: _Binary
+fmin: _Binary
+fmod: _Binary
+greater: _Binary
+greater_equal: _Binary
+hypot: _Binary
+isfinite: _Unary
+isinf: _Unary
+isnan: _Unary
+ldexp: _Binary
+less: _Binary
+less_equal: _Binary
+log: _Unary
+log10: _Unary
+log1p: _Unary
+log2: _Unary
+logaddexp: _Binary
+logical_and: _Binary
+logical_not: _Unary
+logical_or: _Binary
+logical_xor: _Binary
+maximum: _Binary
+minimum: _Binary
+multiply: _Binary
+negative: _Unary
+nextafter: _Binary
+not_equal: _Binary
+positive: _Unary
+pow: _Binary
+reciprocal: _Unary
+remainder: _Binary
+sign: _Unary
+signbit: _Unary
+sin: _Unary
+sinh: _Unary
+sqrt: _Unary
+square: _Unary
+subtract: _Binary
+tan: _Unary
+tanh: _Unary
+trunc: _Unary
+
+accumulate: _Binding
+apply: _Binding
+assign_selected: _Binding
+broadcast: _Binding
+diff: _Binding
+expand_dims: _Binding
+eye: _Binding
+flip: _Binding
+gather: _Binding
+isin: _Binding
+join: _Binding
+linspace: _Binding
+matmul: _Binding
+moveaxis: _Binding
+nonzero: _Binding
+put: _Binding
+put_along_axis: _Binding
+repeat: _Binding
+repeat_each: _Binding
+roll: _Binding
+scatter: _Binding
+searchsorted: _Binding
+select: _Binding
+sequence: _Binding
+sort: _Binding
+spread: _Binding
+take: _Binding
+take_along_axis: _Binding
+tensordot: _Binding
+tile: _Binding
+triangle: _Binding
+unique: _Binding
+vecdot: _Binding

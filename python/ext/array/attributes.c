@@ -1,0 +1,256 @@
+/* The attributes of an array. */
+#include "allocation.h"
+#include "array/call.h"
+#include "array/draft.h"
+#include "array/parts.h"
+#include "array/views.h"
+#include "numbers.h"
+#include "pointer.h"
+
+#include <cupola/buffer.h>
+#include <cupola/context.h>
+#include <cupola/view.h>
+
+#define SELF ((ext_array *)object)
+
+static int refuse_deletion(void) {
+    PyErr_SetString(PyExc_AttributeError, "this attribute of an array cannot be deleted");
+    return -1;
+}
+
+/* A subclass may look for attributes before it has called __init__. */
+static bool is_described(ext_array *self) {
+    if (!self->array && !self->draft)
+        PyErr_SetString(PyExc_AttributeError, "the array has no shape yet: __init__ has not run");
+    return self->array || self->draft;
+}
+
+static PyObject *get_shape(PyObject *object, void *Py_UNUSED(closure)) {
+    if (!is_described(SELF))
+        return NULL;
+    if (SELF->draft)
+        return ext_integer_tuple(SELF->draft->shape.count, SELF->draft->shape.values);
+    return ext_integer_tuple(cupola_array_ndim(SELF->array), cupola_array_shape(SELF->array));
+}
+
+static int reshape_in_place(ext_array *self, const ext_shape *shape) {
+    cupola_array *array = ext_array_get((PyObject *)self), *reshaped;
+    if (!array)
+        return -1;
+    EXT_TRY(cupola_array_reshape(array, shape->count, shape->values, CUPOLA_COPY_NEVER, NULL,
+                                 &reshaped));
+    self->array = reshaped;
+    cupola_array_release(array);
+    return 0;
+}
+
+static int set_shape(PyObject *object, PyObject *value, void *Py_UNUSED(closure)) {
+    ext_shape shape;
+    if (!value)
+        return refuse_deletion();
+    if (ext_to_shape(value, &shape) < 0)
+        return -1;
+    if (!SELF->pycuda)
+        return reshape_in_place(SELF, &shape);
+    ext_draft *draft = ext_draft_open(SELF);
+    if (draft)
+        draft->shape = shape;
+    return draft ? 0 : -1;
+}
+
+/* A draft shows the old strides while it can, for `a.shape, a.strides = ..., a.strides[::-1]`
+ * written as two statements. */
+static PyObject *get_strides(PyObject *object, void *Py_UNUSED(closure)) {
+    const ext_draft *draft = SELF->draft;
+    if (draft && (!draft->compact || draft->strides.count == draft->shape.count))
+        return ext_integer_tuple(draft->strides.count, draft->strides.values);
+    const cupola_array *array = is_described(SELF) ? ext_array_get(object) : NULL;
+    return array ? ext_integer_tuple(cupola_array_ndim(array), cupola_array_strides(array)) : NULL;
+}
+
+static int set_strides(PyObject *object, PyObject *value, void *Py_UNUSED(closure)) {
+    ext_shape strides;
+    if (!value)
+        return refuse_deletion();
+    ext_draft *draft = ext_to_shape(value, &strides) < 0 ? NULL : ext_draft_open(SELF);
+    if (!draft)
+        return -1;
+    draft->strides = strides;
+    draft->compact = false;
+    return 0;
+}
+
+static PyObject *get_dtype(PyObject *object, void *Py_UNUSED(closure)) {
+    if (!SELF->descr)
+        PyErr_SetString(PyExc_AttributeError, "the array has no dtype yet: __init__ has not run");
+    return Py_XNewRef(SELF->descr);
+}
+
+static int set_dtype(PyObject *object, PyObject *value, void *Py_UNUSED(closure)) {
+    cupola_dtype dtype;
+    PyArray_Descr *descr;
+    if (!value)
+        return refuse_deletion();
+    if (!SELF->pycuda) {
+        PyErr_SetString(PyExc_AttributeError, "dtype cannot be assigned; use view() or astype()");
+        return -1;
+    }
+    if (ext_to_dtype(value, &dtype, &descr) < 0)
+        return -1;
+    if (!ext_draft_open(SELF)) {
+        Py_DECREF(descr);
+        return -1;
+    }
+    Py_XSETREF(SELF->descr, descr);
+    return 0;
+}
+
+static PyObject *get_gpudata(PyObject *object, void *Py_UNUSED(closure)) {
+    return Py_XNewRef(ext_array_gpudata(SELF));
+}
+
+static int set_gpudata(PyObject *object, PyObject *value, void *Py_UNUSED(closure)) {
+    cupola_pointer pointer;
+    if ((!ext_absent(value) && ext_to_pointer(value, "gpudata", &pointer) < 0) ||
+        !ext_draft_open(SELF))
+        return -1;
+    Py_XSETREF(SELF->gpudata, ext_absent(value) ? NULL : Py_NewRef(value));
+    return 0;
+}
+
+static PyObject *get_ndim(PyObject *object, void *Py_UNUSED(closure)) {
+    if (!is_described(SELF))
+        return NULL;
+    return PyLong_FromLong(SELF->draft ? SELF->draft->shape.count : cupola_array_ndim(SELF->array));
+}
+
+/* The attributes below follow from others. PyCUDA's programs assign them to keep them in step, and
+ * then read back what they assigned. Borrowed; NULL if nothing was. */
+static PyObject *assigned(ext_array *self, const char *name) {
+    return self->dict ? PyDict_GetItemString(self->dict, name) : NULL;
+}
+
+static int set_derived(PyObject *object, PyObject *value, void *name) {
+    if (!value)
+        return refuse_deletion();
+    PyObject *dict = PyObject_GenericGetDict(object, NULL);
+    int outcome = dict ? PyDict_SetItemString(dict, name, value) : -1;
+    Py_XDECREF(dict);
+    return outcome;
+}
+
+static PyObject *scaled_size(ext_array *self, const char *name, bool in_bytes) {
+    PyObject *value = assigned(self, name);
+    if (value || !is_described(self))
+        return Py_XNewRef(value);
+    uint64_t size = self->array ? (uint64_t)cupola_array_size(self->array) : 1;
+    for (int axis = 0; self->draft && axis < self->draft->shape.count; axis++)
+        size *= (uint64_t)self->draft->shape.values[axis];
+    if (in_bytes && self->descr)
+        size *= (uint64_t)PyDataType_ELSIZE(self->descr);
+    return PyLong_FromUnsignedLongLong(size);
+}
+
+static PyObject *get_size(PyObject *object, void *name) {
+    return scaled_size(SELF, name, false);
+}
+
+static PyObject *get_nbytes(PyObject *object, void *name) {
+    return scaled_size(SELF, name, true);
+}
+
+static PyObject *get_itemsize(PyObject *object, void *name) {
+    PyObject *value = assigned(SELF, name);
+    if (value || !ext_array_get(object))
+        return Py_XNewRef(value);
+    return PyLong_FromSsize_t(PyDataType_ELSIZE(SELF->descr));
+}
+
+static PyObject *get_flags(PyObject *object, void *name) {
+    static PyObject *every_combination;
+    PyObject *value = assigned(SELF, name);
+    if (value)
+        return Py_NewRef(value);
+    const cupola_array *array = ext_array_get(object);
+    if (!array || !ext_import(&every_combination, "cupola._arrays.flags", "EVERY_COMBINATION"))
+        return NULL;
+    return PySequence_GetItem(every_combination,
+                              4 * cupola_array_is_contiguous(array, CUPOLA_ORDER_C) +
+                                  2 * cupola_array_is_contiguous(array, CUPOLA_ORDER_F) +
+                                  !SELF->read_only);
+}
+
+static PyObject *get_ptr(PyObject *object, void *Py_UNUSED(closure)) {
+    const cupola_array *array = ext_array_get(object);
+    if (!array)
+        return NULL;
+    uint64_t address = 0;
+    if (cupola_array_buffer(array)) {
+        EXT_TRY_OBJECT(cupola_buffer_address(cupola_array_buffer(array), &address));
+        address += (uint64_t)cupola_array_offset(array);
+    }
+    return PyLong_FromUnsignedLongLong(address);
+}
+
+static PyObject *get_device_number(PyObject *object, void *Py_UNUSED(closure)) {
+    const cupola_array *array = ext_array_get(object);
+    if (!array)
+        return NULL;
+    if (!cupola_array_buffer(array))
+        Py_RETURN_NONE;
+    return PyLong_FromLong(
+        cupola_context_device(cupola_buffer_context(cupola_array_buffer(array))));
+}
+
+static PyObject *get_base(PyObject *object, void *Py_UNUSED(closure)) {
+    return Py_NewRef(SELF->base ? SELF->base : Py_None);
+}
+
+static int set_base(PyObject *object, PyObject *value, void *Py_UNUSED(closure)) {
+    SELF->is_view = false;
+    Py_XSETREF(SELF->base, ext_absent(value) ? NULL : Py_NewRef(value));
+    return 0;
+}
+
+static PyObject *get_allocator(PyObject *object, void *Py_UNUSED(closure)) {
+    return Py_XNewRef(SELF->allocator ? SELF->allocator : ext_mem_alloc);
+}
+
+static int set_allocator(PyObject *object, PyObject *value, void *Py_UNUSED(closure)) {
+    bool is_default = ext_absent(value) || value == ext_mem_alloc;
+    Py_XSETREF(SELF->allocator, is_default ? NULL : Py_NewRef(value));
+    return 0;
+}
+
+static PyObject *get_read_only(PyObject *object, void *Py_UNUSED(closure)) {
+    return PyBool_FromLong(SELF->read_only);
+}
+
+static int set_read_only(PyObject *object, PyObject *value, void *Py_UNUSED(closure)) {
+    return ext_to_flag(value, &SELF->read_only);
+}
+
+PyGetSetDef ext_array_attributes[] = {
+    {"shape", get_shape, set_shape, "The length of each axis."},
+    {"strides", get_strides, set_strides, "The bytes from one element to the next on each axis."},
+    {"dtype", get_dtype, set_dtype, "The NumPy dtype of the elements."},
+    {"ndim", get_ndim, NULL, "The number of axes."},
+    {"size", get_size, set_derived, "The number of elements.", "size"},
+    {"mem_size", get_size, set_derived, "PyCUDA's other name for size.", "mem_size"},
+    {"nbytes", get_nbytes, set_derived, "The bytes of all elements.", "nbytes"},
+    {"itemsize", get_itemsize, set_derived, "The bytes of one element.", "itemsize"},
+    {"flags", get_flags, set_derived, "Whether the array is contiguous, and writeable.", "flags"},
+    {"gpudata", get_gpudata, set_gpudata,
+     "The memory of the first element, for kernels and copies."},
+    {"ptr", get_ptr, NULL,
+     "The address of the first element. Taking it ends fusion on the memory."},
+    {"base", get_base, set_base, "What owns the memory, or None if this array does."},
+    {"allocator", get_allocator, set_allocator, "The callable that gave the memory."},
+    {"T", ext_array_transposed, NULL, "A view with the axes reversed."},
+    {"real", ext_array_real, NULL, "The real parts."},
+    {"imag", ext_array_imaginary, NULL, "The imaginary parts."},
+    {"_device_number", get_device_number, NULL, NULL},
+    {"_read_only", get_read_only, set_read_only, NULL},
+    {"__dict__", PyObject_GenericGetDict, PyObject_GenericSetDict, NULL},
+    {NULL},
+};

@@ -1,0 +1,290 @@
+#include "array/call.h"
+
+#include "allocation.h"
+#include "array/creation.h"
+#include "array/shapes.h"
+#include "numbers.h"
+#include "pointer.h"
+#include "stream.h"
+
+#include <cupola/context.h>
+
+int array_call_read_stream(array_call *call, PyObject *value) {
+    return ext_to_stream(value, &call->options.stream);
+}
+
+int array_call_read_out(array_call *call, PyObject *value) {
+    call->out = value;
+    call->options.out = ext_array_get_writable(value, "out");
+    return call->options.out ? 0 : -1;
+}
+
+int array_call_read_dtype(array_call *call, PyObject *value) {
+    Py_CLEAR(call->descr);
+    return ext_to_dtype(value, &call->options.dtype, &call->descr);
+}
+
+int array_call_read_order(array_call *call, PyObject *value) {
+    Py_UCS4 letter = 0;
+    if (PyUnicode_Check(value) && PyUnicode_GET_LENGTH(value) == 1)
+        letter = Py_UNICODE_TOUPPER(PyUnicode_READ_CHAR(value, 0));
+    if (letter == 'C' || letter == 'F') {
+        call->options.order = letter == 'C' ? CUPOLA_ORDER_C : CUPOLA_ORDER_F;
+    } else if (letter == 'A') {
+        call->order_of_source = true;
+    } else if (letter != 'K') {
+        PyErr_Format(PyExc_ValueError, "order must be 'C', 'F', 'A' or 'K', not %R", value);
+        return -1;
+    }
+    return 0;
+}
+
+static cupola_status allocate(void *state, uint64_t bytes, cupola_buffer **buffer,
+                              int64_t *offset) {
+    array_call *call = state;
+    PyObject *allocation = PyObject_CallFunction(call->allocator, "K", (unsigned long long)bytes);
+    /* The exception stays set, and wins over the status. */
+    if (!allocation || ext_to_buffer(allocation, "what the allocator returns", 0, (int64_t)bytes,
+                                     buffer, offset) < 0) {
+        Py_XDECREF(allocation);
+        return CUPOLA_ERROR_OUT_OF_MEMORY;
+    }
+    Py_XSETREF(call->allocation, allocation);
+    call->allocated = *buffer;
+    return CUPOLA_OK;
+}
+
+int array_call_read_allocator(array_call *call, PyObject *value) {
+    call->allocator = value;
+    call->options.allocate = value == ext_mem_alloc ? NULL : allocate;
+    call->options.allocate_state = call;
+    return 0;
+}
+
+static int read_device(array_call *call, PyObject *value) {
+    static PyObject *device_number;
+    if (!ext_import(&device_number, "cupola._arrays.devices", "device_number"))
+        return -1;
+    PyObject *number = PyObject_CallOneArg(device_number, value);
+    int device = 0, failed = !number || ext_to_int(number, "device", &device) < 0;
+    Py_XDECREF(number);
+    if (failed)
+        return -1;
+
+    cupola_context *context;
+    EXT_TRY(cupola_context_current(&context));
+    bool is_current = cupola_context_device(context) == device;
+    cupola_context_release(context);
+    if (is_current)
+        return 0;
+    EXT_TRY(cupola_context_primary(device, &context));
+    cupola_status status = cupola_context_push(context);
+    cupola_context_release(context);
+    call->pushed_context = status == CUPOLA_OK;
+    return ext_check(status);
+}
+
+static int read_like(array_call *call, PyObject *value) {
+    array_call_follow(call, value);
+    return 0;
+}
+
+static void find_readers(array_call_signature *signature) {
+    static const struct {
+        const char *name;
+        int (*read)(array_call *, PyObject *);
+    } options[] = {
+        {"stream", array_call_read_stream},
+        {"out", array_call_read_out},
+        {"dtype", array_call_read_dtype},
+        {"order", array_call_read_order},
+        {"allocator", array_call_read_allocator},
+        {"device", read_device},
+        {"like", read_like},
+    };
+    for (int i = 0; i < signature->keywords.count; i++)
+        for (size_t j = 0; j < EXT_COUNT(options); j++)
+            if (strcmp(signature->keywords.names[i], options[j].name) == 0)
+                signature->readers[i] = options[j].read;
+    signature->ready = true;
+}
+
+int array_call_parse(array_call *call, array_call_signature *signature, PyObject *const *args,
+                     Py_ssize_t nargs, PyObject *kwnames, PyObject **given) {
+    array_call_begin(call);
+    if (ext_parse(&signature->keywords, args, nargs, kwnames, given) < 0)
+        return -1;
+    if (!signature->ready)
+        find_readers(signature);
+    for (int i = 0; i < signature->keywords.count; i++)
+        if (!ext_absent(given[i]) && signature->readers[i] &&
+            signature->readers[i](call, given[i]) < 0)
+            return -1;
+    return 0;
+}
+
+static int unpack_one(array_call *call, char letter, PyObject *value, void *place) {
+    switch (letter) {
+    case 'A':
+    case 'a':
+        *(const cupola_array **)place = NULL;
+        if (letter == 'A' && value == Py_None)
+            return 0;
+        return (*(const cupola_array **)place = array_call_array(call, value)) ? 0 : -1;
+    case 'w':
+        return (*(cupola_array **)place = ext_array_get_writable(value, "the destination")) ? 0
+                                                                                            : -1;
+    case 'i':
+        return ext_to_int(value, "an axis or count", place);
+    case 'l':
+        return ext_to_int64(value, "a count or offset", place);
+    case 'b':
+        return ext_to_flag(value, place);
+    case 'd':
+        *(double *)place = PyFloat_AsDouble(value);
+        return PyErr_Occurred() ? -1 : 0;
+    case 'n':
+        if (ext_to_scalar(value, place) == 0)
+            PyErr_Format(PyExc_TypeError, "expected a number, not %s", Py_TYPE(value)->tp_name);
+        return PyErr_Occurred() ? -1 : 0;
+    case 'x':
+        return ext_to_axes(value, place);
+    case 's':
+        return ext_to_shape(value, place);
+    default:
+        *(PyObject **)place = value;
+        return 0;
+    }
+}
+
+int array_call_unpack(array_call *call, PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames,
+                      const char *format, ...) {
+    static array_call_signature signature = {
+        {"function", {"stream", "out", "dtype", "order", "allocator", "device", "like"}}};
+    PyObject *given[7];
+    if (array_call_parse(call, &signature, args + nargs, 0, kwnames, given) < 0)
+        return -1;
+    if ((size_t)nargs != strlen(format)) {
+        PyErr_Format(PyExc_TypeError, "expected %zu arguments, not %zd", strlen(format), nargs);
+        return -1;
+    }
+    va_list places;
+    va_start(places, format);
+    int outcome = 0;
+    for (Py_ssize_t i = 0; i < nargs && outcome == 0; i++)
+        outcome = unpack_one(call, format[i], args[i], va_arg(places, void *));
+    va_end(places);
+    return outcome;
+}
+
+int array_call_keep(array_call *call, PyObject *object) {
+    if (!object)
+        return -1;
+    if (!call->temporaries)
+        call->temporaries = PyList_New(0);
+    int outcome = call->temporaries ? PyList_Append(call->temporaries, object) : -1;
+    Py_DECREF(object);
+    return outcome;
+}
+
+/* The library knows a struct by its size alone, so two different ones must not meet there. */
+static int note_opaque(array_call *call, PyArray_Descr *descr) {
+    if (!call->descr)
+        call->descr = (PyArray_Descr *)Py_NewRef(descr);
+    if (PyArray_EquivTypes(call->descr, descr))
+        return 0;
+    PyErr_Format(PyExc_TypeError, "elements of %R cannot be converted to %R", descr, call->descr);
+    return -1;
+}
+
+const cupola_array *array_call_array(array_call *call, PyObject *object) {
+    if (!ext_array_check(object)) {
+        object = ext_array_from_object(object, NULL, call->options.stream);
+        if (array_call_keep(call, object) < 0)
+            return NULL;
+    }
+    const cupola_array *array = ext_array_get(object);
+    if (!array)
+        return NULL;
+    if (!call->source) {
+        call->source = (ext_array *)object;
+        if (call->order_of_source)
+            call->options.order = ext_memory_order(array);
+    }
+    if (cupola_array_dtype(array) > CUPOLA_COMPLEX128 &&
+        note_opaque(call, ((ext_array *)object)->descr) < 0)
+        return NULL;
+    return array;
+}
+
+int array_call_operand(array_call *call, PyObject *object, cupola_operand *operand) {
+    operand->array = NULL;
+    if (!ext_array_check(object)) {
+        int found = ext_to_scalar(object, &operand->scalar);
+        if (found)
+            return found < 0 ? -1 : 0;
+    }
+    operand->array = array_call_array(call, object);
+    return operand->array ? 0 : -1;
+}
+
+static void end(array_call *call) {
+    if (call->result)
+        cupola_array_release(call->result);
+    Py_XDECREF(call->descr);
+    Py_XDECREF(call->temporaries);
+    Py_XDECREF(call->allocation);
+    if (call->pushed_context)
+        cupola_context_pop();
+}
+
+PyObject *array_call_abandon(array_call *call) {
+    end(call);
+    return NULL;
+}
+
+PyObject *array_call_finish_none(array_call *call, cupola_status status) {
+    PyObject *none = ext_none_or_raise(status);
+    end(call);
+    return none;
+}
+
+/* The result is still deferred, so assigning it computes straight into the subclass's array. */
+static PyObject *result_through_model(array_call *call, PyArray_Descr *descr) {
+    PyObject *made = PyObject_CallMethod((PyObject *)call->model, "_new_like_me", "O", descr);
+    cupola_array *array = made ? ext_array_get_writable(made, "what _new_like_me returns") : NULL;
+    if (!array || ext_check(cupola_array_assign(array, call->result, call->options.stream)) < 0)
+        Py_CLEAR(made);
+    return made;
+}
+
+static PyObject *wrap_result(array_call *call) {
+    cupola_array *result = call->result;
+    PyArray_Descr *descr = ext_descr_from_dtype(cupola_array_dtype(result));
+    if (!descr)
+        descr = call->descr;
+    if (call->model && call->model->array && ext_same_shape(call->model->array, result))
+        return result_through_model(call, descr);
+
+    call->result = NULL;
+    const cupola_buffer *buffer = cupola_array_buffer(result);
+    if (buffer && call->source && call->source->array &&
+        buffer == cupola_array_buffer(call->source->array) && buffer != call->allocated)
+        return ext_array_wrap_view(call->source, call->pycuda, result, descr);
+    ext_array *self = (ext_array *)ext_array_wrap(
+        call->pycuda ? ext_gpuarray_class : ext_array_class, result, descr);
+    if (self && call->options.allocate) {
+        self->allocator = Py_NewRef(call->allocator);
+        if (buffer == call->allocated)
+            self->gpudata = Py_XNewRef(call->allocation);
+    }
+    return (PyObject *)self;
+}
+
+PyObject *array_call_finish(array_call *call, cupola_status status) {
+    PyObject *object = status != CUPOLA_OK ? ext_raise(status)
+                       : call->out         ? Py_NewRef(call->out)
+                                           : wrap_result(call);
+    end(call);
+    return object;
+}

@@ -1,0 +1,111 @@
+/* One array operation from Python: its options, what keeps its inputs alive, and its result.
+ *
+ *     static array_call_signature signature = {{"flip", {"x", "stream"}, .required = 1}};
+ *     array_call call;
+ *     PyObject *given[2];
+ *     const cupola_array *x;
+ *     if (array_call_parse(&call, &signature, args, nargs, kwnames, given) < 0 ||
+ *         !(x = array_call_array(&call, given[0])))
+ *         return array_call_abandon(&call);
+ *     return array_call_finish(&call, cupola_array_...(x, &call.options, &call.result));
+ */
+#ifndef EXT_ARRAY_CALL_H
+#define EXT_ARRAY_CALL_H
+
+#include "array/array.h"
+#include "keywords.h"
+
+#include <cupola/elementwise.h>
+
+typedef struct array_call {
+    cupola_array_options options;
+    cupola_array *result;
+    /* Borrowed, and NULL where there is none. */
+    PyObject *out, *allocator;
+    ext_array *source; /* the first input: a result in its buffer is a view of it */
+    ext_array *model;  /* an instance of a subclass of GPUArray, which makes the result */
+    /* Owned. */
+    PyArray_Descr *descr; /* of the result, if that is opaque */
+    PyObject *temporaries;
+    PyObject *allocation; /* what the allocator returned last */
+    const cupola_buffer *allocated;
+    bool pycuda;          /* the result is a GPUArray */
+    bool order_of_source; /* NumPy's order "A" */
+    bool pushed_context;
+} array_call;
+
+/* Parameters named stream, out, dtype, order, allocator and device become the call's options. One
+ * named `like` is an array that the result follows. */
+typedef struct array_call_signature {
+    ext_signature keywords;
+    /* Filled on first use. */
+    bool ready;
+    int (*readers[EXT_MAX_PARAMETERS])(array_call *call, PyObject *value);
+} array_call_signature;
+
+static inline void array_call_begin(array_call *call) {
+    *call = (array_call){.options.size = sizeof call->options};
+}
+
+/* Begins the call, and fills `given` as ext_parse does. */
+int array_call_parse(array_call *call, array_call_signature *signature, PyObject *const *args,
+                     Py_ssize_t nargs, PyObject *kwnames, PyObject **given);
+
+/* Begins a call of the private functions that Python code wraps. It takes every option by keyword,
+ * and one positional argument for each letter of `format`:
+ *     a  const cupola_array **    A  the same, NULL for None    w  cupola_array **, to be written
+ *     i  int *                    l  int64_t *                  b  bool *
+ *     d  double *                 n  cupola_scalar *            o  PyObject **
+ *     x  ext_axes *               s  ext_shape *                                              */
+int array_call_unpack(array_call *call, PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames,
+                      const char *format, ...);
+
+int array_call_read_stream(array_call *call, PyObject *value);
+int array_call_read_out(array_call *call, PyObject *value);
+int array_call_read_dtype(array_call *call, PyObject *value);
+int array_call_read_order(array_call *call, PyObject *value);
+int array_call_read_allocator(array_call *call, PyObject *value);
+
+/* If `object` is a GPUArray, the result is one too, and by default from the same allocator. */
+static inline void array_call_follow(array_call *call, PyObject *object) {
+    ext_array *array = (ext_array *)object;
+    if (!ext_array_check(object) || !array->pycuda || call->pycuda)
+        return;
+    call->pycuda = true;
+    if (!call->allocator && array->allocator)
+        array_call_read_allocator(call, array->allocator);
+}
+
+/* An input, valid until the call ends. Host data is uploaded. NULL with an exception. */
+const cupola_array *array_call_array(array_call *call, PyObject *object);
+/* The same, but numbers stay on the host. */
+int array_call_operand(array_call *call, PyObject *object, cupola_operand *operand);
+/* Takes over `object`, which may be NULL after a failure, and keeps it until the call ends. */
+int array_call_keep(array_call *call, PyObject *object);
+
+/* Each of these ends the call. The first returns its result, or raises for `status`. */
+PyObject *array_call_finish(array_call *call, cupola_status status);
+/* For operations that have no result. */
+PyObject *array_call_finish_none(array_call *call, cupola_status status);
+/* Returns NULL. */
+PyObject *array_call_abandon(array_call *call);
+
+/* Sets `status` to that of `operation`. When memory runs out it tries again after a garbage
+ * collection, since reference cycles may hold device memory that Python feels no pressure to free.
+ */
+#define ARRAY_TRY_TWICE(status, operation)                                 \
+    do {                                                                   \
+        (status) = (operation);                                            \
+        if ((status) == CUPOLA_ERROR_OUT_OF_MEMORY && !PyErr_Occurred()) { \
+            PyGC_Collect();                                                \
+            (status) = (operation);                                        \
+        }                                                                  \
+    } while (0)
+
+/* The array of `object` if that is a device array which may be written. NULL with an exception. */
+cupola_array *ext_array_get_writable(PyObject *object, const char *what);
+/* Takes over `view`, which shares the memory of `source`. A NULL `descr` is that of `source`. */
+PyObject *ext_array_wrap_view(ext_array *source, bool pycuda, cupola_array *view,
+                              PyArray_Descr *descr);
+
+#endif

@@ -1,0 +1,89 @@
+/* Arrays of one element as Python numbers. */
+#include "array/parts.h"
+
+#include <cupola/transfer.h>
+
+static PyObject *to_number(const cupola_scalar *scalar) {
+    switch (cupola_dtype_kind(scalar->dtype)) {
+    case CUPOLA_KIND_BOOL:
+        return PyBool_FromLong(scalar->value.integer != 0);
+    case CUPOLA_KIND_SIGNED:
+        return PyLong_FromLongLong(scalar->value.integer);
+    case CUPOLA_KIND_UNSIGNED:
+        return PyLong_FromUnsignedLongLong(scalar->value.natural);
+    case CUPOLA_KIND_FLOAT:
+        return PyFloat_FromDouble(scalar->value.parts[0]);
+    default:
+        return PyComplex_FromDoubles(scalar->value.parts[0], scalar->value.parts[1]);
+    }
+}
+
+/* `error` is the class to raise, with `advice`, if there is not exactly one element. */
+static PyObject *only_element(PyObject *self, PyObject *error, const char *advice) {
+    const cupola_array *array = ext_array_get(self);
+    if (!array)
+        return NULL;
+    if (cupola_array_size(array) != 1)
+        return PyErr_Format(error, "an array of %lld elements is not one value; %s",
+                            (long long)cupola_array_size(array), advice);
+    cupola_scalar scalar;
+    EXT_TRY_OBJECT(cupola_array_item(array, &scalar));
+    return to_number(&scalar);
+}
+
+static const char use_get[] = ".get() copies all of them to the host";
+
+static PyObject *convert(PyObject *self, PyTypeObject *type) {
+    PyObject *number = only_element(self, PyExc_TypeError, use_get);
+    if (number && !Py_IS_TYPE(number, type))
+        Py_SETREF(number, PyObject_CallOneArg((PyObject *)type, number));
+    return number;
+}
+
+int ext_array_to_bool(PyObject *self) {
+    const cupola_array *array = ext_array_get(self);
+    if (!array)
+        return -1;
+    if (((ext_array *)self)->pycuda && cupola_array_size(array) == 0)
+        return 0;
+    PyObject *number =
+        only_element(self, PyExc_ValueError, "its truth is ambiguous, so use .any() or .all()");
+    int truth = number ? PyObject_IsTrue(number) : -1;
+    Py_XDECREF(number);
+    return truth;
+}
+
+PyObject *ext_array_to_int(PyObject *self) {
+    return convert(self, &PyLong_Type);
+}
+
+PyObject *ext_array_to_float(PyObject *self) {
+    return convert(self, &PyFloat_Type);
+}
+
+PyObject *ext_array_to_index(PyObject *self) {
+    const cupola_array *array = ext_array_get(self);
+    if (!array)
+        return NULL;
+    if (cupola_array_ndim(array) != 0 || !PyDataType_ISINTEGER(((ext_array *)self)->descr))
+        return PyErr_Format(PyExc_TypeError, "only a 0-d array of integers is an index");
+    return convert(self, &PyLong_Type);
+}
+
+static PyObject *to_complex(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    return convert(self, &PyComplex_Type);
+}
+
+static PyObject *item(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    return only_element(self, PyExc_ValueError, use_get);
+}
+
+static PyMethodDef methods[] = {
+    EXT_NO_ARGUMENTS(
+        "item", item,
+        "item($self)\n--\n\nWait for the only element, and return it as a Python number."),
+    EXT_NO_ARGUMENTS("__complex__", to_complex, "__complex__($self)\n--\n\n"),
+    {NULL},
+};
+
+const ext_array_part ext_array_conversion_part = {methods};

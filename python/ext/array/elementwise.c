@@ -1,0 +1,155 @@
+/* The elementwise functions of both faces. */
+#include "array/elementwise.h"
+
+#include "array/functions.h"
+#include "array/parts.h"
+
+enum { MAX_OPERANDS = 3 };
+
+PyObject *ext_apply(array_call *call, cupola_op op, int count, PyObject *const *operands) {
+    cupola_operand converted[MAX_OPERANDS];
+    for (int i = 0; i < count; i++)
+        if (array_call_operand(call, operands[i], &converted[i]) < 0)
+            return array_call_abandon(call);
+    /* PyCUDA converts to the destination's type, whatever that loses. */
+    call->options.any_cast = call->pycuda;
+    cupola_status status;
+    ARRAY_TRY_TWICE(status, cupola_array_apply(op, converted, &call->options,
+                                               call->out ? NULL : &call->result));
+    return array_call_finish(call, status);
+}
+
+PyObject *ext_apply_following(array_call *call, cupola_op op, int count,
+                              PyObject *const *operands) {
+    bool wants_pycuda = call->pycuda;
+    call->pycuda = false;
+    for (int i = 0; i < count && !call->pycuda; i++) {
+        PyObject *operand = operands[i];
+        if (!Py_IS_TYPE(operand, ext_gpuarray_class) && ext_array_check(operand) &&
+            ((ext_array *)operand)->pycuda && !call->allocator) {
+            call->model = (ext_array *)operand;
+            call->pycuda = true;
+        }
+        array_call_follow(call, operand);
+    }
+    call->pycuda |= wants_pycuda;
+    return ext_apply(call, op, count, operands);
+}
+
+static PyObject *call_function(cupola_op op, array_call_signature *signature, PyObject *const *args,
+                               Py_ssize_t nargs, PyObject *kwnames) {
+    int count = signature->keywords.required;
+    array_call call;
+    if (nargs == count && !kwnames) {
+        array_call_begin(&call);
+        return ext_apply(&call, op, count, args);
+    }
+    PyObject *given[MAX_OPERANDS + 3];
+    if (array_call_parse(&call, signature, args, nargs, kwnames, given) < 0)
+        return array_call_abandon(&call);
+    return ext_apply(&call, op, count, given);
+}
+
+#define NAMES_1 "x"
+#define NAMES_2 "x1", "x2"
+#define NAMES_3 "condition", "x1", "x2"
+#define TEXT_1 "x"
+#define TEXT_2 "x1, x2"
+#define TEXT_3 "condition, x1, x2"
+
+#define DEFINE_FUNCTION(constant, name, count, result)                                \
+    EXT_FUNCTION(cupola_##name) {                                                     \
+        static array_call_signature signature = {                                     \
+            {#name, {NAMES_##count, "out", "stream", "allocator"}, count, 2}};        \
+        return call_function(CUPOLA_OP_##constant, &signature, args, nargs, kwnames); \
+    }
+EXT_ELEMENTWISE_FUNCTIONS(DEFINE_FUNCTION)
+
+/* apply(name, *operands, **options) serves Python code, with any operation of the library. */
+EXT_FUNCTION(apply) {
+#define OP_ENTRY(constant, name, count) {#name, count},
+    static const struct {
+        const char *name;
+        int count;
+    } ops[] = {CUPOLA_OP_LIST(OP_ENTRY)};
+    array_call call;
+    if (array_call_unpack(&call, args + nargs, 0, kwnames, "") < 0)
+        return array_call_abandon(&call);
+    for (size_t op = 0; op < EXT_COUNT(ops); op++)
+        if (nargs == ops[op].count + 1 && PyUnicode_Check(args[0]) &&
+            PyUnicode_CompareWithASCIIString(args[0], ops[op].name) == 0)
+            return ext_apply(&call, (cupola_op)op, ops[op].count, args + 1);
+    PyErr_SetString(PyExc_TypeError, "no operation has that name and number of operands");
+    return array_call_abandon(&call);
+}
+
+#define FUNCTION_ENTRY(constant, name, count, result)                                    \
+    EXT_KEYWORDS(#name, cupola_##name,                                                   \
+                 #name "(" TEXT_##count ", /, out=None, *, stream=None, allocator=None)" \
+                                        "\n--\n\nReturn " result ", element by element."),
+static PyMethodDef functions[] = {
+    EXT_KEYWORDS("apply", apply, NULL),
+    EXT_ELEMENTWISE_FUNCTIONS(FUNCTION_ENTRY){NULL},
+};
+
+static PyObject *call_pycuda(cupola_op op, array_call_signature *signature, PyObject *const *args,
+                             Py_ssize_t nargs, PyObject *kwnames) {
+    array_call call;
+    PyObject *given[EXT_MAX_PARAMETERS];
+    if (array_call_parse(&call, signature, args, nargs, kwnames, given) < 0)
+        return array_call_abandon(&call);
+    int count = signature->keywords.required;
+    /* The parameter that cumath calls stream_or_out. */
+    PyObject *either = signature->readers[count] ? NULL : given[count];
+    if (!ext_absent(either) &&
+        (ext_array_check(either) ? array_call_read_out : array_call_read_stream)(&call, either) < 0)
+        return array_call_abandon(&call);
+    call.pycuda = true;
+    return ext_apply_following(&call, op, count, given);
+}
+
+#define CUMATH_PARAMETERS "array", "stream_or_out", "out", "stream", "allocator"
+#define CUMATH(X, constant, name) \
+    X(constant, name, 1, "array, stream_or_out=None, *, out=None", CUMATH_PARAMETERS)
+
+/* X(constant, name, operands, the signature up to `stream`, parameters...) */
+#define PYCUDA_FUNCTIONS(X)                                                                       \
+    CUMATH(X, FABS, fabs)                                                                         \
+    CUMATH(X, CEIL, ceil)                                                                         \
+    CUMATH(X, FLOOR, floor)                                                                       \
+    CUMATH(X, EXP, exp)                                                                           \
+    CUMATH(X, LOG, log)                                                                           \
+    CUMATH(X, LOG10, log10)                                                                       \
+    CUMATH(X, SQRT, sqrt)                                                                         \
+    CUMATH(X, SIN, sin)                                                                           \
+    CUMATH(X, COS, cos)                                                                           \
+    CUMATH(X, TAN, tan)                                                                           \
+    CUMATH(X, ASIN, asin)                                                                         \
+    CUMATH(X, ACOS, acos)                                                                         \
+    CUMATH(X, ATAN, atan)                                                                         \
+    CUMATH(X, SINH, sinh)                                                                         \
+    CUMATH(X, COSH, cosh)                                                                         \
+    CUMATH(X, TANH, tanh)                                                                         \
+    X(FMOD, fmod, 2, "arg, mod", "arg", "mod", "stream", "allocator")                             \
+    X(MAXIMUM, maximum, 2, "a, b, out=None", "a", "b", "out", "stream", "allocator")              \
+    X(MINIMUM, minimum, 2, "a, b, out=None", "a", "b", "out", "stream", "allocator")              \
+    X(WHERE, where, 3, "criterion, then_, else_, out=None", "criterion", "then_", "else_", "out", \
+      "stream", "allocator")                                                                      \
+    X(LOGICAL_AND, logical_and, 2, "x1, x2, /, out=None", NAMES_2, "out", "stream", "allocator")  \
+    X(LOGICAL_OR, logical_or, 2, "x1, x2, /, out=None", NAMES_2, "out", "stream", "allocator")    \
+    X(LOGICAL_NOT, logical_not, 1, "x, /, out=None", NAMES_1, "out", "stream", "allocator")
+
+#define DEFINE_PYCUDA_FUNCTION(constant, name, count, text, ...)                    \
+    EXT_FUNCTION(pycuda_##name) {                                                   \
+        static array_call_signature signature = {{#name, {__VA_ARGS__}, count}};    \
+        return call_pycuda(CUPOLA_OP_##constant, &signature, args, nargs, kwnames); \
+    }
+PYCUDA_FUNCTIONS(DEFINE_PYCUDA_FUNCTION)
+
+#define PYCUDA_ENTRY(constant, name, count, text, ...)                   \
+    EXT_KEYWORDS(#name, pycuda_##name,                                   \
+                 #name "(" text ", stream=None, allocator=None)\n--\n\n" \
+                       "Return cupola." #name " of the operands as a GPUArray."),
+static PyMethodDef pycuda_functions[] = {PYCUDA_FUNCTIONS(PYCUDA_ENTRY){NULL}};
+
+const ext_array_part ext_array_elementwise_part = {NULL, functions, pycuda_functions};

@@ -1,0 +1,173 @@
+/* The life of an array object, and the registration of everything in this folder. */
+#include "array/call.h"
+#include "array/parts.h"
+#include "numbers.h"
+
+#include <stddef.h>
+
+PyTypeObject *ext_array_class, *ext_gpuarray_class;
+
+PyObject *ext_array_wrap(PyTypeObject *type, cupola_array *array, PyArray_Descr *descr) {
+    ext_array *self = PyObject_GC_New(ext_array, type);
+    if (!self) {
+        cupola_array_release(array);
+        return NULL;
+    }
+    memset(&self->array, 0, sizeof *self - offsetof(ext_array, array));
+    self->array = array;
+    self->descr = descr ? descr : ext_descr_from_dtype(cupola_array_dtype(array));
+    Py_INCREF(self->descr);
+    self->pycuda = type == ext_gpuarray_class;
+    PyObject_GC_Track(self);
+    return (PyObject *)self;
+}
+
+PyObject *ext_array_wrap_view(ext_array *source, bool pycuda, cupola_array *view,
+                              PyArray_Descr *descr) {
+    ext_array *self = (ext_array *)ext_array_wrap(pycuda ? ext_gpuarray_class : ext_array_class,
+                                                  view, descr ? descr : source->descr);
+    if (!self)
+        return NULL;
+    /* As in NumPy, a view of a view skips the middle one, so that `x = x[1:]` builds no chain. */
+    self->base = Py_NewRef(source->is_view ? source->base : (PyObject *)source);
+    self->is_view = true;
+    self->allocator = Py_XNewRef(source->allocator);
+    self->read_only = source->read_only;
+    return (PyObject *)self;
+}
+
+cupola_array *ext_array_get_writable(PyObject *object, const char *what) {
+    if (!ext_array_check(object)) {
+        PyErr_Format(PyExc_TypeError,
+                     "%s must be a device array, not %s; .get() copies a result to the host", what,
+                     Py_TYPE(object)->tp_name);
+        return NULL;
+    }
+    if (((ext_array *)object)->read_only) {
+        PyErr_Format(PyExc_ValueError, "%s is read-only; .copy() gives an array that is not", what);
+        return NULL;
+    }
+    return ext_array_get(object);
+}
+
+static PyObject *array_new(PyTypeObject *type, PyObject *Py_UNUSED(args),
+                           PyObject *Py_UNUSED(kwargs)) {
+    ext_array *self = (ext_array *)type->tp_alloc(type, 0);
+    if (self)
+        self->pycuda = ext_gpuarray_class && PyType_IsSubtype(type, ext_gpuarray_class);
+    return (PyObject *)self;
+}
+
+static int array_traverse(PyObject *object, visitproc visit, void *arg) {
+    ext_array *self = (ext_array *)object;
+    Py_VISIT(self->allocator);
+    Py_VISIT(self->base);
+    Py_VISIT(self->gpudata);
+    Py_VISIT(self->dict);
+    return 0;
+}
+
+static int array_clear(PyObject *object) {
+    ext_array *self = (ext_array *)object;
+    self->is_view = false;
+    Py_CLEAR(self->allocator);
+    Py_CLEAR(self->base);
+    Py_CLEAR(self->gpudata);
+    Py_CLEAR(self->dict);
+    return 0;
+}
+
+static void array_dealloc(PyObject *object) {
+    ext_array *self = (ext_array *)object;
+    PyObject_GC_UnTrack(object);
+    if (self->weak_references)
+        PyObject_ClearWeakRefs(object);
+    cupola_array_release(self->array);
+    if (self->draft)
+        PyMem_Free(self->draft);
+    Py_XDECREF(self->descr);
+    array_clear(object);
+    Py_TYPE(object)->tp_free(object);
+}
+
+PyTypeObject ext_array_base_type = {
+    .ob_base = {PyObject_HEAD_INIT(NULL)},
+    .tp_name = "cupola._core.arrays.ArrayBase",
+    .tp_doc = "The part of cupola.Array that is written in C.",
+    .tp_basicsize = sizeof(ext_array),
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC,
+    .tp_new = array_new,
+    .tp_init = ext_array_init,
+    .tp_dealloc = array_dealloc,
+    .tp_traverse = array_traverse,
+    .tp_clear = array_clear,
+    .tp_dictoffset = offsetof(ext_array, dict),
+    .tp_weaklistoffset = offsetof(ext_array, weak_references),
+    .tp_hash = PyObject_HashNotImplemented,
+    .tp_richcompare = ext_array_compare,
+    .tp_as_number = &ext_array_as_number,
+    .tp_as_mapping = &ext_array_as_mapping,
+    .tp_as_sequence = &ext_array_as_sequence,
+    .tp_getset = ext_array_attributes,
+};
+
+static PyObject *set_class(PyTypeObject **place, PyObject *type) {
+    if (!PyType_Check(type) || !PyType_IsSubtype((PyTypeObject *)type, &ext_array_base_type) ||
+        ((PyTypeObject *)type)->tp_basicsize != sizeof(ext_array))
+        return PyErr_Format(PyExc_TypeError, "%R must derive from ArrayBase and add no slots",
+                            type);
+    Py_XSETREF(*place, (PyTypeObject *)Py_NewRef(type));
+    Py_RETURN_NONE;
+}
+
+static PyObject *set_array_class(PyObject *Py_UNUSED(module), PyObject *type) {
+    return set_class(&ext_array_class, type);
+}
+
+static PyObject *set_gpuarray_class(PyObject *Py_UNUSED(module), PyObject *type) {
+    return set_class(&ext_gpuarray_class, type);
+}
+
+static PyMethodDef class_setters[] = {
+    EXT_ONE_ARGUMENT("set_array_class", set_array_class, NULL),
+    EXT_ONE_ARGUMENT("set_gpuarray_class", set_gpuarray_class, NULL),
+    {NULL},
+};
+
+/* The two faces have functions of the same names, so each gets a module. Borrowed. */
+static PyObject *add_submodule(PyObject *parent, const char *full_name) {
+    PyObject *module = PyImport_AddModule(full_name);
+    if (!module || PyModule_AddObjectRef(parent, strrchr(full_name, '.') + 1, module) < 0)
+        return NULL;
+    return module;
+}
+
+static int add_part(const ext_array_part *part, PyObject *arrays, PyObject *gpuarray) {
+    for (PyMethodDef *method = part->methods; method && method->ml_name; method++) {
+        PyObject *descriptor = PyDescr_NewMethod(&ext_array_base_type, method);
+        int failed = !descriptor || PyDict_SetItemString(ext_array_base_type.tp_dict,
+                                                         method->ml_name, descriptor) < 0;
+        Py_XDECREF(descriptor);
+        if (failed)
+            return -1;
+    }
+    if (part->functions && PyModule_AddFunctions(arrays, part->functions) < 0)
+        return -1;
+    return part->pycuda_functions ? PyModule_AddFunctions(gpuarray, part->pycuda_functions) : 0;
+}
+
+int ext_array_register(PyObject *module) {
+#define EXT_ARRAY_PART_ADDRESS(part) &ext_array_##part##_part,
+    const ext_array_part *const parts[] = {EXT_ARRAY_PARTS(EXT_ARRAY_PART_ADDRESS)};
+    PyObject *arrays = add_submodule(module, "cupola._core.arrays");
+    PyObject *gpuarray = arrays ? add_submodule(module, "cupola._core.gpuarray") : NULL;
+    if (!gpuarray || PyModule_AddType(arrays, &ext_array_base_type) < 0)
+        return -1;
+    for (size_t i = 0; i < EXT_COUNT(parts); i++)
+        if (add_part(parts[i], arrays, gpuarray) < 0)
+            return -1;
+    PyType_Modified(&ext_array_base_type);
+    if (PyModule_AddFunctions(arrays, class_setters) < 0 || ext_array_add_snippet_type(arrays) < 0)
+        return -1;
+    return ext_array_add_scan_type(arrays);
+}

@@ -1,0 +1,202 @@
+/* Python's operators, and NumPy's ufuncs that stand for them. */
+#include "array/elementwise.h"
+#include "array/parts.h"
+#include "numbers.h"
+
+#include <cupola/matrix.h>
+
+/* Other types get the chance to handle an operator themselves. */
+static bool is_operand(PyObject *object) {
+    if (ext_array_check(object) || PyLong_Check(object) || PyFloat_Check(object) ||
+        PyComplex_Check(object))
+        return true;
+    if (PyArray_Check(object))
+        return PyArray_ISNUMBER((PyArrayObject *)object);
+    return PyArray_IsScalar(object, Number) || PyArray_IsScalar(object, Bool);
+}
+
+static bool is_gpuarray(PyObject *object) {
+    return ext_array_check(object) && ((ext_array *)object)->pycuda;
+}
+
+/* PyCUDA's comparisons give 0 and 1 in the dtype of their operands. */
+static cupola_dtype comparison_dtype(PyObject *left, PyObject *right) {
+    if (!is_gpuarray(left) && !is_gpuarray(right))
+        return CUPOLA_NO_DTYPE;
+    PyArray_Descr *descr = ((ext_array *)(is_gpuarray(left) ? left : right))->descr;
+    return descr ? ext_numeric_dtype(descr) : CUPOLA_NO_DTYPE;
+}
+
+static PyObject *binary(cupola_op op, PyObject *left, PyObject *right, bool in_place) {
+    if (!is_operand(left) || !is_operand(right))
+        Py_RETURN_NOTIMPLEMENTED;
+    array_call call;
+    array_call_begin(&call);
+    if (in_place && array_call_read_out(&call, left) < 0)
+        return array_call_abandon(&call);
+    if (op >= CUPOLA_OP_EQUAL && op <= CUPOLA_OP_GREATER_EQUAL)
+        call.options.dtype = comparison_dtype(left, right);
+    PyObject *operands[] = {left, right};
+    if (in_place && !is_gpuarray(left))
+        return ext_apply(&call, op, 2, operands);
+    return ext_apply_following(&call, op, 2, operands);
+}
+
+static PyObject *unary(cupola_op op, PyObject *self) {
+    array_call call;
+    array_call_begin(&call);
+    return ext_apply_following(&call, op, 1, &self);
+}
+
+/* X(constant, slot) */
+#define BINARY_OPERATORS(X)       \
+    X(ADD, add)                   \
+    X(SUBTRACT, subtract)         \
+    X(MULTIPLY, multiply)         \
+    X(DIVIDE, true_divide)        \
+    X(FLOOR_DIVIDE, floor_divide) \
+    X(REMAINDER, remainder)       \
+    X(BITWISE_AND, and)           \
+    X(BITWISE_OR, or)             \
+    X(BITWISE_XOR, xor)           \
+    X(BITWISE_LEFT_SHIFT, lshift) \
+    X(BITWISE_RIGHT_SHIFT, rshift)
+
+#define UNARY_OPERATORS(X) \
+    X(NEGATIVE, negative)  \
+    X(POSITIVE, positive)  \
+    X(ABS, absolute)       \
+    X(BITWISE_INVERT, invert)
+
+#define DEFINE_BINARY(constant, slot)                                   \
+    static PyObject *operator_##slot(PyObject *left, PyObject *right) { \
+        return binary(CUPOLA_OP_##constant, left, right, false);        \
+    }                                                                   \
+    static PyObject *in_place_##slot(PyObject *left, PyObject *right) { \
+        return binary(CUPOLA_OP_##constant, left, right, true);         \
+    }
+BINARY_OPERATORS(DEFINE_BINARY)
+
+#define DEFINE_UNARY(constant, slot)                   \
+    static PyObject *operator_##slot(PyObject *self) { \
+        return unary(CUPOLA_OP_##constant, self);      \
+    }
+UNARY_OPERATORS(DEFINE_UNARY)
+
+static PyObject *power(PyObject *left, PyObject *right, PyObject *modulus) {
+    return modulus == Py_None ? binary(CUPOLA_OP_POW, left, right, false)
+                              : Py_NewRef(Py_NotImplemented);
+}
+
+static PyObject *power_in_place(PyObject *left, PyObject *right, PyObject *Py_UNUSED(modulus)) {
+    return binary(CUPOLA_OP_POW, left, right, true);
+}
+
+static PyObject *divmod(PyObject *left, PyObject *right) {
+    PyObject *quotient = operator_floor_divide(left, right);
+    if (!quotient || quotient == Py_NotImplemented)
+        return quotient;
+    return Py_BuildValue("NN", quotient, operator_remainder(left, right));
+}
+
+static PyObject *matrix_product(PyObject *left, PyObject *right, bool in_place) {
+    if (!is_operand(left) || !is_operand(right))
+        Py_RETURN_NOTIMPLEMENTED;
+    array_call call;
+    array_call_begin(&call);
+    array_call_follow(&call, left);
+    array_call_follow(&call, right);
+    const cupola_array *a, *b;
+    if ((in_place && array_call_read_out(&call, left) < 0) ||
+        !(a = array_call_array(&call, left)) || !(b = array_call_array(&call, right)))
+        return array_call_abandon(&call);
+    return array_call_finish(&call, cupola_array_matmul(a, b, &call.options, &call.result));
+}
+
+static PyObject *matmul(PyObject *left, PyObject *right) {
+    return matrix_product(left, right, false);
+}
+
+static PyObject *matmul_in_place(PyObject *left, PyObject *right) {
+    return matrix_product(left, right, true);
+}
+
+#define BINARY_SLOTS(constant, slot) \
+    .nb_##slot = operator_##slot, .nb_inplace_##slot = in_place_##slot,
+#define UNARY_SLOT(constant, slot) .nb_##slot = operator_##slot,
+PyNumberMethods ext_array_as_number = {.nb_power = power,
+                                       .nb_inplace_power = power_in_place,
+                                       .nb_divmod = divmod,
+                                       .nb_matrix_multiply = matmul,
+                                       .nb_inplace_matrix_multiply = matmul_in_place,
+                                       .nb_bool = ext_array_to_bool,
+                                       .nb_int = ext_array_to_int,
+                                       .nb_float = ext_array_to_float,
+                                       .nb_index = ext_array_to_index,
+                                       BINARY_OPERATORS(BINARY_SLOTS) UNARY_OPERATORS(UNARY_SLOT)};
+
+PyObject *ext_array_compare(PyObject *left, PyObject *right, int comparison) {
+    static const cupola_op ops[] = {
+        [Py_LT] = CUPOLA_OP_LESS,    [Py_LE] = CUPOLA_OP_LESS_EQUAL,
+        [Py_EQ] = CUPOLA_OP_EQUAL,   [Py_NE] = CUPOLA_OP_NOT_EQUAL,
+        [Py_GT] = CUPOLA_OP_GREATER, [Py_GE] = CUPOLA_OP_GREATER_EQUAL,
+    };
+    /* Falling back on identity would give a plain False where NumPy compares the elements. */
+    if (!PyList_Check(right) && !PyTuple_Check(right))
+        return binary(ops[comparison], left, right, false);
+    PyObject *host = PyArray_FROM_O(right);
+    PyObject *result = host ? binary(ops[comparison], left, host, false) : NULL;
+    Py_XDECREF(host);
+    return result;
+}
+
+/* `numpy.float32(2) * a` arrives as a ufunc, and is common enough to deserve a short path. */
+static int find_operator(PyObject *ufunc, cupola_op *op) {
+    static struct {
+        const char *name;
+        cupola_op op;
+        PyObject *ufunc;
+    } known[] = {
+        {"multiply", CUPOLA_OP_MULTIPLY},
+        {"add", CUPOLA_OP_ADD},
+        {"subtract", CUPOLA_OP_SUBTRACT},
+        {"true_divide", CUPOLA_OP_DIVIDE},
+        {"power", CUPOLA_OP_POW},
+        {"less", CUPOLA_OP_LESS},
+        {"less_equal", CUPOLA_OP_LESS_EQUAL},
+        {"greater", CUPOLA_OP_GREATER},
+        {"greater_equal", CUPOLA_OP_GREATER_EQUAL},
+        {"equal", CUPOLA_OP_EQUAL},
+        {"not_equal", CUPOLA_OP_NOT_EQUAL},
+    };
+    for (size_t i = 0; i < EXT_COUNT(known); i++) {
+        if (!ext_import(&known[i].ufunc, "numpy", known[i].name))
+            return -1;
+        *op = known[i].op;
+        if (known[i].ufunc == ufunc)
+            return 1;
+    }
+    return 0;
+}
+
+EXT_FUNCTION(array_ufunc) {
+    static PyObject *call_ufunc;
+    cupola_op op;
+    if (nargs == 4 && !kwnames && PyUnicode_Check(args[1]) &&
+        PyUnicode_CompareWithASCIIString(args[1], "__call__") == 0 && is_operand(args[2]) &&
+        is_operand(args[3])) {
+        int found = find_operator(args[0], &op);
+        if (found)
+            return found < 0 ? NULL : binary(op, args[2], args[3], false);
+    }
+    if (!ext_import(&call_ufunc, "cupola._arrays.numpy_protocols", "call_ufunc"))
+        return NULL;
+    return PyObject_Vectorcall(call_ufunc, args, (size_t)nargs, kwnames);
+}
+
+static PyMethodDef methods[] = {
+    EXT_KEYWORDS("__array_ufunc__", array_ufunc, "Run a NumPy ufunc on the device."),
+    {NULL},
+};
+
+const ext_array_part ext_array_operators_part = {methods};

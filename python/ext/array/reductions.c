@@ -1,0 +1,144 @@
+/* Reductions, as functions of both faces and as methods. */
+#include "array/call.h"
+#include "array/parts.h"
+#include "array/shapes.h"
+
+#include <cupola/reduce.h>
+
+static PyObject *reduce(array_call *call, cupola_reduction reduction, PyObject *object,
+                        PyObject *axis, PyObject *keep) {
+    ext_axes axes;
+    bool keepdims;
+    const cupola_array *array;
+    if (ext_to_axes(axis, &axes) < 0 || ext_to_flag(keep, &keepdims) < 0 ||
+        !(array = array_call_array(call, object)))
+        return array_call_abandon(call);
+    return array_call_finish(call, cupola_array_reduce(reduction, array, axes.count, axes.list,
+                                                       keepdims, &call->options, &call->result));
+}
+
+/* `self` is the array for a method, whose signature lacks the first name, and otherwise NULL. */
+static PyObject *call_numpy_style(cupola_reduction reduction, array_call_signature *signature,
+                                  PyObject *self, PyObject *const *args, Py_ssize_t nargs,
+                                  PyObject *kwnames) {
+    array_call call;
+    PyObject *given[EXT_MAX_PARAMETERS] = {self};
+    if (array_call_parse(&call, signature, args, nargs, kwnames, given + (self != NULL)) < 0)
+        return array_call_abandon(&call);
+    if (self)
+        array_call_follow(&call, self);
+    return reduce(&call, reduction, given[0], given[1], given[2]);
+}
+
+#define WITH_DTYPE "axis", "keepdims", "out", "stream", "allocator", "dtype"
+#define WITHOUT_DTYPE "axis", "keepdims", "out", "stream", "allocator"
+#define KEYWORDS_WITH_DTYPE 5
+#define KEYWORDS_WITHOUT_DTYPE 4
+#define TEXT_WITH_DTYPE "axis=None, *, dtype=None, keepdims=False, out=None"
+#define TEXT_WITHOUT_DTYPE "axis=None, *, keepdims=False, out=None"
+
+/* X(constant, name, parameters, result) */
+#define REDUCTIONS(X)                                                           \
+    X(SUM, sum, WITH_DTYPE, "the sum")                                          \
+    X(PROD, prod, WITH_DTYPE, "the product")                                    \
+    X(MEAN, mean, WITH_DTYPE, "the mean")                                       \
+    X(MIN, min, WITHOUT_DTYPE, "the least element, or NaN if there is one,")    \
+    X(MAX, max, WITHOUT_DTYPE, "the greatest element, or NaN if there is one,") \
+    X(ANY, any, WITHOUT_DTYPE, "whether any element is true")                   \
+    X(ALL, all, WITHOUT_DTYPE, "whether every element is true")                 \
+    X(ARGMIN, argmin, WITHOUT_DTYPE, "the first position of the minimum")       \
+    X(ARGMAX, argmax, WITHOUT_DTYPE, "the first position of the maximum")       \
+    X(COUNT_NONZERO, count_nonzero, WITHOUT_DTYPE, "the number of non-zero elements")
+
+#define DEFINE_REDUCTION(constant, name, parameters, result)                                       \
+    EXT_FUNCTION(function_##name) {                                                                \
+        static array_call_signature signature = {                                                  \
+            {#name, {"x", parameters}, 1, KEYWORDS_##parameters}};                                 \
+        return call_numpy_style(CUPOLA_REDUCE_##constant, &signature, NULL, args, nargs, kwnames); \
+    }                                                                                              \
+    EXT_FUNCTION(method_##name) {                                                                  \
+        static array_call_signature signature = {{#name, {parameters}, 0, KEYWORDS_##parameters}}; \
+        return call_numpy_style(CUPOLA_REDUCE_##constant, &signature, self, args, nargs, kwnames); \
+    }
+REDUCTIONS(DEFINE_REDUCTION)
+
+#define DOC(name, first, text, result)                                   \
+    name "(" first ", /, " text ", stream=None, allocator=None)\n--\n\n" \
+         "Return " result " along the given axes, or all of them."
+#define FUNCTION_ENTRY(constant, name, parameters, result) \
+    EXT_KEYWORDS(#name, function_##name, DOC(#name, "x", TEXT_##parameters, result)),
+#define METHOD_ENTRY(constant, name, parameters, result) \
+    EXT_KEYWORDS(#name, method_##name, DOC(#name, "$self", TEXT_##parameters, result)),
+
+static PyMethodDef functions[] = {REDUCTIONS(FUNCTION_ENTRY){NULL}};
+static PyMethodDef methods[] = {REDUCTIONS(METHOD_ENTRY){NULL}};
+
+/* PyCUDA sums in the dtype of the elements. A sum of bools as a bool would be no sum at all. */
+static void keep_narrow(array_call *call, cupola_dtype dtype) {
+    if (call->options.dtype == CUPOLA_NO_DTYPE)
+        call->options.dtype = dtype == CUPOLA_BOOL ? CUPOLA_INT64 : dtype;
+}
+
+/* The last two names of `signature` are axis and keepdims. */
+static PyObject *call_pycuda_style(cupola_reduction reduction, array_call_signature *signature,
+                                   PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames) {
+    array_call call;
+    PyObject *given[EXT_MAX_PARAMETERS];
+    if (array_call_parse(&call, signature, args, nargs, kwnames, given) < 0)
+        return array_call_abandon(&call);
+    array_call_follow(&call, given[0]);
+    call.pycuda = true;
+    if (reduction == CUPOLA_REDUCE_SUM && ext_array_check(given[0])) {
+        const cupola_array *array = ext_array_get(given[0]);
+        if (!array)
+            return array_call_abandon(&call);
+        keep_narrow(&call, cupola_array_dtype(array));
+    }
+    PyObject **last = given + signature->keywords.count - 1;
+    return reduce(&call, reduction, given[0], last[-1], last[0]);
+}
+
+#define DEFINE_PYCUDA_REDUCTION(constant, name, ...)                                          \
+    EXT_FUNCTION(pycuda_##name) {                                                             \
+        static array_call_signature signature = {                                             \
+            {#name, {__VA_ARGS__, "stream", "allocator", "out", "axis", "keepdims"}, 1, 3}};  \
+        return call_pycuda_style(CUPOLA_REDUCE_##constant, &signature, args, nargs, kwnames); \
+    }
+DEFINE_PYCUDA_REDUCTION(SUM, sum, "a", "dtype")
+DEFINE_PYCUDA_REDUCTION(MIN, min, "a")
+DEFINE_PYCUDA_REDUCTION(MAX, max, "a")
+DEFINE_PYCUDA_REDUCTION(ANY, any, "a")
+DEFINE_PYCUDA_REDUCTION(ALL, all, "a")
+
+EXT_FUNCTION(pycuda_dot) {
+    static array_call_signature signature = {
+        {"dot", {"a", "b", "dtype", "stream", "allocator", "out"}, 2, 1}};
+    array_call call;
+    PyObject *given[6];
+    const cupola_array *a, *b;
+    if (array_call_parse(&call, &signature, args, nargs, kwnames, given) < 0 ||
+        !(a = array_call_array(&call, given[0])) || !(b = array_call_array(&call, given[1])))
+        return array_call_abandon(&call);
+    array_call_follow(&call, given[0]);
+    call.pycuda = true;
+    return array_call_finish(&call, cupola_array_dot(a, b, &call.options, &call.result));
+}
+
+#define PYCUDA_ENTRY(name, first, result)                                                  \
+    EXT_KEYWORDS(#name, pycuda_##name,                                                     \
+                 #name "(" first ", stream=None, allocator=None, *, out=None, axis=None, " \
+                       "keepdims=False)\n--\n\nReturn " result ", as an array on the device.")
+
+static PyMethodDef pycuda_functions[] = {
+    PYCUDA_ENTRY(sum, "a, dtype=None", "the sum, by default in the dtype of a"),
+    PYCUDA_ENTRY(min, "a", "the least element"),
+    PYCUDA_ENTRY(max, "a", "the greatest element"),
+    PYCUDA_ENTRY(any, "a", "whether any element is true"),
+    PYCUDA_ENTRY(all, "a", "whether every element is true"),
+    EXT_KEYWORDS("dot", pycuda_dot,
+                 "dot(a, b, dtype=None, stream=None, allocator=None, *, out=None)\n--\n\n"
+                 "Return the sum of a * b over all elements, as an array on the device."),
+    {NULL},
+};
+
+const ext_array_part ext_array_reductions_part = {methods, functions, pycuda_functions};

@@ -1,0 +1,248 @@
+/* Methods that give the same elements in another shape, layout or type. */
+#include "array/views.h"
+
+#include "array/elementwise.h"
+#include "array/parts.h"
+#include "array/shapes.h"
+#include "numbers.h"
+
+#include <cupola/rearrange.h>
+#include <cupola/view.h>
+
+#define SELF ((ext_array *)self)
+
+static const cupola_array *read_self(array_call *call, PyObject *self) {
+    array_call_follow(call, self);
+    return array_call_array(call, self);
+}
+
+static PyObject *transposed(PyObject *self, const ext_axes *axes) {
+    cupola_array *array = ext_array_get(self), *view;
+    if (!array)
+        return NULL;
+    EXT_TRY_OBJECT(cupola_array_transpose(array, axes->count, axes->list, &view));
+    return ext_array_wrap_view(SELF, SELF->pycuda, view, NULL);
+}
+
+PyObject *ext_array_transposed(PyObject *self, void *Py_UNUSED(closure)) {
+    ext_axes axes;
+    ext_to_axes(NULL, &axes);
+    return transposed(self, &axes);
+}
+
+EXT_FUNCTION(transpose) {
+    static ext_signature signature = {"transpose", {"axes"}};
+    PyObject *given = NULL, *packed = NULL;
+    if (nargs > 1 && !kwnames) {
+        if (!(given = packed = PyTuple_New(nargs)))
+            return NULL;
+        for (Py_ssize_t i = 0; i < nargs; i++)
+            PyTuple_SET_ITEM(packed, i, Py_NewRef(args[i]));
+    } else if (ext_parse(&signature, args, nargs, kwnames, &given) < 0) {
+        return NULL;
+    }
+    ext_axes axes;
+    int outcome = ext_to_axes(given, &axes);
+    Py_XDECREF(packed);
+    return outcome < 0 ? NULL : transposed(self, &axes);
+}
+
+static PyObject *reshaped(array_call *call, PyObject *self, const ext_shape *shape,
+                          cupola_copying copying) {
+    const cupola_array *array = read_self(call, self);
+    if (!array)
+        return array_call_abandon(call);
+    /* PyCUDA's programs hand the result to kernels that expect no gaps, in the order asked for. */
+    cupola_order order = call->options.order == CUPOLA_ORDER_F ? CUPOLA_ORDER_F : CUPOLA_ORDER_C;
+    if (SELF->pycuda && copying == CUPOLA_COPY_IF_NEEDED &&
+        cupola_array_is_contiguous(array, CUPOLA_ORDER_KEEP) &&
+        !cupola_array_is_contiguous(array, order))
+        copying = CUPOLA_COPY_ALWAYS;
+    return array_call_finish(call, cupola_array_reshape(array, shape->count, shape->values, copying,
+                                                        &call->options, &call->result));
+}
+
+EXT_FUNCTION(reshape) {
+    static array_call_signature signature = {{"reshape", {"order", "copy", "stream"}}};
+    array_call call;
+    PyObject *given[3];
+    ext_shape shape;
+    bool copy;
+    if (array_call_parse(&call, &signature, args + nargs, 0, kwnames, given) < 0 ||
+        ext_arguments_to_shape(args, nargs, &shape) < 0 || ext_to_flag(given[1], &copy) < 0)
+        return array_call_abandon(&call);
+    return reshaped(&call, self, &shape,
+                    ext_absent(given[1]) ? CUPOLA_COPY_IF_NEEDED
+                    : copy               ? CUPOLA_COPY_ALWAYS
+                                         : CUPOLA_COPY_NEVER);
+}
+
+EXT_FUNCTION(ravel) {
+    static array_call_signature signature = {{"ravel", {"order", "stream"}, .keyword_only = 1}};
+    array_call call;
+    PyObject *given[2];
+    const cupola_array *array;
+    if (array_call_parse(&call, &signature, args, nargs, kwnames, given) < 0 ||
+        !(array = ext_array_get(self)))
+        return array_call_abandon(&call);
+    if (call.options.order == CUPOLA_ORDER_KEEP)
+        call.options.order = ext_absent(given[0]) ? CUPOLA_ORDER_C : ext_memory_order(array);
+    ext_shape shape = {1, {cupola_array_size(array)}};
+    return reshaped(&call, self, &shape,
+                    cupola_array_is_contiguous(array, call.options.order) ? CUPOLA_COPY_NEVER
+                                                                          : CUPOLA_COPY_ALWAYS);
+}
+
+EXT_FUNCTION(squeeze) {
+    static ext_signature signature = {"squeeze", {"axis"}};
+    PyObject *axis;
+    ext_axes axes;
+    cupola_array *array, *view;
+    if (ext_parse(&signature, args, nargs, kwnames, &axis) < 0 || ext_to_axes(axis, &axes) < 0 ||
+        !(array = ext_array_get(self)))
+        return NULL;
+    EXT_TRY_OBJECT(cupola_array_squeeze(array, axes.count, axes.list, &view));
+    return ext_array_wrap_view(SELF, SELF->pycuda, view, NULL);
+}
+
+EXT_FUNCTION(view) {
+    static array_call_signature signature = {{"view", {"dtype"}}};
+    array_call call;
+    PyObject *given, *result = NULL;
+    cupola_array *array, *same_bytes;
+    if (array_call_parse(&call, &signature, args, nargs, kwnames, &given) == 0 &&
+        (array = ext_array_get(self))) {
+        cupola_dtype dtype = call.descr ? call.options.dtype : cupola_array_dtype(array);
+        if (ext_check(cupola_array_reinterpret(array, dtype, &same_bytes)) == 0)
+            result = ext_array_wrap_view(SELF, SELF->pycuda, same_bytes, call.descr);
+    }
+    array_call_abandon(&call);
+    return result;
+}
+
+static PyObject *field(PyObject *self, PyArray_Descr *descr, int64_t offset) {
+    cupola_array *array = ext_array_get(self), *member;
+    cupola_dtype dtype;
+    if (!array || ext_dtype_from_descr(descr, &dtype) < 0)
+        return NULL;
+    EXT_TRY_OBJECT(cupola_array_field(array, dtype, offset, &member));
+    return ext_array_wrap_view(SELF, SELF->pycuda, member, descr);
+}
+
+EXT_FUNCTION(getfield) {
+    static array_call_signature signature = {{"getfield", {"dtype", "offset"}, .required = 1}};
+    array_call call;
+    PyObject *given[2], *result = NULL;
+    int64_t offset = 0;
+    if (array_call_parse(&call, &signature, args, nargs, kwnames, given) == 0 &&
+        ext_to_size(given[1], "offset", &offset) == 0)
+        result = field(self, call.descr ? call.descr : SELF->descr, offset);
+    array_call_abandon(&call);
+    return result;
+}
+
+/* A view, as in NumPy. PyCUDA's programs hand the part to kernels, so there it is a dense copy. */
+static PyObject *complex_part(PyObject *self, cupola_op op) {
+    const cupola_array *array = ext_array_get(self);
+    if (!array)
+        return NULL;
+    cupola_dtype dtype = cupola_array_dtype(array);
+    bool is_complex = cupola_dtype_kind(dtype) == CUPOLA_KIND_COMPLEX;
+    if (!is_complex && op == CUPOLA_OP_REAL)
+        return Py_NewRef(self);
+    if (!is_complex || SELF->pycuda) {
+        array_call call;
+        array_call_begin(&call);
+        return ext_apply_following(&call, op, 1, &self);
+    }
+    cupola_dtype part = dtype == CUPOLA_COMPLEX64 ? CUPOLA_FLOAT32 : CUPOLA_FLOAT64;
+    return field(self, ext_descr_from_dtype(part),
+                 op == CUPOLA_OP_REAL ? 0 : cupola_dtype_size(part));
+}
+
+PyObject *ext_array_real(PyObject *self, void *Py_UNUSED(closure)) {
+    return complex_part(self, CUPOLA_OP_REAL);
+}
+
+PyObject *ext_array_imaginary(PyObject *self, void *Py_UNUSED(closure)) {
+    return complex_part(self, CUPOLA_OP_IMAG);
+}
+
+EXT_FUNCTION(conjugate) {
+    static array_call_signature signature = {{"conj", {"out", "stream"}, .keyword_only = 1}};
+    array_call call;
+    PyObject *given[2];
+    if (array_call_parse(&call, &signature, args, nargs, kwnames, given) < 0 ||
+        !ext_array_get(self))
+        return array_call_abandon(&call);
+    if (PyDataType_ISCOMPLEX(SELF->descr))
+        return ext_apply_following(&call, CUPOLA_OP_CONJ, 1, &self);
+    if (call.out)
+        return ext_apply_following(&call, CUPOLA_OP_COPY, 1, &self);
+    array_call_abandon(&call);
+    return Py_NewRef(self);
+}
+
+EXT_FUNCTION(copy) {
+    static array_call_signature signature = {
+        {"copy", {"order", "stream", "allocator"}, .keyword_only = 2}};
+    array_call call;
+    PyObject *given[3];
+    if (array_call_parse(&call, &signature, args, nargs, kwnames, given) < 0)
+        return array_call_abandon(&call);
+    if (ext_absent(given[0]) && !SELF->pycuda)
+        call.options.order = CUPOLA_ORDER_C;
+    return ext_apply_following(&call, CUPOLA_OP_COPY, 1, &self);
+}
+
+EXT_FUNCTION(astype) {
+    static array_call_signature signature = {
+        {"astype", {"dtype", "stream", "order", "copy", "allocator"}, 1, 3}};
+    array_call call;
+    PyObject *given[5];
+    bool copying;
+    const cupola_array *array;
+    if (array_call_parse(&call, &signature, args, nargs, kwnames, given) < 0 ||
+        ext_to_flag(given[3], &copying) < 0 || !(array = ext_array_get(self)))
+        return array_call_abandon(&call);
+    cupola_order order = call.options.order;
+    if (given[3] && !copying && call.descr && PyArray_EquivTypes(call.descr, SELF->descr) &&
+        (order == CUPOLA_ORDER_KEEP || cupola_array_is_contiguous(array, order))) {
+        array_call_abandon(&call);
+        return Py_NewRef(self);
+    }
+    return ext_apply_following(&call, CUPOLA_OP_COPY, 1, &self);
+}
+
+#define CONJ_DOC "($self, out=None, *, stream=None)\n--\n\nReturn the complex conjugate."
+
+static PyMethodDef methods[] = {
+    EXT_KEYWORDS("transpose", transpose,
+                 "transpose($self, *axes)\n--\n\nReturn a view with the axes in the given order, "
+                 "or reversed."),
+    EXT_KEYWORDS("reshape", reshape,
+                 "reshape($self, *shape, order='C', copy=None, stream=None)\n--\n\n"
+                 "Return the elements in a new shape, as a view where the layout allows."),
+    EXT_KEYWORDS("ravel", ravel,
+                 "ravel($self, order='C', *, stream=None)\n--\n\n"
+                 "Return the elements as a vector with no gaps, a view where the layout allows."),
+    EXT_KEYWORDS("squeeze", squeeze,
+                 "squeeze($self, axis=None)\n--\n\nReturn a view without axes of length 1."),
+    EXT_KEYWORDS("view", view,
+                 "view($self, dtype=None)\n--\n\nReturn a view of the same bytes as dtype."),
+    EXT_KEYWORDS("getfield", getfield,
+                 "getfield($self, dtype, offset=0)\n--\n\n"
+                 "Return a view of the dtype that lies offset bytes into each element."),
+    EXT_KEYWORDS("conj", conjugate, "conj" CONJ_DOC),
+    EXT_KEYWORDS("conjugate", conjugate, "conjugate" CONJ_DOC),
+    EXT_KEYWORDS("copy", copy,
+                 "copy($self, order=None, *, stream=None, allocator=None)\n--\n\n"
+                 "Return a copy, by default in C order. A GPUArray keeps its own order."),
+    EXT_KEYWORDS(
+        "astype", astype,
+        "astype($self, dtype, stream=None, *, order='K', copy=True, allocator=None)\n--\n\n"
+        "Return the elements converted to dtype."),
+    {NULL},
+};
+
+const ext_array_part ext_array_views_part = {methods};
