@@ -1,4 +1,4 @@
-// The elementwise kernel. A grid with one thread a batch is faster than one that loops.
+// The elementwise kernel. One item a thread is faster than several, or than a loop.
 #include "cupola/outputs.cuh"
 
 namespace cupola {
@@ -10,19 +10,14 @@ struct Arguments {
 
 extern "C" __global__ void cupola_map(const Arguments arguments) {
     Batch batch;
-#pragma unroll
-    for (int u = 0; u < unroll; u++)
-        batch.places[u] =
-            arguments.space.locate((Index(blockIdx.x) * unroll + u) * blockDim.x + threadIdx.x);
+    const Place &place = batch.places[0] =
+        arguments.space.locate(Index(blockIdx.x) * blockDim.x + threadIdx.x);
     batch.load(arguments.operands);
-#pragma unroll
-    for (int u = 0; u < unroll; u++) {
-        Outputs outputs(arguments.operands, batch.inputs[u]);
-        if (batch.whole)
-            outputs.store<true>(arguments.operands, batch.places[u]);
-        else
-            outputs.store<false>(arguments.operands, batch.places[u]);
-    }
+    Outputs outputs(arguments.operands, batch.inputs[0]);
+    if (batch.whole)
+        outputs.store<true>(arguments.operands, place);
+    else
+        outputs.store<false>(arguments.operands, place);
 }
 
 } // namespace cupola

@@ -56,20 +56,31 @@ struct Space {
     }
 };
 
+// Left to itself, the compiler widens both factors first, which takes five instructions.
+CUPOLA_INLINE i64 product(i32 a, i32 b) {
+    i64 wide;
+    asm("mul.wide.s32 %0, %1, %2;" : "=l"(wide) : "r"(a), "r"(b));
+    return wide;
+}
+
+CUPOLA_INLINE i64 product(i64 a, i64 b) {
+    return a * b;
+}
+
 template <class T, Access access> struct Tensor {
     char *data;
     i64 strides[rank];
 
     CUPOLA_INLINE char *address(const Place &place, int k) const {
-        char *element = data;
-        if (access == Access::vector)
-            element += (i64(place.at[0]) + k) * i64(sizeof(T));
-        else if (access != Access::same)
-            element += i64(place.at[0] + k * place.step) * Index(strides[0]);
+        char *row = data;
 #pragma unroll
         for (int d = 1; d < rank; d++)
-            element += i64(place.at[d]) * Index(strides[d]);
-        return element;
+            row += product(place.at[d], Index(strides[d]));
+        if (access == Access::vector)
+            return row + (i64(place.at[0]) + k) * i64(sizeof(T));
+        if (access == Access::same)
+            return row;
+        return row + product(place.at[0] + k * place.step, Index(strides[0]));
     }
 
     CUPOLA_INLINE T read(const Place &place, int k) const {
@@ -153,7 +164,7 @@ struct Batch {
     bool whole;
 
     CUPOLA_INLINE void load(const Operands &operands) {
-        whole = vectorized;
+        whole = true;
 #pragma unroll
         for (int u = 0; u < unroll; u++)
             whole &= places[u].has(width - 1);

@@ -297,10 +297,9 @@ void cpl_job_schedule(cpl_job *job, int multiprocessors, cpl_schedule *schedule)
 
     switch ((cpl_skeleton)program->skeleton) {
     case CPL_SKELETON_MAP:
-        program->unroll = unroll_for(job, CPL_MAP_UNROLL);
-        set_grid(schedule,
-                 cpl_ceil_divide(schedule->near_items, (int64_t)CPL_MAP_THREADS * program->unroll),
-                 1, CPL_MAP_THREADS, 1);
+        program->unroll = 1;
+        set_grid(schedule, cpl_ceil_divide(schedule->near_items, CPL_MAP_THREADS), 1,
+                 CPL_MAP_THREADS, 1);
         break;
     case CPL_SKELETON_TRANSPOSE:
         program->unroll = program->step_count > SHORT_PROGRAM_STEPS ? 2 : CPL_TILE_UNROLL;

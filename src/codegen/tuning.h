@@ -3,7 +3,6 @@
 #define CPL_CODEGEN_TUNING_H
 
 #define CPL_MAP_THREADS 256
-#define CPL_MAP_UNROLL 1
 /* The bytes of its widest operand that a thread takes where it cannot use vectors. */
 #define CPL_SPREAD_BYTES 16
 #define CPL_TILE_UNROLL 8
