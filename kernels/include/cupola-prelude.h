@@ -18,6 +18,14 @@ typedef unsigned int uint32_t, uint;
 typedef unsigned long long uint64_t, uintptr_t, uintmax_t;
 typedef unsigned long ulong;
 typedef long ssize_t;
+typedef int8_t int_least8_t, int_fast8_t;
+typedef uint8_t uint_least8_t, uint_fast8_t;
+typedef int16_t int_least16_t, int_fast16_t;
+typedef uint16_t uint_least16_t, uint_fast16_t;
+typedef int32_t int_least32_t, int_fast32_t;
+typedef uint32_t uint_least32_t, uint_fast32_t;
+typedef int64_t int_least64_t, int_fast64_t;
+typedef uint64_t uint_least64_t, uint_fast64_t;
 #endif
 
 #define M_E 2.71828182845904523536

@@ -106,6 +106,13 @@ static bool asks_for_nvcc(const char *log) {
            strstr(log, "could not open source file");
 }
 
+/* The two share a parser, so a slip in syntax or in an instance's name need not wait for nvcc. */
+static bool nvcc_may_differ(const cpl_job *job, const char *log) {
+    const char *first = strstr(log, "error: ");
+    return job->nvcc && !(first && first == strstr(log, "error: expected a \"")) &&
+           !(job->recipe.is_instantiation && strstr(log, "__nv_name_map"));
+}
+
 static bool lacks_cuda_header(const char *log) {
     static const char complaint[] = "open source file \"";
     static const char *const prefixes[] = {
@@ -151,8 +158,7 @@ cupola_status cpl_run_attempts(const cpl_job *job, cpl_compiled *compiled) {
     cupola_status status = try_until_settled(job, &attempt, compiled);
 
     const char *log = compiled->log;
-    if (status == CUPOLA_ERROR_COMPILE && job->nvcc && !attempt.for_nvcc &&
-        (!job->recipe.is_instantiation || !strstr(log, "__nv_name_map"))) {
+    if (status == CUPOLA_ERROR_COMPILE && !attempt.for_nvcc && nvcc_may_differ(job, log)) {
         attempt.for_nvcc = true;
         status = try_until_settled(job, &attempt, compiled);
         /* An nvcc that cannot even start, for lack of a host compiler say, explains nothing. */

@@ -23,8 +23,9 @@ static const char cuda_std_headers[] = " array bit complex concepts functional l
                                        "type_traits utility ";
 
 /* These include nothing of libcu++. */
-static const char plain_toolkit_headers[] = " cuComplex.h cuda.h cuda_runtime.h cuda_runtime_api.h "
-                                            "device_launch_parameters.h math_constants.h vector_types.h ";
+static const char plain_toolkit_headers[] =
+    " cuComplex.h cuda.h cuda_runtime.h cuda_runtime_api.h "
+    "device_launch_parameters.h math_constants.h vector_types.h ";
 
 typedef struct gatherer {
     cpl_job *job;
@@ -142,6 +143,8 @@ static bool add_user_file(gatherer *g, const char *folder, const char *name, int
     if (!cpl_file_exists(path) || !realpath(path, real))
         return false;
     cpl_sha256_add_string(&g->hash, path);
+    /* A header of ours by the same name would hide it from the compiler. */
+    first_visit(g, name);
     /* What a file includes depends on the folder through which it was reached. */
     const char *identity = cpl_arena_copy(job->arena, real, strlen(real));
     const char *parent = cpl_path_parent(job->arena, path);

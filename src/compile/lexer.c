@@ -70,8 +70,11 @@ static const char *skip_directive(const char *at, const char *end) {
 static void skip_blanks(cpl_source_lexer *lexer) {
     while (lexer->at < lexer->end) {
         const char *next = skip_comment(skip_splice(lexer->at, lexer->end), lexer->end);
-        if (next == lexer->at && (unsigned char)*next++ > ' ')
-            return;
+        if (next == lexer->at) {
+            if ((unsigned char)*next > ' ')
+                return;
+            next++;
+        }
         if (*lexer->at == '\n')
             lexer->within_line = false;
         lexer->at = next;
