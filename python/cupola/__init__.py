@@ -2,6 +2,7 @@
 
 from cupola import fusion
 from cupola._arrays import namespace as _array_namespace
+from cupola._arrays.info import __array_api_version__, __array_namespace_info__
 from cupola._arrays.namespace import *  # noqa: F403
 from cupola._core import launch_count, pointer, synchronize
 from cupola._core import version as __version__
@@ -49,6 +50,8 @@ __all__ = [
     "Surface",
     "Texture",
     "UnsupportedError",
+    "__array_api_version__",
+    "__array_namespace_info__",
     "__version__",
     "capture",
     "current_device",
@@ -65,4 +68,4 @@ __all__ = [
     "set_device",
     "synchronize",
 ]
-__all__ += _array_namespace.__all__
+__all__ += [name for name in vars(_array_namespace) if not name.startswith("_")]

@@ -80,17 +80,17 @@ def arange(
     if stride == 0:
         raise ZeroDivisionError("the step of arange must not be 0")
     if all(isinstance(value, int) for value in (first, last, stride)):
-        count, default = -((first - last) // stride), np.dtype(np.int64)
+        count, default = -((first - last) // stride), "int64"
     else:
         span = (last - first) / stride
         if math.isnan(span) or span == math.inf:
             raise ValueError(f"there is no end to steps of {stride} from {first} to {last}")
         # A step so large that the quotient underflows still leaves the first value.
         count = math.ceil(max(span, 0)) or int(last > first if stride > 0 else last < first)
-        default = np.dtype(np.float64)
+        default = "float64"
     if count >= 1 << 63:
         raise ValueError(f"an array of {count} elements is too large")
-    wanted = default if dtype is None else np.dtype(dtype)
+    wanted = np.dtype(default if dtype is None else dtype)
     if count <= 1:
         first, stride = first if count == 1 else 0, 0
     elif wanted.kind in "iu":

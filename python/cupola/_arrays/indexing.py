@@ -69,7 +69,8 @@ def _split(array: Any, key: Any) -> tuple[Any, int, list[Any]]:
     ]
     spare = array.ndim - sum(map(_axes_taken, items))
     basic: list[Any] = []
-    indices, axes, places = [], [], []
+    axes: list[int] = []
+    indices, places = [], []
     axis = 0
     for place, item in enumerate(items):
         if _is_integer(item):
@@ -152,7 +153,7 @@ def as_values(value: Any, dtype: np.dtype[Any]) -> Any:
     """Return what is assigned as a device array. A number gets there with no transfer."""
     if isinstance(value, ArrayBase):
         return value
-    if np.isscalar(value):
+    if isinstance(value, int | float | complex | np.generic):
         return _core.empty((), dtype).fill(value)
     return _core.asarray(value, dtype)
 

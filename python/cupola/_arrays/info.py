@@ -11,7 +11,7 @@ from cupola._devices import Device, current_device, devices
 
 from .dtypes import isdtype
 
-__all__ = ["__array_api_version__", "__array_namespace_info__", "e", "inf", "nan", "newaxis", "pi"]
+__all__ = ["e", "inf", "nan", "newaxis", "pi"]
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 __array_api_version__ = API_VERSIONS[-1]

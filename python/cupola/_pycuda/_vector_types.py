@@ -16,7 +16,6 @@ class vec:
     """CUDA's vector types as dtypes, such as `vec.float3`, and makers such as `vec.make_float3`."""
 
     __module__ = "pycuda.gpuarray"
-    types = {(dtype[0], len(dtype)): dtype for dtype in dtypes.values()}  # noqa: RUF012
 
 
 def _maker(name: str, dtype: np.dtype[Any]) -> Callable[..., np.ndarray[Any, Any]]:

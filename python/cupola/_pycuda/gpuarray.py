@@ -195,7 +195,7 @@ def multi_take_put(
     taken = []
     for array, offset in zip(arrays, src_offsets or [0] * len(arrays), strict=True):
         positions = _core.apply("copy", src_indices, dtype=np.int64, stream=stream)
-        positions = _core.add(positions, int(offset), stream=stream)
+        positions = _core.apply("add", positions, int(offset), stream=stream)
         taken.append(take(array, positions, stream=stream, allocator=allocator))
     return multi_put(taken, dest_indices, dest_shape, out, stream, allocator)
 
