@@ -1,8 +1,9 @@
 // Loads, computes and stores the elements of a generated expression.
 //
-// Work comes in items of `width` elements along axis 0: neighbours if the kernel is `vectorized`,
-// and otherwise spread out so that neighbouring threads touch neighbouring elements. The first
-// `near_rank` axes number the items; a reduction walks the others separately.
+// Work comes in items of `width` elements along axis 0, which lie `spacing` apart: 1 where they can
+// move as a vector, 32 where a warp interleaves its items, and 0 for a part of the row's length.
+// Either way neighbouring threads touch neighbouring memory. The first `near_rank` axes number the
+// items; a reduction walks the others separately.
 //
 // The generator defines those constants, `rank`, `unroll`, `Index`, and the macros CUPOLA_INPUTS,
 // CUPOLA_OUTPUTS, CUPOLA_SCALARS and CUPOLA_COMPUTE. src/codegen/arguments.c fills the structs.
@@ -13,12 +14,12 @@
 namespace cupola {
 
 enum class Access {
-    vector,    // contiguous along axis 0, and aligned for an item
-    same,      // constant along axis 0
-    strided,   // anything else
-    unaligned, // not even aligned for an element
-    position,  // no memory: the value is the address that would be read
-    tiled,     // transposed through shared memory
+    contiguous, // along axis 0
+    same,       // constant along axis 0
+    strided,    // anything else
+    unaligned,  // not even aligned for an element
+    position,   // no memory: the value is the address that would be read
+    tiled,      // transposed through shared memory
 };
 
 struct Place {
@@ -48,8 +49,9 @@ struct Space {
         Place place;
         split<0, near_rank>(near, place);
         split<near_rank, rank>(far, place);
-        place.at[0] *= vectorized ? width : 1;
-        place.step = vectorized ? 1 : Index(axes[0].divisor);
+        if constexpr (spacing > 0)
+            place.at[0] += (place.at[0] & -spacing) * (width - 1);
+        place.step = spacing > 0 ? spacing : Index(axes[0].divisor);
         bool exists = near < Index(near_items) && (near_rank == rank || far < Index(far_items));
         place.room = exists ? Index(row_length) - place.at[0] : 0;
         return place;
@@ -76,8 +78,8 @@ template <class T, Access access> struct Tensor {
 #pragma unroll
         for (int d = 1; d < rank; d++)
             row += product(place.at[d], Index(strides[d]));
-        if (access == Access::vector)
-            return row + (i64(place.at[0]) + k) * i64(sizeof(T));
+        if (access == Access::contiguous)
+            return row + (i64(place.at[0]) + k * spacing) * i64(sizeof(T));
         if (access == Access::same)
             return row;
         return row + product(place.at[0] + k * place.step, Index(strides[0]));
@@ -104,7 +106,7 @@ template <class T, Access access> struct Tensor {
                        sizeof(T) * width / (sizeof(T) * width >= 4 ? 4 : 1)>;
 
     template <bool whole> CUPOLA_INLINE void load(const Place &place, Pack<T, width> &item) const {
-        if constexpr (whole && access == Access::vector) {
+        if constexpr (whole && access == Access::contiguous && spacing == 1) {
             item = bit_cast<Pack<T, width>>(Words(*(const Words *)address(place, 0)));
         } else if constexpr (access != Access::tiled) {
 #pragma unroll
@@ -117,7 +119,7 @@ template <class T, Access access> struct Tensor {
 
     template <bool whole>
     CUPOLA_INLINE void store(const Place &place, const Pack<T, width> &item) const {
-        if constexpr (whole && access == Access::vector) {
+        if constexpr (whole && access == Access::contiguous && spacing == 1) {
             *(Words *)address(place, 0) = bit_cast<Words>(item);
         } else {
 #pragma unroll

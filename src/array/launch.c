@@ -13,7 +13,7 @@ enum { LARGE_ELEMENTS = 1 << 22 };
  * not, fusing it only from the second time on would change the bits of its result. */
 static bool has_plain_order(const cpl_program *program) {
     const cpl_step *output = &program->steps[program->step_count - 1];
-    return program->rank == 1 && program->vectorized && program->unroll == CPL_ROW_UNROLL &&
+    return program->rank == 1 && program->spacing == 1 && program->unroll == CPL_ROW_UNROLL &&
            program->width * cpl_itemsize(program->steps[output->operands[0]].dtype) == 16;
 }
 

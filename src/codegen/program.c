@@ -13,8 +13,8 @@ static const struct {
     [CPL_SKELETON_REDUCE_COLUMNS] = {"reduce_columns", "cupola_reduce_columns"},
 };
 
-static const char *const accesses[] = {"vector",    "same",     "strided",
-                                       "unaligned", "position", "tiled"};
+static const char *const accesses[] = {"contiguous", "same",     "strided",
+                                       "unaligned",  "position", "tiled"};
 
 static const char *const reducers[] = {
 #define REDUCER_NAME(constant, name) #name,
@@ -120,9 +120,9 @@ void cpl_program_write(cpl_text *source, const void *key) {
                     "\nnamespace cupola {\n"
                     "using Index = %s;\n"
                     "constexpr int rank = %d, near_rank = %d, width = %d, unroll = %d;\n"
-                    "constexpr bool vectorized = %s;\n",
+                    "constexpr int spacing = %d;\n",
                     program->wide_index ? "i64" : "i32", program->rank, program->near_rank,
-                    program->width, program->unroll, program->vectorized ? "true" : "false");
+                    program->width, program->unroll, program->spacing);
     if (reduces(program)) {
         const cpl_step *output = &program->steps[program->step_count - 1];
         cpl_text_printf(source, "constexpr int threads = %d;\nusing Reducer = reducer::%s<%s>;\n",

@@ -12,7 +12,7 @@ enum { CPL_STEP_INPUT = 253, CPL_STEP_SCALAR, CPL_STEP_OUTPUT };
 
 /* As Access in kernels/cupola/operands.cuh. */
 typedef enum cpl_access {
-    CPL_ACCESS_VECTOR,
+    CPL_ACCESS_CONTIGUOUS,
     CPL_ACCESS_SAME,
     CPL_ACCESS_STRIDED,
     CPL_ACCESS_UNALIGNED,
@@ -38,8 +38,8 @@ typedef enum cpl_skeleton {
  * and, if its second operand is not 0, the element's position. */
 typedef struct cpl_program {
     uint8_t skeleton, reduction;
-    uint8_t rank, near_rank, width, unroll;
-    bool vectorized, wide_index;
+    uint8_t rank, near_rank, width, spacing, unroll;
+    bool wide_index;
     uint8_t step_count;
     cpl_step steps[CPL_MAX_STEPS];
 } cpl_program;

@@ -140,37 +140,49 @@ static bool moves_along_row(const cpl_job *job, const cpl_tensor *tensor) {
     return streams(job, tensor) && cpl_tensor_step(job, tensor)->access != CPL_ACCESS_SAME;
 }
 
-static bool suits_vectors(const cpl_job *job, const cpl_schedule *schedule,
-                          const cpl_tensor *tensor, int64_t width) {
-    int64_t itemsize = cpl_itemsize(cpl_tensor_step(job, tensor)->dtype);
-    return (schedule->row_length <= 1 || stride_along(tensor, schedule->axes[0]) == itemsize) &&
-           !(address_bits(job, schedule, tensor, 1) & (uint64_t)(width * itemsize - 1));
+/* Whether every tensor that moves along a row is contiguous there, and aligned for `width`. */
+static bool rows_are_contiguous(const cpl_job *job, const cpl_schedule *schedule, int64_t width) {
+    for (int t = 0; t < job->tensor_count; t++) {
+        const cpl_tensor *tensor = &job->tensors[t];
+        int64_t itemsize = cpl_itemsize(cpl_tensor_step(job, tensor)->dtype);
+        if (moves_along_row(job, tensor) &&
+            ((schedule->row_length > 1 && stride_along(tensor, schedule->axes[0]) != itemsize) ||
+             address_bits(job, schedule, tensor, 1) & (uint64_t)(width * itemsize - 1)))
+            return false;
+    }
+    return true;
 }
 
-static void choose_items(cpl_job *job, cpl_schedule *schedule) {
-    cpl_program *program = &job->program;
+/* As many elements as make up `bytes` of the widest tensor. */
+static int64_t width_for(const cpl_job *job, int64_t bytes) {
     int64_t widest = 1;
     for (int t = 0; t < job->tensor_count; t++)
         if (moves_along_row(job, &job->tensors[t]))
             widest = cpl_max(widest, cpl_itemsize(cpl_tensor_step(job, &job->tensors[t])->dtype));
-    bool narrow = program->step_count > SHORT_PROGRAM_STEPS ||
-                  program->skeleton == CPL_SKELETON_REDUCE_COLUMNS;
-    int64_t width = cpl_min(VECTOR_BYTES >> __builtin_ctzll((uint64_t)widest), narrow ? 4 : 16);
-    bool vectorized = true;
-    for (int t = 0; t < job->tensor_count; t++)
-        vectorized &= !moves_along_row(job, &job->tensors[t]) ||
-                      suits_vectors(job, schedule, &job->tensors[t], width);
-    for (int t = 0; t < job->tensor_count && vectorized; t++)
+    bool narrow = job->program.step_count > SHORT_PROGRAM_STEPS ||
+                  job->program.skeleton == CPL_SKELETON_REDUCE_COLUMNS;
+    return cpl_min(bytes >> __builtin_ctzll((uint64_t)widest), bytes / (narrow ? 4 : 1));
+}
+
+static void choose_items(cpl_job *job, cpl_schedule *schedule) {
+    cpl_program *program = &job->program;
+    int64_t width = width_for(job, VECTOR_BYTES), spacing = 1;
+    if (!rows_are_contiguous(job, schedule, width)) {
+        width = cpl_min(width_for(job, job->reduces ? VECTOR_BYTES : CPL_SPREAD_BYTES), 16);
+        /* A short row would leave most of its last warp idle. */
+        bool long_rows = program->rank == 1 || schedule->row_length >= 4 * width * WARP;
+        spacing = long_rows && rows_are_contiguous(job, schedule, 1) ? WARP : 0;
+        width = spacing ? width : cpl_min(width, 4);
+    }
+    for (int t = 0; t < job->tensor_count && spacing; t++)
         if (moves_along_row(job, &job->tensors[t]))
-            program->steps[job->tensors[t].step].access = CPL_ACCESS_VECTOR;
-    if (!vectorized)
-        width = cpl_min(CPL_SPREAD_BYTES / widest, job->reduces ? 4 : 8);
-    program->vectorized = vectorized;
+            program->steps[job->tensors[t].step].access = CPL_ACCESS_CONTIGUOUS;
     program->width = (uint8_t)width;
+    program->spacing = (uint8_t)spacing;
 
     int64_t items = (schedule->row_length + width - 1) >> __builtin_ctzll((uint64_t)width);
-    /* Whole warps keep an aligned operand aligned in each part of a spread item. */
-    if (!vectorized && items > (int64_t)8 * WARP)
+    /* Whole warps also keep an aligned tensor aligned in each part of a row. */
+    if (spacing == WARP || (spacing == 0 && items > (int64_t)8 * WARP))
         items = cpl_ceil_divide(items, WARP) * WARP;
     schedule->axes[0].extent = items;
 }
