@@ -45,14 +45,18 @@ static void count_unheld(cupola_pool *pool, const cpl_block *block) {
     pool->usage.held_bytes -= weight(block);
 }
 
-static cpl_block *reuse(cupola_pool *pool, int bin, uint64_t bytes, cpl_stamps stamp) {
+/* Takes a block that only the streams of `welcome` have used. Failing that it takes any, unless
+ * it is `choosy` and the bin is nearly empty. */
+static cpl_block *reuse(cupola_pool *pool, int bin, uint64_t bytes, cpl_stamps welcome,
+                        bool choosy) {
     cpl_block **best = NULL, **link = &pool->bins[bin];
     cpl_lock(&pool->mutex);
-    for (int depth = 0; *link && depth < SEARCH_DEPTH; depth++, link = &(*link)->next) {
-        if (!fits(pool, *link, bytes))
+    for (int depth = 1; *link && depth <= SEARCH_DEPTH; depth++, link = &(*link)->next) {
+        bool needs_wait = (*link)->stamps & ~welcome;
+        if (!fits(pool, *link, bytes) || (needs_wait && choosy && depth < SEARCH_DEPTH))
             continue;
         best = link;
-        if (!((*link)->stamps & ~stamp))
+        if (!needs_wait)
             break;
     }
     cpl_block *block = best ? *best : NULL;
@@ -66,7 +70,7 @@ static cpl_block *reuse(cupola_pool *pool, int bin, uint64_t bytes, cpl_stamps s
 }
 
 /* Whether waiting for the context now beats asking the driver for more. */
-static bool should_drain(cupola_pool *pool, int bin, uint64_t bytes) {
+static bool should_drain(cupola_pool *pool, int bin, uint64_t bytes, bool all_idle) {
     if (atomic_load(&pool->context->captures))
         return false;
     cpl_lock(&pool->mutex);
@@ -76,7 +80,7 @@ static bool should_drain(cupola_pool *pool, int bin, uint64_t bytes) {
     bool crowded = pool->quarantined_blocks >= QUARANTINE_BLOCKS ||
                    (match && pool->quarantined_bytes >= QUARANTINE_BYTES);
     cpl_unlock(&pool->mutex);
-    return crowded || (match && !cpl_lanes_busy(pool->context, ~CPL_STAMP_UNKNOWN));
+    return crowded || (match && all_idle);
 }
 
 static void hold(cupola_pool *pool, cpl_block *block) {
@@ -165,7 +169,7 @@ static cupola_status allocate(cupola_pool *pool, cpl_block *block, uint64_t byte
     return CUPOLA_OK;
 }
 
-/* Fills `fresh`, or finds a block in quarantine. `*block` is the one to use. */
+/* Fills `fresh`, or finds a block that has come free. `*block` is the one to use. */
 static cupola_status obtain(cupola_pool *pool, cpl_block *fresh, uint64_t bytes,
                             cpl_block **block) {
     *block = fresh;
@@ -177,13 +181,15 @@ static cupola_status obtain(cupola_pool *pool, cpl_block *fresh, uint64_t bytes,
     if (carved)
         return CUPOLA_OK;
 
-    if (should_drain(pool, fresh->bin, bytes)) {
+    cpl_stamps idle = ~cpl_lanes_busy(pool->context, ~CPL_STAMP_UNKNOWN);
+    cpl_block *found = reuse(pool, fresh->bin, bytes, idle, true);
+    if (!found && should_drain(pool, fresh->bin, bytes, !~idle)) {
         CPL_TRY(drain(pool));
-        cpl_block *drained = reuse(pool, fresh->bin, bytes, 0);
-        if (drained) {
-            *block = drained;
-            return CUPOLA_OK;
-        }
+        found = reuse(pool, fresh->bin, bytes, 0, false);
+    }
+    if (found) {
+        *block = found;
+        return CUPOLA_OK;
     }
     cupola_status status = allocate(pool, fresh, bytes, in_slab);
     if (status != CUPOLA_ERROR_OUT_OF_MEMORY)
@@ -231,7 +237,9 @@ cupola_status cpl_pool_take(cupola_pool *pool, uint64_t bytes, cpl_stamps stamp,
         return cpl_fail(CUPOLA_ERROR_OUT_OF_MEMORY,
                         "cannot allocate %" PRIu64 " bytes, which is more than any device has",
                         bytes);
-    *block = reuse(pool, bin, bytes, stamp);
+    /* A stream of its own is there to overlap with others, which a wait for them would spoil. */
+    bool choosy = stamp & ~(CPL_STAMP_LEGACY | CPL_STAMP_UNKNOWN);
+    *block = reuse(pool, bin, bytes, stamp, choosy);
     return *block ? CUPOLA_OK : take_slowly(pool, bin, bytes, block);
 }
 

@@ -11,7 +11,9 @@ static bool failing_driver, failing_allocator;
 static long driver_objects;
 
 static bool is_due(bool enabled) {
-    return enabled && countdown > 0 && --countdown == 0;
+    if (!enabled || countdown == 0)
+        return false;
+    return --countdown == 0;
 }
 
 static void *reallocate(void *memory, size_t bytes) {

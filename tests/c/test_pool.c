@@ -70,6 +70,28 @@ static void test_reuse_waits_only_across_streams(void) {
     cupola_pool_release(pool);
 }
 
+static CUresult never_ready(CUstream stream) {
+    (void)stream;
+    return CUDA_ERROR_NOT_READY;
+}
+
+static void test_busy_streams_keep_blocks_of_their_own(void) {
+    cupola_pool *pool = binned_pool();
+    cupola_stream *streams[] = {independent_stream(), independent_stream()};
+    stream_waits = 0;
+    cpl_driver.cuStreamQuery = never_ready;
+    for (int turn = 0; turn < 10; turn++) {
+        CHECK_OK(cupola_stream_set_current(streams[turn % 2]));
+        use_briefly(pool, NULL);
+    }
+    cpl_driver.cuStreamQuery = real.cuStreamQuery;
+    CHECK(stream_waits == 0 && usage_of(pool).held_blocks == 2);
+    CHECK_OK(cupola_stream_set_current(NULL));
+    cupola_stream_release(streams[0]);
+    cupola_stream_release(streams[1]);
+    cupola_pool_release(pool);
+}
+
 static void test_a_slow_writer_does_not_reach_the_next_owner(void) {
     cupola_kernel *slow =
         compile_kernel("extern \"C\" __global__ void slow(volatile int *x, int n) {"
@@ -221,6 +243,7 @@ int main(void) {
     cpl_driver.cuMemAlloc = allocate_within_budget;
     test_bins_waste_at_most_an_eighth();
     test_reuse_waits_only_across_streams();
+    test_busy_streams_keep_blocks_of_their_own();
     test_a_slow_writer_does_not_reach_the_next_owner();
     test_an_exposed_block_is_reused_only_after_a_wait();
     test_more_streams_than_lanes();
