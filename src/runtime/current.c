@@ -52,9 +52,13 @@ cpl_thread *cpl_thread_watched(void) {
     return thread;
 }
 
-static cupola_status open_default(cupola_context **context) {
-    int device;
-    CPL_TRY(cupola_device_default(&device));
+/* The driver never uses an id twice, so this also tells that the context was not reset. */
+static inline bool is_current(const cupola_context *context) {
+    unsigned long long id;
+    return cpl_driver.cuCtxGetId(NULL, &id) == CUDA_SUCCESS && id == context->driver_id;
+}
+
+static cupola_status make_primary_current(int device, cupola_context **context) {
     CPL_TRY(cupola_context_primary(device, context));
     atomic_fetch_sub(&(*context)->users, 1);
     cupola_status status = CPL_DRIVER(cuCtxSetCurrent, ((*context)->handle));
@@ -63,15 +67,30 @@ static cupola_status open_default(cupola_context **context) {
     return status;
 }
 
-static cupola_status find_current(CUcontext handle, cupola_context **borrowed) {
-    cpl_thread *thread = cpl_thread_watched();
-    cupola_context *top = top_of(thread), *context = NULL;
+static cupola_status open_current(const cpl_thread *thread, cupola_context **context) {
+    CUcontext handle;
+    CPL_TRY(CPL_DRIVER(cuCtxGetCurrent, (&handle)));
+    const cupola_context *top = top_of(thread), *seen = thread->seen;
     if (top && top->handle == handle && top->origin == CPL_CONTEXT_CREATED &&
         !atomic_load(&top->alive))
         return cpl_context_fail_dead();
-    CPL_TRY(handle ? cupola_context_wrap(handle, &context) : open_default(&context));
+    /* After cudaDeviceReset the primary context stays current, and must be started again. */
+    if (seen && seen->handle == handle && seen->origin == CPL_CONTEXT_PRIMARY &&
+        cpl_context_is_stale(seen))
+        return make_primary_current(seen->device, context);
+    if (handle)
+        return cupola_context_wrap(handle, context);
+    int device;
+    CPL_TRY(cupola_device_default(&device));
+    return make_primary_current(device, context);
+}
+
+static cupola_status find_current(cupola_context **borrowed) {
+    cpl_thread *thread = cpl_thread_watched();
+    cupola_context *context = NULL;
+    CPL_TRY(open_current(thread, &context));
     /* Nothing else need keep a primary context that was not pushed here. */
-    if (context != top && context->origin == CPL_CONTEXT_PRIMARY && thread->scopes == 0)
+    if (context != top_of(thread) && context->origin == CPL_CONTEXT_PRIMARY && thread->scopes == 0)
         cpl_context_make_permanent(context);
     cupola_context *previous = thread->seen;
     *borrowed = thread->seen = cpl_context_retain_weak(context);
@@ -82,12 +101,9 @@ static cupola_status find_current(CUcontext handle, cupola_context **borrowed) {
 
 cupola_status cpl_context_current(cupola_context **borrowed) {
     CPL_TRY(cpl_start());
-    CUcontext handle;
-    CPL_TRY(CPL_DRIVER(cuCtxGetCurrent, (&handle)));
     cupola_context *seen = cpl_thread_state()->seen;
-    if (!seen || seen->handle != handle || !atomic_load(&seen->alive) ||
-        (seen->origin == CPL_CONTEXT_FOREIGN && cpl_context_is_stale(seen)))
-        return find_current(handle, borrowed);
+    if (!seen || !atomic_load(&seen->alive) || !is_current(seen))
+        return find_current(borrowed);
     *borrowed = seen;
     return CUPOLA_OK;
 }
@@ -109,14 +125,11 @@ cupola_status cupola_context_peek(cupola_context **context) {
 /* CUDA_ERROR_CONTEXT_IS_DESTROYED stands for a dead context. */
 static inline CUresult enter(cupola_context *context, cpl_scope *scope) {
     atomic_fetch_add(&context->visitors, 1);
-    CUcontext current = NULL;
-    CUresult result = !atomic_load(&context->alive) || (context->origin == CPL_CONTEXT_FOREIGN &&
-                                                        cpl_context_is_stale(context))
-                          ? CUDA_ERROR_CONTEXT_IS_DESTROYED
-                          : cpl_driver.cuCtxGetCurrent(&current);
-    *scope = (cpl_scope){context, current != context->handle};
-    if (result == CUDA_SUCCESS && scope->pushed)
-        result = cpl_driver.cuCtxPushCurrent(context->handle);
+    CUresult result = atomic_load(&context->alive) ? CUDA_SUCCESS : CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    *scope = (cpl_scope){context, result == CUDA_SUCCESS && !is_current(context)};
+    if (scope->pushed)
+        result = cpl_context_is_stale(context) ? CUDA_ERROR_CONTEXT_IS_DESTROYED
+                                               : cpl_driver.cuCtxPushCurrent(context->handle);
     if (result == CUDA_SUCCESS)
         cpl_thread_state()->scopes++;
     else

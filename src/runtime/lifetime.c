@@ -49,10 +49,13 @@ void cpl_context_release_driver(cupola_context *context) {
 }
 
 bool cpl_context_is_stale(const cupola_context *context) {
+    if (context->origin == CPL_CONTEXT_CREATED)
+        return false;
     unsigned long long id;
-    return context->origin == CPL_CONTEXT_FOREIGN &&
-           (cpl_driver.cuCtxGetId(context->handle, &id) != CUDA_SUCCESS ||
-            id != context->driver_id);
+    CUresult result = cpl_driver.cuCtxGetId(context->handle, &id);
+    return result == CUDA_SUCCESS
+               ? id != context->driver_id
+               : result == CUDA_ERROR_CONTEXT_IS_DESTROYED || result == CUDA_ERROR_INVALID_CONTEXT;
 }
 
 cupola_status cpl_context_fail_dead(void) {

@@ -6,7 +6,7 @@
 
 /* Makes the context stay until it dies of another cause than its references. */
 void cpl_context_make_permanent(cupola_context *context);
-/* Whether its owner has destroyed a foreign context; the handle may even name a new one. */
+/* Whether other code has destroyed or reset the context; the handle may even name a new one. */
 bool cpl_context_is_stale(const cupola_context *context);
 /* Ends a context's life, whatever refers to it. Call it under no lock. */
 void cpl_context_kill(cupola_context *context);

@@ -36,7 +36,6 @@ static cupola_pool *make_pool(cupola_context *context, uint64_t limit) {
         *pool = (cupola_pool){.references = 1,
                               .context = context,
                               .exact = context->is_cpu || cpl_switch_is_on("CUPOLA_CHECK"),
-                              .mutex = CPL_MUTEX_INIT,
                               .usage.limit = limit};
     return pool;
 }
@@ -119,26 +118,26 @@ void cupola_pool_release(cupola_pool *pool) {
 cupola_status cupola_pool_trim(cupola_pool *pool) {
     CPL_TRY(cpl_start());
     cpl_pool_trim(pool);
-    cpl_lock(&pool->mutex);
+    cpl_pool_lock(pool);
     pool->usage.peak_active_bytes = pool->usage.active_bytes;
-    cpl_unlock(&pool->mutex);
+    cpl_pool_unlock(pool);
     return CUPOLA_OK;
 }
 
 cupola_status cupola_pool_set_limit(cupola_pool *pool, uint64_t bytes) {
     CPL_TRY(cpl_start());
-    cpl_lock(&pool->mutex);
+    cpl_pool_lock(pool);
     pool->usage.limit = bytes;
-    cpl_unlock(&pool->mutex);
+    cpl_pool_unlock(pool);
     cpl_pool_shrink(pool, bytes);
     return CUPOLA_OK;
 }
 
 cupola_status cupola_pool_describe(cupola_pool *pool, cupola_pool_usage *usage) {
     CPL_TRY(cpl_start());
-    cpl_lock(&pool->mutex);
+    cpl_pool_lock(pool);
     cupola_pool_usage found = pool->usage;
-    cpl_unlock(&pool->mutex);
+    cpl_pool_unlock(pool);
     return cpl_report_write(usage, &found, sizeof found);
 }
 

@@ -8,6 +8,8 @@
 
 #include <cupola/pool.h>
 
+#include <sched.h>
+
 enum { CPL_BIN_COUNT = 408 };
 
 typedef struct cpl_block {
@@ -28,7 +30,7 @@ struct cupola_pool {
     /* Each block is an allocation of just the size asked for, so that a checker sees overruns. */
     bool exact;
 
-    cpl_mutex mutex; /* for what follows */
+    atomic_bool locked; /* for what follows */
     cupola_pool_usage usage;
     uint64_t clock;
     struct cpl_slab *open_slab;
@@ -36,6 +38,16 @@ struct cupola_pool {
     uint64_t quarantined_blocks, quarantined_bytes;
     cpl_block *bins[CPL_BIN_COUNT]; /* the latest release first */
 };
+
+/* A mutex would double the cost of an allocation. Nothing waits or calls the driver under this. */
+static inline void cpl_pool_lock(cupola_pool *pool) {
+    while (atomic_exchange_explicit(&pool->locked, true, memory_order_acquire))
+        sched_yield();
+}
+
+static inline void cpl_pool_unlock(cupola_pool *pool) {
+    atomic_store_explicit(&pool->locked, false, memory_order_release);
+}
 
 /* Fills in `context->pool`. */
 cupola_status cpl_pool_create_default(cupola_context *context);

@@ -50,7 +50,7 @@ static void count_unheld(cupola_pool *pool, const cpl_block *block) {
 static cpl_block *reuse(cupola_pool *pool, int bin, uint64_t bytes, cpl_stamps welcome,
                         bool choosy) {
     cpl_block **best = NULL, **link = &pool->bins[bin];
-    cpl_lock(&pool->mutex);
+    cpl_pool_lock(pool);
     for (int depth = 1; *link && depth <= SEARCH_DEPTH; depth++, link = &(*link)->next) {
         bool needs_wait = (*link)->stamps & ~welcome;
         if (!fits(pool, *link, bytes) || (needs_wait && choosy && depth < SEARCH_DEPTH))
@@ -65,7 +65,7 @@ static cpl_block *reuse(cupola_pool *pool, int bin, uint64_t bytes, cpl_stamps w
         count_unheld(pool, block);
         count_taken(pool, block, bytes);
     }
-    cpl_unlock(&pool->mutex);
+    cpl_pool_unlock(pool);
     return block;
 }
 
@@ -73,13 +73,13 @@ static cpl_block *reuse(cupola_pool *pool, int bin, uint64_t bytes, cpl_stamps w
 static bool should_drain(cupola_pool *pool, int bin, uint64_t bytes, bool all_idle) {
     if (atomic_load(&pool->context->captures))
         return false;
-    cpl_lock(&pool->mutex);
+    cpl_pool_lock(pool);
     const cpl_block *match = pool->quarantine;
     while (match && !(match->bin == bin && fits(pool, match, bytes)))
         match = match->next;
     bool crowded = pool->quarantined_blocks >= QUARANTINE_BLOCKS ||
                    (match && pool->quarantined_bytes >= QUARANTINE_BYTES);
-    cpl_unlock(&pool->mutex);
+    cpl_pool_unlock(pool);
     return crowded || (match && all_idle);
 }
 
@@ -95,17 +95,17 @@ static void hold(cupola_pool *pool, cpl_block *block) {
 }
 
 static cupola_status drain(cupola_pool *pool) {
-    cpl_lock(&pool->mutex);
+    cpl_pool_lock(pool);
     cpl_block *block = pool->quarantine;
     pool->quarantine = NULL;
     pool->quarantined_blocks = pool->quarantined_bytes = 0;
-    cpl_unlock(&pool->mutex);
+    cpl_pool_unlock(pool);
 
     cpl_wait_begin();
     cupola_status status = CPL_DRIVER(cuCtxSynchronize, ());
     cpl_wait_end();
 
-    cpl_lock(&pool->mutex);
+    cpl_pool_lock(pool);
     while (block) {
         cpl_block *next = block->next;
         if (status == CUPOLA_OK)
@@ -113,7 +113,7 @@ static cupola_status drain(cupola_pool *pool) {
         hold(pool, block);
         block = next;
     }
-    cpl_unlock(&pool->mutex);
+    cpl_pool_unlock(pool);
     return status;
 }
 
@@ -156,7 +156,7 @@ static cupola_status allocate(cupola_pool *pool, cpl_block *block, uint64_t byte
         free(slab);
         return status;
     }
-    cpl_lock(&pool->mutex);
+    cpl_pool_lock(pool);
     pool->usage.driver_allocations++;
     if (slab) {
         slab->address = block->address;
@@ -165,7 +165,7 @@ static cupola_status allocate(cupola_pool *pool, cpl_block *block, uint64_t byte
     } else {
         count_new(pool, block, bytes);
     }
-    cpl_unlock(&pool->mutex);
+    cpl_pool_unlock(pool);
     return CUPOLA_OK;
 }
 
@@ -173,11 +173,11 @@ static cupola_status allocate(cupola_pool *pool, cpl_block *block, uint64_t byte
 static cupola_status obtain(cupola_pool *pool, cpl_block *fresh, uint64_t bytes,
                             cpl_block **block) {
     *block = fresh;
-    cpl_lock(&pool->mutex);
+    cpl_pool_lock(pool);
     bool in_slab = !pool->exact && !pool->pinned && fresh->bytes <= LARGEST_CARVED &&
                    pool->usage.limit >= SLAB_BYTES;
     bool carved = in_slab && carve(pool, fresh, bytes);
-    cpl_unlock(&pool->mutex);
+    cpl_pool_unlock(pool);
     if (carved)
         return CUPOLA_OK;
 
@@ -290,7 +290,7 @@ static void evict_from(cupola_pool *pool, cpl_block **link, uint64_t released_by
 
 void cpl_pool_shrink(cupola_pool *pool, uint64_t bytes) {
     cpl_block *evicted = NULL;
-    cpl_lock(&pool->mutex);
+    cpl_pool_lock(pool);
     /* Each pass halves the age that a block may have. */
     uint64_t age = bytes ? pool->clock : 1;
     while (pool->usage.held_bytes > bytes && age > 0) {
@@ -299,7 +299,7 @@ void cpl_pool_shrink(cupola_pool *pool, uint64_t bytes) {
         for (int bin = 0; bin < CPL_BIN_COUNT; bin++)
             evict_from(pool, &pool->bins[bin], pool->clock - age, &evicted);
     }
-    cpl_unlock(&pool->mutex);
+    cpl_pool_unlock(pool);
     free_blocks(pool, evicted);
 }
 
@@ -307,7 +307,7 @@ void cpl_pool_give(cupola_pool *pool, cpl_block *block, uint64_t bytes, cpl_stam
                    bool keep) {
     cupola_pool_usage *usage = &pool->usage;
     cpl_block *evicted = NULL;
-    cpl_lock(&pool->mutex);
+    cpl_pool_lock(pool);
     usage->active_blocks--;
     usage->active_bytes -= at_least_one(bytes);
     uint64_t limit = usage->limit;
@@ -322,7 +322,7 @@ void cpl_pool_give(cupola_pool *pool, cpl_block *block, uint64_t bytes, cpl_stam
         hold(pool, block);
     }
     bool over_limit = can_go && usage->held_bytes > limit;
-    cpl_unlock(&pool->mutex);
+    cpl_pool_unlock(pool);
     free_blocks(pool, evicted);
     if (over_limit)
         cpl_pool_shrink(pool, limit);
