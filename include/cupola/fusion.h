@@ -12,6 +12,11 @@
 CUPOLA_API cupola_status cupola_fusion_set_enabled(bool enabled);
 CUPOLA_API bool cupola_fusion_is_enabled(void);
 
+/* An expression over at least this many elements gets a kernel of its own at first sight. A smaller
+ * one runs on one cached kernel for each operation until it repeats. 2^22 at first. */
+CUPOLA_API void cupola_fusion_set_threshold(uint64_t elements);
+CUPOLA_API uint64_t cupola_fusion_threshold(void);
+
 /* Launches all deferred work whose results are still referenced, and does not wait for it. */
 CUPOLA_API cupola_status cupola_fusion_flush(void);
 

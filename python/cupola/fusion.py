@@ -10,7 +10,16 @@ from collections.abc import Iterator
 
 from cupola._core import arrays as _core
 
-__all__ = ["disabled", "flush", "is_enabled", "kernel_count", "last_source", "set_enabled"]
+__all__ = [
+    "disabled",
+    "flush",
+    "is_enabled",
+    "kernel_count",
+    "last_source",
+    "set_enabled",
+    "set_threshold",
+    "threshold",
+]
 
 
 def set_enabled(enabled: bool) -> None:
@@ -32,6 +41,16 @@ def disabled() -> Iterator[None]:
         yield
     finally:
         set_enabled(was_enabled)
+
+
+def set_threshold(elements: int) -> None:
+    """Compile expressions of at least this size at first sight; smaller ones must repeat first."""
+    _core.set_fusion_threshold(elements)
+
+
+def threshold() -> int:
+    """Return the size from which an expression is compiled at first sight."""
+    return _core.fusion_threshold()
 
 
 def flush() -> None:

@@ -5,9 +5,7 @@
 #include "runtime/buffer.h"
 #include "runtime/launch.h"
 
-/* From here on a fused kernel is compiled at first sight: its temporaries would cost memory, and
- * work on arrays of this size is rarely done once. */
-enum { LARGE_ELEMENTS = 1 << 22 };
+#include <cupola/fusion.h>
 
 /* Whether a reduction adds in the order that it would for its elements stored in a new array. If
  * not, fusing it only from the second time on would change the bits of its result. */
@@ -21,7 +19,7 @@ static bool may_wait_for_repeat(const cpl_job *job, const cupola_stream *stream)
     int64_t elements = 1;
     for (int d = 0; d < job->ndim; d++)
         elements *= job->shape[d];
-    return elements < LARGE_ELEMENTS && !cpl_stream_is_capturing(stream) &&
+    return (uint64_t)elements < cupola_fusion_threshold() && !cpl_stream_is_capturing(stream) &&
            (!job->reduces || has_plain_order(&job->program));
 }
 

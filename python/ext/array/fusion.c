@@ -15,6 +15,18 @@ static PyObject *is_enabled(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(not
     return PyBool_FromLong(cupola_fusion_is_enabled());
 }
 
+static PyObject *set_threshold(PyObject *Py_UNUSED(module), PyObject *value) {
+    int64_t elements;
+    if (ext_to_size(value, "elements", &elements) < 0)
+        return NULL;
+    cupola_fusion_set_threshold((uint64_t)elements);
+    Py_RETURN_NONE;
+}
+
+static PyObject *threshold(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    return PyLong_FromUnsignedLongLong(cupola_fusion_threshold());
+}
+
 static PyObject *flush(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
     return ext_none_or_raise(cupola_fusion_flush());
 }
@@ -32,6 +44,8 @@ static PyObject *kernel_count(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(n
 static PyMethodDef functions[] = {
     EXT_ONE_ARGUMENT("set_fusion_enabled", set_enabled, NULL),
     EXT_NO_ARGUMENTS("is_fusion_enabled", is_enabled, NULL),
+    EXT_ONE_ARGUMENT("set_fusion_threshold", set_threshold, NULL),
+    EXT_NO_ARGUMENTS("fusion_threshold", threshold, NULL),
     EXT_NO_ARGUMENTS("flush", flush, NULL),
     EXT_NO_ARGUMENTS("last_source", last_source, NULL),
     EXT_NO_ARGUMENTS("kernel_count", kernel_count, NULL),
