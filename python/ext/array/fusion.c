@@ -1,6 +1,7 @@
 /* The controls of fusion, which cupola.fusion offers. */
 #include "array/parts.h"
 #include "array/shapes.h"
+#include "numbers.h"
 
 #include <cupola/fusion.h>
 
