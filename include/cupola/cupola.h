@@ -13,7 +13,9 @@
 #include <cupola/dtype.h>
 #include <cupola/elementwise.h>
 #include <cupola/event.h>
+#include <cupola/foreign.h>
 #include <cupola/fusion.h>
+#include <cupola/gl.h>
 #include <cupola/graph.h>
 #include <cupola/hooks.h>
 #include <cupola/host.h>

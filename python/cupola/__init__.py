@@ -21,6 +21,7 @@ from cupola._errors import (
     OutOfMemoryError,
     UnsupportedError,
 )
+from cupola._interop import from_dlpack, from_pointer
 from cupola._memory import MemoryPool, default_pool, managed_empty, pinned_empty
 from cupola._modules import Kernel, Module
 from cupola._profiling import Profile, profile, profile_range
@@ -58,6 +59,8 @@ __all__ = [
     "current_stream",
     "default_pool",
     "devices",
+    "from_dlpack",
+    "from_pointer",
     "fusion",
     "launch_count",
     "managed_empty",

@@ -110,6 +110,8 @@ void *ext_uninitialized(void *self);
     X(kernel) \
     X(function) \
     X(graph) \
+    X(interop) \
+    X(gl) \
     X(profile) \
     X(array)
 /* clang-format on */

@@ -13,3 +13,11 @@ find_path(CUDA_HEADERS cudaTypedefs.h HINTS ENV CUDA_HOME /usr/local/cuda PATH_S
 if(CUDA_HEADERS)
   target_include_directories(test_driver_abi SYSTEM PRIVATE ${CUDA_HEADERS})
 endif()
+
+add_executable(example_integrate ${PROJECT_SOURCE_DIR}/examples/integrate.c)
+target_link_libraries(example_integrate PRIVATE cupola_core)
+set_target_properties(example_integrate PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_test(NAME example_integrate COMMAND example_integrate)
+
+# The benchmark compiles this itself. The target gives clang-tidy its options.
+add_library(bench_bare OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/bare.c)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 
 from cupola._core import arrays as _core
+from cupola._interop import Sharing
 
 from . import devices, elementwise, info, manipulation, products, searching, statistics, storage
 
@@ -31,7 +32,7 @@ class Derived:
         return self if instance is None else self._getter(instance)
 
 
-class Array(_core.ArrayBase):
+class Array(_core.ArrayBase, Sharing):
     """An n-dimensional array in device memory, with NumPy 2's semantics.
 
     Make one with `asarray`, `zeros`, `arange` and their kin, and read it with `get`. Operations do

@@ -8,6 +8,7 @@ import numpy as np
 
 from cupola._core import arrays as _core
 from cupola._core.arrays import ArrayBase
+from cupola._interop import view_of_foreign
 
 
 def _holds_device_arrays(value: object) -> bool:
@@ -18,6 +19,8 @@ def _holds_device_arrays(value: object) -> bool:
 
 def to_either_array(value: Any, dtype: np.dtype[Any] | None = None) -> Any:
     """Return a device array if `value` has its data there already, and otherwise a NumPy array."""
+    if (shared := view_of_foreign(value)) is not None:
+        return shared
     try:
         return np.asarray(value, dtype)
     except TypeError:
