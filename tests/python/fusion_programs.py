@@ -141,7 +141,7 @@ class Program:
         event = cupola.Event()
         event.record(self.stream)
         self.stream = self.streams[self.stream is self.streams[0]]
-        self.stream.wait(event)
+        self.stream.wait_for(event)
 
     def step(self):
         rare = [self.alias, self.fill, self.reduce, self.launch, self.upload, self.download]
