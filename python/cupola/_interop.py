@@ -136,7 +136,7 @@ def from_dlpack(x: Any, /, *, device: Any = None, copy: bool | None = None) -> A
     from cupola import asarray
 
     if isinstance(x, Sharing) or not hasattr(x, "__dlpack__"):
-        array = x if isinstance(x, Sharing) else _take_capsule(x)
+        array: Any = x if isinstance(x, Sharing) else _take_capsule(x)
     elif tuple(x.__dlpack_device__()) != _HOST:
         array = _from_producer(x)
     elif copy is False:

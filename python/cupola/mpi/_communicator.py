@@ -220,7 +220,7 @@ class Communicator:
                 f"halos of width {width} need a positive width and {3 * width} layers, "
                 f"and axis {axis} has {view.shape[0]}"
             )
-        if self._comm.topology == MPI.CART:
+        if isinstance(self._comm, MPI.Cartcomm):
             before, after = self._comm.Shift(axis % view.ndim, 1)
         else:
             before, after = (

@@ -11,14 +11,14 @@ from pycuda import compiler, driver, elementwise, gpuarray
 N = 1 << 16
 VALUES = np.arange(N, dtype=np.float32)
 SOURCE = (
-    """
-__global__ void add_late(float *x, float amount) {
+    f"#define N {N}"
+    + """
+extern "C" __global__ void add_late(float *x, float amount) {
     for (long long start = clock64(); clock64() - start < 100000000;) {}
-    for (int i = threadIdx.x; i < %d; i += blockDim.x)
+    for (int i = threadIdx.x; i < N; i += blockDim.x)
         x[i] += amount;
 }
 """
-    % N
 )
 
 
@@ -47,7 +47,7 @@ class CuPy:
         self.make, self.host = cupy.asarray, cupy.asnumpy
         self.stream = cupy.cuda.Stream(non_blocking=True)
         self.on_side_stream = lambda: self.stream
-        self.kernel = cupy.RawKernel('extern "C"' + SOURCE, "add_late")
+        self.kernel = cupy.RawKernel(SOURCE, "add_late")
 
     def add_late(self, array):
         self.kernel((1,), (256,), (array, np.float32(1)))
