@@ -82,6 +82,20 @@ class Sharing:
             "stream": _current_stream(),
         }
 
+    def as_buffer(self: Any, size: int, offset: int = 0) -> memoryview:
+        """Return a writable buffer of `size` bytes at the device address, as for a CUDA-aware MPI.
+
+        The host must not read it, and the work queued on the array must end before its use.
+        """
+        if not (self.flags.c_contiguous or self.flags.f_contiguous):
+            raise InvalidValueError("the array has gaps, which a buffer cannot have; copy it")
+        if operator.index(offset) + operator.index(size) > self.nbytes:
+            raise InvalidValueError(
+                f"{size} bytes at offset {offset} run past the array's end, at {self.nbytes}"
+            )
+        view = _core.memory_view(self, size, offset)
+        return view.toreadonly() if self._read_only else view
+
     @property
     def _as_parameter_(self) -> Any:
         """The address, for ctypes. A plain int would be cut to 32 bits."""

@@ -237,7 +237,7 @@ class Scan:
     run: _Binding
 
 def asarray(
-    obj: Operand,
+    obj: Any,
     /,
     dtype: DTypeLike | None = None,
     order: str = "K",

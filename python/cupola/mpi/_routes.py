@@ -30,9 +30,7 @@ class Direct:
     piece_bytes = DIRECT_BYTES
 
     def read(self, data: cupola.Array) -> Iterator[Any]:
-        pieces = [
-            _core.memory_view(piece, piece.size, 0) for piece in _split(data, self.piece_bytes)
-        ]
+        pieces = [piece.as_buffer(piece.size) for piece in _split(data, self.piece_bytes)]
         _core.follow_array(data)
         cupola.current_stream().synchronize()
         return iter(pieces)
