@@ -75,6 +75,7 @@ CUPOLA_INLINE State look_back(Mailbox<State> *mailboxes, State total, int lane) 
         }
         if (__all_sync(all_lanes, complete))
             break;
+        __nanosleep(100);
     }
     State prefix = seen[0];
 #pragma unroll

@@ -1,8 +1,8 @@
 // A single-pass scan of contiguous elements. A block scans a tile, in which each warp holds `rows`
 // rows of 32 packs of `width` elements.
 //
-// Settings: threads, resident_blocks, rows, width, mailboxes_per_lane, segmented. An Operator has a
-// type Value, combine(a, b) and, for an exclusive scan, neutral().
+// Settings: threads, resident_blocks, rows, width, mailboxes_per_lane, lookahead, segmented. An
+// Operator has a type Value, combine(a, b) and, for an exclusive scan, neutral().
 #pragma once
 
 #include "algo/prefix.cuh"
@@ -10,6 +10,7 @@
 namespace cupola::algo {
 
 constexpr int row_items = 32 * width, warp_items = rows * row_items, warps = threads / 32;
+constexpr int tile_items = warps * warp_items;
 static_assert(!segmented || rows * width <= 32, "a thread keeps its segments' starts in one word");
 
 template <class Operator> struct Whole {
@@ -87,6 +88,19 @@ CUPOLA_INLINE void load_rows(Pack<In, width> (&packs)[rows], const In *in, int r
             packs[row][k] = in[::min(row * row_items + k, remaining - 1)];
 }
 
+// Blocks spend much of their time waiting for each other. Fetching a later block's elements into
+// the L2 cache keeps the memory busy meanwhile.
+template <class In> CUPOLA_INLINE void prefetch_tile(const In *in, i64 start, i64 count) {
+    constexpr int line = 128, bytes = tile_items * sizeof(In);
+    if (start + tile_items > count)
+        return;
+#pragma unroll
+    for (int at = 0; at < bytes; at += threads * line)
+        if (at + threadIdx.x * line < bytes)
+            asm volatile(
+                "prefetch.global.L2 [%0];" ::"l"(u64(in + start) + at + threadIdx.x * line));
+}
+
 template <class Out>
 CUPOLA_INLINE void store_pack(const Pack<Out, width> &pack, Out *out, int remaining, bool whole) {
     if (whole) {
@@ -110,13 +124,14 @@ CUPOLA_INLINE void scan_tile(const In *in, Out *out, void *mailboxes, i64 count,
     State *const of_warp = reinterpret_cast<State *>(shared);
 
     const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
-    const i64 tile_start = i64(blockIdx.x) * (warps * warp_items);
+    const i64 tile_start = i64(blockIdx.x) * tile_items;
     const i64 first = tile_start + (warp * warp_items + lane * width);
-    const bool full = count - tile_start >= warps * warp_items;
+    const bool full = count - tile_start >= tile_items;
     const int remaining = ::min(count - first, i64(warp_items));
 
     Pack<In, width> packs[rows];
     load_rows(packs, in + first, remaining, full);
+    prefetch_tile(in, tile_start + i64(lookahead) * tile_items, count);
     const u32 restarts = segmented ? find_restarts(first, length) : 0;
     auto element = [&](int row, int k) {
         return Op::make(convert<Value>(packs[row][k]), restarts >> (row * width + k) % 32 & 1);

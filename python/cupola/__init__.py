@@ -1,6 +1,6 @@
 """Compile CUDA C++ at run time, launch it, and compute on GPU arrays."""
 
-from cupola import fusion
+from cupola import fusion, random
 from cupola._arrays import namespace as _array_namespace
 from cupola._arrays.info import __array_api_version__, __array_namespace_info__
 from cupola._arrays.namespace import *  # noqa: F403
@@ -68,6 +68,7 @@ __all__ = [
     "pointer",
     "profile",
     "profile_range",
+    "random",
     "set_device",
     "synchronize",
 ]

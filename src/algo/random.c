@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { THREADS = 256, ITEMS = 4 };
+enum { THREADS = 256, ITEMS = 8 };
 
 /* These two are as in kernels/algo/random.cuh. */
 typedef enum distribution { UNIFORM, NORMAL, INTEGERS } distribution;

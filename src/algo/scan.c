@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum {
-    SCAN_THREADS = 256,
+    PREFETCH_BYTES = 4 << 20,
     BYTES_PER_THREAD = 128,
     COLUMN_THREADS = 64,
     /* A thread for each column keeps the device busy if they are this many, or this short. */
@@ -27,18 +27,17 @@ cpl_scan_tiling cpl_scan_tile(int64_t in_bytes, int64_t value_bytes, bool segmen
         state_bytes = 2 * cpl_max(value_bytes, 4);
     /* A thread keeps a state for each row, and these must fit its registers too. */
     bool light = state_bytes <= 4;
+    int64_t threads = light ? 512 : 256, tile_items = threads * rows * width;
     return (cpl_scan_tiling){
-        .variant.settings = {{"threads", SCAN_THREADS},
-                             {"resident_blocks", light              ? 4
-                                                 : state_bytes <= 8 ? 3
-                                                                    : 2},
+        .variant.settings = {{"threads", threads},
+                             {"resident_blocks", !light && state_bytes <= 8 ? 3 : 2},
                              {"rows", rows},
                              {"width", width},
-                             {"mailboxes_per_lane", light               ? 4
-                                                    : state_bytes <= 16 ? 2
-                                                                        : 1},
+                             {"mailboxes_per_lane", state_bytes <= 16 ? 2 : 1},
+                             {"lookahead", PREFETCH_BYTES / (tile_items * widest)},
                              {"segmented", segmented}},
-        .tile_items = SCAN_THREADS * rows * width,
+        .threads = threads,
+        .tile_items = tile_items,
         .mailbox_words = cpl_ceil_divide(state_bytes, 4),
     };
 }
@@ -57,7 +56,7 @@ bool cpl_step_scan(cpl_steps *steps, cupola_kernel *kernel, const cpl_scan_tilin
         int64_t count, length;
     } parameters = {cpl_step_address(steps, in), cpl_step_address(steps, out),
                     cpl_step_address(steps, mailboxes), in->size, length};
-    return cpl_step_launch(steps, kernel, tiles, SCAN_THREADS, &parameters, sizeof parameters);
+    return cpl_step_launch(steps, kernel, tiles, tiling->threads, &parameters, sizeof parameters);
 }
 
 static void accumulate_rows(cpl_steps *steps, cupola_reduction reduction, const cupola_array *in,

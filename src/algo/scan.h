@@ -6,10 +6,10 @@
 
 typedef struct cpl_scan_tiling {
     cpl_variant variant; /* with CPL_SCAN_SETTINGS filled in, and no file */
-    int64_t tile_items, mailbox_words;
+    int64_t threads, tile_items, mailbox_words;
 } cpl_scan_tiling;
 
-enum { CPL_SCAN_SETTINGS = 6 };
+enum { CPL_SCAN_SETTINGS = 7 };
 
 /* `value_bytes` is the size of the operator's values, which are at least as wide as its results. */
 cpl_scan_tiling cpl_scan_tile(int64_t in_bytes, int64_t value_bytes, bool segmented);

@@ -11,7 +11,7 @@ enum {
     DIGITS = 256,
     RADIX_THREADS = 256,
     RADIX_BYTES_PER_THREAD = 128,
-    COUNT_BLOCKS_PER_MULTIPROCESSOR = 8,
+    COUNT_BLOCKS_PER_MULTIPROCESSOR = 16,
 };
 
 /* Contiguous rows to sort. Exactly one of the outputs is set. */

@@ -373,6 +373,8 @@ moveaxis: _Binding
 nonzero: _Binding
 put: _Binding
 put_along_axis: _Binding
+random_integers: _Binding
+random_reals: _Binding
 repeat: _Binding
 repeat_each: _Binding
 roll: _Binding

@@ -19,6 +19,7 @@ typedef struct ext_array_part {
     X(indexing)            \
     X(numerics)            \
     X(operators)           \
+    X(random)              \
     X(rearrange)           \
     X(reductions)          \
     X(sorting)             \
