@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 import operator
+import sys
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, Literal, SupportsIndex
 
 import numpy as np
 
 from cupola import _core
-from cupola._errors import InvalidValueError
+from cupola._errors import InvalidValueError, OutOfMemoryError
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
@@ -34,9 +35,10 @@ def host_array(
     extents, element = read_shape(shape), np.dtype(dtype)
     if element.hasobject:
         raise TypeError("memory that is shared with a device cannot hold Python objects")
-    return np.ndarray(
-        extents, element, allocate(math.prod(extents) * element.itemsize), order=order
-    )
+    size = math.prod(extents) * element.itemsize
+    if size > sys.maxsize:
+        raise OutOfMemoryError(f"no memory can hold {element} in the shape {extents}")
+    return np.ndarray(extents, element, allocate(size), order=order)
 
 
 def pinned_empty(shape: Shape, dtype: DTypeLike = float, order: Order = "C") -> NDArray[Any]:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cupola import _core
+from cupola._arrays.array import Array
 from cupola._attributes import function_attribute
 from cupola._errors import InvalidValueError, NotFoundError
 from cupola._memory import Shape, read_shape
@@ -120,10 +121,8 @@ class Module(_core.Module):
             kernels[name] = Kernel(self, name)
         return kernels[name]
 
-    def variable(self, name: str, dtype: DTypeLike, shape: Shape | None = None) -> Any:
+    def variable(self, name: str, dtype: DTypeLike, shape: Shape | None = None) -> Array:
         """Return a `__device__` or `__constant__` variable as an array that shares its memory."""
-        from cupola import asarray
-
         memory, element = self._variable(name), np.dtype(dtype)
         extents = read_shape(memory.nbytes // element.itemsize if shape is None else shape)
         if math.prod(extents) * element.itemsize != memory.nbytes:
@@ -131,7 +130,7 @@ class Module(_core.Module):
                 f"variable '{name}' has {memory.nbytes} bytes, "
                 f"which is not the size of {element} in the shape {extents}"
             )
-        return asarray(_Variable(memory, element, extents))
+        return Array(extents, element, gpudata=memory)
 
     def __getattr__(self, name: str) -> Kernel:
         if name.startswith("__"):
@@ -147,19 +146,3 @@ class Module(_core.Module):
 
     def __repr__(self) -> str:
         return f"<cupola.Module of {', '.join(self.kernel_names) or 'no kernels'}>"
-
-
-class _Variable:
-    """Presents a module's variable to `asarray`, and keeps the module loaded."""
-
-    def __init__(
-        self, memory: _core.DeviceAllocation, dtype: np.dtype[Any], shape: tuple[int, ...]
-    ) -> None:
-        self.memory = memory
-        self.__cuda_array_interface__ = {
-            "version": 3,
-            "data": (int(memory), False),
-            "shape": shape,
-            "typestr": dtype.str,
-            "descr": dtype.descr,
-        }

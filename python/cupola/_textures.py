@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from cupola import _core, _texels
+from cupola._arrays.namespace import Array, asarray
 from cupola._errors import InvalidValueError
 
 if TYPE_CHECKING:
@@ -20,16 +21,9 @@ _ADDRESS_MODES = ("wrap", "clamp", "mirror", "border")
 _FILTER_MODES = ("point", "linear")
 
 
-def _is_on_device(data: Any) -> bool:
-    return hasattr(type(data), "__cuda_array_interface__") or hasattr(
-        data, "__cuda_array_interface__"
-    )
-
-
 def _as_array(data: Any) -> Any:
-    from cupola import asarray
-
-    return asarray(data) if _is_on_device(data) else np.asarray(data)
+    on_device = isinstance(data, Array) or hasattr(data, "__cuda_array_interface__")
+    return asarray(data) if on_device else np.asarray(data)
 
 
 def _extents(shape: tuple[int, ...], channels: int) -> tuple[int, ...]:

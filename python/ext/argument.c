@@ -155,7 +155,10 @@ int ext_call_argument(ext_call *call, int index, PyObject *object, cupola_argume
     argument->type_class = CUPOLA_ARGUMENT_SCALAR;
     argument->dtype = CUPOLA_NO_DTYPE;
     int found = type == &PyArray_Type ? 0 : ext_to_scalar(object, &argument->value.scalar);
-    if (found)
-        return found < 0 ? -1 : 0;
-    return take_other(call, index, object, argument);
+    if (found < 0)
+        return -1;
+    if (found && type == &PyLong_Type && argument->value.scalar.dtype == CUPOLA_FLOAT64 &&
+        cupola_dtype_kind(parameter_at(call, index)->dtype) < CUPOLA_KIND_FLOAT)
+        return refuse(call, index, CUPOLA_ERROR_OVERFLOW, object, "does not fit 64 bits");
+    return found ? 0 : take_other(call, index, object, argument);
 }

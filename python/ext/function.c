@@ -94,21 +94,34 @@ static int queue_and_time(ext_launch *launch, double *seconds) {
     return 0;
 }
 
-static int read_shape(ext_launch *launch, PyObject *grid, PyObject *block) {
+/* A grid that holds floats gets a second chance, in Python. */
+static int read_grid(PyObject *self, ext_launch *launch, PyObject *grid) {
+    if (ext_read_extents(grid, "grid", 1, launch->options.grid) >= 0)
+        return 0;
+    if (!PyErr_ExceptionMatches(PyExc_TypeError) || !PyTuple_Check(grid))
+        return -1;
+    PyErr_Clear();
+    PyObject *rounded = PyObject_CallMethod(self, "_round_grid_down", "(O)", grid);
+    int count = rounded ? ext_read_extents(rounded, "grid", 1, launch->options.grid) : -1;
+    Py_XDECREF(rounded);
+    return count < 0 ? -1 : 0;
+}
+
+static int read_shape(PyObject *self, ext_launch *launch, PyObject *grid, PyObject *block) {
     if (ext_absent(block)) {
         ext_fail(CUPOLA_ERROR_VALUE, "kernel '%s' needs a block size, such as block=(256, 1, 1)",
                  launch->call.name);
         return -1;
     }
-    if (!ext_absent(grid) && ext_read_extents(grid, "grid", 1, launch->options.grid) < 0)
+    if (!ext_absent(grid) && read_grid(self, launch, grid) < 0)
         return -1;
     return ext_read_extents(block, "block", 1, launch->options.block) < 0 ? -1 : 0;
 }
 
-static PyObject *run(ext_launch *launch, PyObject *const *args, PyObject **given) {
+static PyObject *run(PyObject *self, ext_launch *launch, PyObject *const *args, PyObject **given) {
     Py_ssize_t count = launch->count;
     int timed = given[TIME_KERNEL] ? PyObject_IsTrue(given[TIME_KERNEL]) : 0;
-    if (timed < 0 || read_shape(launch, given[GRID], given[BLOCK]) < 0)
+    if (timed < 0 || read_shape(self, launch, given[GRID], given[BLOCK]) < 0)
         return NULL;
     int handlers = read_arguments(launch, args, given[STREAM]);
     double seconds = 0;
@@ -128,7 +141,7 @@ static PyObject *call(PyObject *self, PyObject *const *args, size_t flags, PyObj
     if (ext_parse(&signature, args + count, 0, kwnames, given) < 0 ||
         ext_launch_begin(&launch, (ext_kernel *)self, count, given[STREAM], given[SHARED], true))
         return NULL;
-    PyObject *result = run(&launch, args, given);
+    PyObject *result = run(self, &launch, args, given);
     ext_launch_end(&launch);
     return result;
 }
@@ -146,14 +159,14 @@ static void apply_prepared_type(cupola_scalar *scalar, cupola_dtype dtype) {
         *scalar = cupola_scalar_load(dtype, element);
 }
 
-static int run_prepared(ext_launch *launch, PyObject *prepared, PyObject *const *shape,
-                        PyObject *const *args) {
+static int run_prepared(PyObject *self, ext_launch *launch, PyObject *prepared,
+                        PyObject *const *shape, PyObject *const *args) {
     if (PyBytes_GET_SIZE(prepared) != launch->count) {
         PyErr_Format(PyExc_TypeError, "kernel '%s' was prepared for %zd arguments, but got %d",
                      launch->call.name, PyBytes_GET_SIZE(prepared), launch->count);
         return -1;
     }
-    if (read_shape(launch, shape[0], shape[1]) < 0 || ext_launch_read(launch, args) < 0)
+    if (read_shape(self, launch, shape[0], shape[1]) < 0 || ext_launch_read(launch, args) < 0)
         return -1;
     const char *dtypes = PyBytes_AS_STRING(prepared);
     for (int i = 0; i < launch->count; i++)
@@ -178,7 +191,7 @@ static PyObject *call_prepared(ext_kernel *self, ext_signature *signature, Py_ss
                          true))
         return NULL;
     PyObject *prepared = Py_NewRef(self->prepared);
-    int result = run_prepared(&launch, prepared, args, args + leading);
+    int result = run_prepared((PyObject *)self, &launch, prepared, args, args + leading);
     Py_DECREF(prepared);
     ext_launch_end(&launch);
     return result < 0 ? NULL : Py_NewRef(Py_None);

@@ -220,12 +220,15 @@ cupola_status cupola_compiler_find_library(const char *file_name, char **path) {
 cupola_status cupola_compiler_header_dir(const char **folder) {
     const cpl_toolkit *toolkit;
     CPL_TRY(cpl_toolkit_get(&toolkit));
-    if (toolkit->include_dirs.count == 0)
+    size_t count = toolkit->include_dirs.count;
+    if (count == 0)
         return cpl_fail(CUPOLA_ERROR_MISSING_LIBRARY,
                         "CUDA's headers were not found beside %s. Install them with `pip install "
                         "\"cupola[cu%d]\"`",
                         toolkit->nvrtc, toolkit->major);
-    *folder = toolkit->include_dirs.items[0];
+    /* The C++ library's own subfolder comes before the headers proper. */
+    const char *const *folders = toolkit->include_dirs.items;
+    *folder = folders[count > 1 && strcmp(strrchr(folders[0], '/'), "/cccl") == 0];
     return CUPOLA_OK;
 }
 

@@ -29,6 +29,8 @@ typedef struct cpl_driver_table {
 /* Valid once the runtime has started. No function of the list is NULL then. */
 extern cpl_driver_table cpl_driver;
 
+/* Whether any library of this process has loaded libcuda. */
+bool cpl_driver_is_in_process(void);
 /* Fills `table` from libcuda. CUPOLA_ERROR_MISSING_LIBRARY means that no driver is installed. */
 cupola_status cpl_driver_load(cpl_driver_table *table);
 /* Makes each unfilled function return CUDA_ERROR_NOT_SUPPORTED. */

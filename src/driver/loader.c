@@ -21,8 +21,16 @@ static const struct {
 #undef SYMBOL_ROW
 };
 
+static const char library_name[] = "libcuda.so.1";
+
+bool cpl_driver_is_in_process(void) {
+    void *library = dlopen(library_name, RTLD_LAZY | RTLD_NOLOAD);
+    if (library)
+        dlclose(library);
+    return library != NULL;
+}
+
 cupola_status cpl_driver_load(cpl_driver_table *table) {
-    static const char library_name[] = "libcuda.so.1";
     void *library = dlopen(library_name, RTLD_NOW | RTLD_LOCAL);
     if (!library) {
         const char *reason = dlerror();

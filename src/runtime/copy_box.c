@@ -66,15 +66,15 @@ static cupola_status place(const cupola_box *box, const cupola_box_side *given, 
                         role, row_end, last_rows, placed->pitch, placed->height);
     uint64_t rows = cpl_rows_extent(last_rows, placed->height, planes);
     uint64_t extent = cpl_rows_extent(row_end, placed->pitch, rows);
-    if (!given->host) {
-        placed->type = given->unified ? CU_MEMORYTYPE_UNIFIED : CU_MEMORYTYPE_DEVICE;
-        return cpl_copy_end_use(given->device, given->context, extent, stream, role, &placed->end);
-    }
     if (given->host_bytes && extent > given->host_bytes)
         return cpl_fail(CUPOLA_ERROR_VALUE,
                         "the box spans %" PRIu64 " bytes of the %s, which has %" PRIu64
                         "; check its pitch and height",
                         extent, role, given->host_bytes);
+    if (!given->host) {
+        placed->type = given->unified ? CU_MEMORYTYPE_UNIFIED : CU_MEMORYTYPE_DEVICE;
+        return cpl_copy_end_use(given->device, given->context, extent, stream, role, &placed->end);
+    }
     if (stream->capture && cpl_is_pageable(given->host))
         return cpl_stream_forbid_capture(stream, "copy a box of ordinary host memory");
     placed->type = CU_MEMORYTYPE_HOST;

@@ -115,10 +115,13 @@ cupola_status cupola_context_current(cupola_context **context) {
 }
 
 cupola_status cupola_context_peek(cupola_context **context) {
+    *context = NULL;
+    /* With no driver loaded there is no context, and starting one would rule out a fork. */
+    if (atomic_load(&cpl_process_phase) == CPL_PHASE_NEW && !cpl_driver_is_in_process())
+        return CUPOLA_OK;
     CUcontext handle;
     CPL_TRY(cpl_start());
     CPL_TRY(CPL_DRIVER(cuCtxGetCurrent, (&handle)));
-    *context = NULL;
     return handle ? cupola_context_current(context) : CUPOLA_OK;
 }
 

@@ -166,6 +166,7 @@ def test_peer_access_to_oneself_is_refused():
 
 def test_limits_and_cache_settings_belong_to_the_context(second_context):
     drv.Context.set_limit(drv.limit.MALLOC_HEAP_SIZE, np.int64(16 << 20))
+    drv.Context.set_limit(drv.limit.DEV_RUNTIME_SYNC_DEPTH, 2)
     drv.Context.set_cache_config(drv.func_cache.PREFER_L1)
     drv.Context.set_shared_config(drv.shared_config.FOUR_BYTE_BANK_SIZE)
     assert drv.Context.get_limit(drv.limit.MALLOC_HEAP_SIZE) == 16 << 20

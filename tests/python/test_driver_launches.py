@@ -1,5 +1,6 @@
 """pycuda.driver's modules and functions."""
 
+import collections
 import sys
 
 import numpy as np
@@ -56,7 +57,8 @@ def test_the_grid_block_and_shared_memory_arrive(module):
         ({"block": (1, 0, 1)}, drv.LogicError, "at least 1"),
         ({"block": (1, 1, 1, 1)}, ValueError, "three"),
         ({**FOUR, "grid": (1, 70000)}, drv.LogicError, "65535"),
-        ({**FOUR, "grid": (8 / 4, 1)}, TypeError, "//"),
+        ({"block": (8 / 4, 1)}, TypeError, "//"),
+        ({**FOUR, "grid": ("2", 1)}, TypeError, "integers"),
         ({**FOUR, "shared": -1}, ValueError, "negative"),
         ({**FOUR, "blocks": 1}, TypeError, "blocks"),
     ],
@@ -64,6 +66,18 @@ def test_the_grid_block_and_shared_memory_arrive(module):
 def test_a_bad_launch_names_the_cause(scale, options, error, message):
     with pytest.raises(error, match=message):
         scale(drv.mem_alloc(16), 1, **options)
+
+
+def test_a_grid_of_floats_is_rounded_down_with_a_warning(scale):
+    x = np.ones(4, np.float32)
+    scale(drv.InOut(x), 2, block=(1, 1, 1), grid=(np.ceil(3.5), 1))
+    with pytest.warns(UserWarning, match=r"rounded down to \(2, 1\)"):
+        scale(drv.InOut(x), 2, block=(1, 1, 1), grid=(5 / 2, 1))
+    assert x.tolist() == [4, 4, 2, 2]
+
+
+def test_source_may_be_an_object_that_prints_as_source():
+    assert_scales(compiler.SourceModule(collections.UserString(SOURCE)).get_function("scale"))
 
 
 def test_handlers_work_on_a_stream_and_can_be_reused(scale):

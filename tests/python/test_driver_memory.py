@@ -127,16 +127,16 @@ def test_an_array_keeps_the_holder_of_its_memory():
 @pytest.mark.parametrize(
     ("kind", "take"),
     [
-        (drv.DeviceMemoryPool, lambda pool: pool.allocate(1000)),
-        (drv.PageLockedMemoryPool, lambda pool: pool.allocate(250, np.float32)),
+        (drv.DeviceMemoryPool, lambda pool: pool.allocate(4_000_000)),
+        (drv.PageLockedMemoryPool, lambda pool: pool.allocate(1_000_000, np.float32)),
     ],
 )
 def test_a_pool_holds_and_reuses_blocks(kind, take):
     pool = kind()
     block = take(pool)
-    rounded = pool.alloc_size(pool.bin_number(1000))
-    assert (pool.active_blocks, pool.active_bytes, pool.held_blocks) == (1, 1000, 0)
-    assert 1000 <= pool.managed_bytes <= rounded
+    rounded = pool.alloc_size(pool.bin_number(4_000_000))
+    assert (pool.active_blocks, pool.active_bytes, pool.held_blocks) == (1, 4_000_000, 0)
+    assert 4_000_000 <= pool.managed_bytes <= rounded
     del block
     assert (pool.active_blocks, pool.held_blocks) == (0, 1)
     block = take(pool)

@@ -57,7 +57,7 @@ def test_a_forked_child_is_advised_to_spawn(run_python):
         drv.memset_d8(memory, 0, 8)
         """
     )
-    assert done.stdout.count("spawn") == 5
+    assert ["spawn" in line for line in done.stdout.splitlines()] == [True] * 5
 
 
 @pytest.mark.parametrize("setting", ["99", "first"])

@@ -10,9 +10,11 @@ from typing import Any, SupportsIndex
 from cupola import _core, _streams
 from cupola._errors import InvalidValueError, LogicError, MissingLibraryError
 
+from . import _constants
 from ._constants import compute_mode, device_attribute, func_cache, shared_config
 
 _NON_BLOCKING = 1
+_UNSUPPORTED_LIMIT = 215  # a CUresult
 
 _wrappers: weakref.WeakValueDictionary[_core.Context, Context] = weakref.WeakValueDictionary()
 
@@ -164,7 +166,12 @@ class Context:
     @staticmethod
     def set_limit(limit: int, value: int) -> None:
         """Change a `limit`."""
-        _core.set_limit(limit, value)
+        try:
+            _core.set_limit(limit, value)
+        except LogicError as error:
+            # Newer GPUs have no such limit, since their kernels cannot wait for child kernels.
+            if (limit, error.code) != (_constants.limit.DEV_RUNTIME_SYNC_DEPTH, _UNSUPPORTED_LIMIT):
+                raise
 
     @staticmethod
     def get_cache_config() -> func_cache:

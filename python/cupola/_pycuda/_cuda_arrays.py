@@ -120,7 +120,7 @@ def _to_array(source: Any, order: Order, for_surface: bool) -> Array:
         # Source written for PyCUDA declares these as cudaSurfaceType2DLayered.
         extents, flags = (*extents, 1), flags | _texels.LAYERED
     if not (source.flags.c_contiguous if order == "C" else source.flags.f_contiguous):
-        source = source.copy() if order == "C" else source.T.copy()
+        source = source.copy(order=order)
     return _filled(extents, *_channels_of(source.dtype), flags, source)
 
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
+import warnings
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cupola import _core
-from cupola._errors import InvalidValueError, LogicError
+from cupola._errors import CupolaWarning, InvalidValueError, LogicError
 from cupola._modules import attribute_property
 
 from ._constants import function_attribute
@@ -116,6 +117,14 @@ class Function(_core.Function):
             raise LogicError("call set_block_shape() first, or call the function with block=")
         grid = width, height
         self(*self._arguments, block=self._block, grid=grid, shared=self._shared, stream=stream)
+
+    def _round_grid_down(self, grid: tuple[Any, ...]) -> tuple[Any, ...]:
+        """Programs from the time of Python 2 compute grids with `/`, which rounded down then."""
+        whole = tuple(int(n) if isinstance(n, float | np.floating) else n for n in grid)
+        if whole != grid:
+            message = f"the grid {grid} of kernel '{self._name}' is rounded down to {whole}"
+            warnings.warn(f"{message}; divide with //", CupolaWarning, stacklevel=2)
+        return whole
 
     def __repr__(self) -> str:
         return f"<pycuda.driver.Function {self._name}>"

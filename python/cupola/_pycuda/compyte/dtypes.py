@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from cupola import _vectors
+
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
@@ -38,9 +40,7 @@ class DTypeRegistry:
                 raise RuntimeError(
                     f"'{name}' already stands for {self.name_to_dtype[name]}, not for {wanted}"
                 )
-        registered = self.name_to_dtype.get(
-            self.dtype_to_name.setdefault(wanted, names[0]), wanted
-        )
+        registered = self.name_to_dtype.get(self.dtype_to_name.setdefault(wanted, names[0]), wanted)
         self.name_to_dtype.update(dict.fromkeys(names, registered))
         return registered
 
@@ -108,6 +108,8 @@ def _standard_registry() -> DTypeRegistry:
     ]
     for dtype, names in standard.items():
         registry.get_or_register_dtype(names, dtype)
+    for name, vector in _vectors.dtypes.items():
+        registry.get_or_register_dtype(name, vector)
     return registry
 
 
@@ -118,9 +120,7 @@ dtype_to_ctype = TYPE_REGISTRY.dtype_to_ctype
 get_or_register_dtype = TYPE_REGISTRY.get_or_register_dtype
 
 
-def register_dtype(
-    dtype: DTypeLike, c_names: Sequence[str] | str, alias_ok: bool = False
-) -> None:
+def register_dtype(dtype: DTypeLike, c_names: Sequence[str] | str, alias_ok: bool = False) -> None:
     """Give `dtype` C names. Unless `alias_ok`, it must have none yet."""
     if not alias_ok and np.dtype(dtype) in DTYPE_TO_NAME:
         raise RuntimeError(
@@ -150,6 +150,4 @@ def parse_c_arg_backend(
             f"unknown type '{type_name}' in '{c_arg.strip()}'; "
             "register it with pycuda.tools.get_or_register_dtype"
         ) from None
-    return (vec_arg_factory if "*" in stars or brackets else scalar_arg_factory)(
-        dtype, name
-    )
+    return (vec_arg_factory if "*" in stars or brackets else scalar_arg_factory)(dtype, name)
