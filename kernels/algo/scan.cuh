@@ -1,7 +1,7 @@
 // A single-pass scan of contiguous elements. A block scans a tile, in which each warp holds `rows`
 // rows of 32 packs of `width` elements.
 //
-// Settings: threads, resident_blocks, rows, width, mailboxes_per_lane, lookahead, segmented. An
+// Settings: threads, rows, width, mailboxes_per_lane, lookahead, segmented. An
 // Operator has a type Value, combine(a, b) and, for an exclusive scan, neutral().
 #pragma once
 
@@ -194,9 +194,7 @@ CUPOLA_INLINE void scan_tile(const In *in, Out *out, void *mailboxes, i64 count,
 } // namespace cupola::algo
 
 #define CUPOLA_SCAN_KERNEL(Operator, exclusive, In, Out)                                      \
-    extern "C" __global__ void __launch_bounds__(cupola::algo::threads,                       \
-                                                 cupola::algo::resident_blocks)               \
-        cupola_scan(const In *in_, Out *out_, void *mailboxes_, long long count_,             \
-                    long long length_) {                                                      \
+    extern "C" __global__ void __launch_bounds__(cupola::algo::threads, 2) cupola_scan(       \
+        const In *in_, Out *out_, void *mailboxes_, long long count_, long long length_) {    \
         cupola::algo::scan_tile<Operator, exclusive>(in_, out_, mailboxes_, count_, length_); \
     }

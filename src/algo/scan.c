@@ -7,7 +7,7 @@
 
 enum {
     PREFETCH_BYTES = 4 << 20,
-    BYTES_PER_THREAD = 128,
+    REGISTER_BYTES_PER_BLOCK = 80 << 10,
     COLUMN_THREADS = 64,
     /* A thread for each column keeps the device busy if they are this many, or this short. */
     MANY_COLUMNS = 8192,
@@ -21,20 +21,22 @@ static bool is_power_of_two(int64_t number) {
 cpl_scan_tiling cpl_scan_tile(int64_t in_bytes, int64_t value_bytes, bool segmented) {
     int64_t widest = cpl_max(cpl_max(in_bytes, value_bytes), 4);
     int64_t width = widest < 16 && is_power_of_two(value_bytes) ? 16 / widest : 1;
-    int64_t rows = cpl_max(1, cpl_min(8, BYTES_PER_THREAD / (width * widest)));
     int64_t state_bytes = value_bytes;
     if (segmented) /* a 4-byte flag follows the value */
         state_bytes = 2 * cpl_max(value_bytes, 4);
-    /* A thread keeps a state for each row, and these must fit its registers too. */
-    bool light = state_bytes <= 4;
-    int64_t threads = light ? 512 : 256, tile_items = threads * rows * width;
+    /* A thread keeps a pack and a state for each row in registers, of which a larger block has
+     * fewer. */
+    int64_t threads = state_bytes <= 8 ? 512 : 256;
+    int64_t rows =
+        REGISTER_BYTES_PER_BLOCK / threads / (width * cpl_max(in_bytes, 4) + state_bytes);
+    rows = cpl_max(1, cpl_min(rows, 8));
+    int64_t tile_items = threads * rows * width;
     return (cpl_scan_tiling){
         .variant.settings = {{"threads", threads},
-                             {"resident_blocks", !light && state_bytes <= 8 ? 3 : 2},
                              {"rows", rows},
                              {"width", width},
                              {"mailboxes_per_lane", state_bytes <= 16 ? 2 : 1},
-                             {"lookahead", PREFETCH_BYTES / (tile_items * widest)},
+                             {"lookahead", PREFETCH_BYTES / (tile_items * cpl_max(in_bytes, 4))},
                              {"segmented", segmented}},
         .threads = threads,
         .tile_items = tile_items,

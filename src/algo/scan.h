@@ -9,7 +9,7 @@ typedef struct cpl_scan_tiling {
     int64_t threads, tile_items, mailbox_words;
 } cpl_scan_tiling;
 
-enum { CPL_SCAN_SETTINGS = 7 };
+enum { CPL_SCAN_SETTINGS = 6 };
 
 /* `value_bytes` is the size of the operator's values, which are at least as wide as its results. */
 cpl_scan_tiling cpl_scan_tile(int64_t in_bytes, int64_t value_bytes, bool segmented);

@@ -121,7 +121,9 @@ def test_inclusive_scan_needs_no_neutral_and_meets_only_real_values():
     scan = cupola.ScanKernel(
         np.int32,
         "checked(a, b)",
-        preamble="__device__ int checked(int a, int b) { assert(a < 0 && b < 0); return PICK(a, b); }",
+        preamble="""
+        __device__ int checked(int a, int b) { assert(a < 0 && b < 0); return PICK(a, b); }
+        """,
         flags=["-DPICK=max"],
     )
     for length in LENGTHS:
