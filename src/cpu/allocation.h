@@ -1,0 +1,61 @@
+/* Every range of memory that a kernel may touch. All calls are safe from any thread. */
+#ifndef CPL_CPU_ALLOCATION_H
+#define CPL_CPU_ALLOCATION_H
+
+#include "cpu/settings.h"
+
+#include <stdatomic.h>
+
+typedef enum cpl_memory_kind {
+    MEMORY_DEVICE,
+    MEMORY_MANAGED,
+    MEMORY_PINNED,
+    MEMORY_REGISTERED,
+    MEMORY_VARIABLE,
+    MEMORY_ARRAY,
+    MEMORY_IMPORTED,
+    MEMORY_HEAP /* from malloc in a kernel */
+} cpl_memory_kind;
+
+/* Records are reused but never freed, so a stale pointer to one is safe to read. */
+typedef struct cpl_allocation {
+    uint64_t start;
+    _Atomic uint64_t live_bytes; /* `bytes`, or 0 once freed */
+    uint64_t bytes, gap, id;
+    cpl_memory_kind kind;
+    CUcontext context;
+    int device, shared_file; /* -1 until it is exported */
+    unsigned flags;          /* of host memory; for a variable, whether it is constant */
+    const char *name;        /* of a variable */
+    struct cpl_child *child; /* whose parameters it holds */
+    struct cpl_shadow *shadow;
+    struct cpl_allocation *next;
+} cpl_allocation;
+
+static inline char *cpl_host_pointer(uint64_t address) {
+    return (char *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+static inline bool cpl_allocation_holds(const cpl_allocation *allocation, uint64_t address,
+                                        uint64_t bytes) {
+    uint64_t live = atomic_load_explicit(&allocation->live_bytes, memory_order_relaxed);
+    return address - allocation->start < live && bytes <= live - (address - allocation->start);
+}
+
+/* `wanted` gives the kind, size, owner, flags and name, and for registered memory the start. */
+CUresult cpl_allocation_create(const cpl_allocation *wanted, cpl_allocation **allocation);
+void cpl_allocation_free(cpl_allocation *allocation);
+void cpl_allocation_free_context(CUcontext context);
+
+/* The live allocation that holds `address`, or NULL. */
+cpl_allocation *cpl_allocation_find(uint64_t address);
+size_t cpl_allocation_device_usage(int device);
+size_t cpl_allocation_heap_usage(void);
+
+/* Says where an access lies in or beside an allocation, live or lately freed. */
+void cpl_allocation_describe(uint64_t address, uint64_t bytes, char *text, size_t capacity);
+/* The same for any range called `what`, such as "the 16-byte allocation". */
+void cpl_describe_position(int64_t offset, uint64_t bytes, uint64_t size, const char *what,
+                           char *text, size_t capacity);
+
+#endif

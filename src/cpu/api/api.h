@@ -1,0 +1,119 @@
+/* What the CPU device's driver functions share. All run under one lock, and finish their work
+ * before they return, so streams order nothing that the order of the calls does not. */
+#ifndef CPL_CPU_API_API_H
+#define CPL_CPU_API_API_H
+
+#include "base/memory.h"
+#include "cpu/exec/machine.h"
+#include "cpu/image.h"
+
+enum { LIMIT_COUNT = CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT + 1 };
+
+/* The head of everything that a context owns. Only listed handles are followed, so a stale one is
+ * an error and no crash. */
+typedef struct cpl_object {
+    enum cpl_cpu_object_kind {
+        OBJECT_STREAM,
+        OBJECT_EVENT,
+        OBJECT_MODULE,
+        OBJECT_ARRAY,
+        OBJECT_GRAPH,
+        OBJECT_LINK
+    } kind;
+    CUcontext context;
+    void (*release)(struct cpl_object *object); /* frees what it holds; may be NULL */
+    struct cpl_object *next;
+} cpl_object;
+
+struct CUstream_st {
+    cpl_object object;
+    unsigned flags;
+    CUgraph capture;
+    CUstream next_captured;
+    bool has_unjoined_work;
+};
+
+/* Never freed, so that a stale handle can be told from a live one. */
+struct CUctx_st {
+    _Atomic unsigned long long id; /* 0 while it is destroyed */
+    int device, retains, cache_config, shared_config;
+    size_t limits[LIMIT_COUNT];
+    CUcontext peers[MAX_DEVICES], next;
+    struct CUstream_st legacy;
+};
+
+/* One side of a copy, or the target of a fill. */
+typedef struct cpl_box {
+    uint64_t start, pitch, slice;
+    bool is_host;
+} cpl_box;
+
+/* Something for a stream to do now, or for a graph to do later. */
+typedef struct cpl_work {
+    enum { WORK_COPY, WORK_FILL, WORK_LAUNCH } kind;
+    cpl_box to, from;
+    uint64_t width, height, depth; /* the width is in bytes */
+    uint32_t pattern, pattern_bytes;
+    const cpl_function *kernel;
+    uint32_t grid[3], block[3], dynamic_shared;
+    bool is_cooperative;
+    const char *parameters;
+} cpl_work;
+
+/* objects.c. The new object is zeroed, but for its head. */
+CUresult cpl_cpu_object_create(enum cpl_cpu_object_kind kind, size_t bytes, void *handle);
+CUresult cpl_cpu_object_check(const void *handle, enum cpl_cpu_object_kind kind);
+CUresult cpl_cpu_object_destroy(void *handle, enum cpl_cpu_object_kind kind);
+void cpl_cpu_objects_destroy_all(CUcontext context);
+/* The first object of the kind that `accepts`, or NULL. */
+void *cpl_cpu_object_find(enum cpl_cpu_object_kind kind,
+                          bool accepts(const void *object, const void *key), const void *key);
+
+/* context.c */
+CUresult cpl_cpu_context(CUcontext *context);
+CUresult cpl_cpu_check_device(CUdevice device);
+
+/* stream.c: turns the special handles into the current context's legacy stream. */
+CUresult cpl_cpu_stream(CUstream *stream);
+/* graph.c */
+CUresult cpl_cpu_work_submit(const cpl_work *work, CUstream stream);
+/* An error, which also spoils the capture, if `stream` is capturing. */
+CUresult cpl_cpu_capture_forbid(CUstream stream);
+/* The same for every stream of a context. */
+CUresult cpl_cpu_capture_forbid_all(CUcontext context);
+void cpl_cpu_capture_leave(CUstream stream);
+/* Numbers the captures from 1; 0 for a stream that is not capturing. */
+uint64_t cpl_cpu_capture_id(CUstream stream);
+/* Has `stream` wait for an event that was recorded on `source` during capture `id`. */
+CUresult cpl_cpu_capture_wait(CUstream stream, CUstream source, uint64_t id);
+
+/* copy.c and launch.c */
+CUresult cpl_cpu_copy_check(const cpl_work *work);
+void cpl_cpu_copy_run(const cpl_work *work);
+CUresult cpl_cpu_kernel_run(const cpl_work *work, CUcontext context);
+/* module.c */
+CUresult cpl_cpu_function_check(const cpl_function *function);
+/* How many blocks fit a multiprocessor at once. */
+uint32_t cpl_resident_blocks(const cpl_function *kernel, uint32_t threads, size_t dynamic_shared);
+CUresult cpl_require_ptx(const void *image);
+/* Copies the pending explanation to the error log among the options, if there is one. */
+void cpl_write_logs(unsigned count, const int *options, void *const *values, CUresult result);
+/* memory.c: the allocation of the kind that starts at `address`. */
+CUresult cpl_allocation_at(uint64_t address, unsigned kinds, cpl_allocation **allocation);
+CUresult cpl_cpu_allocate(cpl_allocation wanted, CUdeviceptr *address);
+/* image.c */
+CUresult cpl_cpu_array_image(CUarray array, const cpl_image **image);
+
+void cpl_fill_devices(cpl_driver_table *table);
+void cpl_fill_contexts(cpl_driver_table *table);
+void cpl_fill_streams(cpl_driver_table *table);
+void cpl_fill_graphs(cpl_driver_table *table);
+void cpl_fill_memory(cpl_driver_table *table);
+void cpl_fill_sharing(cpl_driver_table *table);
+void cpl_fill_copies(cpl_driver_table *table);
+void cpl_fill_images(cpl_driver_table *table);
+void cpl_fill_modules(cpl_driver_table *table);
+void cpl_fill_linker(cpl_driver_table *table);
+void cpl_fill_launches(cpl_driver_table *table);
+
+#endif

@@ -1,0 +1,228 @@
+/* Running work, or capturing it. A graph is its work in the order of the calls. */
+#include "cpu/api/api.h"
+
+#include <string.h>
+
+struct CUgraph_st {
+    cpl_object object;
+    cpl_work *steps;
+    size_t count, capacity;
+    /* While it is being captured. */
+    uint64_t id;
+    CUstream origin, streams;
+    CUgraph next_active;
+    bool is_spoiled;
+};
+
+static CUgraph active_captures;
+
+static void release_graph(cpl_object *object) {
+    CUgraph graph = (CUgraph)object;
+    for (size_t i = 0; i < graph->count; i++)
+        free((void *)graph->steps[i].parameters);
+    free(graph->steps);
+}
+
+static CUresult create_graph(CUgraph *graph) {
+    CPL_CPU_TRY(cpl_cpu_object_create(OBJECT_GRAPH, sizeof **graph, (void *)graph));
+    (*graph)->object.release = release_graph;
+    return CUDA_SUCCESS;
+}
+
+static CUresult destroy_graph(CUgraph graph) {
+    return cpl_cpu_object_destroy(graph, OBJECT_GRAPH);
+}
+
+static CUresult append(CUgraph graph, cpl_work work) {
+    if (cpl_reserve((void *)&graph->steps, &graph->capacity, graph->count + 1, sizeof work) !=
+        CUPOLA_OK)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    if (work.kernel) {
+        char *parameters = cpl_malloc(work.kernel->parameter_bytes + 1);
+        if (!parameters)
+            return CUDA_ERROR_OUT_OF_MEMORY;
+        work.parameters = memcpy(parameters, work.parameters, work.kernel->parameter_bytes);
+    }
+    graph->steps[graph->count++] = work;
+    return CUDA_SUCCESS;
+}
+
+static CUresult spoil(CUgraph graph, CUresult result) {
+    graph->is_spoiled = true;
+    return result;
+}
+
+/* The legacy stream would wait for every blocking stream. */
+static CUresult check_implicit_waits(CUstream stream) {
+    CUcontext context = stream->object.context;
+    for (CUgraph graph = active_captures; graph && stream == &context->legacy;
+         graph = graph->next_active)
+        if (graph->object.context == context && graph->origin->flags != CU_STREAM_NON_BLOCKING)
+            return spoil(graph, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+    return CUDA_SUCCESS;
+}
+
+CUresult cpl_cpu_work_submit(const cpl_work *work, CUstream stream) {
+    CPL_CPU_TRY(cpl_cpu_stream(&stream));
+    CPL_CPU_TRY(check_implicit_waits(stream));
+    if (work->kind != WORK_LAUNCH)
+        CPL_CPU_TRY(cpl_cpu_copy_check(work));
+    if (stream->capture) {
+        stream->has_unjoined_work = true;
+        return stream->capture->is_spoiled ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED
+                                           : append(stream->capture, *work);
+    }
+    if (work->kind == WORK_LAUNCH)
+        return cpl_cpu_kernel_run(work, stream->object.context);
+    cpl_cpu_copy_run(work);
+    return CUDA_SUCCESS;
+}
+
+CUresult cpl_cpu_capture_forbid(CUstream stream) {
+    return stream->capture ? spoil(stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED)
+                           : check_implicit_waits(stream);
+}
+
+CUresult cpl_cpu_capture_forbid_all(CUcontext context) {
+    CUresult result = CUDA_SUCCESS;
+    for (CUgraph graph = active_captures; graph; graph = graph->next_active)
+        if (graph->object.context == context)
+            result = spoil(graph, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    return result;
+}
+
+uint64_t cpl_cpu_capture_id(CUstream stream) {
+    return stream->capture ? stream->capture->id : 0;
+}
+
+static void join(CUstream stream, CUgraph graph) {
+    stream->capture = graph;
+    stream->has_unjoined_work = false;
+    stream->next_captured = graph->streams;
+    graph->streams = stream;
+}
+
+CUresult cpl_cpu_capture_wait(CUstream stream, CUstream source, uint64_t id) {
+    CUgraph graph = active_captures;
+    while (graph && graph->id != id)
+        graph = graph->next_active;
+    if (stream->capture && stream->capture != graph)
+        return spoil(stream->capture, CUDA_ERROR_STREAM_CAPTURE_ISOLATION);
+    if (!graph)
+        return id ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+    if (stream == &stream->object.context->legacy)
+        return spoil(graph, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+    if (!stream->capture)
+        join(stream, graph);
+    for (CUstream member = graph->streams; member; member = member->next_captured)
+        if (member == source && member != stream && member != graph->origin) {
+            stream->has_unjoined_work |= member->has_unjoined_work;
+            member->has_unjoined_work = false;
+        }
+    return CUDA_SUCCESS;
+}
+
+static CUresult finish_capture(CUgraph graph) {
+    CUresult result = graph->is_spoiled ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS;
+    for (CUstream member = graph->streams; member; member = member->next_captured) {
+        if (!result && member != graph->origin && member->has_unjoined_work)
+            result = CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
+        member->capture = NULL;
+    }
+    CUgraph *link = &active_captures;
+    while (*link != graph)
+        link = &(*link)->next_active;
+    *link = graph->next_active;
+    if (result)
+        destroy_graph(graph);
+    return result;
+}
+
+void cpl_cpu_capture_leave(CUstream stream) {
+    CUgraph graph = stream->capture;
+    if (graph && graph->origin == stream) {
+        graph->is_spoiled = true;
+        finish_capture(graph);
+    } else if (graph) {
+        CUstream *link = &graph->streams;
+        while (*link != stream)
+            link = &(*link)->next_captured;
+        *link = stream->next_captured;
+    }
+}
+
+static CUresult begin_capture(CUstream stream, int mode) {
+    static uint64_t last_id;
+    (void)mode;
+    CPL_CPU_TRY(cpl_cpu_stream(&stream));
+    if (stream == &stream->object.context->legacy)
+        return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    CUgraph graph;
+    CPL_CPU_TRY(stream->capture ? CUDA_ERROR_ILLEGAL_STATE : create_graph(&graph));
+    graph->object.context = stream->object.context;
+    graph->id = ++last_id;
+    graph->origin = stream;
+    graph->next_active = active_captures;
+    active_captures = graph;
+    join(stream, graph);
+    return CUDA_SUCCESS;
+}
+
+static CUresult end_capture(CUstream stream, CUgraph *graph) {
+    *graph = NULL;
+    CPL_CPU_TRY(cpl_cpu_stream(&stream));
+    CUgraph captured = stream->capture;
+    if (!captured || captured->origin != stream)
+        return captured ? CUDA_ERROR_STREAM_CAPTURE_UNMATCHED : CUDA_ERROR_ILLEGAL_STATE;
+    CPL_CPU_TRY(finish_capture(captured));
+    *graph = captured;
+    return CUDA_SUCCESS;
+}
+
+static CUresult check_graph(CUgraph graph) {
+    CPL_CPU_TRY(cpl_cpu_object_check(graph, OBJECT_GRAPH));
+    for (size_t i = 0; i < graph->count; i++)
+        if (graph->steps[i].kernel &&
+            cpl_cpu_function_check(graph->steps[i].kernel) != CUDA_SUCCESS)
+            return cpl_cpu_fail(CUDA_ERROR_INVALID_HANDLE,
+                                "the module of one of the graph's kernels has been unloaded");
+    return CUDA_SUCCESS;
+}
+
+static CUresult instantiate(CUgraphExec *exec, CUgraph graph, unsigned long long flags) {
+    (void)flags;
+    CUgraph copy;
+    CPL_CPU_TRY(check_graph(graph));
+    CPL_CPU_TRY(create_graph(&copy));
+    for (size_t i = 0; i < graph->count; i++)
+        if (append(copy, graph->steps[i]) != CUDA_SUCCESS) {
+            destroy_graph(copy);
+            return CUDA_ERROR_OUT_OF_MEMORY;
+        }
+    *exec = (CUgraphExec)copy;
+    return CUDA_SUCCESS;
+}
+
+static CUresult launch_graph(CUgraphExec exec, CUstream stream) {
+    CUgraph graph = (CUgraph)exec;
+    CPL_CPU_TRY(check_graph(graph));
+    CUstream resolved = stream;
+    CPL_CPU_TRY(cpl_cpu_stream(&resolved));
+    CPL_CPU_TRY(cpl_cpu_capture_forbid(resolved));
+    for (size_t i = 0; i < graph->count; i++)
+        CPL_CPU_TRY(cpl_cpu_work_submit(&graph->steps[i], stream));
+    return CUDA_SUCCESS;
+}
+
+static CUresult destroy_instance(CUgraphExec exec) {
+    return destroy_graph((CUgraph)exec);
+}
+
+void cpl_fill_graphs(cpl_driver_table *table) {
+    table->cuStreamBeginCapture = begin_capture;
+    table->cuStreamEndCapture = end_capture;
+    table->cuGraphInstantiateWithFlags = instantiate;
+    table->cuGraphLaunch = launch_graph;
+    table->cuGraphExecDestroy = destroy_instance;
+    table->cuGraphDestroy = destroy_graph;
+}

@@ -1,0 +1,131 @@
+/* Streams and events. Their work is always complete. */
+#include "cpu/api/api.h"
+
+#include <string.h>
+
+static const char shared_event_mark[] = "cupola event";
+
+struct CUevent_st {
+    cpl_object object;
+    unsigned flags;
+    uint64_t recorded_at;
+    uint64_t capture_id; /* if it was last recorded in a capture, on `stream` */
+    CUstream stream;
+};
+
+CUresult cpl_cpu_stream(CUstream *stream) {
+    CUcontext context;
+    CPL_CPU_TRY(cpl_cpu_context(&context));
+    if (*stream && *stream != CU_STREAM_LEGACY && *stream != CU_STREAM_PER_THREAD)
+        return cpl_cpu_object_check(*stream, OBJECT_STREAM);
+    *stream = &context->legacy;
+    return CUDA_SUCCESS;
+}
+
+static void release_stream(cpl_object *object) {
+    cpl_cpu_capture_leave((CUstream)object);
+}
+
+static CUresult create_stream(CUstream *stream, unsigned flags, int priority) {
+    (void)priority;
+    if (flags > CU_STREAM_NON_BLOCKING)
+        return CUDA_ERROR_INVALID_VALUE;
+    CPL_CPU_TRY(cpl_cpu_object_create(OBJECT_STREAM, sizeof **stream, (void *)stream));
+    (*stream)->object.release = release_stream;
+    (*stream)->flags = flags;
+    return CUDA_SUCCESS;
+}
+
+static CUresult destroy_stream(CUstream stream) {
+    return cpl_cpu_object_destroy(stream, OBJECT_STREAM);
+}
+
+static CUresult synchronize_stream(CUstream stream) {
+    CPL_CPU_TRY(cpl_cpu_stream(&stream));
+    return cpl_cpu_capture_forbid(stream);
+}
+
+static CUresult attach_memory(CUstream stream, CUdeviceptr address, size_t bytes, unsigned flags) {
+    cpl_allocation *allocation;
+    CPL_CPU_TRY(cpl_allocation_at(address, 1 << MEMORY_MANAGED, &allocation));
+    bool is_known = flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST ||
+                    (flags == CU_MEM_ATTACH_SINGLE && stream);
+    if (!is_known || (bytes && bytes != allocation->bytes))
+        return CUDA_ERROR_INVALID_VALUE;
+    return cpl_cpu_stream(&stream);
+}
+
+static CUresult create_event(CUevent *event, unsigned flags) {
+    if (flags > 7 || (flags & CU_EVENT_INTERPROCESS && !(flags & CU_EVENT_DISABLE_TIMING)))
+        return CUDA_ERROR_INVALID_VALUE;
+    CPL_CPU_TRY(cpl_cpu_object_create(OBJECT_EVENT, sizeof **event, (void *)event));
+    (*event)->flags = flags;
+    return CUDA_SUCCESS;
+}
+
+static CUresult destroy_event(CUevent event) {
+    return cpl_cpu_object_destroy(event, OBJECT_EVENT);
+}
+
+static CUresult record_event(CUevent event, CUstream stream) {
+    CPL_CPU_TRY(cpl_cpu_object_check(event, OBJECT_EVENT));
+    CPL_CPU_TRY(cpl_cpu_stream(&stream));
+    if (event->object.context != stream->object.context)
+        return cpl_cpu_fail(CUDA_ERROR_INVALID_HANDLE,
+                            "the event and the stream belong to different contexts");
+    event->recorded_at = cpl_cpu_nanoseconds();
+    event->capture_id = cpl_cpu_capture_id(stream);
+    event->stream = stream;
+    return CUDA_SUCCESS;
+}
+
+static CUresult wait_for_event(CUstream stream, CUevent event, unsigned flags) {
+    CPL_CPU_TRY(flags ? CUDA_ERROR_INVALID_VALUE : cpl_cpu_object_check(event, OBJECT_EVENT));
+    CPL_CPU_TRY(cpl_cpu_stream(&stream));
+    return event->recorded_at ? cpl_cpu_capture_wait(stream, event->stream, event->capture_id)
+                              : CUDA_SUCCESS;
+}
+
+static CUresult synchronize_event(CUevent event) {
+    CPL_CPU_TRY(cpl_cpu_object_check(event, OBJECT_EVENT));
+    return event->capture_id ? CUDA_ERROR_CAPTURED_EVENT : CUDA_SUCCESS;
+}
+
+static CUresult get_elapsed_time(float *milliseconds, CUevent start, CUevent end) {
+    CPL_CPU_TRY(synchronize_event(start));
+    CPL_CPU_TRY(synchronize_event(end));
+    if (!start->recorded_at || !end->recorded_at ||
+        (start->flags | end->flags) & CU_EVENT_DISABLE_TIMING)
+        return CUDA_ERROR_INVALID_HANDLE;
+    *milliseconds = (float)((double)(int64_t)(end->recorded_at - start->recorded_at) / 1e6);
+    return CUDA_SUCCESS;
+}
+
+/* Every event is complete and a shared one has no time, so there is no state to share. */
+static CUresult export_event(CUipcEventHandle *handle, CUevent event) {
+    CPL_CPU_TRY(cpl_cpu_object_check(event, OBJECT_EVENT));
+    *handle = (CUipcEventHandle){0};
+    memcpy(handle->reserved, shared_event_mark, sizeof shared_event_mark);
+    return event->flags & CU_EVENT_INTERPROCESS ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+}
+
+static CUresult import_event(CUevent *event, CUipcEventHandle handle) {
+    if (memcmp(handle.reserved, shared_event_mark, sizeof shared_event_mark) != 0)
+        return CUDA_ERROR_INVALID_HANDLE;
+    return create_event(event, CU_EVENT_INTERPROCESS | CU_EVENT_DISABLE_TIMING);
+}
+
+void cpl_fill_streams(cpl_driver_table *table) {
+    table->cuStreamCreateWithPriority = create_stream;
+    table->cuStreamDestroy = destroy_stream;
+    table->cuStreamQuery = table->cuStreamSynchronize = synchronize_stream;
+    table->cuStreamWaitEvent = wait_for_event;
+    table->cuStreamAttachMemAsync = attach_memory;
+    table->cuEventCreate = create_event;
+    table->cuEventDestroy = destroy_event;
+    table->cuEventRecord = record_event;
+    table->cuEventQuery = table->cuEventSynchronize = synchronize_event;
+    table->cuEventElapsedTime = get_elapsed_time;
+    table->cuIpcGetEventHandle = export_event;
+    table->cuIpcOpenEventHandle = import_event;
+}

@@ -1,0 +1,44 @@
+/* The driver table, with the device's lock around each function. */
+#include "base/lock.h"
+#include "cpu/api/api.h"
+#include "cpu/cpu.h"
+
+static cpl_mutex device_lock = CPL_MUTEX_INIT;
+static cpl_driver_table unlocked;
+
+#define LOCKED(name, version, parameters, arguments) \
+    static CUresult locked_##name parameters {       \
+        cpl_lock(&device_lock);                      \
+        cpl_cpu_take_explanation();                  \
+        CUresult outcome = unlocked.name arguments;  \
+        cpl_unlock(&device_lock);                    \
+        return outcome;                              \
+    }
+CPL_DRIVER_FUNCTIONS(LOCKED)
+
+void cpl_cpu_fill_driver(cpl_driver_table *table) {
+    cpl_fill_devices(&unlocked);
+    cpl_fill_contexts(&unlocked);
+    cpl_fill_streams(&unlocked);
+    cpl_fill_graphs(&unlocked);
+    cpl_fill_memory(&unlocked);
+    cpl_fill_sharing(&unlocked);
+    cpl_fill_copies(&unlocked);
+    cpl_fill_images(&unlocked);
+    cpl_fill_modules(&unlocked);
+    cpl_fill_linker(&unlocked);
+    cpl_fill_launches(&unlocked);
+#define FILL(name, version, parameters, arguments) \
+    table->name = unlocked.name ? locked_##name : NULL;
+    CPL_DRIVER_FUNCTIONS(FILL)
+
+    /* These touch only the thread's own state, and need not wait for another thread's kernel. */
+    table->cuCtxGetCurrent = unlocked.cuCtxGetCurrent;
+    table->cuCtxSetCurrent = unlocked.cuCtxSetCurrent;
+    table->cuCtxPushCurrent = unlocked.cuCtxPushCurrent;
+    table->cuCtxPopCurrent = unlocked.cuCtxPopCurrent;
+    table->cuCtxGetId = unlocked.cuCtxGetId;
+    table->cuGetErrorName = unlocked.cuGetErrorName;
+    table->cuGetErrorString = unlocked.cuGetErrorString;
+    table->failure_detail = cpl_cpu_take_explanation;
+}

@@ -1,0 +1,233 @@
+/* Decoding instructions that touch memory, move control or involve other threads. */
+#include "cpu/decode/decoder.h"
+
+#include <string.h>
+
+#define OPERAND(index) (&op->source->operands[index])
+#define OPERAND_COUNT (op->source->operand_count)
+#define TYPE ((ptx_type)op->form.types[0])
+
+static bool decode_access(cpl_decoder *decoder, cpl_op *op, const ptx_operand *address,
+                          unsigned count) {
+    cpl_decode_address(decoder, op, address);
+    op->count = (uint8_t)count;
+    op->bytes = (uint8_t)(ptx_bits(TYPE) / 8);
+    op->is_strong = HAS(volatile) || HAS(relaxed) || HAS(acquire) || HAS(release) || HAS(cv) ||
+                    HAS(cg) || HAS(mmio);
+    return op->bytes && count == (HAS(v4) ? 4u : HAS(v2) ? 2u : 1u);
+}
+
+static bool is_plain_parameter(const cpl_decoder *decoder, const cpl_op *op) {
+    uint64_t offset = (uint64_t)op->offset - PARAM_ORIGIN, bytes = (uint64_t)op->count * op->bytes;
+    bool is_plain = op->space == PTX_PARAM && OPERAND(1)->kind == PTX_SYMBOL &&
+                    offset < MAX_PARAMETER_BYTES &&
+                    offset + bytes <= decoder->function->parameter_bytes;
+    for (unsigned i = 0; i < op->count; i++)
+        is_plain &= op->bytes == (op->results[i] & SLOT_WIDE ? 8 : 4);
+    return is_plain;
+}
+
+static bool decode_load(cpl_decoder *decoder, cpl_op *op) {
+    if (!decode_access(decoder, op, OPERAND(1), cpl_decode_results(decoder, op, OPERAND(0))))
+        return false;
+    op->step = is_plain_parameter(decoder, op) ? cpl_cpu.vector->load_parameter
+               : op->is_strong                 ? cpl_step_load
+                                               : cpl_cpu.vector->load;
+    return true;
+}
+
+static bool decode_store(cpl_decoder *decoder, cpl_op *op) {
+    if (!decode_access(decoder, op, OPERAND(0),
+                       cpl_decode_sources(decoder, op, 1, OPERAND(1), TYPE)))
+        return false;
+    op->step = op->is_strong ? cpl_step_store : cpl_cpu.vector->store;
+    return op->space != PTX_PARAM && op->space != PTX_CONST;
+}
+
+static bool decode_atomic(cpl_decoder *decoder, cpl_op *op) {
+    unsigned address = cpl_opcode_is(op->source, " atom ");
+    if (OPERAND_COUNT < address + 2 + HAS(cas))
+        return false;
+    if (address)
+        cpl_decode_results(decoder, op, OPERAND(0));
+    for (unsigned i = 1; i <= 1u + HAS(cas); i++)
+        cpl_decode_sources(decoder, op, i, OPERAND(address + i), TYPE);
+    const char *name = HAS(add)   ? "add"
+                       : HAS(min) ? "min"
+                       : HAS(max) ? "max"
+                       : HAS(and) ? "and"
+                       : HAS(or)  ? "or"
+                       : HAS(xor) ? "xor"
+                                  : "";
+    op->lane_function = cpl_lane_function_named(name, TYPE, 2);
+    op->step = cpl_step_atomic;
+    return decode_access(decoder, op, OPERAND(address), 1) && op->bytes > 1 &&
+           (op->lane_function || HAS(cas) || HAS(exch) || HAS(inc) || HAS(dec));
+}
+
+static bool decode_copy(cpl_decoder *decoder, cpl_op *op) {
+    op->step = cpl_step_nothing;
+    if (HAS(commit_group) || HAS(wait_group) || HAS(wait_all))
+        return true;
+    if (OPERAND_COUNT < 3 || OPERAND(2)->kind != PTX_INTEGER)
+        return false;
+    cpl_op from = {.space = PTX_GLOBAL};
+    cpl_decode_address(decoder, &from, OPERAND(1));
+    op->space = PTX_SHARED;
+    cpl_decode_address(decoder, op, OPERAND(0));
+    op->sources[1] = from.sources[0];
+    op->sources[2] = cpl_constant_slot(decoder, (uint64_t)from.offset, true);
+    const ptx_operand *size = OPERAND(OPERAND_COUNT > 3 ? 3 : 2);
+    cpl_decode_sources(decoder, op, 3, size, PTX_u32);
+    op->count = 1;
+    op->bytes = (uint8_t)OPERAND(2)->value;
+    op->step = cpl_step_copy;
+    const uint8_t *types = decoder->function->symbol->function->register_types;
+    return (op->bytes == 4 || op->bytes == 8 || op->bytes == 16) &&
+           (size->kind != PTX_REGISTER || types[size->index] != PTX_pred);
+}
+
+static bool decode_branch(cpl_decoder *decoder, cpl_op *op) {
+    if (OPERAND(0)->kind == PTX_LABEL)
+        op->target = decoder->function->ops + OPERAND(0)->index;
+    return op->target != NULL;
+}
+
+static bool decode_indexed_branch(cpl_decoder *decoder, cpl_op *op) {
+    const ptx_function *code = decoder->function->symbol->function;
+    if (OPERAND(1)->kind != PTX_LABEL || OPERAND(1)->index >= code->instruction_count)
+        return false;
+    op->offset = OPERAND(1)->index;
+    op->step = cpl_step_branch_indexed;
+    const ptx_instruction *table = &code->instructions[op->offset];
+    for (uint32_t i = 0; i < table->operand_count; i++)
+        decoder->is_malformed |= table->operands[i].kind != PTX_LABEL;
+    return cpl_decode_sources(decoder, op, 0, OPERAND(0), PTX_u32) == 1;
+}
+
+static bool are_in_frame(ptx_operand list) {
+    for (uint32_t i = 0; i < list.index; i++)
+        if (!cpl_is_in_frame(&list.items[i]))
+            return false;
+    return true;
+}
+
+static bool decode_call(cpl_decoder *decoder, cpl_op *op) {
+    cpl_call_site site = cpl_call_site_of(op->source);
+    if (site.callee.kind == PTX_SYMBOL && !site.callee.symbol->is_defined)
+        op->step = cpl_builtin_named(site.callee.symbol->name, op->source);
+    if (!op->step) {
+        op->step = cpl_step_call;
+        op->sources[0] = cpl_source_slot(decoder, &site.callee, PTX_u64, true);
+    }
+    return are_in_frame(site.results) && are_in_frame(site.arguments);
+}
+
+static bool decode_collective(cpl_decoder *decoder, cpl_op *op) {
+    op->step = cpl_step_collective;
+    op->offset = cpl_opcode_is(op->source, " shfl ")    ? COLLECTIVE_SHUFFLE
+                 : cpl_opcode_is(op->source, " vote ")  ? COLLECTIVE_VOTE
+                 : cpl_opcode_is(op->source, " match ") ? COLLECTIVE_MATCH
+                                                        : COLLECTIVE_REDUCE;
+    unsigned values = op->offset == COLLECTIVE_SHUFFLE ? 3 : 1;
+    if (!HAS(sync) || OPERAND_COUNT != values + 2)
+        return false;
+    cpl_decode_results(decoder, op, OPERAND(0));
+    cpl_decode_sources(decoder, op, 0, OPERAND(values + 1), PTX_b32);
+    for (unsigned i = 1; i <= values; i++)
+        cpl_decode_sources(decoder, op, i, OPERAND(i),
+                           op->offset == COLLECTIVE_VOTE ? PTX_pred : TYPE);
+    return true;
+}
+
+static bool decode_barrier(cpl_decoder *decoder, cpl_op *op) {
+    unsigned first = HAS(red), count = OPERAND_COUNT - 2 * first;
+    if (count < 1 || count > 2)
+        return false;
+    if (HAS(red)) {
+        cpl_decode_results(decoder, op, OPERAND(0));
+        cpl_decode_sources(decoder, op, 2, OPERAND(OPERAND_COUNT - 1), PTX_pred);
+    }
+    for (unsigned i = 0; i < count; i++)
+        cpl_decode_sources(decoder, op, i, OPERAND(first + i), PTX_u32);
+    op->step = HAS(warp) ? cpl_step_collective : cpl_step_barrier;
+    op->offset = COLLECTIVE_SYNC;
+    return true;
+}
+
+static bool decode_active_mask(cpl_decoder *decoder, cpl_op *op) {
+    op->step = cpl_step_active_mask;
+    return cpl_decode_results(decoder, op, OPERAND(0)) == 1;
+}
+
+/* The handle is sources[0] and the coordinates follow it; a store's values start at sources[4]. */
+static bool decode_image(cpl_decoder *decoder, cpl_op *op) {
+    bool is_store = cpl_opcode_is(op->source, " sust ");
+    const ptx_operand *place = OPERAND(!is_store);
+    if (cpl_opcode_is(op->source, " tex tld4 ") && OPERAND_COUNT != 2u + HAS(level) + 2 * HAS(grad))
+        return false;
+    if (place->kind != PTX_LIST || place->index != 2 || HAS(cube) || HAS(acube))
+        return false;
+    cpl_decode_sources(decoder, op, 0, &place->items[0], PTX_u64);
+    cpl_decode_sources(decoder, op, 1, &place->items[1], PTX_b32);
+    op->count = (uint8_t)(is_store ? cpl_decode_sources(decoder, op, 4, OPERAND(1), TYPE)
+                                   : cpl_decode_results(decoder, op, OPERAND(0)));
+    op->bytes = (uint8_t)(ptx_bits(TYPE) / 8);
+    op->step = is_store                              ? cpl_step_surface_store
+               : cpl_opcode_is(op->source, " suld ") ? cpl_step_surface_load
+                                                     : cpl_step_texture;
+    op->offset = cpl_opcode_is(op->source, " tld4 ");
+    return op->bytes && op->count != 3;
+}
+
+static const struct {
+    const char *opcodes;
+    unsigned least_operands;
+    bool (*decode)(cpl_decoder *decoder, cpl_op *op);
+    cpl_step *step; /* of an instruction whose operands do not matter */
+} kinds[] = {{" mov ", 2, cpl_decode_move},
+             {" ld ldu ", 2, decode_load},
+             {" st ", 2, decode_store},
+             {" bra ", 1, decode_branch},
+             {" cvta ", 2, cpl_decode_address_conversion},
+             {" atom red ", 2, decode_atomic},
+             {" cp ", 0, decode_copy},
+             {" brx ", 2, decode_indexed_branch},
+             {" call ", 1, decode_call},
+             {" shfl vote match redux ", 3, decode_collective},
+             {" bar barrier ", 1, decode_barrier},
+             {" activemask ", 1, decode_active_mask},
+             {" tex tld4 suld sust ", 2, decode_image},
+             {" ret ", .step = cpl_step_return},
+             {" exit ", .step = cpl_step_exit},
+             {" trap brkpt ", .step = cpl_step_trap},
+             {" membar fence ", .step = cpl_step_fence},
+             {" nanosleep ", .step = cpl_step_sleep},
+             {" prefetch prefetchu pmevent .branchtargets ", .step = cpl_step_nothing}};
+
+static bool decode(cpl_decoder *decoder, cpl_op *op) {
+    bool is_known = op->form.is_known && TYPE != PTX_b128;
+    for (size_t i = 0; i < CPL_COUNT(kinds); i++)
+        if (cpl_opcode_is(op->source, kinds[i].opcodes)) {
+            op->step = kinds[i].step;
+            return op->step || (is_known && OPERAND_COUNT >= kinds[i].least_operands &&
+                                kinds[i].decode(decoder, op));
+        }
+    return is_known && cpl_decode_arithmetic(decoder, op);
+}
+
+void cpl_decode_instruction(cpl_decoder *decoder, cpl_op *op, const ptx_instruction *instruction) {
+    *op = (cpl_op){.form = cpl_ptx_form_of(instruction->opcode), .source = instruction};
+    op->space = HAS(global)   ? PTX_GLOBAL
+                : HAS(shared) ? PTX_SHARED
+                : HAS(local)  ? PTX_LOCAL
+                : HAS(const)  ? PTX_CONST
+                : HAS(param)  ? PTX_PARAM
+                              : PTX_GENERIC;
+    decoder->is_malformed = false;
+    if (instruction->guard)
+        op->guard = cpl_source_slot(decoder, instruction->guard, PTX_pred, false);
+    /* It is an error only if it runs, so that the module's other kernels stay usable. */
+    if (!decode(decoder, op) || decoder->is_malformed)
+        *op = (cpl_op){.step = cpl_step_unsupported, .guard = op->guard, .source = instruction};
+}

@@ -1,0 +1,223 @@
+/* Finding the memory behind an address, and loads, stores and atomics one lane at a time. */
+#include "cpu/exec/steps.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+static void find_shared(const cpl_block *block, uint64_t offset, cpl_region *region) {
+    const cpl_function *kernel = block->launch->kernel;
+    uint64_t index = offset >> SHARED_SPAN_BITS;
+    if (index >= kernel->program->span_count)
+        return;
+    const struct cpl_shared_span *span = &kernel->spans[index];
+    region->start += SHARED_ADDRESS(index);
+    region->bytes = index == SPAN_DYNAMIC ? block->launch->dynamic_shared : span->bytes;
+    region->host = block->shared + span->offset;
+    region->name = span->name;
+}
+
+void cpl_region_find(cpl_warp *warp, const cpl_op *op, ptx_space space, uint64_t address,
+                     cpl_region *region) {
+    uint64_t window = 0;
+    if (space == PTX_GENERIC && address - SPACE_WINDOW(PTX_SHARED) < (uint64_t)3 << 40) {
+        space = (ptx_space)(address >> 40 & 7);
+        window = SPACE_WINDOW(space);
+    }
+    *region = (cpl_region){.start = window, .space = space};
+    const cpl_launch *launch = warp->block->launch;
+    if (space == PTX_SHARED) {
+        find_shared(warp->block, address - window, region);
+    } else if (space == PTX_LOCAL) {
+        region->start += LOCAL_ORIGIN;
+        region->bytes = warp->call->local_start + warp->call->function->local_bytes;
+        region->host = warp->local;
+        region->lane_stride = warp->local_stride;
+    } else if (space == PTX_PARAM) {
+        region->start += PARAM_ORIGIN;
+        region->bytes = launch->kernel->parameter_bytes;
+        region->host = (char *)launch->parameters;
+    } else {
+        cpl_allocation **cached =
+            &warp->worker->cached[(uintptr_t)op / sizeof *op % CACHED_ALLOCATIONS];
+        cpl_allocation *found =
+            cpl_allocation_holds(*cached, address, 1) ? *cached : cpl_allocation_find(address);
+        if (found) {
+            *cached = found;
+            *region = (cpl_region){found->start, found->bytes, cpl_host_pointer(found->start),
+                                   .space = PTX_GLOBAL, .allocation = found};
+        }
+    }
+}
+
+/* "_ZZ6kernelE4tile" is the variable "tile" of a function. */
+static const char *source_name_of(const char *name) {
+    size_t length = strlen(name);
+    for (size_t tail = 1; strncmp(name, "_Z", 2) == 0 && tail + 2 < length; tail++) {
+        char prefix[24];
+        size_t digits = (size_t)snprintf(prefix, sizeof prefix, "E%zu", tail);
+        if (digits + tail < length && memcmp(name + length - tail - digits, prefix, digits) == 0)
+            return name + length - tail;
+    }
+    return name;
+}
+
+void cpl_region_describe(const cpl_region *region, uint64_t address, uint64_t bytes, char *text,
+                         size_t capacity) {
+    char what[256];
+    if (region->space == PTX_SHARED && !region->name) {
+        snprintf(text, capacity, "in no shared variable of this kernel");
+    } else if (region->space < PTX_SHARED) {
+        cpl_allocation_describe(address, bytes, text, capacity);
+    } else {
+        snprintf(what, sizeof what, "the %" PRIu64 "-byte %s%.160s", region->bytes,
+                 region->space == PTX_SHARED  ? "shared array "
+                 : region->space == PTX_LOCAL ? "local memory of the thread"
+                                              : "parameters of the kernel",
+                 region->name ? source_name_of(region->name) : "");
+        cpl_describe_position((int64_t)(address - region->start), bytes, region->bytes, what, text,
+                              capacity);
+    }
+}
+
+char *cpl_locate(cpl_warp *warp, const cpl_op *op, uint32_t lane, ptx_space space, uint64_t address,
+                 uint32_t bytes, cpl_access access) {
+    static const char *const verbs[] = {"read", "write", "atomic access"};
+    cpl_region region;
+    cpl_region_find(warp, op, space, address, &region);
+    uint64_t offset = address - region.start;
+    bool is_inside = offset < region.bytes && bytes <= region.bytes - offset;
+    if (is_inside && !(address & (bytes - 1)))
+        return region.host + lane * region.lane_stride + offset;
+    char position[400], detail[480];
+    cpl_region_describe(&region, address, bytes, position, sizeof position);
+    snprintf(detail, sizeof detail, "address 0x%" PRIx64 " is %s", address, position);
+    bool is_freed = strncmp(position, "at offset", 9) == 0 && strstr(position, "the freed");
+    cpl_fault(warp, op, lane,
+              is_inside ? CUDA_ERROR_MISALIGNED_ADDRESS : CUDA_ERROR_ILLEGAL_ADDRESS, detail,
+              "%s %s of %u byte%s",
+              is_inside  ? "misaligned"
+              : is_freed ? "use-after-free"
+                         : "out-of-bounds",
+              verbs[access], bytes, bytes == 1 ? "" : "s");
+    return NULL;
+}
+
+static char *locate_operand(cpl_warp *warp, const cpl_op *op, uint32_t lane, cpl_access access) {
+    return cpl_locate(warp, op, lane, op->space, cpl_address(warp, op, lane),
+                      (uint32_t)op->count * op->bytes, access);
+}
+
+/* One move of up to 16 bytes, so that other threads see all of a value or none of it. */
+static void move_whole(void *to, const void *from, uint32_t bytes) {
+    switch (bytes) {
+    case 4:
+        memcpy(to, from, 4);
+        break;
+    case 8:
+        memcpy(to, from, 8);
+        break;
+    case 16:
+        memcpy(to, from, 16);
+        break;
+    default:
+        memcpy(to, from, bytes);
+    }
+}
+
+cpl_flow cpl_step_load(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
+    FOR_LANES(lane, lanes) {
+        const char *from = locate_operand(warp, op, lane, ACCESS_READ);
+        if (!from)
+            return FLOW_STOP;
+        char values[40] = {0};
+        move_whole(values, from, (uint32_t)op->count * op->bytes);
+        for (size_t i = 0; i < op->count; i++) {
+            uint64_t value;
+            memcpy(&value, values + i * op->bytes, sizeof value);
+            cpl_set(warp, op->results[i], lane, cpl_extend(value, op->form.types[0]));
+        }
+    }
+    if (op->is_strong) {
+        atomic_thread_fence(memory_order_acquire);
+        warp->polls++;
+    }
+    return FLOW_NEXT;
+}
+
+cpl_flow cpl_step_store(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
+    atomic_thread_fence(memory_order_release);
+    FOR_LANES(lane, lanes) {
+        char *to = locate_operand(warp, op, lane, ACCESS_WRITE), values[40];
+        if (!to)
+            return FLOW_STOP;
+        for (size_t i = 0; i < op->count; i++) {
+            uint64_t value = cpl_get(warp, op->sources[1 + i], lane);
+            memcpy(values + i * op->bytes, &value, sizeof value);
+        }
+        move_whole(to, values, (uint32_t)op->count * op->bytes);
+    }
+    return FLOW_NEXT;
+}
+
+/* cp.async, done at once. The sources are the shared address, the global one, its offset, and how
+ * many bytes to read; the rest is filled with zeros. */
+cpl_flow cpl_step_copy(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
+    FOR_LANES(lane, lanes) {
+        char *to = locate_operand(warp, op, lane, ACCESS_WRITE);
+        if (!to)
+            return FLOW_STOP;
+        uint64_t start = cpl_get(warp, op->sources[1], lane) + cpl_get(warp, op->sources[2], lane);
+        uint64_t count = cpl_get(warp, op->sources[3], lane);
+        for (uint32_t i = 0; i < op->bytes; i++) {
+            const char *from =
+                i < count ? cpl_locate(warp, op, lane, PTX_GLOBAL, start + i, 1, ACCESS_READ) : "";
+            if (!from)
+                return FLOW_STOP;
+            to[i] = *from;
+        }
+    }
+    return FLOW_NEXT;
+}
+
+static uint64_t atomic_result(const cpl_op *op, uint64_t old, uint64_t b, uint64_t c) {
+    if (op->lane_function)
+        return op->lane_function(op, &(cpl_lane){old, b});
+    b = cpl_extend(b, op->form.types[0]);
+    if (HAS(cas))
+        return old == b ? c : old;
+    if (HAS(inc))
+        return old >= b ? 0 : old + 1;
+    if (HAS(dec))
+        return old == 0 || old > b ? b : old - 1;
+    return b;
+}
+
+#define UPDATE_ATOMICALLY(type)                                                            \
+    do {                                                                                   \
+        type seen = __atomic_load_n((type *)where, __ATOMIC_RELAXED); /* NOLINT: a type */ \
+        while (!__atomic_compare_exchange_n((type *)where, &seen,     /* NOLINT: a type */ \
+                                            (type)atomic_result(op, seen, b, c), true,     \
+                                            __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))           \
+            ;                                                                              \
+        old = seen;                                                                        \
+    } while (0)
+
+cpl_flow cpl_step_atomic(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
+    FOR_LANES(lane, lanes) {
+        void *where = locate_operand(warp, op, lane, ACCESS_ATOMIC);
+        if (!where)
+            return FLOW_STOP;
+        uint64_t b = cpl_get(warp, op->sources[1], lane), c = cpl_get(warp, op->sources[2], lane);
+        uint64_t old;
+        if (op->bytes == 2)
+            UPDATE_ATOMICALLY(uint16_t);
+        else if (op->bytes == 4)
+            UPDATE_ATOMICALLY(uint32_t);
+        else
+            UPDATE_ATOMICALLY(uint64_t);
+        cpl_set(warp, op->results[0], lane, old);
+    }
+    warp->polls += HAS(cas) || HAS(exch) ? POLL_COST_OF_LOCK : 1;
+    return FLOW_NEXT;
+}

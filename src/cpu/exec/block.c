@@ -1,0 +1,160 @@
+/* Running the warps of a block in turn. A warp gets its registers when it starts and gives them
+ * back when it ends, so a kernel without barriers keeps one set in the cache. */
+#include "cpu/exec/machine.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void fill_row(uint32_t *row, uint32_t value) {
+    for (int lane = 0; lane < LANES; lane++)
+        row[lane] = value;
+}
+
+static void *zeroed(size_t bytes) {
+    void *memory = aligned_alloc(64, (bytes + 63) & ~(size_t)63);
+    return memory ? memset(memory, 0, bytes) : NULL;
+}
+
+static void number_threads(cpl_worker *worker) {
+    const cpl_launch *launch = worker->launch;
+    const uint32_t *shape = launch->block;
+    if (memcmp(worker->block_shape, shape, sizeof worker->block_shape) == 0)
+        return;
+    memcpy(worker->block_shape, shape, sizeof worker->block_shape);
+    for (uint32_t thread = 0; thread < launch->warp_count * LANES; thread++) {
+        uint32_t(*rows)[LANES] = worker->warp_rows[thread / LANES];
+        rows[WARP_TID][thread % LANES] = thread % shape[0];
+        rows[WARP_TID + 1][thread % LANES] = thread / shape[0] % shape[1];
+        rows[WARP_TID + 2][thread % LANES] = thread / shape[0] / shape[1];
+        rows[WARP_ID][thread % LANES] = thread / LANES;
+    }
+}
+
+static void set_special_registers(const cpl_worker *worker, cpl_block *block, uint64_t index) {
+    const cpl_launch *launch = worker->launch;
+    uint32_t values[BLOCK_ROWS] = {[BLOCK_DYNAMIC_SHARED] = launch->dynamic_shared,
+                                   [BLOCK_TOTAL_SHARED] =
+                                       launch->dynamic_shared + launch->kernel->shared_bytes,
+                                   [BLOCK_SMID] = worker->index % cpl_cpu.multiprocessors,
+                                   [BLOCK_NSMID] = cpl_cpu.multiprocessors,
+                                   [BLOCK_WORKSPACE_HIGH] = (uint32_t)(launch->workspace >> 32),
+                                   [BLOCK_WORKSPACE_LOW] = (uint32_t)launch->workspace};
+    for (int axis = 0; axis < 3; axis++) {
+        values[BLOCK_CTAID + axis] = (uint32_t)(index % launch->grid[axis]);
+        values[BLOCK_NTID + axis] = launch->block[axis];
+        values[BLOCK_NCTAID + axis] = launch->grid[axis];
+        index /= launch->grid[axis];
+    }
+    for (int row = 0; row < BLOCK_ROWS; row++)
+        if (block->rows[row][0] != values[row])
+            fill_row(block->rows[row], values[row]);
+}
+
+cpl_block *cpl_block_begin(cpl_worker *worker, uint64_t index) {
+    cpl_launch *launch = worker->launch;
+    if (!worker->spare_blocks)
+        worker->spare_blocks = zeroed(sizeof(cpl_block));
+    cpl_block *block = worker->spare_blocks;
+    if (!block)
+        return NULL;
+    size_t shared_bytes = launch->kernel->shared_storage + launch->dynamic_shared;
+    if (shared_bytes > block->shared_capacity) {
+        free(block->shared);
+        block->shared = zeroed(shared_bytes);
+        block->shared_capacity = block->shared ? shared_bytes : 0;
+        if (!block->shared)
+            return NULL;
+    }
+    worker->spare_blocks = block->next;
+    block->next = NULL;
+    block->launch = launch;
+    block->started = block->running = 0;
+    number_threads(worker);
+    set_special_registers(worker, block, index);
+    return block;
+}
+
+static bool start_warp(cpl_worker *worker, cpl_block *block) {
+    const cpl_function *kernel = block->launch->kernel;
+    if (!worker->spare_warps)
+        worker->spare_warps = zeroed(sizeof(cpl_warp));
+    cpl_warp *warp = worker->spare_warps;
+    if (warp && kernel->frame_bytes > warp->frame_capacity) {
+        free(warp->root.frame);
+        warp->root.frame = zeroed(kernel->frame_bytes);
+        warp->frame_capacity = warp->root.frame ? kernel->frame_bytes : 0;
+    }
+    if (!warp || !warp->root.frame || !cpl_warp_reserve_local(warp, kernel->local_bytes))
+        return false;
+    worker->spare_warps = warp->next;
+    warp->index = block->started++;
+    uint32_t threads = block->launch->threads - warp->index * LANES;
+    warp->alive = warp->root.lanes = threads < LANES ? (1u << threads) - 1 : ALL_LANES;
+    warp->lanes = warp->polls = warp->at_warp_sync = warp->at_barrier = warp->failed_launches = 0;
+    warp->root.function = kernel;
+    warp->groups[0] = (cpl_group){kernel->ops, &warp->root, warp->alive};
+    warp->group_count = 1;
+    warp->block = block;
+    warp->worker = worker;
+    warp->banks[BANK_CONSTANT] = kernel->program->constants;
+    warp->banks[BANK_WARP] = (char *)worker->warp_rows[warp->index];
+    warp->banks[BANK_BLOCK] = (char *)block->rows;
+    block->warps[warp->index] = warp;
+    block->running |= 1u << warp->index;
+    return true;
+}
+
+static void end_warp(cpl_worker *worker, cpl_block *block, cpl_warp *warp) {
+    block->running &= ~(1u << warp->index);
+    warp->next = worker->spare_warps;
+    worker->spare_warps = warp;
+}
+
+static cpl_outcome run_warp(cpl_worker *worker, cpl_block *block, uint32_t index) {
+    if (index == block->started && !start_warp(worker, block)) {
+        cpl_launch_abandon(block->launch, CUDA_ERROR_OUT_OF_MEMORY);
+        return RUN_FAILED;
+    }
+    if (!(block->running >> index & 1))
+        return RUN_ENDED;
+    cpl_warp *warp = block->warps[index];
+    cpl_outcome outcome = cpl_warp_run(warp);
+    if (outcome == RUN_ENDED)
+        end_warp(worker, block, warp);
+    return --worker->countdown < 0 && !cpl_worker_poll(worker) ? RUN_FAILED : outcome;
+}
+
+cpl_outcome cpl_block_run(cpl_worker *worker, cpl_block *block) {
+    do {
+        bool has_yielded = false;
+        block->has_progressed = false;
+        for (uint32_t index = 0; index < block->launch->warp_count; index++) {
+            cpl_outcome outcome = run_warp(worker, block, index);
+            if (outcome == RUN_FAILED)
+                return RUN_FAILED;
+            has_yielded |= outcome == RUN_YIELDED;
+        }
+        if (has_yielded)
+            return RUN_YIELDED;
+    } while (block->running && block->has_progressed);
+    if (!block->running)
+        return RUN_ENDED;
+    cpl_fault_deadlock(block);
+    return RUN_FAILED;
+}
+
+void cpl_block_end(cpl_worker *worker, cpl_block *block) {
+    FOR_LANES(index, block->running) {
+        cpl_warp *warp = block->warps[index];
+        if (warp->lanes)
+            cpl_warp_unwind(warp->call, warp->lanes);
+        for (uint32_t i = 0; i < warp->group_count; i++)
+            cpl_warp_unwind(warp->groups[i].call, warp->groups[i].lanes);
+        end_warp(worker, block, warp);
+    }
+    FOR_LANES(id, block->used_barriers)
+    block->barriers[id] = (cpl_barrier){0};
+    block->used_barriers = 0;
+    block->next = worker->spare_blocks;
+    worker->spare_blocks = block;
+}

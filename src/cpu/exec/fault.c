@@ -1,0 +1,85 @@
+/* Reports of faults, in the user's terms. */
+#include "cpu/exec/machine.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+void cpl_describe_place(const cpl_op *op, char *text, size_t capacity) {
+    const ptx_location *place = op->source->location;
+    while (place && place->inlined_at && !(place->file->text && place->line))
+        place = place->inlined_at;
+    if (!place) {
+        snprintf(text, capacity, "line %u of the PTX: %s", op->source->line, op->source->opcode);
+        return;
+    }
+    int length = 0;
+    const char *line = cpl_ptx_source_line(place, &length);
+    snprintf(text, capacity, "%s:%u%s%.*s", place->file->name, place->line, line ? ": " : "",
+             length, line ? line : "");
+}
+
+void cpl_describe_thread(const cpl_launch *launch, uint32_t thread, char *text, size_t capacity) {
+    const uint32_t *shape = launch->block;
+    snprintf(text, capacity, "thread (%u, %u, %u)", thread % shape[0], thread / shape[0] % shape[1],
+             thread / shape[0] / shape[1]);
+}
+
+cpl_flow cpl_launch_abandon(cpl_launch *launch, CUresult result) {
+    int none = CUDA_SUCCESS;
+    atomic_compare_exchange_strong(&launch->result, &none, result);
+    return FLOW_STOP;
+}
+
+static void add_place(cpl_text *report, const char *lead, const cpl_op *op) {
+    char place[320];
+    cpl_describe_place(op, place, sizeof place);
+    cpl_text_printf(report, "\n  %s %s", lead, place);
+}
+
+cpl_flow cpl_fault(const cpl_warp *warp, const cpl_op *op, uint32_t lane, CUresult result,
+                   const char *detail, const char *headline, ...) {
+    enum { SHOWN_CALLERS = 3 };
+    cpl_launch *launch = warp->block->launch;
+    int none = CUDA_SUCCESS;
+    if (!atomic_compare_exchange_strong(&launch->result, &none, result))
+        return FLOW_STOP;
+    char what[400], thread[64];
+    va_list arguments;
+    va_start(arguments, headline);
+    vsnprintf(what, sizeof what, headline, arguments);
+    va_end(arguments);
+    cpl_text *report = &launch->report;
+    cpl_text_printf(report, "%s in kernel '%.200s'", what, launch->kernel->symbol->name);
+    add_place(report, "at", op);
+    const cpl_call *call = warp->call;
+    for (int i = 0; i < SHOWN_CALLERS && call->caller; i++, call = call->caller)
+        add_place(report, "called from", call->site);
+    cpl_describe_thread(launch, warp->index * LANES + lane, thread, sizeof thread);
+    const cpl_block *block = warp->block;
+    cpl_text_printf(report, "\n  by %s of block (%u, %u, %u)", thread, block->rows[BLOCK_CTAID][0],
+                    block->rows[BLOCK_CTAID + 1][0], block->rows[BLOCK_CTAID + 2][0]);
+    if (detail)
+        cpl_text_printf(report, "\n  %s", detail);
+    return FLOW_STOP;
+}
+
+void cpl_fault_deadlock(const cpl_block *block) {
+    cpl_warp *first = block->warps[cpl_first_lane(block->running)];
+    const cpl_group *stuck = &first->groups[0];
+    char detail[512] = "every thread that is left waits here, for threads that never come";
+    FOR_LANES(index, block->running) {
+        const cpl_warp *warp = block->warps[index];
+        for (const cpl_group *other = warp->groups; other < warp->groups + warp->group_count;
+             other++)
+            if (other->pc != stuck->pc) {
+                char thread[64], place[320];
+                cpl_describe_thread(block->launch, index * LANES + cpl_first_lane(other->lanes),
+                                    thread, sizeof thread);
+                cpl_describe_place(other->pc - 1, place, sizeof place);
+                snprintf(detail, sizeof detail, "%s waits elsewhere, at %s", thread, place);
+            }
+    }
+    cpl_warp_enter(first, stuck->call);
+    cpl_fault(first, stuck->pc - 1, cpl_first_lane(stuck->lanes), CUDA_ERROR_LAUNCH_FAILED, detail,
+              "barrier deadlock");
+}

@@ -1,0 +1,231 @@
+/* The state of a running kernel.
+ *
+ * Lanes of a warp that are at one instruction of one call form a group. The deepest group with the
+ * lowest program counter runs, so that the others wait for it where their paths join. */
+#ifndef CPL_CPU_EXEC_MACHINE_H
+#define CPL_CPU_EXEC_MACHINE_H
+
+#include "base/text.h"
+#include "cpu/allocation.h"
+
+#include <pthread.h>
+
+#define FOR_LANES(lane, lanes)                                               \
+    for (uint32_t rest_##lane = (lanes), lane = 0;                           \
+         rest_##lane && (lane = (uint32_t)__builtin_ctz(rest_##lane), true); \
+         rest_##lane &= rest_##lane - 1)
+
+enum { BARRIERS = 16, CACHED_ALLOCATIONS = 64 };
+/* A warp that has polled memory this much lets others run at its next backward branch. */
+enum { POLL_LIMIT = 64, POLL_COST_OF_LOCK = 16 };
+
+typedef struct cpl_launch {
+    const cpl_function *kernel;
+    uint32_t grid[3], block[3], dynamic_shared;
+    const char *parameters;
+    bool is_cooperative;
+    size_t heap_limit;
+    CUcontext context;
+    int device;
+
+    uint32_t threads, warp_count;
+    uint64_t block_count, workspace, started_at;
+    atomic_int result;
+    pthread_mutex_t lock; /* guards what follows */
+    cpl_text output, report;
+    struct cpl_child *children, **last_child;
+    _Alignas(64) _Atomic uint64_t next_block;
+} cpl_launch;
+
+/* A launch made by a kernel. It runs when its parent's grid has ended. */
+typedef struct cpl_child {
+    struct cpl_child *next;
+    const cpl_function *kernel;
+    uint32_t grid[3], block[3], dynamic_shared;
+    cpl_allocation *parameters;
+    bool is_launched, is_tail;
+} cpl_child;
+
+typedef struct cpl_call {
+    const cpl_function *function;
+    char *frame;
+    struct cpl_call *caller;
+    const cpl_op *site;
+    uint32_t lanes, depth, local_start;
+} cpl_call;
+
+typedef enum cpl_group_state {
+    GROUP_READY,
+    GROUP_YIELDED,
+    GROUP_AT_WARP_SYNC, /* in the last two, the instruction that waits is pc[-1] */
+    GROUP_AT_BARRIER
+} cpl_group_state;
+
+typedef struct cpl_group {
+    const cpl_op *pc;
+    cpl_call *call;
+    uint32_t lanes;
+    uint8_t state, barrier;
+} cpl_group;
+
+struct cpl_warp {
+    char *banks[BANK_COUNT];
+    /* The running group, and the place where it would meet another. */
+    const cpl_op *pc, *stop;
+    cpl_call *call;
+    uint32_t lanes, alive, index, carry, polls, group_count;
+    uint32_t at_warp_sync, at_barrier, failed_launches;
+    struct cpl_block *block;
+    struct cpl_worker *worker;
+    cpl_call root;
+    char *local; /* each lane's stack, `local_stride` apart */
+    uint32_t frame_capacity, local_stride;
+    struct cpl_warp *next;
+    cpl_group groups[LANES];
+    uint32_t members[LANES];
+    uint64_t offered[LANES];
+};
+
+typedef struct cpl_barrier {
+    uint32_t warps; /* a bit for each that waits */
+    uint32_t arrivals, expected, votes, voters;
+} cpl_barrier;
+
+typedef struct cpl_block {
+    _Alignas(64) uint32_t rows[BLOCK_ROWS][LANES];
+    cpl_launch *launch;
+    uint32_t started, running; /* a count of warps; a bit for each that has not ended */
+    uint32_t used_barriers;
+    bool has_progressed;
+    char *shared;
+    size_t shared_capacity;
+    struct cpl_race_state *races;
+    struct cpl_block *next;
+    cpl_warp *warps[MAX_WARPS];
+    cpl_barrier barriers[BARRIERS];
+} cpl_block;
+
+/* What one host thread keeps from launch to launch. */
+typedef struct cpl_worker {
+    _Alignas(64) uint32_t warp_rows[MAX_WARPS][WARP_ROWS][LANES];
+    uint32_t block_shape[3]; /* that `warp_rows` are for */
+    cpl_launch *launch;
+    unsigned index; /* 0 is the thread that launched */
+    int countdown;  /* of backward branches and warps, to the next cpl_worker_poll */
+    cpl_allocation *cached[CACHED_ALLOCATIONS];
+    cpl_warp *spare_warps;
+    cpl_block *spare_blocks;
+} cpl_worker;
+
+static inline void *cpl_row(const cpl_warp *warp, cpl_slot slot) {
+    return warp->banks[slot & SLOT_BANK] + (slot & ~(cpl_slot)SLOT_FLAGS);
+}
+
+static inline uint64_t cpl_get(const cpl_warp *warp, cpl_slot slot, uint32_t lane) {
+    const void *row = cpl_row(warp, slot);
+    uint64_t value =
+        slot & SLOT_WIDE ? ((const uint64_t *)row)[lane] : ((const uint32_t *)row)[lane];
+    return value ^ (slot & SLOT_NEGATED) / SLOT_NEGATED;
+}
+
+static inline void cpl_set(const cpl_warp *warp, cpl_slot slot, uint32_t lane, uint64_t value) {
+    if (slot & SLOT_WIDE)
+        ((uint64_t *)cpl_row(warp, slot))[lane] = value;
+    else
+        ((uint32_t *)cpl_row(warp, slot))[lane] = (uint32_t)value;
+}
+
+/* The low bits of `value` that `type` has, extended by its sign or by zeros. */
+static inline uint64_t cpl_extend(uint64_t value, ptx_type type) {
+    unsigned spare = (64 - ptx_bits(type)) & 63;
+    return ptx_is_signed(type) ? (uint64_t)((int64_t)(value << spare) >> spare)
+                               : value << spare >> spare;
+}
+
+static inline uint32_t cpl_first_lane(uint32_t lanes) {
+    return (uint32_t)__builtin_ctz(lanes);
+}
+
+/* A variable of `call` in a lane's local memory. */
+static inline char *cpl_local_variable(const cpl_warp *warp, const cpl_call *call, uint32_t lane,
+                                       const ptx_symbol *variable) {
+    return warp->local + (size_t)lane * warp->local_stride + call->local_start + variable->address;
+}
+
+/* grid.c: runs a launch and its children to the end. One thread at a time may call it. */
+CUresult cpl_cpu_launch_run(cpl_launch *launch);
+uint32_t cpl_max_threads(const cpl_function *kernel);
+/* Explains a shape that `kernel` cannot be launched with. */
+CUresult cpl_cpu_launch_validate(const cpl_function *kernel, const uint32_t grid[3],
+                                 const uint32_t block[3], uint32_t dynamic_shared);
+/* workers.c */
+void cpl_workers_run(cpl_launch *launch);
+/* False when the launch has failed or was interrupted. */
+bool cpl_worker_poll(cpl_worker *worker);
+
+/* block.c */
+typedef enum cpl_outcome { RUN_ENDED, RUN_YIELDED, RUN_BLOCKED, RUN_FAILED } cpl_outcome;
+cpl_block *cpl_block_begin(cpl_worker *worker, uint64_t index);
+cpl_outcome cpl_block_run(cpl_worker *worker, cpl_block *block);
+void cpl_block_end(cpl_worker *worker, cpl_block *block);
+
+/* warp.c */
+cpl_outcome cpl_warp_run(cpl_warp *warp);
+/* Takes `lanes` out of the running group. */
+void cpl_warp_park(cpl_warp *warp, cpl_group group);
+/* Makes the group's registers the ones that cpl_row finds. */
+static inline void cpl_warp_enter(cpl_warp *warp, cpl_call *call) {
+    warp->call = call;
+    warp->banks[BANK_FRAME] = call->frame;
+}
+bool cpl_warp_reserve_local(cpl_warp *warp, uint32_t bytes);
+/* Takes `lanes` out of `call` and its callers. */
+void cpl_warp_unwind(cpl_call *call, uint32_t lanes);
+
+/* barrier.c and collective.c: these release the waiters that exited lanes no longer hold up. */
+void cpl_barriers_review(cpl_warp *warp);
+void cpl_collectives_review(cpl_warp *warp);
+
+/* fault.c: ends the launch with a report that starts with the headline, and gives FLOW_STOP.
+ * `detail` may be NULL. */
+cpl_flow cpl_fault(const cpl_warp *warp, const cpl_op *op, uint32_t lane, CUresult result,
+                   const char *detail, const char *headline, ...) CPL_PRINTF(6)
+    __attribute__((cold));
+cpl_flow cpl_launch_abandon(cpl_launch *launch, CUresult result);
+void cpl_fault_deadlock(const cpl_block *block);
+/* "kernel.cu:12: a[i] = 0;" */
+void cpl_describe_place(const cpl_op *op, char *text, size_t capacity);
+void cpl_describe_thread(const cpl_launch *launch, uint32_t thread, char *text, size_t capacity);
+
+/* access.c */
+typedef enum cpl_access { ACCESS_READ, ACCESS_WRITE, ACCESS_ATOMIC } cpl_access;
+
+/* Addresses from `start` that lie at `host`, plus `lane_stride` for each lane. */
+typedef struct cpl_region {
+    uint64_t start, bytes;
+    char *host;
+    size_t lane_stride;
+    ptx_space space;
+    cpl_allocation *allocation;
+    const char *name;
+} cpl_region;
+
+/* The region that `address` is in or near. It is empty if there is none. */
+void cpl_region_find(cpl_warp *warp, const cpl_op *op, ptx_space space, uint64_t address,
+                     cpl_region *region);
+void cpl_region_describe(const cpl_region *region, uint64_t address, uint64_t bytes, char *text,
+                         size_t capacity);
+/* Checks one lane's access. NULL after a fault. */
+char *cpl_locate(cpl_warp *warp, const cpl_op *op, uint32_t lane, ptx_space space, uint64_t address,
+                 uint32_t bytes, cpl_access access);
+
+static inline uint64_t cpl_address_offset(const cpl_warp *warp, const cpl_op *op) {
+    return (uint64_t)op->offset + (op->is_in_frame ? warp->call->local_start : 0);
+}
+
+static inline uint64_t cpl_address(const cpl_warp *warp, const cpl_op *op, uint32_t lane) {
+    uint64_t address = cpl_get(warp, op->sources[0], lane) + cpl_address_offset(warp, op);
+    return op->space >= PTX_SHARED ? (uint32_t)address : address;
+}
+
+#endif

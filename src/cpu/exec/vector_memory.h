@@ -1,0 +1,165 @@
+/* Loads and stores whose lanes all fall in one region, checked at once. Part of vector_unit.h.
+ * Anything else, faults included, goes to the steps that take a lane at a time. */
+#ifndef CPL_CPU_EXEC_VECTOR_MEMORY_H
+#define CPL_CPU_EXEC_VECTOR_MEMORY_H
+
+#include "cpu/exec/vector_basics.h"
+
+#include <string.h>
+
+/* Where the lanes' accesses lie, from `host`. Idle lanes repeat the first active one. */
+typedef struct gathering {
+    _Alignas(32) u32 offsets[LANES];
+    cpl_region region;
+    char *host;
+    bool is_contiguous;
+} gathering;
+
+/* Offsets are kept to 31 bits, by looking only at the gigabytes around the first lane. */
+VECTOR_INLINE bool locate_lanes(cpl_warp *warp, const cpl_op *op, u32 lanes, gathering *found) {
+    enum { REACH = 1 << 30 };
+    u32 bytes = (u32)op->count * op->bytes, *offsets = found->offsets;
+    u64 first = cpl_address(warp, op, cpl_first_lane(lanes));
+    cpl_region *region = &found->region;
+    cpl_region_find(warp, op, op->space, first, region);
+    u64 into = first - region->start;
+    if (into >= region->bytes || region->bytes - into < bytes || first & (bytes - 1))
+        return false;
+    u64 before = into < REACH ? into : REACH, after = region->bytes - into - bytes;
+    u32 limit = (u32)(before + (after < REACH ? after : REACH - 1)), own = (u32)before;
+    u64 shift = cpl_address_offset(warp, op) - (first - before);
+    found->host = region->host + (into - before);
+
+    if (op->sources[0] & SLOT_WIDE) {
+        const u64 *row = cpl_row(warp, op->sources[0]);
+        EACH_LANE(i)
+        offsets[i] = (u32)(row[i] + shift) | -(u32)((u32)((row[i] + shift) >> 32) != 0);
+    } else {
+        const u32 *row = cpl_row(warp, op->sources[0]);
+        EACH_LANE(i) offsets[i] = row[i] + (u32)shift;
+    }
+    if (lanes != ALL_LANES)
+        EACH_LANE(i) offsets[i] = lanes & lane_bits[i] ? offsets[i] : own;
+    u32 outside = 0, differences = 0, gaps = 0;
+    EACH_LANE(i) {
+        outside |= offsets[i] | (limit - offsets[i]);
+        differences |= offsets[i] - own;
+        gaps |= (offsets[i] - own) ^ ((u32)i * bytes);
+    }
+    if (outside >> 31 || differences & (bytes - 1))
+        return false;
+    found->is_contiguous = !gaps && !region->lane_stride;
+    if (region->lane_stride)
+        EACH_LANE(i) offsets[i] += (u32)i * (u32)region->lane_stride;
+    return true;
+}
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): types */
+#define GATHER(Register, Memory)                              \
+    _Pragma("GCC unroll 8") for (int i = 0; i < LANES; i++) { \
+        Memory value;                                         \
+        memcpy(&value, from + offsets[i], sizeof value);      \
+        ((Register *)row)[i] = (Register)value;               \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+VECTOR void gather(void *row, bool is_wide, const char *from, const u32 *offsets, ptx_type type) {
+    unsigned bits = ptx_bits(type);
+    if (bits == 32 && !is_wide) {
+        GATHER(u32, u32)
+    } else if (bits == 64 && is_wide) {
+        GATHER(u64, u64)
+    } else if (bits == 8 && !is_wide && !ptx_is_signed(type)) {
+        GATHER(u32, uint8_t)
+    } else if (bits == 16 && !is_wide && !ptx_is_signed(type)) {
+        GATHER(u32, uint16_t)
+    } else {
+        for (int i = 0; i < LANES; i++) {
+            u64 value = 0;
+            for (unsigned byte = 0; byte < bits / 8; byte++)
+                value |= (u64)(uint8_t)from[offsets[i] + byte] << 8 * byte;
+            if (is_wide)
+                ((u64 *)row)[i] = cpl_extend(value, type);
+            else
+                ((u32 *)row)[i] = (u32)cpl_extend(value, type);
+        }
+    }
+}
+
+VECTOR_INLINE bool is_whole_row(const cpl_op *op, const gathering *found, cpl_slot slot) {
+    return found->is_contiguous && op->count == 1 && op->bytes == (slot & SLOT_WIDE ? 8 : 4);
+}
+
+VECTOR_INLINE void copy_row(void *to, const void *from, bool is_wide) {
+    typedef u32 __attribute__((may_alias)) word;
+    EACH_LANE(i)((word *)to)[i] = ((const word *)from)[i];
+    if (is_wide)
+        EACH_LANE(i)((word *)to)[LANES + i] = ((const word *)from)[LANES + i];
+}
+
+VECTOR cpl_flow load_rows(cpl_warp *warp, const cpl_op *op, u32 lanes) {
+    gathering found;
+    if (!locate_lanes(warp, op, lanes, &found))
+        return cpl_step_load(warp, op, lanes);
+    _Alignas(32) u64 scratch[LANES];
+    bool is_direct = owns_rows(warp, op, lanes);
+    for (size_t i = 0; i < op->count; i++) {
+        void *row = cpl_row(warp, op->results[i]), *to = is_direct ? row : scratch;
+        bool is_wide = op->results[i] & SLOT_WIDE;
+        if (is_whole_row(op, &found, op->results[i]))
+            copy_row(to, found.host + found.offsets[0], is_wide);
+        else
+            gather(to, is_wide, found.host + i * op->bytes, found.offsets, op->form.types[0]);
+        if (!is_direct)
+            blend(row, scratch, lanes, is_wide);
+    }
+    return FLOW_NEXT;
+}
+
+#define SCATTER(bytes) \
+    FOR_LANES(lane, lanes) memcpy(to + found.offsets[lane], row + lane * stride, bytes)
+
+VECTOR cpl_flow store_rows(cpl_warp *warp, const cpl_op *op, u32 lanes) {
+    gathering found;
+    if (!locate_lanes(warp, op, lanes, &found))
+        return cpl_step_store(warp, op, lanes);
+    for (size_t i = 0; i < op->count; i++) {
+        cpl_slot slot = op->sources[1 + i];
+        const char *row = cpl_row(warp, slot);
+        size_t stride = slot & SLOT_WIDE ? 8 : 4;
+        char *to = found.host + i * op->bytes;
+        if (is_whole_row(op, &found, slot))
+            copy_row(to + found.offsets[0], row, slot & SLOT_WIDE);
+        else if (op->bytes == 4)
+            SCATTER(4);
+        else if (op->bytes == 8)
+            SCATTER(8);
+        else if (op->bytes == 2)
+            SCATTER(2);
+        else
+            SCATTER(1);
+    }
+    return FLOW_NEXT;
+}
+
+/* Kernel parameters at an offset that the decoder has checked. */
+VECTOR cpl_flow load_parameter(cpl_warp *warp, const cpl_op *op, u32 lanes) {
+    if (!owns_rows(warp, op, lanes))
+        return load_rows(warp, op, lanes);
+    const char *from = warp->block->launch->parameters + (op->offset - PARAM_ORIGIN);
+    for (size_t n = 0; n < op->count; n++, from += op->bytes) {
+        void *row = cpl_row(warp, op->results[n]);
+        if (op->bytes == 8) {
+            u64 value;
+            memcpy(&value, from, sizeof value);
+            EACH_LANE(i)((u64 *)row)[i] = value;
+        } else {
+            u32 value;
+            memcpy(&value, from, sizeof value);
+            EACH_LANE(i)((u32 *)row)[i] = value;
+        }
+    }
+    return FLOW_NEXT;
+}
+
+#endif

@@ -1,0 +1,118 @@
+/* PTX decoded for the interpreter. A register is a row of 32 lanes, each of 32 or 64 bits.
+ * Predicates are 0 or 1, and the bits above a narrower value are unspecified. */
+#ifndef CPL_CPU_PROGRAM_H
+#define CPL_CPU_PROGRAM_H
+
+#include "ptx/ptx.h"
+
+enum { LANES = 32, ROW_BYTES = 128, MAX_WARPS = 32, MAX_THREADS = LANES * MAX_WARPS };
+#define ALL_LANES 0xffffffffu
+
+/* An operand: a byte offset, ORed with the bank that it is in and with flags. Zero is a row of the
+ * frame that takes unwanted results. */
+typedef uint32_t cpl_slot;
+enum { BANK_FRAME, BANK_CONSTANT, BANK_WARP, BANK_BLOCK, BANK_COUNT };
+enum { SLOT_BANK = 3, SLOT_WIDE = 4, SLOT_NEGATED = 8, SLOT_FLAGS = ROW_BYTES - 1 };
+
+/* The rows of special registers. */
+enum { WARP_TID, WARP_ID = 3, WARP_ROWS };
+enum {
+    BLOCK_CTAID,
+    BLOCK_NTID = 3,
+    BLOCK_NCTAID = 6,
+    BLOCK_DYNAMIC_SHARED = 9,
+    BLOCK_TOTAL_SHARED,
+    BLOCK_SMID,
+    BLOCK_NSMID,
+    BLOCK_WORKSPACE_HIGH,
+    BLOCK_WORKSPACE_LOW,
+    BLOCK_ROWS
+};
+
+/* Global and constant addresses are the host's. The other spaces have 32-bit addresses, which
+ * become generic in windows that no host address reaches. */
+#define SPACE_WINDOW(space) (0x4000000000000000u + ((uint64_t)(space) << 40))
+enum { PARAM_ORIGIN = 0x1000, LOCAL_ORIGIN = 0x100000 };
+/* Each shared variable has a span of addresses to itself, so that overruns meet no other. */
+enum { SHARED_SPAN_BITS = 20, SHARED_SPANS = 2048, SHARED_ORIGIN = 1 << (SHARED_SPAN_BITS - 1) };
+enum { SPAN_DYNAMIC = 1, SPAN_RESERVED, SPAN_FIRST_VARIABLE, RESERVED_SHARED_BYTES = 1024 };
+#define SHARED_ADDRESS(span) (((uint64_t)(span) << SHARED_SPAN_BITS) + SHARED_ORIGIN)
+
+typedef struct cpl_op cpl_op;
+typedef struct cpl_warp cpl_warp;
+
+typedef enum cpl_flow {
+    FLOW_NEXT,
+    FLOW_SWITCH, /* some lanes have left the running group */
+    FLOW_STOP    /* the launch has failed */
+} cpl_flow;
+
+/* One lane's sources. `second` is the result after "|". */
+typedef struct cpl_lane {
+    uint64_t a, b, c, d, second;
+    bool carry;
+} cpl_lane;
+
+typedef void cpl_row_function(void *result, const void *a, const void *b, const void *c);
+typedef cpl_flow cpl_step(cpl_warp *warp, const cpl_op *op, uint32_t lanes);
+typedef uint64_t cpl_lane_function(const cpl_op *op, cpl_lane *lane);
+
+/* It works on whole rows if it has `rows`, branches if it has a `target`, or else takes a `step`.
+ */
+struct cpl_op {
+    cpl_row_function *rows;
+    const cpl_op *target;
+    cpl_step *step;
+    cpl_slot guard, results[5], sources[8];
+    bool overwrites; /* no other lane needs what the results hold */
+    uint8_t space, count, bytes;
+    bool is_strong;   /* a memory access that other threads may watch */
+    bool is_in_frame; /* the address is relative to the call's local memory */
+    int64_t offset;
+    cpl_lane_function *lane_function;
+    ptx_form form;
+    const ptx_instruction *source;
+};
+
+/* The state of a function that a ptx_symbol's `address` points to. */
+typedef struct cpl_function {
+    const ptx_symbol *symbol;
+    struct cpl_program *program;
+    cpl_op *ops;
+    uint32_t frame_bytes, local_bytes, parameter_bytes;
+    /* For kernels: where each shared span lies in a block's memory. Unused spans are empty. */
+    struct cpl_shared_span {
+        uint32_t offset, bytes;
+        const char *name;
+    } *spans;
+    uint32_t shared_bytes, shared_storage, max_dynamic_shared;
+    int carveout;
+} cpl_function;
+
+typedef struct cpl_program {
+    ptx_heap heap;
+    ptx_module module;
+    cpl_function *functions;
+    size_t function_count;
+    char *constants;
+    uint32_t span_count;
+    size_t const_bytes;
+} cpl_program;
+
+/* The row functions and the steps that gain from vector instructions, built for one processor. */
+typedef struct cpl_vector_unit {
+    /* `widths` has '4' or '8' for the result and each source. `opcodes` are between blanks. */
+    const struct cpl_row_entry {
+        const char *opcodes, *widths;
+        cpl_row_function *function;
+    } *entries;
+    cpl_step *load, *store, *load_parameter;
+    /* Runs the warp's current group until it has to be scheduled again. */
+    cpl_flow (*run)(cpl_warp *warp);
+} cpl_vector_unit;
+
+extern const cpl_vector_unit cpl_vector_portable;
+/* NULL where the processor lacks AVX2. */
+const cpl_vector_unit *cpl_vector_avx2(void);
+
+#endif

@@ -1,0 +1,36 @@
+/* What the environment says about the CPU device; see docs/cpu-device.md. */
+#ifndef CPL_CPU_SETTINGS_H
+#define CPL_CPU_SETTINGS_H
+
+#include "cpu/program.h"
+#include "driver/driver.h"
+
+enum { MAX_DEVICES = 8, MAX_WORKERS = 256 };
+enum { MAX_STATIC_SHARED = 48 * 1024, MAX_SHARED = 163 * 1024, MAX_CONST_BYTES = 64 * 1024 };
+enum { MAX_CALL_DEPTH = 1024, MAX_LOCAL_BYTES = 512 * 1024, MAX_PARAMETER_BYTES = 32764 };
+
+/* Fixed by cuInit. */
+extern struct cpl_cpu_settings {
+    size_t memory_bytes;
+    unsigned devices, workers, multiprocessors;
+    bool checks;
+    const cpl_vector_unit *vector;
+} cpl_cpu;
+
+CUresult cpl_cpu_read_settings(void);
+
+/* Keeps the explanation for the driver table's failure_detail, and gives `result`. */
+#define cpl_cpu_fail(result, ...) (cpl_cpu_explain(__VA_ARGS__), (CUresult)(result))
+void cpl_cpu_explain(const char *format, ...) CPL_PRINTF(1) __attribute__((cold));
+const char *cpl_cpu_take_explanation(void);
+
+#define CPL_CPU_TRY(call)           \
+    do {                            \
+        CUresult tried_ = (call);   \
+        if (tried_ != CUDA_SUCCESS) \
+            return tried_;          \
+    } while (0)
+
+uint64_t cpl_cpu_nanoseconds(void);
+
+#endif
