@@ -9,6 +9,7 @@
 #include <cupola/context.h>
 #include <cupola/copy.h>
 #include <cupola/cuda_array.h>
+#include <cupola/curand.h>
 #include <cupola/device.h>
 #include <cupola/dtype.h>
 #include <cupola/elementwise.h>

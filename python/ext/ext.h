@@ -113,6 +113,7 @@ void *ext_uninitialized(void *self);
     X(interop) \
     X(gl) \
     X(profile) \
+    X(curand) \
     X(array)
 /* clang-format on */
 
