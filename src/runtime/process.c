@@ -1,6 +1,7 @@
 #include "runtime/process.h"
 
 #include "compile/compile.h"
+#include "cpu/cpu.h"
 #include "runtime/deferred.h"
 #include "runtime/lifetime.h"
 #include "runtime/profile.h"
@@ -8,9 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* Absent from a build without the CPU device. */
-__attribute__((weak)) void cpl_cpu_fill_driver(cpl_driver_table *table);
 
 _Atomic(cpl_phase) cpl_process_phase;
 atomic_int cpl_deferred_count;
@@ -68,8 +66,6 @@ static cupola_status choose_driver(cpl_driver_table *table) {
               "(CUPOLA_DEVICE=cpu hides this note)\n",
               stderr);
     }
-    if (!cpl_cpu_fill_driver)
-        return cpl_fail(CUPOLA_ERROR_UNSUPPORTED, "this build has no CPU device");
     cpl_cpu_fill_driver(table);
     return CUPOLA_OK;
 }
