@@ -10,13 +10,14 @@
 #include <string.h>
 
 /* These caps bound the size of kernels, and so the number of different ones that a loop needs. */
-enum { MAX_DEPTH = 32, MAX_WAITING = 128, MAX_COMPANION_MISSES = 2 };
+enum { MAX_DEPTH = 48, MAX_WAITING = 256, MAX_COMPANION_MISSES = 2 };
 enum { MAX_EXCESS_BYTES = 64 << 20, NOTABLE_BYTES = MAX_EXCESS_BYTES / MAX_WAITING / 2 };
 
 /* A locked queue, the stream of its work, and room for one job. */
 typedef struct runner {
     cpl_queue *queue;
     cupola_stream *stream;
+    int64_t horizon; /* the serial of the newest node that may join a kernel unasked */
     cpl_fuser fuser;
 } runner;
 
@@ -62,12 +63,13 @@ static cupola_status complete_terms_singly(runner *run, const cpl_expression *ex
     return CUPOLA_OK;
 }
 
-static void add_companions(cpl_fuser *fuser, const cpl_node *node) {
+static void add_companions(runner *run, const cpl_node *node) {
     int misses = 0;
-    for (cpl_node *next = node->newer; next && fuser->may_share && misses < MAX_COMPANION_MISSES;
+    for (cpl_node *next = node->newer; next && next->serial <= run->horizon &&
+                                       run->fuser.may_share && misses < MAX_COMPANION_MISSES;
          next = next->newer)
         if (cpl_node_is_live(next))
-            misses += !cpl_fuse_companion(fuser, next);
+            misses += !cpl_fuse_companion(&run->fuser, next);
 }
 
 /* Runs the nodes of a job that was declined. */
@@ -87,7 +89,7 @@ static cupola_status advance(runner *run, cpl_node *node, bool with_companions) 
         with_companions = false;
     }
     if (with_companions)
-        add_companions(&run->fuser, node);
+        add_companions(run, node);
     bool declined;
     cupola_status status = launch(run, NULL, &declined);
     if (status != CUPOLA_OK && run->fuser.stored_count > 1 && status != CUPOLA_ERROR_INTERRUPTED)
@@ -134,6 +136,7 @@ static cupola_status flush_all(void) {
     runner run;
     for (int q = 0; q < CPL_QUEUE_COUNT; q++) {
         run.queue = &cpl_queues[q];
+        run.horizon = INT64_MAX;
         if (atomic_load_explicit(&run.queue->length, memory_order_acquire) == 0)
             continue;
         cpl_lock(&run.queue->mutex);
@@ -147,6 +150,7 @@ static cupola_status flush_all(void) {
 /* Takes the lock, even if it fails, and runs what another stream has left waiting. */
 static cupola_status begin(runner *run, const cpl_operation *operation) {
     run->queue = cpl_queue_of(operation->context);
+    run->horizon = INT64_MAX;
     cpl_lock(&run->queue->mutex);
     cupola_status status = run->queue->stream == operation->stream ? CUPOLA_OK : flush(run);
     run->stream = operation->stream;
@@ -300,9 +304,26 @@ static bool reads_eager_memory(const cpl_expression *expression) {
     return false;
 }
 
+/* Runs the older half. The newest nodes may be the temporaries of an unfinished expression, and a
+ * cut at a different place in each round of a loop would need a different kernel each time. */
+static cupola_status shorten(runner *run) {
+    cpl_queue *queue = run->queue;
+    cupola_status status = CUPOLA_OK;
+    int64_t last = queue->newest->serial - MAX_WAITING / 2;
+    run->horizon = last + MAX_WAITING / 8;
+    for (cpl_node *node;
+         status == CUPOLA_OK && (node = oldest_live(queue)) && node->serial <= last;)
+        status = advance(run, node, true);
+    run->horizon = INT64_MAX;
+    return status;
+}
+
+static bool is_full(const cpl_queue *queue) {
+    return atomic_load_explicit(&queue->length, memory_order_relaxed) >= MAX_WAITING;
+}
+
 static bool is_over_a_cap(const cpl_queue *queue, const cpl_expression *expression) {
-    return atomic_load_explicit(&queue->length, memory_order_relaxed) >= MAX_WAITING ||
-           cpl_expression_depth(expression) > MAX_DEPTH ||
+    return is_full(queue) || cpl_expression_depth(expression) > MAX_DEPTH ||
            (expression->target.buffer->size >= NOTABLE_BYTES &&
             cpl_queue_excess_bytes(queue) > MAX_EXCESS_BYTES);
 }
@@ -316,6 +337,8 @@ static cupola_status defer(runner *run, const cpl_expression *expression) {
     if (!cupola_fusion_is_enabled() || reads_eager_memory(expression))
         return write_target(run, expression);
     pthread_once(&once, become_the_runner);
+    if (is_full(run->queue))
+        CPL_TRY(shorten(run));
     if (is_over_a_cap(run->queue, expression))
         CPL_TRY(flush(run));
     return cpl_queue_add(run->queue, run->stream, expression);

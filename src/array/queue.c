@@ -34,14 +34,38 @@ static void count(atomic_int *counter, int change) {
                           memory_order_release);
 }
 
+enum { USUAL_NDIM = 3 };
+
+static cpl_node *take_node(cpl_queue *queue, int ndim) {
+    cpl_node *node = queue->spare;
+    if (!node || ndim > USUAL_NDIM)
+        return cpl_malloc(sizeof *node + (2 + CPL_MAX_OPERANDS) * sizeof(int64_t) *
+                                             (size_t)cpl_max(ndim, USUAL_NDIM));
+    queue->spare = node->newer;
+    return node;
+}
+
+static void give_node(cpl_queue *queue, cpl_node *node) {
+    if (node->expression.ndim > USUAL_NDIM) {
+        free(node);
+        return;
+    }
+    node->newer = queue->spare;
+    queue->spare = node;
+}
+
 cupola_status cpl_queue_add(cpl_queue *queue, cupola_stream *stream,
                             const cpl_expression *expression) {
     int ndim = expression->ndim;
-    cpl_node *node =
-        cpl_malloc(sizeof *node + (size_t)((2 + expression->term_count) * ndim) * sizeof(int64_t));
+    cpl_node *node = take_node(queue, ndim);
     if (!node)
         return CUPOLA_ERROR_OUT_OF_MEMORY;
-    *node = (cpl_node){queue->newest, NULL, *expression, cpl_expression_depth(expression)};
+    node->older = queue->newest;
+    node->newer = NULL;
+    node->expression = *expression;
+    node->serial = queue->newest ? queue->newest->serial + 1 : 0;
+    node->depth = cpl_expression_depth(expression);
+    node->computed = false;
     cpl_expression *kept = &node->expression;
     int64_t *room = keep_numbers(&kept->shape, ndim, node->numbers);
     room = keep_numbers(&kept->target.strides, ndim, room);
@@ -86,7 +110,7 @@ void cpl_queue_remove(cpl_queue *queue, cpl_node *node) {
     *(node->newer ? &node->newer->older : &queue->newest) = node->older;
     atomic_store_explicit(&expression->target.buffer->producer, NULL, memory_order_release);
     cupola_buffer_release(expression->target.buffer);
-    free(node);
+    give_node(queue, node);
 
     count(&queue->length, -1);
     if (!queue->oldest) {

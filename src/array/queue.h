@@ -16,9 +16,10 @@
 typedef struct cpl_node {
     struct cpl_node *older, *newer;
     cpl_expression expression;
-    int depth;     /* of the longest chain of nodes that ends here */
-    bool computed; /* inside some kernel that did not store it */
-    bool marked;   /* by cpl_queue_mark_dependents */
+    int64_t serial; /* rises by one with each node */
+    int depth;      /* of the longest chain of nodes that ends here */
+    bool computed;  /* inside some kernel that did not store it */
+    bool marked;    /* by cpl_queue_mark_dependents */
     int64_t numbers[];
 } cpl_node;
 
@@ -27,6 +28,7 @@ typedef struct cpl_queue {
     atomic_int length;
     cupola_stream *stream; /* retained while there are nodes */
     cpl_node *oldest, *newest;
+    cpl_node *spare; /* of the usual size, linked by `newer`; malloc is slow for bursts of them */
 } cpl_queue;
 
 /* Queues outlive contexts, so that an array may be released at any time. Contexts rarely share

@@ -172,7 +172,10 @@ static void choose_items(cpl_job *job, cpl_schedule *schedule) {
         /* A short row would leave most of its last warp idle. */
         bool long_rows = program->rank == 1 || schedule->row_length >= 4 * width * WARP;
         spacing = long_rows && rows_are_contiguous(job, schedule, 1) ? WARP : 0;
-        width = spacing ? width : cpl_min(width, 4);
+        /* The threads of a few columns do best side by side. */
+        bool few_columns =
+            program->skeleton == CPL_SKELETON_REDUCE_COLUMNS && schedule->row_length <= WARP;
+        width = few_columns ? 1 : spacing ? width : cpl_min(width, 4);
     }
     for (int t = 0; t < job->tensor_count && spacing; t++)
         if (moves_along_row(job, &job->tensors[t]))
@@ -318,11 +321,16 @@ void cpl_job_schedule(cpl_job *job, int multiprocessors, cpl_schedule *schedule)
         set_grid(schedule, schedule->near_items, 1, WARP, TILE_WARPS);
         break;
     case CPL_SKELETON_REDUCE_ROWS:
-        program->unroll = unroll_for(job, CPL_ROW_UNROLL);
+        /* Narrow loads need more of them in flight, and a row of an item or two has no use for any.
+         */
+        program->unroll =
+            program->rank > program->near_rank && schedule->near_items <= 2
+                ? 1
+                : unroll_for(job, CPL_ROW_UNROLL * (program->spacing == WARP ? 2 : 1));
         share_rows(program, multiprocessors, schedule);
         break;
     case CPL_SKELETON_REDUCE_COLUMNS:
-        program->unroll = unroll_for(job, CPL_COLUMN_UNROLL);
+        program->unroll = unroll_for(job, CPL_COLUMN_UNROLL * (program->width == 1 ? 2 : 1));
         share_columns(program, multiprocessors, schedule);
         break;
     }
