@@ -108,6 +108,7 @@ void *ext_uninitialized(void *self);
     X(linker) \
     X(kernel_base) \
     X(kernel) \
+    X(handler) \
     X(function) \
     X(graph) \
     X(interop) \

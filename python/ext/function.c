@@ -1,4 +1,7 @@
 /* The calls of a pycuda.driver.Function: direct, and prepared. */
+#include "allocation.h"
+#include "array/array.h"
+#include "handler.h"
 #include "keywords.h"
 #include "launch.h"
 #include "numbers.h"
@@ -10,48 +13,10 @@
 
 enum { BLOCK, GRID, STREAM, SHARED, TEXREFS, TIME_KERNEL, KEYWORD_COUNT };
 
-/* The base of ArgumentHandler, so that the call can tell handlers from other arguments. */
-static PyTypeObject handler_type = {
-    PyVarObject_HEAD_INIT(NULL, 0).tp_name = "cupola._core.ArgumentHandler",
-    .tp_basicsize = sizeof(PyObject),
-    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
-    .tp_new = PyType_GenericNew,
-};
-
+/* The check for a handler walks the bases, so the commonest arguments go first. */
 static inline bool is_handler(PyObject *object) {
-    return PyType_HasFeature(Py_TYPE(object), Py_TPFLAGS_HEAPTYPE) &&
-           PyObject_TypeCheck(object, &handler_type);
-}
-
-static int call_hook(PyObject *handler, const char *name, PyObject *stream) {
-    PyObject *result = PyObject_CallMethod(handler, name, "(O)", stream ? stream : Py_None);
-    Py_XDECREF(result);
-    return result ? 0 : -1;
-}
-
-/* The elements of the handler's host array are what the kernel will see. */
-static cupola_dtype dtype_of_handler(PyObject *handler) {
-    PyObject *array = PyObject_GetAttrString(handler, "array");
-    if (!array)
-        PyErr_Clear();
-    cupola_dtype dtype = array && PyArray_Check(array)
-                             ? ext_numeric_dtype(PyArray_DESCR((PyArrayObject *)array))
-                             : CUPOLA_NO_DTYPE;
-    Py_XDECREF(array);
-    return dtype;
-}
-
-static int read_handler(ext_launch *launch, int index, PyObject *handler, PyObject *stream) {
-    if (call_hook(handler, "pre_call", stream) < 0)
-        return -1;
-    PyObject *memory = PyObject_CallMethod(handler, "get_device_alloc", NULL);
-    cupola_argument *argument = &launch->arguments[index];
-    if (ext_call_keep(&launch->call, memory) < 0 ||
-        ext_call_argument(&launch->call, index, memory, argument) < 0)
-        return -1;
-    if (argument->dtype == CUPOLA_NO_DTYPE)
-        argument->dtype = dtype_of_handler(handler);
-    return 0;
+    PyTypeObject *type = Py_TYPE(object);
+    return type != ext_gpuarray_class && type != &ext_allocation_type && ext_handler_check(object);
 }
 
 /* Returns how many of the arguments are handlers, or -1. */
@@ -59,27 +24,13 @@ static int read_arguments(ext_launch *launch, PyObject *const *args, PyObject *s
     int handlers = 0;
     for (int i = 0; i < launch->count; i++) {
         bool handled = is_handler(args[i]);
-        if ((handled ? read_handler(launch, i, args[i], stream)
-                     : ext_call_argument(&launch->call, i, args[i], &launch->arguments[i])) < 0)
+        cupola_argument *argument = &launch->arguments[i];
+        if ((handled ? ext_handler_begin(args[i], stream, &launch->call, i, argument)
+                     : ext_call_argument(&launch->call, i, args[i], argument)) < 0)
             return -1;
         handlers += handled;
     }
     return handlers;
-}
-
-/* With no stream, a handler's post_call may count on the kernel having ended. */
-static int finish_handlers(PyObject *const *args, Py_ssize_t count, PyObject *stream) {
-    bool must_wait = ext_absent(stream);
-    for (Py_ssize_t i = 0; i < count; i++) {
-        if (!is_handler(args[i]) || !PyObject_HasAttrString(args[i], "post_call"))
-            continue;
-        if (must_wait)
-            EXT_TRY(cupola_stream_synchronize(NULL));
-        must_wait = false;
-        if (call_hook(args[i], "post_call", stream) < 0)
-            return -1;
-    }
-    return 0;
 }
 
 static int queue_and_time(ext_launch *launch, double *seconds) {
@@ -123,10 +74,11 @@ static PyObject *run(PyObject *self, ext_launch *launch, PyObject *const *args, 
     int timed = given[TIME_KERNEL] ? PyObject_IsTrue(given[TIME_KERNEL]) : 0;
     if (timed < 0 || read_shape(self, launch, given[GRID], given[BLOCK]) < 0)
         return NULL;
-    int handlers = read_arguments(launch, args, given[STREAM]);
+    PyObject *stream = given[STREAM] ? given[STREAM] : Py_None;
+    int handlers = read_arguments(launch, args, stream);
     double seconds = 0;
     if (handlers < 0 || (timed ? queue_and_time(launch, &seconds) : ext_launch_queue(launch)) < 0 ||
-        (handlers && finish_handlers(args, count, given[STREAM]) < 0))
+        (handlers && ext_handlers_finish(args, count, stream) < 0))
         return NULL;
     return timed ? PyFloat_FromDouble(seconds) : Py_NewRef(Py_None);
 }
@@ -249,5 +201,5 @@ static PyTypeObject function_type = {
 };
 
 int ext_function_register(PyObject *module) {
-    return ext_add(module, &handler_type, NULL) < 0 ? -1 : ext_add(module, &function_type, NULL);
+    return ext_add(module, &function_type, NULL);
 }

@@ -6,16 +6,24 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 /* Python's record of a signal cannot be read without the GIL. So while the main thread waits for
  * work that polls, a handler of ours stands in front of Python's and notes Ctrl-C. */
 static struct {
     pthread_mutex_t lock;
-    unsigned long main_thread;
     PyObject *get_handler, *default_handler, *signal_number;
     atomic_bool wanted, installed, pressed;
     struct sigaction previous;
 } watch = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static bool is_main_thread(void) {
+    static _Thread_local enum { UNKNOWN, MAIN, OTHER } kind;
+    if (kind == UNKNOWN)
+        kind = syscall(SYS_gettid) == getpid() ? MAIN : OTHER;
+    return kind == MAIN;
+}
 
 static void note_interrupt(int number) {
     atomic_store(&watch.pressed, true);
@@ -53,7 +61,7 @@ static bool interrupted(void) {
 
 /* A program that handles SIGINT itself may mean to go on, so its work is left to finish. */
 static bool interrupt_would_raise(void) {
-    if (PyThread_get_thread_ident() != watch.main_thread || PyErr_Occurred())
+    if (!is_main_thread() || PyErr_Occurred())
         return false;
     PyObject *handler = PyObject_CallOneArg(watch.get_handler, watch.signal_number);
     if (!handler)
@@ -72,7 +80,7 @@ static void *before_wait(void) {
 }
 
 static void after_wait(void *token) {
-    if (atomic_load(&watch.wanted) && PyThread_get_thread_ident() == watch.main_thread)
+    if (atomic_load(&watch.wanted) && is_main_thread())
         remove_watch();
     PyEval_RestoreThread(token);
 }
@@ -92,7 +100,6 @@ static void warn(const char *message) {
 }
 
 int ext_hooks_register(PyObject *Py_UNUSED(module)) {
-    watch.main_thread = PyThread_get_thread_ident();
     watch.signal_number = PyLong_FromLong(SIGINT);
     if (!watch.signal_number || !ext_import(&watch.get_handler, "_signal", "getsignal") ||
         !ext_import(&watch.default_handler, "_signal", "default_int_handler"))

@@ -36,22 +36,17 @@ static void dealloc(pool_object *self) {
     Py_TYPE(self)->tp_free(self);
 }
 
-static PyObject *allocate_from(cupola_pool *pool, PyObject *size) {
-    int64_t bytes;
-    if (ext_to_size(size, "the size", &bytes) < 0)
-        return NULL;
-    cupola_buffer *buffer;
-    EXT_ALLOCATE(cupola_buffer_allocate(pool, (uint64_t)bytes, &buffer));
-    return ext_allocation_adopt(&ext_pooled_allocation_type, buffer);
-}
-
 static PyObject *allocate(pool_object *self, PyObject *const *args, Py_ssize_t nargs,
                           PyObject *kwnames) {
     static ext_signature signature = {"allocate", {"size"}, .required = 1};
     PyObject *size;
-    if (!unwrap(self) || ext_parse(&signature, args, nargs, kwnames, &size) < 0)
+    int64_t bytes;
+    if (!unwrap(self) || ext_parse(&signature, args, nargs, kwnames, &size) < 0 ||
+        ext_to_size(size, "the size", &bytes) < 0)
         return NULL;
-    return allocate_from(self->pool, size);
+    cupola_buffer *buffer;
+    EXT_ALLOCATE(cupola_buffer_allocate(self->pool, (uint64_t)bytes, &buffer));
+    return ext_allocation_adopt(&ext_pooled_allocation_type, buffer);
 }
 
 cupola_pool *ext_pool_of_allocator(PyObject *allocator) {
@@ -109,10 +104,6 @@ static PyObject *default_pool(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(n
     return (PyObject *)self;
 }
 
-static PyObject *allocate_pooled(PyObject *Py_UNUSED(module), PyObject *size) {
-    return allocate_from(NULL, size);
-}
-
 static PyObject *pool_bin(PyObject *Py_UNUSED(module), PyObject *size) {
     int64_t bytes;
     if (ext_to_size(size, "the size", &bytes) < 0)
@@ -130,7 +121,6 @@ static PyObject *pool_bin_bytes(PyObject *Py_UNUSED(module), PyObject *number) {
 int ext_pool_register(PyObject *module) {
     static PyMethodDef functions[] = {
         EXT_NO_ARGUMENTS("default_pool", default_pool, NULL),
-        EXT_ONE_ARGUMENT("allocate_pooled", allocate_pooled, NULL),
         EXT_ONE_ARGUMENT("pool_bin", pool_bin, "Return the bin that serves a size."),
         EXT_ONE_ARGUMENT("pool_bin_bytes", pool_bin_bytes, "Return the size of a bin's blocks."),
         {0},

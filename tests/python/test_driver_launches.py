@@ -105,6 +105,17 @@ def test_a_handler_of_ones_own(scale):
     assert handler.total == 8 and seconds > 0
 
 
+def test_a_subclass_of_in_out_can_choose_its_memory(scale):
+    class Kept(drv.InOut):
+        def get_device_alloc(self):
+            return memory
+
+    memory, host = drv.mem_alloc(16), np.ones(4, np.float32)
+    scale(Kept(host), 2, **FOUR)
+    assert host.tolist() == drv.from_device_like(memory, host).tolist() == [2] * 4
+    assert issubclass(Kept, drv.In) and issubclass(Kept, drv.Out)
+
+
 @pytest.mark.parametrize("types", ["Pf", "@P f", ["P", np.float32], [np.intp, "d"], [None, "i"]])
 def test_prepared_calls(scale, types):
     x, stream = gpuarray.to_gpu(np.ones(8, np.float32)), drv.Stream()
@@ -132,13 +143,15 @@ def test_prepared_calls_are_checked(scale):
 
 def test_a_call_runs_no_python(scale):
     x, events = gpuarray.to_gpu(np.ones(4, np.float32)), []
-    factor = np.float32(2)
+    factor, host = np.float32(2), np.ones(4, np.float32)
     scale.prepare("Pf")
     sys.setprofile(lambda frame, event, argument: events.append(event))
     scale(x, factor, block=(4, 1, 1), grid=(1, 1))
     scale.prepared_call((1, 1), (4, 1, 1), x.gpudata, 2.0)
+    scale(drv.InOut(host), 2, block=(4, 1, 1))
     sys.setprofile(None)
-    assert "call" not in events and x.get().tolist() == [4] * 4
+    assert "call" not in events
+    assert (x.get().tolist(), host.tolist()) == ([4] * 4, [2] * 4)
 
 
 def test_the_stateful_way_to_launch(scale):

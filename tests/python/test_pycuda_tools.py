@@ -64,7 +64,11 @@ def test_memoizing_follows_arguments_and_contexts():
 
 def test_a_marked_test_has_a_context_each_time(pytestconfig):
     pytestconfig.addinivalue_line("markers", "cuda: needs a context")
-    test = tools.mark_cuda_test(lambda label: (label, drv.Context.get_device()))
+
+    @tools.mark_cuda_test
+    def test(label):
+        return label, drv.Context.get_device()
+
     assert test("a")[1] == test(label="b")[1] == tools.get_default_device()
     assert [mark.name for mark in test.pytestmark] == ["cuda"]
     assert drv.Context.get_current() is pycuda.autoinit.context

@@ -1,4 +1,4 @@
-"""Kernels, and the arguments that copy themselves to and from the device."""
+"""Kernels, whose calls are in C."""
 
 from __future__ import annotations
 
@@ -14,7 +14,6 @@ from cupola._errors import CupolaWarning, InvalidValueError, LogicError
 from cupola._modules import attribute_property
 
 from ._constants import function_attribute
-from ._device_memory import size_of
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -134,51 +133,3 @@ class Function(_core.Function):
 for _name, _attribute in function_attribute.names.items():
     if _attribute != function_attribute.MAX:
         setattr(Function, _name.lower(), attribute_property(_attribute))
-
-
-class ArgumentHandler(_core.ArgumentHandler):
-    """A host array that stands in for device memory during a launch.
-
-    A call runs `pre_call`, passes `get_device_alloc()`, and then runs `post_call` if there is one.
-    """
-
-    def __init__(self, ary: Any) -> None:
-        self.array = ary
-        self.dev_alloc: Any = None
-
-    def get_device_alloc(self) -> Any:
-        """Return device memory of the array's size, which is allocated once."""
-        if self.dev_alloc is None:
-            if not isinstance(self.array, np.ndarray) and hasattr(self.array, "gpudata"):
-                raise TypeError("a GPUArray is on the device already: pass it without In or Out")
-            self.dev_alloc = _core.allocate_pooled(size_of(self.array))
-        return self.dev_alloc
-
-    def pre_call(self, stream: _core.Stream | None) -> None:
-        """Do what must come before the launch."""
-
-
-class In(ArgumentHandler):
-    """Copies a host array to the device before the kernel runs."""
-
-    def pre_call(self, stream: _core.Stream | None) -> None:
-        """Upload the array."""
-        if stream is None:
-            _core.memcpy_htod(self.get_device_alloc(), self.array)
-        else:
-            _core.memcpy_htod_async(self.get_device_alloc(), self.array, stream)
-
-
-class Out(ArgumentHandler):
-    """Fills a host array from the device after the kernel has run."""
-
-    def post_call(self, stream: _core.Stream | None) -> None:
-        """Download the array."""
-        if stream is None:
-            _core.memcpy_dtoh(self.array, self.get_device_alloc())
-        else:
-            _core.memcpy_dtoh_async(self.array, self.get_device_alloc(), stream)
-
-
-class InOut(In, Out):
-    """Copies a host array to the device before the kernel runs, and back after."""

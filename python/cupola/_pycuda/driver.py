@@ -5,7 +5,11 @@
 
 from cupola import _core, _errors
 from cupola._core import (
+    ArgumentHandler,
     DeviceAllocation,
+    In,
+    InOut,
+    Out,
     PooledDeviceAllocation,
     mem_alloc,
     mem_alloc_pitch,
@@ -67,7 +71,7 @@ from ._device_memory import (
     mem_get_ipc_handle,
     to_device,
 )
-from ._function import ArgumentHandler, Function, In, InOut, Out
+from ._function import Function
 from ._host_memory import (
     AlignedHostAllocation,
     HostAllocation,
