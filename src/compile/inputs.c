@@ -31,6 +31,8 @@ typedef struct gatherer {
     cpl_job *job;
     cpl_sha256 hash;
     cpl_strings seen, search_dirs;
+    cpl_strings spellings; /* pairs: the name in an include, and the real path of the user's file */
+    cpl_strings marked;    /* pairs: the real path of a file with a byte-order mark, and its text */
     bool reaches_curand, may_reach_libcudacxx;
 } gatherer;
 
@@ -61,12 +63,13 @@ static void merge(gatherer *g, const cpl_outline *outline) {
     }
 }
 
+/* A header with a `digest` is an embedded file, and any other stands in for a file. */
 static void add_header(gatherer *g, const char *name, const char *text, const char *digest) {
     cpl_source_file *added = CPL_ARENA_PUSH(g->job->arena, g->job->headers, g->job->header_count);
     if (added)
-        *added = (cpl_source_file){name, text};
+        *added = (cpl_source_file){name, text, .nvrtc_only = !digest};
     cpl_sha256_add_string(&g->hash, name);
-    cpl_sha256_add_string(&g->hash, digest);
+    cpl_sha256_add_string(&g->hash, digest ? digest : text);
 }
 
 /* The files of kernels/include go by their bare names. */
@@ -129,7 +132,7 @@ static bool add_stand_in(gatherer *g, const char *name, int depth) {
     else
         return false;
     if (first_visit(g, name)) {
-        add_header(g, name, text, text);
+        add_header(g, name, text, NULL);
         cpl_outline outline = cpl_outline_read(g->job->arena, text, strlen(text));
         follow_includes(g, &outline, NULL, depth + 1);
     }
@@ -143,6 +146,7 @@ static bool add_user_file(gatherer *g, const char *folder, const char *name, int
     if (!cpl_file_exists(path) || !realpath(path, real))
         return false;
     cpl_sha256_add_string(&g->hash, path);
+    cpl_strings_extend(job->arena, &g->spellings, (const char *[]){name, real, NULL});
     /* A header of ours by the same name would hide it from the compiler. */
     first_visit(g, name);
     /* What a file includes depends on the folder through which it was reached. */
@@ -160,6 +164,8 @@ static bool add_user_file(gatherer *g, const char *folder, const char *name, int
     }
     cpl_sha256_add(&g->hash, text, size + 1);
     size_t mark = starts_with(text, "\xEF\xBB\xBF") ? 3 : 0;
+    if (mark)
+        cpl_strings_extend(job->arena, &g->marked, (const char *[]){identity, text + mark, NULL});
     cpl_source_file *added = CPL_ARENA_PUSH(job->arena, job->user_files, job->user_file_count);
     if (added)
         *added = (cpl_source_file){path, text + mark};
@@ -201,6 +207,26 @@ static void add_stand_ins(gatherer *g, const char *names) {
     }
 }
 
+static bool always_means(const cpl_strings *spellings, const char *name, const char *path) {
+    for (size_t i = 0; i + 1 < spellings->count; i += 2)
+        if (strcmp(spellings->items[i], name) == 0 && strcmp(spellings->items[i + 1], path) != 0)
+            return false;
+    return true;
+}
+
+/* NVRTC refuses a byte-order mark, so it is handed such a file's text, under each name that means
+ * no other file. It then needs telling where that file's own includes are. */
+static void replace_marked_file(gatherer *g, const char *path, const char *text) {
+    cpl_job *job = g->job;
+    for (size_t i = 0; i + 1 < g->spellings.count; i += 2) {
+        const char *name = g->spellings.items[i];
+        if (always_means(&g->spellings, name, path) &&
+            first_visit(g, cpl_arena_printf(job->arena, "marked\n%s", name)))
+            add_header(g, name, text, NULL);
+    }
+    cpl_strings_add(job->arena, &job->marked_dirs, cpl_path_parent(job->arena, path));
+}
+
 void cpl_gather_inputs(cpl_job *job) {
     gatherer g = {.job = job, .hash = cpl_sha256_start()};
     char real[PATH_MAX];
@@ -209,13 +235,16 @@ void cpl_gather_inputs(cpl_job *job) {
         if (realpath(folder, real) && !cpl_strings_contain(&job->toolkit->include_dirs, real))
             cpl_strings_add(job->arena, &g.search_dirs, folder);
     }
-    job->header_count = job->user_file_count = 0;
+    job->header_count = job->user_file_count = job->marked_dirs.count = 0;
     job->outline = cpl_outline_read(job->arena, job->recipe.source, strlen(job->recipe.source));
 
     const char *folder = job->recipe.builtin ? NULL : job->source_folder;
     for (size_t i = 0; i < job->flags.pre_includes.count; i++)
         resolve(&g, job->flags.pre_includes.items[i], false, folder, 0);
     follow_includes(&g, &job->outline, folder, 0);
+
+    for (size_t i = 0; i + 1 < g.marked.count; i += 2)
+        replace_marked_file(&g, g.marked.items[i], g.marked.items[i + 1]);
 
     unsigned uses = job->outline.uses;
     if (!job->recipe.builtin) {
@@ -231,7 +260,7 @@ void cpl_gather_inputs(cpl_job *job) {
         add_stand_ins(&g, cpp_headers);
     }
     if (g.reaches_curand && !g.may_reach_libcudacxx && !(uses & CPL_USES_UNKNOWN_FILES)) {
-        add_header(&g, "cuda/std/type_traits", "#include <cupola-curand-traits.h>\n", "");
+        add_header(&g, "cuda/std/type_traits", "#include <cupola-curand-traits.h>\n", NULL);
         add_embedded(&g, "cupola-curand-traits.h", 0);
     }
     if (uses & CPL_USES_UNKNOWN_FILES)

@@ -11,6 +11,7 @@
 /* A header that the compiler is handed as text, or a file of the user's. */
 typedef struct cpl_source_file {
     const char *name, *text;
+    bool nvrtc_only; /* nvcc finds the real file */
 } cpl_source_file;
 
 /* What it takes to repeat a compile. */
@@ -38,6 +39,7 @@ typedef struct cpl_job {
     cpl_outline outline; /* the source's landmarks, with the kernels and uses of all its files */
     cpl_source_file *headers, *user_files;
     size_t header_count, user_file_count;
+    cpl_strings marked_dirs; /* those of the user's files that have a byte-order mark */
     cpl_digest inputs;
 } cpl_job;
 

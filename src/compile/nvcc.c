@@ -27,11 +27,6 @@ static cupola_status write_text(const cpl_job *job, const char *path, const char
     return CUPOLA_OK;
 }
 
-/* The stand-ins stay behind, because nvcc has the real headers. */
-static bool is_stand_in(const cpl_source_file *header) {
-    return strncmp(header->text, "#include <cupola-", strlen("#include <cupola-")) == 0;
-}
-
 /* nvcc hands its arguments to a shell within double quotes. */
 static cupola_status add_argument(const cpl_job *job, cpl_strings *arguments, const char *text) {
     if (strpbrk(text, "`\n") || strstr(text, "$("))
@@ -129,7 +124,7 @@ static cupola_status compile_in(const cpl_job *job, const cpl_attempt *attempt, 
                                 cpl_compiled *compiled) {
     CPL_TRY(write_text(job, place(job, folder, "unit.cu"), cpl_unit_text(job, attempt)));
     for (size_t i = 0; i < job->header_count; i++)
-        if (!is_stand_in(&job->headers[i]))
+        if (!job->headers[i].nvrtc_only)
             CPL_TRY(write_text(job, place(job, place(job, folder, "include"), job->headers[i].name),
                                job->headers[i].text));
     cpl_strings arguments = {0};

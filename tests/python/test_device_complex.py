@@ -37,7 +37,7 @@ def evaluate(header, ctype, expressions, a, b, preamble=""):
         {preamble}
         __global__ void k(Z *out, const Z *as, const Z *bs, int n) {{
             int i = threadIdx.x;
-            Z a = as[i], b = bs[i], c;
+            [[maybe_unused]] Z a = as[i], b = bs[i], c;
             {rows}
         }}""")
     out = np.empty((len(expressions), a.size), a.dtype)

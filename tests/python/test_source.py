@@ -148,9 +148,10 @@ def test_warnings_reach_python_from_the_cache_too():
 
 def test_source_as_editors_save_it(tmp_path):
     folder = tmp_path / "my héaders; $(x)"
-    folder.mkdir()
-    (folder / "two.h").write_bytes("\ufeff// π\r\n#define TWO \\\r\n 2\r\n".encode())
-    preamble = '\ufeff// größe ✓\r\n#include "two.h"\r\n#define THREE \\\r\n 3\r\n'
+    (folder / "lib").mkdir(parents=True)
+    (folder / "lib/two.h").write_bytes('\ufeff// π\r\n#include "beside.h"\r\n'.encode())
+    (folder / "lib/beside.h").write_bytes(b"#define TWO \\\r\n 2\r\n")
+    preamble = '\ufeff// größe ✓\r\n#include "lib/two.h"\r\n#define THREE \\\r\n 3\r\n'
     assert values(preamble, "TWO * THREE", "__LINE__", include_dirs=[folder]) == [6, 8]
 
 

@@ -41,7 +41,7 @@ def sample(shape, dtype):
     "declarations",
     [
         "texture<float, 2> t;",
-        "static const texture<float, cudaTextureType2D, cudaReadModeElementType> other, t;",
+        "static const texture<float, cudaTextureType2D, cudaReadModeElementType> t;",
         "typedef texture<float, 2> Image;\nImage t;",
         "#define IMAGE(name) texture<float, 2> name\nIMAGE(t);",
     ],

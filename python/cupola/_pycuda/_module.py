@@ -27,10 +27,9 @@ class Module(_core.Module):
         self._references: dict[tuple[type, str], Any] = {}
 
     @classmethod
-    def _from_source(cls, source: object, **options: Any) -> Module:
-        """Code generators such as cgen pass objects that print as source."""
+    def _from_source(cls, source: str | bytes, **options: Any) -> Module:
         module = cls()
-        module._load_source(source if isinstance(source, bytes) else str(source), **options)
+        module._load_source(source, **options)
         return module
 
     def get_function(self, name: str) -> Function:

@@ -60,6 +60,11 @@ def _settings(
     }
 
 
+def _text_of(source: object) -> str | bytes:
+    """Code generators such as cgen pass objects that print as source."""
+    return source if isinstance(source, bytes) else str(source)
+
+
 def _pass_on(log: str, stacklevel: int = 3) -> None:
     if log.strip():
         message = f"The source compiled, with these remarks:\n{log}"
@@ -71,7 +76,9 @@ def _compile_image(source: str, target: str, settings: dict[str, Any]) -> bytes:
     major, minor = device["compute_capability"]
     if target == "cubin" and device["is_cpu"]:
         target = "ptx"
-    image, log = _core.compile(source, architecture=10 * major + minor, format=target, **settings)
+    image, log = _core.compile(
+        _text_of(source), architecture=10 * major + minor, format=target, **settings
+    )
     _pass_on(log, stacklevel=4)
     return image
 
@@ -159,7 +166,7 @@ class SourceModule(CudaModule):
         include_dirs: Iterable[_Path] | None = None,
     ) -> None:
         settings = _settings(nvcc, options, keep, no_extern_c, arch, code, cache_dir, include_dirs)
-        self.module = driver.Module._from_source(source, **settings)
+        self.module = driver.Module._from_source(_text_of(source), **settings)
         _pass_on(self.module.log)
 
 
@@ -195,7 +202,8 @@ class DynamicModule(CudaModule):
     ) -> DynamicModule:
         """Compile relocatable code and add it. Messages call it `name`, ending in .cu."""
         settings = _settings(self._nvcc, nvcc_options, *self._compile_arguments)
-        self.linker._add_source(source, file_name=os.path.splitext(name)[0] + ".cu", **settings)
+        file_name = os.path.splitext(name)[0] + ".cu"
+        self.linker._add_source(_text_of(source), file_name=file_name, **settings)
         return self
 
     def add_data(self, data: Any, input_type: int, name: str = "unknown") -> DynamicModule:
