@@ -8,7 +8,7 @@ from picture import save_png
 
 import cupola
 
-WIDTH, HEIGHT, LIMIT = 720, 540, 100
+WIDTH, HEIGHT, LIMIT = 768, 576, 100
 LEFT, TOP, PIXEL = -2.25, -1.125, 3 / WIDTH
 
 SOURCE = """

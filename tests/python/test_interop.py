@@ -184,7 +184,7 @@ def test_bad_pointers_are_explained(wrap):
         wrap(int(memory) + 96, 4001)
     for nonsense in (0, -1, 2**64):
         with pytest.raises(ValueError, match="address"):
-            wrap(nonsense, 8)
+            wrap(nonsense, 8).get()
 
 
 def test_bad_layouts_of_a_pointer_are_refused():

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from mpi4py import MPI
-from mpi4py.util.dtlib import from_numpy_dtype
 
 import cupola
 from cupola import _core
@@ -177,11 +176,10 @@ class Communicator:
     def _reduce_pieces(self, array: cupola.Array, result: cupola.Array, operation: Any) -> None:
         if _core.may_overlap(array, result):
             array = array.copy()
-        datatype = from_numpy_dtype(array.dtype)
+        datatype = MPI.Datatype.fromcode(array.dtype.char)
         pieces, spaces = self._route.read(_bytes(array)), self._route.write(_bytes(result))
         for piece, space in zip_longest(pieces, spaces):
             self._comm.Allreduce([piece, datatype], [space, datatype], operation)
-        datatype.Free()
 
     def gather(self, array: Any, root: int = 0) -> cupola.Array | None:
         """Return the ranks' arrays joined along axis 0 on the root, and None elsewhere.

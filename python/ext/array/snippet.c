@@ -1,4 +1,5 @@
 /* The base of both faces' ElementwiseKernel and ReductionKernel. */
+#include "allocation.h"
 #include "argument.h"
 #include "array/call.h"
 #include "array/flags.h"
@@ -7,6 +8,7 @@
 #include "numbers.h"
 
 #include <cupola/snippet.h>
+#include <cupola/stream.h>
 
 #include <stddef.h>
 
@@ -78,20 +80,41 @@ static int read_range(PyObject *range, PyObject *slice, int64_t size, cupola_ran
     return 0;
 }
 
+/* Replaces another library's array by a view of it, which lasts until the call is finished. */
+static int view_if_foreign(ext_call *launch, PyObject **object) {
+    static PyObject *view_of_foreign;
+    if (PyLong_Check(*object) || PyFloat_Check(*object) || PyArray_IsScalar(*object, Generic) ||
+        ext_allocation_check(*object) || ext_array_check(*object) || PyArray_Check(*object))
+        return 0;
+    if (!ext_import(&view_of_foreign, "cupola._interop", "view_of_foreign"))
+        return -1;
+    PyObject *view = PyObject_CallOneArg(view_of_foreign, *object);
+    if (ext_call_keep(launch, view) < 0)
+        return -1;
+    if (view == Py_None)
+        return 0;
+    *object = view;
+    /* It is the current stream that waits for the producer. */
+    return launch->stream ? ext_check(cupola_stream_wait_stream(launch->stream, NULL)) : 0;
+}
+
 /* `*first` becomes the first array among the arguments. */
 static int read_arguments(ext_call *launch, PyObject *const *args, int count,
                           cupola_snippet_argument *arguments, PyObject **first) {
     for (int i = 0; i < count; i++) {
         arguments[i].array = NULL;
-        if (!ext_array_check(args[i])) {
-            if (ext_call_argument(launch, i, args[i], &arguments[i].other) < 0)
+        PyObject *object = args[i];
+        if (view_if_foreign(launch, &object) < 0)
+            return -1;
+        if (!ext_array_check(object)) {
+            if (ext_call_argument(launch, i, object, &arguments[i].other) < 0)
                 return -1;
             continue;
         }
-        if (!(arguments[i].array = ext_array_get(args[i])))
+        if (!(arguments[i].array = ext_array_get(object)))
             return -1;
         if (!*first)
-            *first = args[i];
+            *first = object;
     }
     return 0;
 }
