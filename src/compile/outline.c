@@ -140,6 +140,8 @@ static cpl_strings read_parameter_names(reader *r, cpl_source_lexer lexer) {
     bool has_type = false, has_default = false;
     for (int depth = 0, count = 0; depth >= 0 && count < MAX_DECLARATION_LEXEMES; count++) {
         cpl_lexeme lexeme = cpl_lexeme_next(&lexer);
+        if (lexeme.kind == CPL_LEXEME_DIRECTIVE && begins(lexeme, "#line"))
+            continue;
         if (lexeme.kind == CPL_LEXEME_END || lexeme.kind == CPL_LEXEME_DIRECTIVE)
             break;
         depth += bracket_change(lexeme);

@@ -64,7 +64,7 @@ def test_wrong_arguments_are_named():
 def test_vector_complex_and_half_arguments():
     kernel = ElementwiseKernel(
         "pycuda::complex<float> *z, float4 v, __half *h",
-        "z[i] = twice(z[i]) + pycuda::complex<float>(v.x, v.w); h[i] = n",
+        "z[i] = twice(z[i]) + pycuda::complex<float>(v.x, v.w); h[i] = (int)n",
         preamble="template <class T> __device__ T twice(T x) { return x + x; }",
     )
     z, h = to_gpu(V.astype("c8")), gpuarray.empty(12, "f2")

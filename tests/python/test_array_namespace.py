@@ -11,6 +11,7 @@ import pytest
 
 import cupola
 from array_cases import assert_same, needs_numpy_2
+from cupola._arrays import namespace
 from pycuda import gpuarray
 
 pytestmark = needs_numpy_2
@@ -208,8 +209,8 @@ def test_fusion_controls():
 
 
 def test_every_function_has_a_docstring_and_a_signature():
-    for name in cupola.__all__:
-        value = getattr(cupola, name)
+    for name in vars(namespace):
+        value = getattr(namespace, name)
         if inspect.isroutine(value):
             assert value.__doc__, name
             assert inspect.signature(value) is not None

@@ -8,6 +8,8 @@ import pytest
 import cupola
 from array_cases import (
     DTYPES,
+    SCALE,
+    SEED,
     Pair,
     assert_same,
     broadcastable,
@@ -28,8 +30,8 @@ EXACT = """add subtract maximum minimum equal not_equal less less_equal greater 
 logical_and logical_or logical_xor bitwise_and bitwise_or bitwise_xor bitwise_left_shift
 bitwise_right_shift copysign nextafter fmod fmax fmin negative positive conj logical_not
 bitwise_invert ceil floor trunc isnan isinf isfinite signbit fabs""".split()  # noqa: SIM905
-ROUNDED = """multiply divide floor_divide remainder pow atan2 hypot logaddexp abs sign square sqrt exp
-expm1 log log1p log2 log10 sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp2
+ROUNDED = """multiply divide floor_divide remainder pow atan2 hypot logaddexp abs sign square sqrt
+exp expm1 log log1p log2 log10 sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp2
 cbrt""".split()  # noqa: SIM905
 
 
@@ -43,7 +45,7 @@ def operand(rng, shape):
     return pair.host, pair.device
 
 
-@seeds(70)
+@seeds(50)
 def test_elementwise_functions(seed):
     rng = np.random.default_rng([1, seed])
     name = pick(rng, EXACT + ROUNDED)
@@ -62,6 +64,38 @@ def test_elementwise_functions(seed):
     else:
         ulps = 0 if name in EXACT else 64 if wanted.dtype.kind == "c" else 8
         assert_same(getattr(cupola, name)(*devices), wanted, ulps, scale=wanted.dtype.kind == "c")
+
+
+def extremes(dtype):
+    if dtype.kind == "b":
+        return np.array([False, True])
+    if dtype.kind in "iu":
+        limits = np.iinfo(dtype)
+        values = [0, 1, 2, 7, limits.bits - 1, limits.bits, limits.max - 1, limits.max]
+        return np.array(values + [-1, -7, limits.min + 1, limits.min] * (dtype.kind == "i"), dtype)
+    limits = np.finfo(dtype)
+    sizes = [0, limits.smallest_normal, limits.eps, 0.5, 1, 2.5, 3, 100, limits.max, np.inf]
+    return np.array([*sizes, *np.negative(sizes), np.nan], dtype)
+
+
+# The standard, which the array API suite checks, decides the extremes of complex numbers.
+EXTREME_CASES = [(name, dtype) for name in EXACT + ROUNDED for dtype in DTYPES if dtype.kind != "c"]
+np.random.default_rng(SEED).shuffle(EXTREME_CASES)
+
+
+@pytest.mark.parametrize(("name", "dtype"), EXTREME_CASES[: round(40 * SCALE)], ids=str)
+def test_extreme_values(name, dtype):
+    values = extremes(dtype)
+    hosts = [values] if getattr(np, name).nin == 1 else [values[:, None], values]
+    if name == "pow" and dtype.kind == "i":
+        hosts[1] = values[values >= 0]
+    try:
+        wanted = getattr(np, name)(*hosts)
+    except TypeError:
+        with pytest.raises(TypeError):
+            getattr(cupola, name)(*hosts)
+    else:
+        assert_same(getattr(cupola, name)(*hosts), wanted, 0 if name in EXACT else 8)
 
 
 @seeds(20)

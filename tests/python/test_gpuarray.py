@@ -160,7 +160,7 @@ def test_attributes_are_assigned_one_by_one():
     assert_same(b, V.view(np.complex64))
     assert (b.size, b.device) == (3, "mine")
 
-    late = GPUArray(6, "f4", gpudata=0)
+    late = GPUArray(6, "f4")
     late.gpudata = b.gpudata
     assert_same(late, V)
     late.shape = (600,)

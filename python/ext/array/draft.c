@@ -165,10 +165,7 @@ int ext_array_construct(ext_array *self, array_call *call, PyObject *shape, PyOb
         return -1;
     *self->draft = draft;
     self->gpudata = Py_NewRef(gpudata);
-    if (pointer.buffer || pointer.offset)
-        return ext_array_settle(self) ? 0 : -1;
-    /* Libraries build an array on address 0, and assign its memory later. */
-    return draft.compact ? make_compact(self->draft, PyDataType_ELSIZE(self->descr)) : 0;
+    return ext_array_settle(self) ? 0 : -1;
 }
 
 int ext_array_init(PyObject *object, PyObject *args, PyObject *kwargs) {
