@@ -1,5 +1,6 @@
 import copy
 import pickle
+import zlib
 
 import numpy as np
 import pytest
@@ -54,6 +55,11 @@ def test_normal_values_are_box_muller(dtype, tolerance):
     expected = np.stack([radius * np.cos(angle), radius * np.sin(angle)], 1).ravel()
     got = default_rng(5).standard_normal(expected.size, dtype).get()
     np.testing.assert_allclose(got, expected, 0, tolerance)
+
+
+@pytest.mark.parametrize(("dtype", "checksum"), [("f4", 0x6243FCF9), ("f8", 0x59D78F47)])
+def test_normal_bits_never_change_with_device_or_release(dtype, checksum):
+    assert zlib.crc32(default_rng(1).standard_normal(100_000, dtype).get()) == checksum
 
 
 def test_distributions():
