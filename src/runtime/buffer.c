@@ -255,10 +255,11 @@ static cupola_status use_from_other_context(cupola_buffer *buffer, cupola_contex
 
 cupola_status cpl_buffer_use_slowly(cupola_buffer *buffer, cupola_stream *stream) {
     CPL_TRY(cpl_buffer_check_not_freed(buffer));
-    if (buffer->context == stream->context)
-        CPL_TRY(cpl_buffer_back(buffer, stream));
-    else
+    if (buffer->context != stream->context)
         CPL_TRY(use_from_other_context(buffer, stream->context));
+    else if (stream->capture && !buffer->address && atomic_load(&buffer->producer))
+        CPL_TRY(cpl_graph_recycle(stream->capture, buffer));
+    CPL_TRY(cpl_buffer_back(buffer, stream));
     return stream->capture ? cpl_graph_hold_buffer(stream->capture, buffer)
                            : cpl_buffer_stamp(buffer, stream);
 }

@@ -19,6 +19,7 @@ typedef enum held_kind { HELD_BUFFER, HELD_ARRAY, HELD_TEXTURE, HELD_KERNEL } he
 typedef struct held {
     held_kind kind;
     void *object;
+    bool recyclable; /* a buffer that each replay writes before it reads it */
 } held;
 
 struct cupola_graph {
@@ -89,6 +90,34 @@ static cupola_status hold(cupola_graph *graph, held_kind kind, void *object) {
 
 cupola_status cpl_graph_hold_buffer(cupola_graph *graph, cupola_buffer *buffer) {
     return hold(graph, HELD_BUFFER, buffer);
+}
+
+static bool can_give_memory(const held *item, const cupola_buffer *taker) {
+    const cupola_buffer *giver = item->object;
+    return item->recyclable && atomic_load(&giver->references) == 1 && giver->block &&
+           giver->pool == taker->pool && giver->size == taker->size && !giver->eager &&
+           !giver->freed && !giver->used;
+}
+
+cupola_status cpl_graph_recycle(cupola_graph *graph, cupola_buffer *buffer) {
+    enum { SEARCH_DEPTH = 256 };
+    cpl_lock(&graph->mutex);
+    cupola_status status = add_held(graph, (held){HELD_BUFFER, buffer, true});
+    for (size_t back = 1; status == CUPOLA_OK && back <= graph->count && back <= SEARCH_DEPTH;
+         back++) {
+        held *item = &graph->objects[graph->count - back];
+        if (can_give_memory(item, buffer)) {
+            cupola_buffer *giver = item->object;
+            buffer->block = giver->block;
+            buffer->inherited = atomic_exchange(&giver->inherited, 0);
+            buffer->address = giver->address;
+            giver->block = NULL;
+            giver->address = 0;
+            break;
+        }
+    }
+    cpl_unlock(&graph->mutex);
+    return status;
 }
 
 cupola_status cpl_graph_hold_array(cupola_graph *graph, cupola_cuda_array *array) {

@@ -14,6 +14,10 @@ cupola_status cpl_stream_create_for_capture(cupola_stream **stream);
 cupola_status cpl_graph_hold_buffer(cupola_graph *graph, cupola_buffer *buffer);
 cupola_status cpl_graph_hold_array(cupola_graph *graph, cupola_cuda_array *array);
 cupola_status cpl_graph_hold_texture(cupola_graph *graph, cupola_texture *texture);
+/* For a buffer with no memory, all of which the captured work is about to write. It takes over the
+ * memory of an earlier such buffer that only the graph still refers to, if there is one, so that a
+ * captured loop needs no more memory than one that runs at once. */
+cupola_status cpl_graph_recycle(cupola_graph *graph, cupola_buffer *buffer);
 /* Also counts a launch of it. */
 cupola_status cpl_graph_hold_kernel(cupola_graph *graph, cupola_kernel *kernel);
 

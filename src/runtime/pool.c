@@ -66,6 +66,7 @@ cupola_status cpl_pool_create_default(cupola_context *context) {
     if (!context->pool)
         return CUPOLA_ERROR_OUT_OF_MEMORY;
     context->pool->is_default = true;
+    context->pool->carves = !context->pool->exact;
     return CUPOLA_OK;
 }
 

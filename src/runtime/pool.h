@@ -29,6 +29,8 @@ struct cupola_pool {
     unsigned pinned_flags;
     /* Each block is an allocation of just the size asked for, so that a checker sees overruns. */
     bool exact;
+    /* It carves small blocks from slabs. A user's pool does not, so that a trim empties it. */
+    bool carves;
 
     atomic_bool locked; /* for what follows */
     cupola_pool_usage usage;

@@ -174,8 +174,8 @@ static cupola_status obtain(cupola_pool *pool, cpl_block *fresh, uint64_t bytes,
                             cpl_block **block) {
     *block = fresh;
     cpl_pool_lock(pool);
-    bool in_slab = !pool->exact && !pool->pinned && fresh->bytes <= LARGEST_CARVED &&
-                   pool->usage.limit >= SLAB_BYTES;
+    bool in_slab =
+        pool->carves && fresh->bytes <= LARGEST_CARVED && pool->usage.limit >= SLAB_BYTES;
     bool carved = in_slab && carve(pool, fresh, bytes);
     cpl_pool_unlock(pool);
     if (carved)

@@ -12,6 +12,10 @@ endforeach()
 find_path(CUDA_HEADERS cudaTypedefs.h HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
 if(CUDA_HEADERS)
   target_include_directories(test_driver_abi SYSTEM PRIVATE ${CUDA_HEADERS})
+  add_library(nvtx_tool MODULE nvtx_tool.c)
+  target_include_directories(nvtx_tool SYSTEM PRIVATE ${CUDA_HEADERS})
+  set_tests_properties(test_nvtx PROPERTIES ENVIRONMENT
+                       NVTX_INJECTION64_PATH=$<TARGET_FILE:nvtx_tool>)
 endif()
 
 add_executable(example_integrate ${PROJECT_SOURCE_DIR}/examples/integrate.c)

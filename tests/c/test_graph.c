@@ -54,6 +54,34 @@ static void test_a_graph_keeps_its_memory(cupola_kernel *add) {
     CHECK(usage_of(NULL).active_blocks == 0);
 }
 
+static void test_a_captured_loop_reuses_its_temporaries(void) {
+    enum { STEPS = 20 };
+    const int64_t shape[] = {1000};
+    cupola_array *ones, *sum;
+    cupola_buffer *memory = filled_ints(1000, 1);
+    CHECK_OK(cupola_array_from_buffer(memory, 0, CUPOLA_INT32, 1, shape, NULL, &ones));
+    CHECK_OK(cupola_array_binary(CUPOLA_OP_ADD, ones, ones, &sum));
+    CHECK_OK(cupola_graph_begin());
+    for (int step = 0; step < STEPS; step++) {
+        cupola_array *previous = sum;
+        CHECK_OK(cupola_array_binary(CUPOLA_OP_ADD, previous, ones, &sum));
+        cupola_array_release(previous);
+        CHECK_OK(cupola_flush());
+    }
+    cupola_graph *graph = end_capture();
+    /* The two inputs, which must stay as they are, and two results in turn. */
+    CHECK(cupola_graph_kernel_count(graph) == STEPS && usage_of(NULL).active_blocks == 4);
+    for (int replay = 0; replay < 2; replay++) {
+        CHECK_OK(cupola_graph_launch(graph, NULL));
+        CHECK(int_at(cupola_array_buffer(sum), 999, NULL) == 2 + STEPS);
+    }
+    cupola_array_release(sum);
+    cupola_array_release(ones);
+    cupola_buffer_release(memory);
+    cupola_graph_release(graph);
+    CHECK(usage_of(NULL).active_blocks == 0);
+}
+
 static void test_refusals_leave_the_capture_whole(cupola_kernel *add) {
     cupola_buffer *x = filled_ints(1, 0), *doomed;
     cupola_stream *other = independent_stream();
@@ -100,6 +128,7 @@ int main(void) {
     test_work_runs_only_when_replayed();
     cupola_kernel *add = compile_kernel(add_source, "add");
     test_a_graph_keeps_its_memory(add);
+    test_a_captured_loop_reuses_its_temporaries();
     test_refusals_leave_the_capture_whole(add);
     test_a_discarded_capture_restores_the_stream(add);
     cupola_kernel_release(add);

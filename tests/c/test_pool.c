@@ -32,6 +32,7 @@ static cupola_pool *binned_pool(void) {
     cupola_pool *pool = NULL;
     CHECK_OK(cupola_pool_create(NULL, &pool));
     pool->exact = false;
+    pool->carves = true;
     return pool;
 }
 
