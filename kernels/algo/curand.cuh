@@ -1,5 +1,18 @@
 // The kernel of a bank of cuRAND generators. A module defines STATE, STATE_BYTES and its task:
 // START, or SKIP (the function that skips), or DRAW (one of the functions below) with ELEMENT.
+#include <curand.h>
+
+// XORWOW's tables for skipping are most of the time to compile, and drawing does not read them. So
+// their header is passed over, in the releases where it is known to declare just this.
+#if defined(DRAW) && CURAND_VERSION >= 10300 && CURAND_VERSION < 10500
+#define CURAND_XORWOW_PRECALCULATED_H_
+#define PRECALC_NUM_MATRICES 32
+#define PRECALC_BLOCK_SIZE 2
+#define PRECALC_BLOCK_MASK 3
+#define XORWOW_SEQUENCE_SPACING 67
+static __device__ unsigned precalc_xorwow_matrix[1][1], precalc_xorwow_offset_matrix[1][1];
+#endif
+
 #include <curand_kernel.h>
 
 using State = STATE;
@@ -57,7 +70,7 @@ template <class T> __device__ T uniform(State *state, const Job &, const T *) {
     if constexpr (!is_integer) {
         return is_wide ? curand_uniform_double(state) : curand_uniform(state);
     } else if constexpr (sizeof(curand(state)) == 8) {
-        return T(curand(state) >> (is_wide ? 0 : 32));
+        return T(u64(curand(state)) >> (is_wide ? 0 : 32));
     } else if constexpr (is_wide) {
         u64 high = u64(curand(state)) << 32;
         return T(is_sobol ? high : high | curand(state));

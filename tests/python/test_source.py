@@ -11,7 +11,8 @@ from pycuda.compiler import DynamicModule, DynamicSourceModule, SourceModule
 
 from pycuda import characterize, compiler
 
-needs_nvcc = pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
+NVCC = shutil.which("nvcc")
+needs_nvcc = pytest.mark.skipif(not NVCC, reason="needs nvcc")
 NO_NVCC = "/no/such/nvcc"
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -229,6 +230,7 @@ def test_nvcc_takes_over_for_host_code(tmp_path):
         __host__ int on_host() { return 0; }
         __global__ void k(double *out, float by) { *out = N * by; }
         """,
+        nvcc=NVCC,
         include_dirs=[folder],
     )
     result = np.zeros(1)
@@ -239,7 +241,7 @@ def test_nvcc_takes_over_for_host_code(tmp_path):
 @needs_nvcc
 def test_thrust():
     preamble = "#include <thrust/pair.h>"
-    assert values(preamble, "thrust::make_pair(1, 2.5).second", nvcc="nvcc") == [2.5]
+    assert values(preamble, "thrust::make_pair(1, 2.5).second", nvcc=NVCC) == [2.5]
 
 
 def test_sources_link():

@@ -119,8 +119,8 @@ def have_gl_ext() -> bool:
     return True
 
 
-def get_curand_version() -> tuple[int, int, int]:
-    """Return the version of cuRAND."""
+def get_curand_version() -> tuple[int, int, int] | None:
+    """Return the version of cuRAND, or None if it is not installed."""
     from . import curandom
 
     return curandom.get_curand_version()
