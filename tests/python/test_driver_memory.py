@@ -124,6 +124,14 @@ def test_an_array_keeps_the_holder_of_its_memory():
     np.testing.assert_array_equal(array.get(), DATA)
 
 
+def test_a_gpuarray_describes_itself_as_in_pycuda():
+    array = gpuarray.to_gpu(DATA)
+    interface = array.__cuda_array_interface__
+    assert (interface["strides"], interface["stream"]) == (DATA.strides, None)
+    with drv.Stream() as stream:
+        assert array.__cuda_array_interface__["stream"] == stream.handle
+
+
 @pytest.mark.parametrize(
     ("kind", "take"),
     [

@@ -45,6 +45,13 @@ class GPUArray(Array):
     _grid = Derived(lambda self: splay(self.mem_size)[0])
     _block = Derived(lambda self: splay(self.mem_size)[1])
 
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        """Programs written for PyCUDA expect strides always, and None for the default stream."""
+        interface = super().__cuda_array_interface__
+        stream = interface["stream"]
+        return {**interface, "strides": self.strides, "stream": None if stream == 1 else stream}
+
     def _new_like_me(self, dtype: DTypeLike | None = None, order: str | None = None) -> GPUArray:
         """Return an unset array for a result. A subclass overrides this to keep its own state."""
         if order is None:
