@@ -113,7 +113,7 @@ CUPOLA_INLINE void store_pack(const Pack<Out, width> &pack, Out *out, int remain
             out[k] = pack[k];
 }
 
-// `length` is that of a segment. `out` may be `in`.
+// `length` is that of a segment. `out` may be `in`. A lone tile may leave out its empty warps.
 template <class Operator, bool exclusive, class In, class Out>
 CUPOLA_INLINE void scan_tile(const In *in, Out *out, void *mailboxes, i64 count, i64 length) {
     using Op = choose<segmented, Segments<Operator>, Whole<Operator>>;
@@ -158,14 +158,15 @@ CUPOLA_INLINE void scan_tile(const In *in, Out *out, void *mailboxes, i64 count,
         of_warp[warp] = total;
     __syncthreads();
     if (warp == 0) {
-        State through = scan_lanes<Op>(of_warp[lane % warps], lane);
+        const int last_warp = blockDim.x / 32 - 1;
+        State through = scan_lanes<Op>(of_warp[::min(lane, last_warp)], lane);
         State prefix = look_back<Op, mailboxes_per_lane>(static_cast<Mailbox<State> *>(mailboxes),
-                                                         shuffle(through, warps - 1), lane);
+                                                         shuffle(through, last_warp), lane);
         State earlier = shuffle_up(through, 1);
         if (lane > 0)
             prefix = blockIdx.x == 0 ? earlier : Op::combine(prefix, earlier);
         __syncwarp();
-        if (lane < warps)
+        if (lane <= last_warp)
             of_warp[lane] = prefix;
     }
     __syncthreads();

@@ -58,7 +58,9 @@ bool cpl_step_scan(cpl_steps *steps, cupola_kernel *kernel, const cpl_scan_tilin
         int64_t count, length;
     } parameters = {cpl_step_address(steps, in), cpl_step_address(steps, out),
                     cpl_step_address(steps, mailboxes), in->size, length};
-    return cpl_step_launch(steps, kernel, tiles, tiling->threads, &parameters, sizeof parameters);
+    int64_t warps = cpl_ceil_divide(in->size, 32 * tiling->tile_items / tiling->threads);
+    return cpl_step_launch(steps, kernel, tiles, cpl_min(32 * warps, tiling->threads), &parameters,
+                           sizeof parameters);
 }
 
 static void accumulate_rows(cpl_steps *steps, cupola_reduction reduction, const cupola_array *in,
