@@ -137,7 +137,7 @@ def test_numpy_shares_the_cpu_devices_memory():
 
 
 def test_the_interface_is_version_3_and_names_the_current_stream():
-    array = gpuarray.to_gpu(VALUES)
+    array = cupola.asarray(VALUES)
     assert array.__cuda_array_interface__ == {
         "version": 3,
         "shape": (3, 4, 5),
