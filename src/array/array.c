@@ -2,7 +2,7 @@
 #include "array/array.h"
 
 #include "array/queue.h"
-#include "base/memory.h"
+#include "base/recycle.h"
 #include "runtime/deferred.h"
 
 #include <cupola/elementwise.h>
@@ -10,10 +10,14 @@
 
 #include <inttypes.h>
 
+static size_t bytes_for(int ndim) {
+    return sizeof(cupola_array) + 2 * (size_t)ndim * sizeof(int64_t);
+}
+
 cupola_status cpl_array_describe(cupola_buffer *buffer, int64_t offset, cupola_dtype dtype,
                                  int ndim, const int64_t *shape, const int64_t *strides,
                                  cupola_array **result) {
-    cupola_array *array = cpl_malloc(sizeof *array + 2 * (size_t)ndim * sizeof(int64_t));
+    cupola_array *array = cpl_recycled_take(bytes_for(ndim));
     if (!array)
         return CUPOLA_ERROR_OUT_OF_MEMORY;
     *array = (cupola_array){1,      dtype, ndim,           cupola_buffer_retain(buffer),
@@ -58,7 +62,7 @@ void cupola_array_release(cupola_array *array) {
     if (!array || !cpl_release(&array->references))
         return;
     cpl_queue_release_buffer(array->buffer);
-    free(array);
+    cpl_recycled_give(array, bytes_for(array->ndim));
 }
 
 cupola_status cpl_array_hand_out(cupola_status status, cupola_array *made, cupola_array **result) {

@@ -34,13 +34,17 @@ typedef struct cpl_operation {
     cupola_array_options options;
     cupola_context *context;
     cupola_stream *stream;
-    cpl_scope scope; /* its context is NULL if the operation runs in the current one */
+    bool is_current; /* known to be, without entering it */
+    cpl_scope scope; /* its context is NULL unless one was entered */
 } cpl_operation;
 
 /* Reads the options, checks that the `count` arrays (NULLs are skipped) and `out` are usable
  * together, and makes their context current. On success, cpl_operation_end must follow. */
 cupola_status cpl_operation_begin(cpl_operation *operation, const cupola_array_options *options,
                                   int count, const cupola_array *const *arrays);
+/* The same without making the context current, which is enough for work that is only deferred. */
+cupola_status cpl_operation_prepare(cpl_operation *operation, const cupola_array_options *options,
+                                    int count, const cupola_array *const *arrays);
 /* Restores the thread's context and passes `status` on. */
 cupola_status cpl_operation_end(cpl_operation *operation, cupola_status status);
 

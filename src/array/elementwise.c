@@ -62,10 +62,30 @@ static cupola_status type_terms(cpl_expression *expression, cupola_op op, int co
     return CUPOLA_OK;
 }
 
+/* The usual case: arrays of numbers that all have one shape lend it, and their strides. */
+static bool borrow_shape(cpl_expression *expression, const cupola_operand *operands,
+                         const cupola_array *model) {
+    for (int i = 0; i < expression->term_count; i++) {
+        const cupola_array *array = operands[i].array;
+        if (!array)
+            continue;
+        model = model ? model : array;
+        if (cpl_dtype_is_opaque(array->dtype) ||
+            !cpl_shapes_equal(array->ndim, array->shape, model->ndim, model->shape))
+            return false;
+        expression->terms[i].view = cpl_array_view(array, array->strides);
+    }
+    expression->ndim = model ? model->ndim : 0;
+    expression->shape = model ? model->shape : NULL;
+    return true;
+}
+
 /* The shape is that of `out`, or else the one that all operands broadcast to. */
 static cupola_status shape_terms(application *applied, const cupola_operand *operands,
                                  const cupola_array *out) {
     cpl_expression *expression = &applied->expression;
+    if (borrow_shape(expression, operands, out))
+        return CUPOLA_OK;
     expression->ndim = out ? out->ndim : 0;
     expression->shape = out ? out->shape : applied->shape;
     for (int i = 0; i < expression->term_count && !out; i++)
@@ -152,7 +172,8 @@ static cupola_status make_target(const cpl_operation *operation, const cpl_expre
         if (expression->terms[i].kind == CPL_TERM_VIEW)
             votes[voters++] = expression->terms[i].view.strides;
     int64_t strides[CUPOLA_MAX_DIMS], count;
-    CPL_TRY(cpl_shape_check(ndim, expression->shape, cpl_itemsize(dtype), &count));
+    if (ndim > 1) /* or the strides could overflow */
+        CPL_TRY(cpl_shape_check(ndim, expression->shape, cpl_itemsize(dtype), &count));
     cpl_result_strides(options->order, dtype, ndim, expression->shape, voters, votes, strides);
     return (options->allocate ? cpl_operation_allocate : cpl_operation_reserve)(
         operation, dtype, ndim, expression->shape, strides, target);
@@ -200,7 +221,9 @@ cupola_status cupola_array_apply(cupola_op op, const cupola_operand *operands,
     for (int i = 0; i < facts->operands; i++)
         arrays[i] = operands[i].array;
     cpl_operation operation;
-    CPL_TRY(cpl_operation_begin(&operation, options, facts->operands, arrays));
+    CPL_TRY(cpl_operation_prepare(&operation, options, facts->operands, arrays));
+    if (operation.options.out || operation.options.allocate)
+        CPL_TRY(cpl_context_enter(operation.context, &operation.scope));
     return cpl_operation_end(&operation, apply(&operation, op, facts->operands, operands, result));
 }
 

@@ -65,8 +65,9 @@ static cupola_status complete_terms_singly(runner *run, const cpl_expression *ex
 
 static void add_companions(runner *run, const cpl_node *node) {
     int misses = 0;
-    for (cpl_node *next = node->newer; next && next->serial <= run->horizon &&
-                                       run->fuser.may_share && misses < MAX_COMPANION_MISSES;
+    for (cpl_node *next = node->newer;
+         next && next->serial <= run->horizon && run->fuser.other_readers > 0 &&
+         misses < MAX_COMPANION_MISSES;
          next = next->newer)
         if (cpl_node_is_live(next))
             misses += !cpl_fuse_companion(&run->fuser, next);
@@ -334,11 +335,17 @@ static void become_the_runner(void) {
 
 static cupola_status defer(runner *run, const cpl_expression *expression) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (!cupola_fusion_is_enabled() || reads_eager_memory(expression))
-        return write_target(run, expression);
-    pthread_once(&once, become_the_runner);
-    if (is_full(run->queue))
-        CPL_TRY(shorten(run));
+    bool now = !cupola_fusion_is_enabled() || reads_eager_memory(expression);
+    if (now || is_full(run->queue)) {
+        cpl_scope scope;
+        CPL_TRY(cpl_context_enter(run->stream->context, &scope));
+        cupola_status status = now ? write_target(run, expression) : shorten(run);
+        cpl_context_leave(&scope);
+        if (now || status != CUPOLA_OK)
+            return status;
+    }
+    if (!run->queue->oldest)
+        pthread_once(&once, become_the_runner);
     if (is_over_a_cap(run->queue, expression))
         CPL_TRY(flush(run));
     return cpl_queue_add(run->queue, run->stream, expression);

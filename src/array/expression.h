@@ -51,7 +51,8 @@ static inline cpl_view cpl_array_view(const cupola_array *array, const int64_t *
 
 /* These take an expression with at least one element, or a reduction with at least one result. */
 
-/* The target is all of a new buffer that has no memory yet. The work may wait. */
+/* The target is all of a new buffer that has no memory yet. The work may wait, and the
+ * operation's context need not be current. */
 cupola_status cpl_expression_defer(const cpl_operation *operation,
                                    const cpl_expression *expression);
 /* Launches the work, as if all terms were read before the target is written. */

@@ -84,6 +84,7 @@ static int add_node(cpl_fuser *fuser, cpl_node *node, const cpl_view *view, cons
     if (step == CPL_NO_ROOM || fuser->inlined_count == CPL_MAX_INLINED)
         return CPL_NO_ROOM;
     cpl_inlined *inlined = &fuser->inlined[fuser->inlined_count++];
+    fuser->other_readers += cpl_readers(view->buffer);
     inlined->node = node;
     inlined->step = step;
     inlined->offset = view->offset;
@@ -92,13 +93,23 @@ static int add_node(cpl_fuser *fuser, cpl_node *node, const cpl_view *view, cons
     return step;
 }
 
+static int add_input(cpl_fuser *fuser, const cpl_view *view) {
+    cpl_job *job = &fuser->job;
+    int t = 0;
+    while (t < job->tensor_count && job->tensors[t].buffer != view->buffer)
+        t++;
+    if (t == job->tensor_count && view->buffer)
+        fuser->other_readers += cpl_readers(view->buffer);
+    return note_use(fuser,
+                    cpl_job_input(job, view->buffer, view->offset, view->dtype, view->strides));
+}
+
 static int add_view(cpl_fuser *fuser, const cpl_view *view, const index_map *outer_map) {
     cpl_job *job = &fuser->job;
     cpl_node *node = cpl_producer(view->buffer);
-    fuser->may_share |= view->buffer && cpl_readers(view->buffer) > 1;
+    fuser->other_readers--;
     if (!node)
-        return note_use(fuser,
-                        cpl_job_input(job, view->buffer, view->offset, view->dtype, view->strides));
+        return add_input(fuser, view);
     const cpl_expression *source = &node->expression;
     bool same_type = view->dtype == source->target.dtype;
     int step = same_type ? find_inlined(fuser, node, view) : CPL_NO_ROOM;
@@ -139,9 +150,14 @@ static int add_term(cpl_fuser *fuser, const cpl_expression *expression, const cp
         return CPL_NO_ROOM;
     }
     int64_t strides[CUPOLA_MAX_DIMS];
-    cpl_view view = map ? map_view(job, expression, map, term->view, strides) : term->view;
-    int step = term->kind == CPL_TERM_POSITION ? cpl_job_position(job, view.offset, view.strides)
-                                               : add_view(fuser, &view, map);
+    cpl_view mapped;
+    const cpl_view *view = &term->view;
+    if (map) {
+        mapped = map_view(job, expression, map, *view, strides);
+        view = &mapped;
+    }
+    int step = term->kind == CPL_TERM_POSITION ? cpl_job_position(job, view->offset, view->strides)
+                                               : add_view(fuser, view, map);
     return cpl_job_convert(job, step, term->dtype);
 }
 
@@ -171,7 +187,7 @@ static int add_expression(cpl_fuser *fuser, const cpl_expression *expression,
 static void start(cpl_fuser *fuser, const cpl_expression *expression) {
     cpl_job_start(&fuser->job, expression->ndim, expression->shape);
     fuser->obstacle = fuser->largest = NULL;
-    fuser->may_share = false;
+    fuser->other_readers = 0;
     fuser->operations = fuser->reuses = fuser->settled_steps = fuser->largest_steps = 0;
     fuser->inlined_count = fuser->stored_count = 0;
 }
@@ -196,7 +212,7 @@ static bool store_node(cpl_fuser *fuser, cpl_node *node) {
     if (!add_output(fuser, step != CPL_NO_ROOM ? step : add_node(fuser, node, target, NULL),
                     target))
         return false;
-    fuser->may_share |= cpl_readers(target->buffer) > 0;
+
     fuser->stored[fuser->stored_count++] = node;
     return true;
 }
@@ -213,7 +229,8 @@ bool cpl_fuse_companion(cpl_fuser *fuser, cpl_node *node) {
         !cpl_shapes_equal(job->ndim, job->shape, expression->ndim, expression->shape))
         return false;
     int tensors = job->tensor_count, scalars = job->scalar_count, operations = fuser->operations;
-    int inlined = fuser->inlined_count, stored = fuser->stored_count;
+    int other_readers = fuser->other_readers, inlined = fuser->inlined_count,
+        stored = fuser->stored_count;
     fuser->settled_steps = job->program.step_count;
     fuser->reuses = 0;
     if (store_node(fuser, node) && fuser->reuses > 0)
@@ -222,6 +239,7 @@ bool cpl_fuse_companion(cpl_fuser *fuser, cpl_node *node) {
     job->tensor_count = tensors;
     job->scalar_count = scalars;
     fuser->operations = operations;
+    fuser->other_readers = other_readers;
     fuser->inlined_count = inlined;
     fuser->stored_count = stored;
     fuser->obstacle = NULL;

@@ -19,8 +19,8 @@ typedef struct cpl_fuser {
     /* After a failure: a node that must be in memory before another try. */
     cpl_node *obstacle;
     int operations;
-    bool may_share; /* other nodes read some of the same buffers */
-    int reuses;     /* of inputs and nodes from before `settled_steps` */
+    int other_readers; /* of the job's buffers, roughly; without any, no node can be a companion */
+    int reuses;        /* of inputs and nodes from before `settled_steps` */
     int settled_steps;
     int inlined_count, stored_count;
     cpl_node *largest; /* the inlined node that took the most steps */

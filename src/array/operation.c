@@ -2,6 +2,8 @@
 #include "array/array.h"
 #include "runtime/buffer.h"
 #include "runtime/deferred.h"
+#include "runtime/lifetime.h"
+#include "runtime/process.h"
 
 #include <inttypes.h>
 
@@ -22,9 +24,12 @@ static cupola_status check_usable(const cupola_array *array, const cupola_contex
     return array->buffer->context == context ? CUPOLA_OK : cpl_settle();
 }
 
-cupola_status cpl_operation_begin(cpl_operation *operation, const cupola_array_options *options,
-                                  int count, const cupola_array *const *arrays) {
-    CPL_TRY(cpl_options_read(&operation->options, sizeof operation->options, options));
+cupola_status cpl_operation_prepare(cpl_operation *operation, const cupola_array_options *options,
+                                    int count, const cupola_array *const *arrays) {
+    if (options && options->size == sizeof *options)
+        operation->options = *options;
+    else
+        CPL_TRY(cpl_options_read(&operation->options, sizeof *options, options));
     options = &operation->options;
     if (options->dtype != CUPOLA_NO_DTYPE)
         CPL_TRY(cpl_dtype_check(options->dtype));
@@ -38,13 +43,21 @@ cupola_status cpl_operation_begin(cpl_operation *operation, const cupola_array_o
         home = options->stream->context;
     operation->context = home;
     operation->scope.context = NULL;
-    if (!home)
-        CPL_TRY(cpl_context_current(&operation->context));
+    operation->is_current = !home;
+    CPL_TRY(home ? cpl_start() : cpl_context_current(&operation->context));
+    if (home && !atomic_load(&home->alive))
+        return cpl_context_fail_dead();
     CPL_TRY(check_usable(options->out, operation->context));
     for (int i = 0; i < count; i++)
         CPL_TRY(check_usable(arrays[i], operation->context));
-    CPL_TRY(cpl_stream_resolve(operation->context, options->stream, &operation->stream));
-    return home ? cpl_context_enter(home, &operation->scope) : CUPOLA_OK;
+    return cpl_stream_resolve(operation->context, options->stream, &operation->stream);
+}
+
+cupola_status cpl_operation_begin(cpl_operation *operation, const cupola_array_options *options,
+                                  int count, const cupola_array *const *arrays) {
+    CPL_TRY(cpl_operation_prepare(operation, options, count, arrays));
+    return operation->is_current ? CUPOLA_OK
+                                 : cpl_context_enter(operation->context, &operation->scope);
 }
 
 cupola_status cpl_operation_end(cpl_operation *operation, cupola_status status) {
@@ -97,10 +110,14 @@ static cupola_status make_result(const cpl_operation *operation, bool now, cupol
         CPL_TRY(custom
                     ? options->allocate(options->allocate_state, (uint64_t)bytes, &buffer, &offset)
                     : take_from_pool(operation, bytes, now, &buffer));
+    /* A pooled buffer's one reference passes to the array. */
     cupola_status status =
         custom ? cupola_array_from_buffer(buffer, offset, dtype, ndim, shape, strides, result)
-               : cpl_array_describe(buffer, 0, dtype, ndim, shape, strides, result);
-    cupola_buffer_release(buffer);
+               : cpl_array_describe(NULL, 0, dtype, ndim, shape, strides, result);
+    if (status == CUPOLA_OK && !custom)
+        (*result)->buffer = buffer;
+    else
+        cupola_buffer_release(buffer);
     if (status == CUPOLA_OK && custom &&
         (status = check_usable(*result, operation->context)) != CUPOLA_OK) {
         cupola_array_release(*result);

@@ -146,8 +146,9 @@ int64_t cpl_queue_excess_bytes(const cpl_queue *queue) {
 }
 
 void cpl_queue_release_buffer(cupola_buffer *buffer) {
-    /* After a fork the lock may be held by a thread that is gone. */
-    if (!cpl_producer(buffer) || !cpl_running()) {
+    /* A result with readers goes with the last of them. After a fork the lock may be held by a
+     * thread that is gone. */
+    if (!cpl_producer(buffer) || cpl_readers(buffer) > 0 || !cpl_running()) {
         cupola_buffer_release(buffer);
         return;
     }

@@ -1,6 +1,7 @@
 #include "base/lock.h"
 
 #include "base/hooks.h"
+#include "base/thread_local.h"
 
 #include <stdlib.h>
 
@@ -24,7 +25,7 @@ static void give_up_interpreter(thread_state *state) {
 }
 
 static void leave(void) {
-    thread_state *state = &this_thread;
+    thread_state *state = cpl_looked_up_once(&this_thread);
     if (--state->depth > 0)
         return;
     if (state->token) {
@@ -41,7 +42,7 @@ static void leave(void) {
 }
 
 void cpl_lock(cpl_mutex *mutex) {
-    thread_state *state = &this_thread;
+    thread_state *state = cpl_looked_up_once(&this_thread);
     state->depth++;
     if (pthread_mutex_trylock(mutex) == 0)
         return;
@@ -68,7 +69,7 @@ bool cpl_interrupted(void) {
 }
 
 void cpl_call_unlocked(void (*function)(void *), void *argument) {
-    thread_state *state = &this_thread;
+    thread_state *state = cpl_looked_up_once(&this_thread);
     if (state->depth == 0) {
         function(argument);
         return;

@@ -67,14 +67,16 @@ int cpl_job_scalar(cpl_job *job, cupola_dtype dtype, cpl_number number) {
 
 int cpl_job_operation(cpl_job *job, cupola_op op, cupola_dtype dtype, const int *operands) {
     cpl_step step = {(uint8_t)op, (uint8_t)dtype};
+    int latest = 0;
     for (int i = 0, count = cpl_op_find(op)->operands; i < count; i++) {
         if (operands[i] == CPL_NO_ROOM)
             return CPL_NO_ROOM;
         step.operands[i] = (uint8_t)operands[i];
+        latest = operands[i] > latest ? operands[i] : latest;
     }
     if (op == CUPOLA_OP_COPY && job->program.steps[operands[0]].dtype == dtype)
         return operands[0];
-    for (int s = operands[0] + 1; s < job->program.step_count; s++)
+    for (int s = latest + 1; s < job->program.step_count; s++)
         if (memcmp(&job->program.steps[s], &step, sizeof step) == 0)
             return s;
     return add_step(job, step);

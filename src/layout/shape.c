@@ -38,15 +38,6 @@ cupola_status cpl_shape_check(int ndim, const int64_t *shape, int64_t itemsize, 
     return CUPOLA_OK;
 }
 
-bool cpl_shapes_equal(int ndim_a, const int64_t *a, int ndim_b, const int64_t *b) {
-    if (ndim_a != ndim_b)
-        return false;
-    for (int d = 0; d < ndim_a; d++)
-        if (a[d] != b[d])
-            return false;
-    return true;
-}
-
 cupola_status cpl_shape_broadcast(int *ndim, int64_t *shape, int other_ndim, const int64_t *other) {
     for (int back = 1; back <= *ndim && back <= other_ndim; back++) {
         int64_t mine = shape[*ndim - back], theirs = other[other_ndim - back];

@@ -34,9 +34,18 @@ static inline int64_t cpl_magnitude(int64_t a) {
     return a < 0 ? -a : a;
 }
 
+static inline bool cpl_shapes_equal(int ndim_a, const int64_t *a, int ndim_b, const int64_t *b) {
+    if (ndim_a != ndim_b)
+        return false;
+    for (int d = 0; d < ndim_a; d++)
+        if (a[d] != b[d])
+            return false;
+    return true;
+}
+
 /* Checks a user's shape, and gives its number of elements. Their bytes then fit int64_t. */
 cupola_status cpl_shape_check(int ndim, const int64_t *shape, int64_t itemsize, int64_t *count);
-bool cpl_shapes_equal(int ndim_a, const int64_t *a, int ndim_b, const int64_t *b);
+
 /* Widens `shape`, which has room for CUPOLA_MAX_DIMS, so that `other` broadcasts to it. */
 cupola_status cpl_shape_broadcast(int *ndim, int64_t *shape, int other_ndim, const int64_t *other);
 /* The strides by which `layout` is seen in a shape that it broadcasts to. False if it does not. */

@@ -154,13 +154,38 @@ static cupola_status refuse(cupola_op op, cupola_dtype dtype) {
                     cupola_dtype_name(dtype), cure);
 }
 
+/* The one float type of operands that are otherwise weak real numbers, or CUPOLA_NO_DTYPE. */
+static cupola_dtype plain_float(const cupola_scalar *given, int count) {
+    cupola_dtype found = CUPOLA_NO_DTYPE;
+    for (int i = 0; i < count; i++) {
+        cupola_dtype dtype = given[i].dtype;
+        if (given[i].weak && (dtype == CUPOLA_INT64 || dtype == CUPOLA_FLOAT64))
+            continue;
+        if (given[i].weak || dtype < CUPOLA_FLOAT16 || dtype > CUPOLA_FLOAT64 ||
+            (found && found != dtype))
+            return CUPOLA_NO_DTYPE;
+        found = dtype;
+    }
+    return found;
+}
+
+static bool has_special_case(cupola_op op) {
+    return op == CUPOLA_OP_POW || op == CUPOLA_OP_POSITIVE || op == CUPOLA_OP_CONJ ||
+           op == CUPOLA_OP_WHERE || op == CUPOLA_OP_LDEXP;
+}
+
 cupola_status cpl_typing_resolve(cupola_op op, cupola_scalar *given, unsigned is_number,
                                  cpl_typing *typing) {
     int count = ops[op].operands;
+    unsigned rule = rule_of(op);
+    cupola_dtype plain = plain_float(given, count);
+    if (plain && rule < AS_BOOL && !(rule & NO_FLOAT) && !has_special_case(op)) {
+        *typing = (cpl_typing){op, {plain, plain, plain}, plain};
+        return CUPOLA_OK;
+    }
     for (int i = 0; i < count; i++)
         if (!cpl_dtype_is_numeric(given[i].dtype))
             return refuse(op, given[i].dtype);
-    unsigned rule = rule_of(op);
     int first = op == CUPOLA_OP_WHERE, end = op == CUPOLA_OP_LDEXP ? 1 : count;
     cupola_dtype common = common_type(given + first, end - first, rule & AS_INEXACT);
     cupola_kind kind = cpl_kind(common);

@@ -2,6 +2,7 @@
 #include "runtime/buffer.h"
 
 #include "base/memory.h"
+#include "base/recycle.h"
 #include "runtime/deferred.h"
 #include "runtime/disposal.h"
 #include "runtime/graph.h"
@@ -14,7 +15,8 @@
 
 cupola_status cpl_buffer_create(cupola_context *context, uint64_t bytes, cpl_origin origin,
                                 cupola_memory_kind kind, cupola_buffer **buffer) {
-    cupola_buffer *created = cpl_malloc(sizeof *created);
+    _Static_assert(sizeof(cupola_buffer) <= CPL_RECYCLED_BYTES, "buffers would not be recycled");
+    cupola_buffer *created = cpl_recycled_take(sizeof *created);
     if (!created)
         return CUPOLA_ERROR_OUT_OF_MEMORY;
     *created = (cupola_buffer){.references = 1,
@@ -192,7 +194,7 @@ void cupola_buffer_release(cupola_buffer *buffer) {
         cpl_context_release_weak(buffer->context);
     else
         cupola_context_release(buffer->context);
-    free(buffer);
+    cpl_recycled_give(buffer, sizeof *buffer);
 }
 
 void cpl_buffer_drop_hold(cupola_buffer *buffer) {

@@ -2,6 +2,7 @@
 #ifndef CPL_RUNTIME_THREAD_H
 #define CPL_RUNTIME_THREAD_H
 
+#include "base/thread_local.h"
 #include "runtime/stream.h"
 
 typedef struct cpl_thread {
@@ -20,7 +21,7 @@ typedef struct cpl_thread {
 extern _Thread_local cpl_thread cpl_this_thread;
 
 static inline cpl_thread *cpl_thread_state(void) {
-    return &cpl_this_thread;
+    return cpl_looked_up_once(&cpl_this_thread);
 }
 
 /* The same, for storing references: they are released when the thread ends. */
