@@ -37,8 +37,17 @@ static void activate(CUcontext context, CUdevice device) {
                                  .legacy = {{OBJECT_STREAM, context}}};
 }
 
+static void forget_peer(CUcontext context, CUcontext peer) {
+    if (context->peers[peer->device] == peer)
+        context->peers[peer->device] = NULL;
+}
+
 static void deactivate(CUcontext context) {
     context->id = 0;
+    for (CUcontext other = created; other; other = other->next)
+        forget_peer(other, context);
+    for (int device = 0; device < MAX_DEVICES; device++)
+        forget_peer(&primaries[device], context);
     cpl_cpu_objects_destroy_all(context);
     cpl_allocation_free_context(context);
 }
@@ -102,12 +111,16 @@ static CUresult create(CUcontext *context, unsigned flags, CUdevice device) {
     CPL_CPU_TRY(cpl_cpu_check_device(device));
     if (flags > 0xff)
         return CUDA_ERROR_INVALID_VALUE;
-    *context = cpl_malloc(sizeof **context);
-    if (!*context)
+    /* As with libcuda, a destroyed context's handle may come back, with a new id. */
+    CUcontext *link = &created;
+    while (*link && (*link)->id)
+        link = &(*link)->next;
+    if (!*link && !(*link = cpl_calloc(1, sizeof **link)))
         return CUDA_ERROR_OUT_OF_MEMORY;
-    activate(*context, device);
-    (*context)->next = created;
-    created = *context;
+    CUcontext next = (*link)->next;
+    activate(*link, device);
+    (*link)->next = next;
+    *context = *link;
     return push(*context);
 }
 
