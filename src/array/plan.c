@@ -60,7 +60,8 @@ static plan_cache *cache_of(cupola_context *context) {
 
 static bool has_repeated(plan_cache *cache, const full_key *key, size_t bytes) {
     uintptr_t earlier = (uintptr_t)cpl_table_get(&cache->sightings, key, bytes);
-    if (earlier > cache->optional_count / KERNELS_PER_DOUBT) {
+    /* The first need not repeat: its parts are not compiled yet either, and would take longer. */
+    if (earlier * KERNELS_PER_DOUBT >= cache->optional_count) {
         cache->optional_count++;
         return true;
     }

@@ -33,7 +33,7 @@ static cupola_array *square_plus_one(const cupola_array *a) {
     return sum;
 }
 
-static void test_an_expression_is_fused_once_it_repeats(void) {
+static void test_an_expression_is_one_launch(void) {
     CHECK_OK(cupola_fusion_set_enabled(true));
     cupola_array *a = matrix();
     for (int round = 0; round < 2; round++) {
@@ -41,7 +41,7 @@ static void test_an_expression_is_fused_once_it_repeats(void) {
         cupola_array *result = square_plus_one(a);
         CHECK(cupola_array_dtype(result) == CUPOLA_FLOAT32);
         CHECK_OK(cupola_array_download(result, back, NULL, NULL));
-        CHECK(cupola_launch_count() - before == (round == 0 ? 2 : 1));
+        CHECK(cupola_launch_count() - before == 1);
         for (int i = 0; i < COUNT; i++)
             CHECK(back[i] == host[i] * host[i] + 1);
         cupola_array_release(result);
@@ -151,7 +151,7 @@ static void test_bad_input(void) {
 }
 
 int main(void) {
-    test_an_expression_is_fused_once_it_repeats();
+    test_an_expression_is_one_launch();
     test_a_transposed_view_downloads_in_its_own_order();
     test_an_overlapping_assignment_reads_first();
     test_reductions();

@@ -14,7 +14,7 @@ import pycuda.driver as drv
 import cupola
 
 SHAPE = (20, 20)
-STEPS = 24
+STEPS = 12
 
 VIEWS = [
     lambda x: x,

@@ -160,6 +160,7 @@ def test_a_small_expression_is_compiled_only_once_it_repeats(run_python):
         """
         import cupola
         a = cupola.ones(100, "float32")
+        (a * a - a).get()  # a context's first expression is fused at once
         counts = []
         for _ in range(3):
             before = cupola.launch_count()
