@@ -124,6 +124,16 @@ def test_an_array_keeps_the_holder_of_its_memory():
     np.testing.assert_array_equal(array.get(), DATA)
 
 
+@pytest.mark.parametrize("placeholder", [{"gpudata": 0}, {"allocator": lambda size: 0}])
+def test_an_array_can_be_given_its_memory_later(placeholder):
+    array = gpuarray.GPUArray((3, 4), DATA.dtype, **placeholder)
+    assert (array.strides, array.nbytes, array.gpudata) == ((16, 4), DATA.nbytes, 0)
+    with pytest.raises(ValueError, match="no device address"):
+        array.get()
+    array.gpudata = drv.to_device(DATA)
+    np.testing.assert_array_equal(array.get().ravel(), DATA)
+
+
 def test_a_gpuarray_describes_itself_as_in_pycuda():
     array = gpuarray.to_gpu(DATA)
     interface = array.__cuda_array_interface__

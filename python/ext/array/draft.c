@@ -131,6 +131,34 @@ static int allocate_for_strides(ext_array *self, array_call *call, ext_draft *dr
         draft->shape.count, draft->shape.values, draft->strides.values, &self->array));
 }
 
+/* Libraries that hand out memory later give address 0 first, so that is an error only on use. */
+static int describe_memory(ext_array *self, const ext_draft *draft, PyObject *gpudata) {
+    cupola_pointer pointer;
+    if (ext_to_pointer(gpudata, "gpudata", &pointer) < 0 || !ext_draft_open(self))
+        return -1;
+    *self->draft = *draft;
+    Py_XSETREF(self->gpudata, Py_NewRef(gpudata));
+    int64_t before, bytes;
+    if (!pointer.buffer && !pointer.offset)
+        return measure(self->draft, PyDataType_ELSIZE(self->descr), &before, &bytes);
+    return ext_array_settle(self) ? 0 : -1;
+}
+
+/* Returns 1 if the user's allocator has given the memory, or 0 if it was not asked, or -1. */
+static int ask_allocator(ext_array *self, const array_call *call, ext_draft *draft) {
+    int64_t before, bytes;
+    if (!call->options.allocate || ext_pool_of_allocator(call->allocator))
+        return 0;
+    if (measure(draft, PyDataType_ELSIZE(self->descr), &before, &bytes) < 0)
+        return -1;
+    if (before > 0 || bytes == 0)
+        return 0;
+    PyObject *gpudata = PyObject_CallFunction(call->allocator, "L", (long long)bytes);
+    int result = gpudata ? describe_memory(self, draft, gpudata) : -1;
+    Py_XDECREF(gpudata);
+    return result < 0 ? -1 : 1;
+}
+
 int ext_array_construct(ext_array *self, array_call *call, PyObject *shape, PyObject *base,
                         PyObject *gpudata, PyObject *strides) {
     ext_draft draft;
@@ -151,21 +179,18 @@ int ext_array_construct(ext_array *self, array_call *call, PyObject *shape, PyOb
     PyMem_Free(self->draft);
     self->draft = NULL;
 
-    if (ext_absent(gpudata)) {
-        if (draft.compact)
-            EXT_TRY(cupola_array_empty(call->options.dtype, draft.shape.count, draft.shape.values,
-                                       &call->options, &self->array));
-        else if (allocate_for_strides(self, call, &draft) < 0)
-            return -1;
-        self->gpudata = Py_XNewRef(call->allocation);
-        return 0;
-    }
-    cupola_pointer pointer;
-    if (ext_to_pointer(gpudata, "gpudata", &pointer) < 0 || !ext_draft_open(self))
+    if (!ext_absent(gpudata))
+        return describe_memory(self, &draft, gpudata);
+    int asked = ask_allocator(self, call, &draft);
+    if (asked)
+        return asked < 0 ? -1 : 0;
+    if (draft.compact)
+        EXT_TRY(cupola_array_empty(call->options.dtype, draft.shape.count, draft.shape.values,
+                                   &call->options, &self->array));
+    else if (allocate_for_strides(self, call, &draft) < 0)
         return -1;
-    *self->draft = draft;
-    self->gpudata = Py_NewRef(gpudata);
-    return ext_array_settle(self) ? 0 : -1;
+    self->gpudata = Py_XNewRef(call->allocation);
+    return 0;
 }
 
 int ext_array_init(PyObject *object, PyObject *args, PyObject *kwargs) {
