@@ -57,6 +57,8 @@ CALLS = [
     "xp.outer(x[0], x[:, 0])",
     "xp.modf(x / 4)",
     "xp.arctan2(x, 2)",
+    "np.sum(x, 0, None, None, True)",
+    "np.clip(a=x, a_min=1, a_max=2)",
     "np.add.reduce(x)",
     "np.maximum.accumulate(x, 1)",
     "np.subtract.outer(x[0], x[1])",
@@ -137,6 +139,15 @@ def test_bad_input_is_explained(call, error, message):
         eval(call, globals(), {"x": cupola.asarray(M)})
 
 
+def test_parts_of_complex_numbers_are_assigned():
+    z = cupola.zeros(M.shape, "c8")
+    z.real = M
+    z.imag += 2
+    assert_same(z, M + 2j)
+    with pytest.raises(TypeError, match="no imaginary parts"):
+        z.real.imag = 1
+
+
 def test_inspection():
     x = cupola.asarray(M)
     assert x.__array_namespace__() is cupola
@@ -148,7 +159,7 @@ def test_inspection():
     assert cupola.finfo(x).eps == 2.0**-23
     assert (np.shape(x), x.flags["C_CONTIGUOUS"], x.T.flags.c_contiguous) == ((3, 4), True, False)
     assert [row.tolist() for row in x] == M.tolist()
-    assert (f"{x[0, 0]:.2f}", int(x[1, 1]), 9 in x) == ("3.00", 9, True)
+    assert (f"{x[0, 0]:.2f}", int(x[1, 1]), 9 in x, round(x.mean())) == ("3.00", 9, True, 2)
 
 
 @pytest.mark.parametrize("shape", [(), (0, 3), (3, 4), (200_000,), (400, 2, 100)])
@@ -178,6 +189,12 @@ def test_the_first_pickle_format_opens():
     assert_same(pickle.loads(stored), np.int16([1, 2]))
     with pytest.raises(ValueError, match="newer"):
         cupola.unpickle_array(2, cupola.Array, npy)
+
+
+def test_pickled_functions_work_in_a_new_process(run_python):
+    stored = pickle.dumps((gpuarray.ones, cupola.sum))
+    assert b"_core" not in stored
+    run_python(f"import pickle; ones, add = pickle.loads({stored!r}); assert ones(3).shape == (3,)")
 
 
 def test_npy_files(tmp_path):

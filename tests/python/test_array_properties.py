@@ -74,7 +74,8 @@ def extremes(dtype):
         values = [0, 1, 2, 7, limits.bits - 1, limits.bits, limits.max - 1, limits.max]
         return np.array(values + [-1, -7, limits.min + 1, limits.min] * (dtype.kind == "i"), dtype)
     limits = np.finfo(dtype)
-    sizes = [0, limits.smallest_normal, limits.eps, 0.5, 1, 2.5, 3, 100, limits.max, np.inf]
+    # At the largest float itself, an error of one unit in the last place would be infinite.
+    sizes = [0, limits.smallest_normal, limits.eps, 0.5, 1, 2.5, 3, 100, 0.9 * limits.max, np.inf]
     return np.array([*sizes, *np.negative(sizes), np.nan], dtype)
 
 

@@ -169,6 +169,11 @@ def test_attributes_are_assigned_one_by_one():
     late.gpudata = None
     with pytest.raises(driver.LogicError, match="gpudata is None"):
         late + 1
+    late.gpudata = b.gpudata
+    late.shape = 6
+    late.gpudata = late
+    with pytest.raises(RecursionError):
+        late.get()
 
 
 class Tagged(GPUArray):

@@ -89,6 +89,9 @@ class Array(_core.ArrayBase, Sharing):
     def __contains__(self, value: Any) -> bool:
         return bool(_core.any(_core.equal(self, value)))
 
+    def __round__(self, ndigits: int | None = None) -> Any:
+        return round(self.item(), ndigits)
+
     def __repr__(self) -> str:
         return repr(self._printed_elements())
 

@@ -10,6 +10,9 @@ from .info import *
 from .kernels import *
 from .manipulation import *
 from .products import *
+from .public import claim_functions as _claim_functions
 from .searching import *
 from .statistics import *
 from .storage import *
+
+_claim_functions("cupola", globals())

@@ -35,6 +35,7 @@ _OTHER_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "amax": _core.max,
     "amin": _core.min,
     "around": cupola.round,
+    "copyto": lambda dst, src: dst.__setitem__(..., src),
     "imag": lambda x: x.imag,
     "iscomplexobj": lambda x: x.dtype.kind == "c",
     "isrealobj": lambda x: x.dtype.kind != "c",
@@ -44,6 +45,14 @@ _OTHER_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "size": lambda x, axis=None: x.size if axis is None else x.shape[axis],
     "where": lambda x, *choices: _core.where(x, *choices) if choices else cupola.nonzero(x),
 }
+# NumPy takes these parameters by position, after the array, where cupola wants keywords.
+_POSITIONS = {
+    **dict.fromkeys(("sum", "prod", "mean"), ("axis", "dtype", "out", "keepdims")),
+    **dict.fromkeys(("min", "max", "amin", "amax", "any", "all"), ("axis", "out", "keepdims")),
+    **dict.fromkeys(("argmin", "argmax"), ("axis", "out")),
+    **dict.fromkeys(("std", "var"), ("axis", "dtype", "out", "ddof", "keepdims")),
+}
+_KEYWORDS = {"a_min": "min", "a_max": "max", "newshape": "shape"}
 
 
 def _refusal(name: str) -> TypeError:
@@ -108,5 +117,11 @@ def call_function(
     ours = _OTHER_FUNCTIONS.get(name) or getattr(cupola, name, None)
     if ours is None or getattr(np, name, None) is not function:
         raise _refusal(f"{function.__module__}.{name}")
+    kwargs = {_KEYWORDS.get(key, key): value for key, value in kwargs.items()}
+    if not args and "a" in kwargs:
+        args = (kwargs.pop("a"),)
+    if name in _POSITIONS:
+        kwargs.update(zip(_POSITIONS[name], args[1:], strict=False))
+        args = args[:1]
     result = ours(*args, **kwargs)
     return result if kwargs.get("out") is not None else _in_face_of(model, result)

@@ -67,6 +67,3 @@ def unpickle_array(version: int, cls: type[_Array], npy: bytes) -> _Array:
     if version != _PICKLE_VERSION:
         raise ValueError(f"this array was pickled in format {version}, which needs a newer Cupola")
     return _new_like(cls, np.load(io.BytesIO(npy), allow_pickle=False))
-
-
-unpickle_array.__module__ = "cupola"

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cupola._arrays.public import claim_functions as _claim_functions
 from cupola._core import arrays as _core
 from cupola._core.gpuarray import (
     acos,
@@ -57,3 +58,6 @@ def modf(arg: GPUArray, stream: Any = None, allocator: Any = None) -> tuple[GPUA
     options = {"stream": stream, "allocator": allocator, "like": arg}
     fraction = _core.apply("modf_fraction", arg, **options)
     return fraction, _core.apply("trunc", arg, dtype=fraction.dtype, **options)
+
+
+_claim_functions(__name__, globals())

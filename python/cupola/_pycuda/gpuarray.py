@@ -10,6 +10,7 @@ from cupola._arrays import creation as _creation
 from cupola._arrays.dtypes import result_type as _result_type
 from cupola._arrays.indexing import RAISE_LATER as _RAISE_LATER
 from cupola._arrays.indexing import bounds_for as _bounds_for
+from cupola._arrays.public import claim_functions as _claim_functions
 from cupola._core import arrays as _core
 from cupola._core.gpuarray import (
     all,
@@ -242,3 +243,6 @@ def subset_max(
 ) -> GPUArray:
     """Return the greatest element of a at the indices `subset`."""
     return max(_subset(subset, a, stream), stream, allocator)
+
+
+_claim_functions(__name__, globals())

@@ -86,7 +86,7 @@ static int measure(ext_draft *draft, int64_t element_bytes, int64_t *before, int
     return 0;
 }
 
-cupola_array *ext_array_settle(ext_array *self) {
+static cupola_array *settle(ext_array *self) {
     ext_draft *draft = self->draft;
     if (!draft || !self->descr)
         return (cupola_array *)ext_fail(CUPOLA_ERROR_STATE,
@@ -115,6 +115,15 @@ cupola_array *ext_array_settle(ext_array *self) {
     PyMem_Free(self->draft);
     self->draft = NULL;
     return self->array;
+}
+
+cupola_array *ext_array_settle(ext_array *self) {
+    /* An array can be assigned as its own gpudata. */
+    if (Py_EnterRecursiveCall(" while looking for the memory of an array"))
+        return NULL;
+    cupola_array *array = settle(self);
+    Py_LeaveRecursiveCall();
+    return array;
 }
 
 /* New memory that is just large enough for strides of the caller's choice. */

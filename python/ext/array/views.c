@@ -141,6 +141,12 @@ EXT_FUNCTION(getfield) {
     return result;
 }
 
+static PyObject *part_view(PyObject *self, cupola_dtype dtype, cupola_op op) {
+    cupola_dtype part = dtype == CUPOLA_COMPLEX64 ? CUPOLA_FLOAT32 : CUPOLA_FLOAT64;
+    return field(self, ext_descr_from_dtype(part),
+                 op == CUPOLA_OP_REAL ? 0 : cupola_dtype_size(part));
+}
+
 /* A view, as in NumPy. PyCUDA's programs hand the part to kernels, so there it is a dense copy. */
 static PyObject *complex_part(PyObject *self, cupola_op op) {
     const cupola_array *array = ext_array_get(self);
@@ -155,9 +161,7 @@ static PyObject *complex_part(PyObject *self, cupola_op op) {
         array_call_begin(&call);
         return ext_apply_following(&call, op, 1, &self);
     }
-    cupola_dtype part = dtype == CUPOLA_COMPLEX64 ? CUPOLA_FLOAT32 : CUPOLA_FLOAT64;
-    return field(self, ext_descr_from_dtype(part),
-                 op == CUPOLA_OP_REAL ? 0 : cupola_dtype_size(part));
+    return part_view(self, dtype, op);
 }
 
 PyObject *ext_array_real(PyObject *self, void *Py_UNUSED(closure)) {
@@ -166,6 +170,31 @@ PyObject *ext_array_real(PyObject *self, void *Py_UNUSED(closure)) {
 
 PyObject *ext_array_imaginary(PyObject *self, void *Py_UNUSED(closure)) {
     return complex_part(self, CUPOLA_OP_IMAG);
+}
+
+static int set_part(PyObject *self, PyObject *value, cupola_op op) {
+    const cupola_array *array = ext_array_get(self);
+    if (!array)
+        return -1;
+    if (cupola_dtype_kind(cupola_array_dtype(array)) != CUPOLA_KIND_COMPLEX &&
+        op == CUPOLA_OP_IMAG) {
+        PyErr_Format(PyExc_TypeError, "an array of %S has no imaginary parts to set", SELF->descr);
+        return -1;
+    }
+    cupola_dtype dtype = cupola_array_dtype(array);
+    PyObject *part = cupola_dtype_kind(dtype) == CUPOLA_KIND_COMPLEX ? part_view(self, dtype, op)
+                                                                     : Py_NewRef(self);
+    int outcome = part ? ext_array_as_mapping.mp_ass_subscript(part, Py_Ellipsis, value) : -1;
+    Py_XDECREF(part);
+    return outcome;
+}
+
+int ext_array_set_real(PyObject *self, PyObject *value, void *Py_UNUSED(closure)) {
+    return set_part(self, value, CUPOLA_OP_REAL);
+}
+
+int ext_array_set_imaginary(PyObject *self, PyObject *value, void *Py_UNUSED(closure)) {
+    return set_part(self, value, CUPOLA_OP_IMAG);
 }
 
 EXT_FUNCTION(conjugate) {
