@@ -148,6 +148,11 @@ def test_parts_of_complex_numbers_are_assigned():
         z.real.imag = 1
 
 
+def test_complex_corners_follow_the_standard():
+    assert np.isnan(cupola.tanh([complex(1e154, np.nan)]).get().view("f8")).all()
+    assert not np.signbit(cupola.expm1([complex(-0.0, 0)]).get().real)
+
+
 def test_inspection():
     x = cupola.asarray(M)
     assert x.__array_namespace__() is cupola

@@ -74,7 +74,7 @@ CUPOLA_COMPLEX_FUNCTION(exp2) {
 
 CUPOLA_COMPLEX_FUNCTION(expm1) {
     Complex<R> whole = exp(z);
-    if (!(::fabs(z.re) < 1))
+    if (!(::fabs(z.re) < 1) || (z.re == 0 && z.im == 0))
         return {whole.re - 1, whole.im};
     return {::expm1(z.re) * ::cos(z.im) - 2 * square(::sin(z.im / 2)), whole.im};
 }
@@ -134,7 +134,7 @@ CUPOLA_COMPLEX_FUNCTION(sinh) {
 }
 
 CUPOLA_COMPLEX_FUNCTION(tanh) {
-    if (::fabs(z.re) > 22) {
+    if (::isinf(z.re) || (::fabs(z.re) > 22 && ::isfinite(z.im))) {
         R wave = ::isfinite(z.im) ? ::sin(z.im) * ::cos(z.im) : ::copysign(R(1), z.im);
         return {::copysign(R(1), z.re), 4 * wave * ::exp(-2 * ::fabs(z.re))};
     }
