@@ -19,7 +19,7 @@ static struct {
     cpl_allocation **sorted; /* by falling address, as the system tends to hand them out */
     size_t count, capacity;
     cpl_allocation *oldest_freed, *newest_freed, *spare;
-    uint64_t freed_count, freed_bytes, last_id;
+    uint64_t freed_count, freed_bytes;
     size_t device_usage[MAX_DEVICES], heap_usage;
 } all = {PTHREAD_MUTEX_INITIALIZER};
 
@@ -103,6 +103,15 @@ static CUresult place(cpl_allocation *allocation) {
     return memory ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
+/* An allocation too large for a shadow goes unchecked. */
+static void add_shadow(cpl_allocation *allocation) {
+    size_t words = allocation->bytes / 4 + 1;
+    allocation->shadow = calloc(words, sizeof *allocation->shadow);
+    if (allocation->shadow &&
+        (allocation->kind == MEMORY_DEVICE || allocation->kind == MEMORY_HEAP))
+        allocation->written = calloc(words, 1);
+}
+
 static CUresult create(const cpl_allocation *wanted, cpl_allocation **created) {
     size_t *usage = usage_of(wanted);
     size_t used = usage && wanted->kind != MEMORY_HEAP ? *usage : 0;
@@ -123,7 +132,8 @@ static CUresult create(const cpl_allocation *wanted, cpl_allocation **created) {
         all.spare = allocation;
         return result;
     }
-    allocation->id = ++all.last_id;
+    if (cpl_cpu.checks)
+        add_shadow(allocation);
     allocation->shared_file = -1;
     allocation->live_bytes = allocation->bytes;
     if (usage)
@@ -149,7 +159,9 @@ static void retire(cpl_allocation *allocation) {
     allocation->live_bytes = 0;
     allocation->name = NULL;
     free(allocation->shadow);
+    free(allocation->written);
     allocation->shadow = NULL;
+    allocation->written = NULL;
     if (allocation->shared_file >= 0)
         close(allocation->shared_file);
     if (allocation->kind == MEMORY_REGISTERED) {

@@ -21,14 +21,19 @@ typedef enum cpl_memory_kind {
 typedef struct cpl_allocation {
     uint64_t start;
     _Atomic uint64_t live_bytes; /* `bytes`, or 0 once freed */
-    uint64_t bytes, gap, id;
+    uint64_t bytes, gap;
     cpl_memory_kind kind;
     CUcontext context;
     int device, shared_file; /* -1 until it is exported */
     unsigned flags;          /* of host memory; for a variable, whether it is constant */
     const char *name;        /* of a variable */
     struct cpl_child *child; /* whose parameters it holds */
-    struct cpl_shadow *shadow;
+    /* For the checker, an entry for each 4-byte word. `written` has a bit for each byte, and is
+     * NULL where the host or another process can write unseen. */
+    struct cpl_shadow {
+        uint32_t write, read;
+    } *shadow;
+    uint8_t *written;
     struct cpl_allocation *next;
 } cpl_allocation;
 

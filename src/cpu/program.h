@@ -72,6 +72,9 @@ struct cpl_op {
     cpl_lane_function *lane_function;
     ptx_form form;
     const ptx_instruction *source;
+    /* The checker's name for this instruction in the piece of work that last ran it. */
+    _Atomic uint64_t visited_in;
+    uint32_t visit;
 };
 
 /* The state of a function that a ptx_symbol's `address` points to. */

@@ -4,7 +4,7 @@
 #define CPL_CPU_API_API_H
 
 #include "base/memory.h"
-#include "cpu/exec/machine.h"
+#include "cpu/check/check.h"
 #include "cpu/image.h"
 
 enum { LIMIT_COUNT = CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT + 1 };
@@ -31,6 +31,8 @@ struct CUstream_st {
     CUgraph capture;
     CUstream next_captured;
     bool has_unjoined_work;
+    unsigned number, place; /* in reports, and in clocks */
+    cpl_clock clock;
 };
 
 /* Never freed, so that a stale handle can be told from a live one. */
@@ -40,6 +42,7 @@ struct CUctx_st {
     size_t limits[LIMIT_COUNT];
     CUcontext peers[MAX_DEVICES], next;
     struct CUstream_st legacy;
+    cpl_clock blocking_work;
 };
 
 /* One side of a copy, or the target of a fill. */
@@ -75,6 +78,14 @@ CUresult cpl_cpu_check_device(CUdevice device);
 
 /* stream.c: turns the special handles into the current context's legacy stream. */
 CUresult cpl_cpu_stream(CUstream *stream);
+/* order.c. With no clock the host waits for everything. */
+void cpl_order_add_stream(CUstream stream);
+void cpl_order_begin_work(CUstream stream);
+void cpl_order_record(cpl_clock *event, CUstream stream);
+void cpl_order_wait(CUstream stream, const cpl_clock *event);
+void cpl_order_host_wait(const cpl_clock *clock);
+void cpl_order_host_wait_for_stream(CUstream stream);
+
 /* graph.c */
 CUresult cpl_cpu_work_submit(const cpl_work *work, CUstream stream);
 /* An error, which also spoils the capture, if `stream` is capturing. */
@@ -89,7 +100,7 @@ CUresult cpl_cpu_capture_wait(CUstream stream, CUstream source, uint64_t id);
 
 /* copy.c and launch.c */
 CUresult cpl_cpu_copy_check(const cpl_work *work);
-void cpl_cpu_copy_run(const cpl_work *work);
+CUresult cpl_cpu_copy_run(const cpl_work *work, CUstream stream);
 CUresult cpl_cpu_kernel_run(const cpl_work *work, CUcontext context);
 /* module.c */
 CUresult cpl_cpu_function_check(const cpl_function *function);

@@ -35,6 +35,7 @@ static void activate(CUcontext context, CUdevice device) {
                                             [CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT] = 2048},
                                  .shared_config = 1,
                                  .legacy = {{OBJECT_STREAM, context}}};
+    cpl_order_add_stream(&context->legacy);
 }
 
 static void forget_peer(CUcontext context, CUcontext peer) {
@@ -151,6 +152,7 @@ static CUresult get_device(CUdevice *device) {
 
 static CUresult synchronize(void) {
     CPL_CPU_TRY(check(top()));
+    cpl_order_host_wait(NULL);
     return cpl_cpu_capture_forbid_all(top());
 }
 

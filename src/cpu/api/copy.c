@@ -44,7 +44,27 @@ static char *row_of(const cpl_box *box, uint64_t y, uint64_t z) {
     return cpl_host_pointer(box->start + z * box->slice + y * box->pitch);
 }
 
-void cpl_cpu_copy_run(const cpl_work *work) {
+static uint64_t device_row_of(const cpl_box *box, uint64_t y, uint64_t z) {
+    return box->is_host ? 0 : (uintptr_t)row_of(box, y, z);
+}
+
+static bool is_pageable(const cpl_box *box) {
+    return box->is_host && !cpl_allocation_find(box->start);
+}
+
+static CUresult tell_checker(const cpl_work *work, CUstream stream) {
+    for (uint64_t z = 0; z < work->depth && work->width; z++)
+        for (uint64_t y = 0; y < work->height; y++)
+            CPL_CPU_TRY(cpl_check_transfer(device_row_of(&work->to, y, z),
+                                           device_row_of(&work->from, y, z), work->width));
+    if (is_pageable(&work->to) || is_pageable(&work->from))
+        cpl_order_host_wait_for_stream(stream);
+    return CUDA_SUCCESS;
+}
+
+CUresult cpl_cpu_copy_run(const cpl_work *work, CUstream stream) {
+    if (cpl_cpu.checks)
+        CPL_CPU_TRY(tell_checker(work, stream));
     bool is_long = work->width * work->height * work->depth > LONG_COPY_BYTES;
     if (is_long)
         cpl_wait_begin();
@@ -57,6 +77,7 @@ void cpl_cpu_copy_run(const cpl_work *work) {
         }
     if (is_long)
         cpl_wait_end();
+    return CUDA_SUCCESS;
 }
 
 static CUresult copy_bytes(cpl_box to, cpl_box from, size_t bytes, CUstream stream) {
@@ -71,12 +92,20 @@ static CUresult download_on(void *to, CUdeviceptr from, size_t bytes, CUstream s
     return copy_bytes((cpl_box){(uintptr_t)to, .is_host = true}, (cpl_box){from}, bytes, stream);
 }
 
+/* Ends a copy on the legacy stream that the host waits for. */
+static CUresult awaited(CUresult result) {
+    CUstream legacy = NULL;
+    if (cpl_cpu.checks && cpl_cpu_stream(&legacy) == CUDA_SUCCESS)
+        cpl_order_host_wait_for_stream(legacy);
+    return result;
+}
+
 static CUresult upload(CUdeviceptr to, const void *from, size_t bytes) {
-    return upload_on(to, from, bytes, NULL);
+    return awaited(upload_on(to, from, bytes, NULL));
 }
 
 static CUresult download(void *to, CUdeviceptr from, size_t bytes) {
-    return download_on(to, from, bytes, NULL);
+    return awaited(download_on(to, from, bytes, NULL));
 }
 
 static CUresult copy_on_device(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
@@ -156,7 +185,7 @@ static CUresult copy_2d_on(const CUDA_MEMCPY2D *copy, CUstream stream) {
 }
 
 static CUresult copy_2d(const CUDA_MEMCPY2D *copy) {
-    return copy_2d_on(copy, NULL);
+    return awaited(copy_2d_on(copy, NULL));
 }
 
 static CUresult fill(cpl_box to, uint32_t value, uint32_t bytes, size_t width, size_t height,

@@ -72,10 +72,10 @@ CUresult cpl_cpu_work_submit(const cpl_work *work, CUstream stream) {
         return stream->capture->is_spoiled ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED
                                            : append(stream->capture, *work);
     }
-    if (work->kind == WORK_LAUNCH)
-        return cpl_cpu_kernel_run(work, stream->object.context);
-    cpl_cpu_copy_run(work);
-    return CUDA_SUCCESS;
+    if (cpl_cpu.checks)
+        cpl_order_begin_work(stream);
+    return work->kind == WORK_LAUNCH ? cpl_cpu_kernel_run(work, stream->object.context)
+                                     : cpl_cpu_copy_run(work, stream);
 }
 
 CUresult cpl_cpu_capture_forbid(CUstream stream) {

@@ -31,6 +31,8 @@ static CUresult move_to_file(cpl_allocation *allocation) {
     }
     if (done == allocation->bytes && map_over(allocation->start, allocation->bytes, file)) {
         allocation->shared_file = file;
+        free(allocation->written);
+        allocation->written = NULL;
         return CUDA_SUCCESS;
     }
     if (file >= 0)

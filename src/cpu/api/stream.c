@@ -11,6 +11,7 @@ struct CUevent_st {
     uint64_t recorded_at;
     uint64_t capture_id; /* if it was last recorded in a capture, on `stream` */
     CUstream stream;
+    cpl_clock clock;
 };
 
 CUresult cpl_cpu_stream(CUstream *stream) {
@@ -33,6 +34,7 @@ static CUresult create_stream(CUstream *stream, unsigned flags, int priority) {
     CPL_CPU_TRY(cpl_cpu_object_create(OBJECT_STREAM, sizeof **stream, (void *)stream));
     (*stream)->object.release = release_stream;
     (*stream)->flags = flags;
+    cpl_order_add_stream(*stream);
     return CUDA_SUCCESS;
 }
 
@@ -42,6 +44,7 @@ static CUresult destroy_stream(CUstream stream) {
 
 static CUresult synchronize_stream(CUstream stream) {
     CPL_CPU_TRY(cpl_cpu_stream(&stream));
+    cpl_order_host_wait_for_stream(stream);
     return cpl_cpu_capture_forbid(stream);
 }
 
@@ -76,18 +79,21 @@ static CUresult record_event(CUevent event, CUstream stream) {
     event->recorded_at = cpl_cpu_nanoseconds();
     event->capture_id = cpl_cpu_capture_id(stream);
     event->stream = stream;
+    cpl_order_record(&event->clock, stream);
     return CUDA_SUCCESS;
 }
 
 static CUresult wait_for_event(CUstream stream, CUevent event, unsigned flags) {
     CPL_CPU_TRY(flags ? CUDA_ERROR_INVALID_VALUE : cpl_cpu_object_check(event, OBJECT_EVENT));
     CPL_CPU_TRY(cpl_cpu_stream(&stream));
+    cpl_order_wait(stream, &event->clock);
     return event->recorded_at ? cpl_cpu_capture_wait(stream, event->stream, event->capture_id)
                               : CUDA_SUCCESS;
 }
 
 static CUresult synchronize_event(CUevent event) {
     CPL_CPU_TRY(cpl_cpu_object_check(event, OBJECT_EVENT));
+    cpl_order_host_wait(&event->clock);
     return event->capture_id ? CUDA_ERROR_CAPTURED_EVENT : CUDA_SUCCESS;
 }
 

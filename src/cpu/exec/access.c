@@ -1,5 +1,5 @@
 /* Finding the memory behind an address, and loads, stores and atomics one lane at a time. */
-#include "cpu/exec/steps.h"
+#include "cpu/check/check.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -82,13 +82,18 @@ void cpl_region_describe(const cpl_region *region, uint64_t address, uint64_t by
 
 char *cpl_locate(cpl_warp *warp, const cpl_op *op, uint32_t lane, ptx_space space, uint64_t address,
                  uint32_t bytes, cpl_access access) {
-    static const char *const verbs[] = {"read", "write", "atomic access"};
+
     cpl_region region;
     cpl_region_find(warp, op, space, address, &region);
     uint64_t offset = address - region.start;
     bool is_inside = offset < region.bytes && bytes <= region.bytes - offset;
-    if (is_inside && !(address & (bytes - 1)))
-        return region.host + lane * region.lane_stride + offset;
+    if (is_inside && !(address & (bytes - 1))) {
+        static const uint32_t no_offsets[LANES];
+        cpl_accesses one = {warp, op, &region, access, 1u << lane, bytes, offset, no_offsets, true};
+        return cpl_cpu.checks && !cpl_check(&one)
+                   ? NULL
+                   : region.host + lane * region.lane_stride + offset;
+    }
     char position[400], detail[480];
     cpl_region_describe(&region, address, bytes, position, sizeof position);
     snprintf(detail, sizeof detail, "address 0x%" PRIx64 " is %s", address, position);
@@ -99,7 +104,7 @@ char *cpl_locate(cpl_warp *warp, const cpl_op *op, uint32_t lane, ptx_space spac
               is_inside  ? "misaligned"
               : is_freed ? "use-after-free"
                          : "out-of-bounds",
-              verbs[access], bytes, bytes == 1 ? "" : "s");
+              cpl_access_name(access), bytes, bytes == 1 ? "" : "s");
     return NULL;
 }
 
@@ -130,7 +135,7 @@ cpl_flow cpl_step_load(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
         const char *from = locate_operand(warp, op, lane, ACCESS_READ);
         if (!from)
             return FLOW_STOP;
-        char values[40] = {0};
+        char values[MAX_ACCESS_ROOM] = {0};
         move_whole(values, from, (uint32_t)op->count * op->bytes);
         for (size_t i = 0; i < op->count; i++) {
             uint64_t value;
@@ -141,20 +146,29 @@ cpl_flow cpl_step_load(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
     if (op->is_strong) {
         atomic_thread_fence(memory_order_acquire);
         warp->polls++;
+        if (cpl_cpu.checks)
+            cpl_races_acquire(warp);
     }
     return FLOW_NEXT;
 }
 
+void cpl_values_to_store(const cpl_warp *warp, const cpl_op *op, uint32_t lane,
+                         char values[MAX_ACCESS_ROOM]) {
+    for (size_t i = 0; i < op->count; i++) {
+        uint64_t value = cpl_get(warp, op->sources[1 + i], lane);
+        memcpy(values + i * op->bytes, &value, sizeof value);
+    }
+}
+
 cpl_flow cpl_step_store(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
     atomic_thread_fence(memory_order_release);
+    if (cpl_cpu.checks && HAS(release))
+        cpl_races_release(warp);
     FOR_LANES(lane, lanes) {
-        char *to = locate_operand(warp, op, lane, ACCESS_WRITE), values[40];
+        char *to = locate_operand(warp, op, lane, ACCESS_WRITE), values[MAX_ACCESS_ROOM];
         if (!to)
             return FLOW_STOP;
-        for (size_t i = 0; i < op->count; i++) {
-            uint64_t value = cpl_get(warp, op->sources[1 + i], lane);
-            memcpy(values + i * op->bytes, &value, sizeof value);
-        }
+        cpl_values_to_store(warp, op, lane, values);
         move_whole(to, values, (uint32_t)op->count * op->bytes);
     }
     return FLOW_NEXT;
@@ -204,6 +218,8 @@ static uint64_t atomic_result(const cpl_op *op, uint64_t old, uint64_t b, uint64
     } while (0)
 
 cpl_flow cpl_step_atomic(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
+    if (cpl_cpu.checks && (HAS(cas) || HAS(exch) || HAS(release) || HAS(acq_rel)))
+        cpl_races_release(warp);
     FOR_LANES(lane, lanes) {
         void *where = locate_operand(warp, op, lane, ACCESS_ATOMIC);
         if (!where)
@@ -218,6 +234,8 @@ cpl_flow cpl_step_atomic(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
             UPDATE_ATOMICALLY(uint64_t);
         cpl_set(warp, op->results[0], lane, old);
     }
+    if (cpl_cpu.checks)
+        cpl_races_acquire(warp);
     warp->polls += HAS(cas) || HAS(exch) ? POLL_COST_OF_LOCK : 1;
     return FLOW_NEXT;
 }

@@ -1,5 +1,5 @@
 /* Barriers of a block. As on a GPU they count whole warps, and do not wait for exited threads. */
-#include "cpu/exec/steps.h"
+#include "cpu/check/check.h"
 
 static uint32_t lanes_waiting_at(const cpl_warp *warp, uint32_t id) {
     uint32_t lanes = 0;
@@ -18,7 +18,7 @@ static void give_votes(cpl_warp *warp, const cpl_group *group, const cpl_barrier
     char *frame = warp->banks[BANK_FRAME];
     cpl_warp_enter(warp, group->call);
     FOR_LANES(lane, group->lanes)
-    cpl_set(warp, op->results[0], lane, result);
+        cpl_set(warp, op->results[0], lane, result);
     warp->call = running;
     warp->banks[BANK_FRAME] = frame;
 }
@@ -41,7 +41,9 @@ static void release_if_complete(cpl_block *block, uint32_t id) {
     if (!barrier->arrivals || !is_complete)
         return;
     FOR_LANES(index, barrier->warps)
-    release_warp(block->warps[index], barrier);
+        release_warp(block->warps[index], barrier);
+    if (cpl_cpu.checks)
+        cpl_races_pass(block, id, barrier->warps, !barrier->expected);
     *barrier = (cpl_barrier){0};
     block->used_barriers &= ~(1u << id);
     block->has_progressed = true;
@@ -52,6 +54,8 @@ static void arrive_if_gathered(cpl_warp *warp, uint32_t id) {
     if (warp->at_barrier != warp->alive || lanes_waiting_at(warp, id) != warp->alive)
         return;
     barrier->arrivals++;
+    if (cpl_cpu.checks && barrier->expected)
+        cpl_races_arrive(warp, id);
     if (PTX_HAS(&warp->groups[0].pc[-1].form, arrive))
         release_warp(warp, barrier);
     else
@@ -86,5 +90,5 @@ void cpl_barriers_review(cpl_warp *warp) {
     else if (warp->at_barrier == warp->alive)
         arrive_if_gathered(warp, warp->groups[0].barrier);
     FOR_LANES(id, block->used_barriers)
-    release_if_complete(block, id);
+        release_if_complete(block, id);
 }

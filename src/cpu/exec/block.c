@@ -1,6 +1,6 @@
 /* Running the warps of a block in turn. A warp gets its registers when it starts and gives them
  * back when it ends, so a kernel without barriers keeps one set in the cache. */
-#include "cpu/exec/machine.h"
+#include "cpu/check/check.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -65,6 +65,8 @@ cpl_block *cpl_block_begin(cpl_worker *worker, uint64_t index) {
         if (!block->shared)
             return NULL;
     }
+    if (cpl_cpu.checks && !cpl_races_begin(block, shared_bytes))
+        return NULL;
     worker->spare_blocks = block->next;
     block->next = NULL;
     block->launch = launch;
@@ -153,7 +155,7 @@ void cpl_block_end(cpl_worker *worker, cpl_block *block) {
         end_warp(worker, block, warp);
     }
     FOR_LANES(id, block->used_barriers)
-    block->barriers[id] = (cpl_barrier){0};
+        block->barriers[id] = (cpl_barrier){0};
     block->used_barriers = 0;
     block->next = worker->spare_blocks;
     worker->spare_blocks = block;

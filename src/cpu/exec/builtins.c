@@ -106,6 +106,9 @@ static cpl_flow prepare_child(cpl_warp *warp, const cpl_op *op, uint32_t lanes) 
         copy_argument(child->block, sizeof child->block, warp, op, lane, 2);
         child->dynamic_shared = (uint32_t)cpl_builtin_integer(warp, op, lane, 3);
         child->parameters->child = child;
+        /* The padding between parameters is never written. */
+        free(child->parameters->written);
+        child->parameters->written = NULL;
         pthread_mutex_lock(&launch->lock);
         *launch->last_child = child;
         launch->last_child = &child->next;
@@ -135,8 +138,8 @@ static cpl_flow launch_child(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
 
 static cpl_flow peek_at_last_error(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
     FOR_LANES(lane, lanes)
-    cpl_builtin_return(warp, op, lane,
-                       warp->failed_launches >> lane & 1 ? ERROR_INVALID_CONFIGURATION : 0);
+        cpl_builtin_return(warp, op, lane,
+                           warp->failed_launches >> lane & 1 ? ERROR_INVALID_CONFIGURATION : 0);
     return FLOW_NEXT;
 }
 
@@ -149,7 +152,7 @@ static cpl_flow take_last_error(cpl_warp *warp, const cpl_op *op, uint32_t lanes
 /* Children run in the order of their launches, which satisfies any streams and events. */
 static cpl_flow keep_order(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
     FOR_LANES(lane, lanes)
-    cpl_builtin_return(warp, op, lane, 0);
+        cpl_builtin_return(warp, op, lane, 0);
     return FLOW_NEXT;
 }
 

@@ -1,6 +1,6 @@
 /* Shuffles, votes and their kin. Each lane offers a value, waits for the members that it names,
  * which may be at other instructions, and computes its result from their offers. */
-#include "cpu/exec/steps.h"
+#include "cpu/check/check.h"
 
 static void shuffle(cpl_warp *warp, const cpl_op *op, uint32_t lane) {
     int step = (int)(cpl_get(warp, op->sources[2], lane) & 31), self = (int)lane;
@@ -46,6 +46,8 @@ static uint64_t reduce(const cpl_warp *warp, const cpl_op *op, uint32_t members)
 }
 
 static void finish(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
+    if (cpl_cpu.checks)
+        cpl_races_sync_lanes(warp, lanes);
     uint32_t known_members = 0;
     uint64_t result = 0;
     FOR_LANES(lane, op->offset == COLLECTIVE_SYNC ? 0 : lanes) {
@@ -73,7 +75,7 @@ static uint32_t lanes_with_all_members(const cpl_warp *warp) {
         uint32_t members = warp->members[lane] & warp->alive;
         bool is_complete = !(members & ~warp->at_warp_sync);
         FOR_LANES(member, is_complete ? members : 0)
-        is_complete &= (warp->members[member] & warp->alive) == members;
+            is_complete &= (warp->members[member] & warp->alive) == members;
         complete |= (uint32_t)is_complete << lane;
     }
     return complete;
@@ -122,6 +124,6 @@ cpl_flow cpl_step_collective(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
 
 cpl_flow cpl_step_active_mask(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
     FOR_LANES(lane, lanes)
-    cpl_set(warp, op->results[0], lane, lanes);
+        cpl_set(warp, op->results[0], lane, lanes);
     return FLOW_NEXT;
 }

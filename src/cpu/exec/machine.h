@@ -200,6 +200,15 @@ void cpl_describe_thread(const cpl_launch *launch, uint32_t thread, char *text, 
 /* access.c */
 typedef enum cpl_access { ACCESS_READ, ACCESS_WRITE, ACCESS_ATOMIC } cpl_access;
 
+static inline const char *cpl_access_name(cpl_access access) {
+    return access == ACCESS_READ ? "read" : access == ACCESS_WRITE ? "write" : "atomic access";
+}
+
+/* The widest access, and room for the last value's eight bytes. */
+enum { MAX_ACCESS_ROOM = 40 };
+void cpl_values_to_store(const cpl_warp *warp, const cpl_op *op, uint32_t lane,
+                         char values[MAX_ACCESS_ROOM]);
+
 /* Addresses from `start` that lie at `host`, plus `lane_stride` for each lane. */
 typedef struct cpl_region {
     uint64_t start, bytes;

@@ -1,5 +1,5 @@
 /* Steps that neither touch memory nor wait. */
-#include "cpu/exec/steps.h"
+#include "cpu/check/check.h"
 
 #include <fenv.h>
 
@@ -48,7 +48,7 @@ cpl_flow cpl_step_unpack(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
 
 cpl_flow cpl_step_frame_address(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
     FOR_LANES(lane, lanes)
-    cpl_set(warp, op->results[0], lane, cpl_address_offset(warp, op));
+        cpl_set(warp, op->results[0], lane, cpl_address_offset(warp, op));
     return FLOW_NEXT;
 }
 
@@ -56,7 +56,7 @@ cpl_flow cpl_step_frame_address(cpl_warp *warp, const cpl_op *op, uint32_t lanes
 cpl_flow cpl_step_clock(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
     uint64_t now = cpl_cpu_nanoseconds() >> op->offset;
     FOR_LANES(lane, lanes)
-    cpl_set(warp, op->results[0], lane, now);
+        cpl_set(warp, op->results[0], lane, now);
     return FLOW_NEXT;
 }
 
@@ -66,8 +66,10 @@ cpl_flow cpl_step_nothing(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
 }
 
 cpl_flow cpl_step_fence(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
-    (void)warp, (void)op, (void)lanes;
+    (void)op, (void)lanes;
     atomic_thread_fence(memory_order_seq_cst);
+    if (cpl_cpu.checks)
+        cpl_races_release(warp);
     return FLOW_NEXT;
 }
 

@@ -2,7 +2,7 @@
 #ifndef CPL_CPU_EXEC_VECTOR_BASICS_H
 #define CPL_CPU_EXEC_VECTOR_BASICS_H
 
-#include "cpu/exec/steps.h"
+#include "cpu/check/check.h"
 
 #ifdef CPL_VECTOR_AVX2
 #include <immintrin.h>
@@ -38,7 +38,8 @@ VECTOR_INLINE u32 lanes_of(const u32 *predicate) {
         lanes |= (u32)_mm256_movemask_ps(_mm256_castsi256_ps(signs)) << i;
     }
 #else
-    EACH_LANE(i) lanes |= -(predicate[i] & 1) & lane_bits[i];
+    EACH_LANE(i)
+        lanes |= -(predicate[i] & 1) & lane_bits[i];
 #endif
     return lanes;
 }
@@ -47,11 +48,11 @@ VECTOR_INLINE void blend(void *to, const void *from, u32 lanes, bool is_wide) {
     if (is_wide) {
         u64 *old = to;
         EACH_LANE(i)
-        old[i] ^= (old[i] ^ ((const u64 *)from)[i]) & -(u64)((lanes & lane_bits[i]) != 0);
+            old[i] ^= (old[i] ^ ((const u64 *)from)[i]) & -(u64)((lanes & lane_bits[i]) != 0);
     } else {
         u32 *old = to;
         EACH_LANE(i)
-        old[i] ^= (old[i] ^ ((const u32 *)from)[i]) & -(u32)((lanes & lane_bits[i]) != 0);
+            old[i] ^= (old[i] ^ ((const u32 *)from)[i]) & -(u32)((lanes & lane_bits[i]) != 0);
     }
 }
 

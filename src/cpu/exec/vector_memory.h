@@ -16,7 +16,8 @@ typedef struct gathering {
 } gathering;
 
 /* Offsets are kept to 31 bits, by looking only at the gigabytes around the first lane. */
-VECTOR_INLINE bool locate_lanes(cpl_warp *warp, const cpl_op *op, u32 lanes, gathering *found) {
+VECTOR_INLINE bool locate_lanes(cpl_warp *warp, const cpl_op *op, u32 lanes, cpl_access access,
+                                gathering *found) {
     enum { REACH = 1 << 30 };
     u32 bytes = (u32)op->count * op->bytes, *offsets = found->offsets;
     u64 first = cpl_address(warp, op, cpl_first_lane(lanes));
@@ -33,13 +34,15 @@ VECTOR_INLINE bool locate_lanes(cpl_warp *warp, const cpl_op *op, u32 lanes, gat
     if (op->sources[0] & SLOT_WIDE) {
         const u64 *row = cpl_row(warp, op->sources[0]);
         EACH_LANE(i)
-        offsets[i] = (u32)(row[i] + shift) | -(u32)((u32)((row[i] + shift) >> 32) != 0);
+            offsets[i] = (u32)(row[i] + shift) | -(u32)((u32)((row[i] + shift) >> 32) != 0);
     } else {
         const u32 *row = cpl_row(warp, op->sources[0]);
-        EACH_LANE(i) offsets[i] = row[i] + (u32)shift;
+        EACH_LANE(i)
+            offsets[i] = row[i] + (u32)shift;
     }
     if (lanes != ALL_LANES)
-        EACH_LANE(i) offsets[i] = lanes & lane_bits[i] ? offsets[i] : own;
+        EACH_LANE(i)
+            offsets[i] = lanes & lane_bits[i] ? offsets[i] : own;
     u32 outside = 0, differences = 0, gaps = 0;
     EACH_LANE(i) {
         outside |= offsets[i] | (limit - offsets[i]);
@@ -48,9 +51,13 @@ VECTOR_INLINE bool locate_lanes(cpl_warp *warp, const cpl_op *op, u32 lanes, gat
     }
     if (outside >> 31 || differences & (bytes - 1))
         return false;
+    if (cpl_cpu.checks &&
+        !cpl_check(&(cpl_accesses){warp, op, region, access, lanes, bytes, into - before, offsets}))
+        return false;
     found->is_contiguous = !gaps && !region->lane_stride;
     if (region->lane_stride)
-        EACH_LANE(i) offsets[i] += (u32)i * (u32)region->lane_stride;
+        EACH_LANE(i)
+            offsets[i] += (u32)i * (u32)region->lane_stride;
     return true;
 }
 
@@ -92,14 +99,16 @@ VECTOR_INLINE bool is_whole_row(const cpl_op *op, const gathering *found, cpl_sl
 
 VECTOR_INLINE void copy_row(void *to, const void *from, bool is_wide) {
     typedef u32 __attribute__((may_alias)) word;
-    EACH_LANE(i)((word *)to)[i] = ((const word *)from)[i];
+    EACH_LANE(i)
+        ((word *)to)[i] = ((const word *)from)[i];
     if (is_wide)
-        EACH_LANE(i)((word *)to)[LANES + i] = ((const word *)from)[LANES + i];
+        EACH_LANE(i)
+            ((word *)to)[LANES + i] = ((const word *)from)[LANES + i];
 }
 
 VECTOR cpl_flow load_rows(cpl_warp *warp, const cpl_op *op, u32 lanes) {
     gathering found;
-    if (!locate_lanes(warp, op, lanes, &found))
+    if (!locate_lanes(warp, op, lanes, ACCESS_READ, &found))
         return cpl_step_load(warp, op, lanes);
     _Alignas(32) u64 scratch[LANES];
     bool is_direct = owns_rows(warp, op, lanes);
@@ -116,12 +125,13 @@ VECTOR cpl_flow load_rows(cpl_warp *warp, const cpl_op *op, u32 lanes) {
     return FLOW_NEXT;
 }
 
-#define SCATTER(bytes) \
-    FOR_LANES(lane, lanes) memcpy(to + found.offsets[lane], row + lane * stride, bytes)
+#define SCATTER(bytes)     \
+    FOR_LANES(lane, lanes) \
+    memcpy(to + found.offsets[lane], row + lane * stride, bytes)
 
 VECTOR cpl_flow store_rows(cpl_warp *warp, const cpl_op *op, u32 lanes) {
     gathering found;
-    if (!locate_lanes(warp, op, lanes, &found))
+    if (!locate_lanes(warp, op, lanes, ACCESS_WRITE, &found))
         return cpl_step_store(warp, op, lanes);
     for (size_t i = 0; i < op->count; i++) {
         cpl_slot slot = op->sources[1 + i];
@@ -152,11 +162,13 @@ VECTOR cpl_flow load_parameter(cpl_warp *warp, const cpl_op *op, u32 lanes) {
         if (op->bytes == 8) {
             u64 value;
             memcpy(&value, from, sizeof value);
-            EACH_LANE(i)((u64 *)row)[i] = value;
+            EACH_LANE(i)
+                ((u64 *)row)[i] = value;
         } else {
             u32 value;
             memcpy(&value, from, sizeof value);
-            EACH_LANE(i)((u32 *)row)[i] = value;
+            EACH_LANE(i)
+                ((u32 *)row)[i] = value;
         }
     }
     return FLOW_NEXT;

@@ -120,8 +120,8 @@ static void pass_variable(const cpl_warp *warp, uint32_t lanes, const cpl_call *
                           const ptx_symbol *to, const cpl_call *from_call, const ptx_symbol *from) {
     size_t bytes = to->bytes < from->bytes ? to->bytes : from->bytes;
     FOR_LANES(lane, lanes)
-    memcpy(cpl_local_variable(warp, to_call, lane, to),
-           cpl_local_variable(warp, from_call, lane, from), bytes);
+        memcpy(cpl_local_variable(warp, to_call, lane, to),
+               cpl_local_variable(warp, from_call, lane, from), bytes);
 }
 
 static cpl_flow begin_call(cpl_warp *warp, const cpl_op *op, uint32_t lanes, uint64_t address) {
@@ -157,7 +157,7 @@ static uint32_t lanes_like_first(const cpl_warp *warp, cpl_slot slot, uint32_t l
     uint64_t value = cpl_get(warp, slot, cpl_first_lane(lanes));
     uint32_t alike = 0;
     FOR_LANES(lane, lanes)
-    alike |= (uint32_t)(cpl_get(warp, slot, lane) == value) << lane;
+        alike |= (uint32_t)(cpl_get(warp, slot, lane) == value) << lane;
     return alike;
 }
 

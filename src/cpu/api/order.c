@@ -1,0 +1,56 @@
+/* What a GPU would guarantee about the order of streams, for the checker. */
+#include "cpu/api/api.h"
+
+static cpl_clock host_clock; /* the work that the host has waited for */
+static cpl_clock all_work;
+
+static bool is_legacy(CUstream stream) {
+    return stream == &stream->object.context->legacy;
+}
+
+void cpl_order_add_stream(CUstream stream) {
+    static unsigned last_number, last_place;
+    stream->number = is_legacy(stream) ? 0 : ++last_number;
+    stream->place = last_place++ % CLOCK_PLACES;
+}
+
+/* The legacy stream and the blocking streams wait for each other. */
+static void catch_up(CUstream stream) {
+    CUcontext context = stream->object.context;
+    cpl_clock_join(&stream->clock, &host_clock);
+    if (is_legacy(stream))
+        cpl_clock_join(&stream->clock, &context->blocking_work);
+    else if (stream->flags != CU_STREAM_NON_BLOCKING)
+        cpl_clock_join(&stream->clock, &context->legacy.clock);
+}
+
+static void publish(CUstream stream) {
+    cpl_clock_join(&all_work, &stream->clock);
+    if (stream->flags != CU_STREAM_NON_BLOCKING)
+        cpl_clock_join(&stream->object.context->blocking_work, &stream->clock);
+}
+
+void cpl_order_begin_work(CUstream stream) {
+    catch_up(stream);
+    cpl_check_begin_work(&stream->clock, stream->place, stream->number);
+    publish(stream);
+}
+
+void cpl_order_record(cpl_clock *event, CUstream stream) {
+    catch_up(stream);
+    *event = stream->clock;
+}
+
+void cpl_order_wait(CUstream stream, const cpl_clock *event) {
+    cpl_clock_join(&stream->clock, event);
+    publish(stream);
+}
+
+void cpl_order_host_wait(const cpl_clock *clock) {
+    cpl_clock_join(&host_clock, clock ? clock : &all_work);
+}
+
+void cpl_order_host_wait_for_stream(CUstream stream) {
+    catch_up(stream);
+    cpl_order_host_wait(&stream->clock);
+}
