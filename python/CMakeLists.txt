@@ -9,6 +9,7 @@ target_link_options(_core PRIVATE -Wl,-Bsymbolic -Wl,--gc-sections)
 if(SKBUILD)
   install(TARGETS _core DESTINATION cupola)
   install(FILES pycuda.py DESTINATION .)
+  include(${PROJECT_SOURCE_DIR}/cmake/pycuda_stubs.cmake)
 else()
   # Beside the Python sources, so that PYTHONPATH=python runs the checkout.
   set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cupola)

@@ -1,75 +1,12 @@
 """Compile CUDA C++ at run time, launch it, and compute on GPU arrays."""
 
-from cupola import fusion, random
-from cupola._arrays import namespace as _array_namespace
-from cupola._arrays.info import __array_api_version__, __array_namespace_info__
-from cupola._arrays.namespace import *  # noqa: F403
-from cupola._core import launch_count, pointer, synchronize
-from cupola._core import version as __version__
-from cupola._devices import Device, current_device, devices, set_device
-from cupola._errors import (
-    CompileError,
-    CupolaWarning,
-    DeviceError,
-    Error,
-    InvalidValueError,
-    KernelError,
-    LaunchError,
-    LogicError,
-    MissingLibraryError,
-    NotFoundError,
-    OutOfMemoryError,
-    UnsupportedError,
-)
-from cupola._interop import from_dlpack, from_pointer
-from cupola._memory import MemoryPool, default_pool, managed_empty, pinned_empty
-from cupola._modules import Kernel, Module
-from cupola._profiling import Profile, profile, profile_range
-from cupola._streams import Event, Graph, Stream, capture, current_stream
-from cupola._textures import Surface, Texture
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "CompileError",
-    "CupolaWarning",
-    "Device",
-    "DeviceError",
-    "Error",
-    "Event",
-    "Graph",
-    "InvalidValueError",
-    "Kernel",
-    "KernelError",
-    "LaunchError",
-    "LogicError",
-    "MemoryPool",
-    "MissingLibraryError",
-    "Module",
-    "NotFoundError",
-    "OutOfMemoryError",
-    "Profile",
-    "Stream",
-    "Surface",
-    "Texture",
-    "UnsupportedError",
-    "__array_api_version__",
-    "__array_namespace_info__",
-    "__version__",
-    "capture",
-    "current_device",
-    "current_stream",
-    "default_pool",
-    "devices",
-    "from_dlpack",
-    "from_pointer",
-    "fusion",
-    "launch_count",
-    "managed_empty",
-    "pinned_empty",
-    "pointer",
-    "profile",
-    "profile_range",
-    "random",
-    "set_device",
-    "synchronize",
-]
-__all__ += [name for name in vars(_array_namespace) if not name.startswith("_")]
+from cupola import _lazy
+from cupola._core import version as __version__  # noqa: F401
+
+if TYPE_CHECKING:
+    from cupola._arrays.namespace import *  # noqa: F403
+    from cupola._public import *  # noqa: F403
+
+_lazy.take_names_on_first_use(globals(), "cupola._public")

@@ -10,10 +10,10 @@ import numpy as np
 
 from cupola import _core
 from cupola._errors import InvalidValueError, UnsupportedError
-from cupola._memory import Shape, read_shape
 
 if TYPE_CHECKING:
     from cupola._arrays.array import Array
+    from cupola._memory import Shape
 
 _HOST = (1, 0)  # kDLCPU
 _READ_ONLY, _IS_COPIED = 1, 2
@@ -119,6 +119,8 @@ def from_pointer(
     the address, and every element must lie in its allocation. `owner` is kept alive until the
     array, its views and the work queued on them are gone.
     """
+    from cupola._memory import read_shape
+
     shape = read_shape(shape)
     if strides is not None and len(strides) != len(shape):
         raise InvalidValueError(f"the strides {tuple(strides)} do not match the shape {shape}")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-import threading
+from _thread import _local  # threading.local, without the cost of importing threading
 from typing import Any, TypeVar
 
 from cupola import _core
@@ -15,7 +15,7 @@ _DISABLE_TIMING = 2
 _LEGACY_HANDLE = 1
 
 
-class _Entered(threading.local):
+class _Entered(_local):
     """The streams of this thread's open `with` blocks."""
 
     def __init__(self) -> None:

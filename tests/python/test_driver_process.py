@@ -18,6 +18,28 @@ def test_importing_touches_no_driver(run_python):
     )
 
 
+def test_a_short_program_loads_little_and_the_rest_follows(run_python):
+    run_python(
+        """
+        import sys, numpy as np, pycuda.autoinit, pycuda.gpuarray as ga, pycuda.driver as drv
+        a = ga.to_gpu(np.ones(4))
+        assert ga.sum(a * a + a).get() == 8
+        assert not {"cupola._public", "pycuda._driver", "pycuda.tools"} & set(sys.modules)
+        drv.get_driver_version = patched = lambda: 1
+        assert a.cumsum().get()[-1] == 4 and ga.vec.float2.itemsize == 8
+        assert pycuda.autoinit.context is drv.Context.get_current()
+        assert drv.get_driver_version is patched and not hasattr(drv, "absent")
+        drv.set_debugging()
+        assert drv.CUDA_DEBUGGING
+        import cupola
+        assert "Module" in dir(cupola) and cupola.__array_api_version__
+        from pycuda.driver import *
+        from cupola import *
+        assert mem_alloc is drv.mem_alloc and asarray is cupola.asarray
+        """
+    )
+
+
 def test_exit_is_quiet_and_keeps_the_status(run_python):
     done = run_python(
         """

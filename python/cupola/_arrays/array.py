@@ -9,14 +9,23 @@ import numpy as np
 
 from cupola._core import arrays as _core
 from cupola._interop import Sharing
-
-from . import devices, elementwise, info, manipulation, products, searching, statistics, storage
+from cupola._lazy import LazyFunctions
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from types import ModuleType
 
     from cupola._devices import Device
+
+    from . import devices, elementwise, manipulation, products, searching, statistics, storage
+else:
+    devices = LazyFunctions("cupola._arrays.devices")
+    elementwise = LazyFunctions("cupola._arrays.elementwise")
+    manipulation = LazyFunctions("cupola._arrays.manipulation")
+    products = LazyFunctions("cupola._arrays.products")
+    searching = LazyFunctions("cupola._arrays.searching")
+    statistics = LazyFunctions("cupola._arrays.statistics")
+    storage = LazyFunctions("cupola._arrays.storage")
 
 __all__ = ["Array"]
 
@@ -137,6 +146,8 @@ class Array(_core.ArrayBase, Sharing):
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
         """Return the module that offers the array API standard's functions."""
+        from . import info
+
         if api_version is not None and api_version not in info.API_VERSIONS:
             raise ValueError(f"api_version must be one of {info.API_VERSIONS}, not {api_version!r}")
         return sys.modules["cupola"]

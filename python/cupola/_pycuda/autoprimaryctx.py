@@ -1,13 +1,10 @@
-"""Importing this makes the default device's primary context current."""
+"""Importing this makes the default device's primary context current, as pycuda.autoinit does."""
 
-from cupola import _core
+from ._context import Context, Device
+from .autoinit import _context
+from .tools import make_default_context
 
-from .tools import _push_primary_context, make_default_context
+context = Context._of(_context)
+device = Device(_context.device)
 
 __all__ = ["context", "device", "make_default_context"]
-
-context = make_default_context(_push_primary_context)
-device = context.get_device()
-
-# Threads that have no context of their own then work on the same device.
-_core.set_default_device(device._number)

@@ -6,10 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cupola._arrays import creation as _creation
-from cupola._arrays.dtypes import result_type as _result_type
-from cupola._arrays.indexing import RAISE_LATER as _RAISE_LATER
-from cupola._arrays.indexing import bounds_for as _bounds_for
 from cupola._arrays.public import claim_functions as _claim_functions
 from cupola._core import arrays as _core
 from cupola._core.gpuarray import (
@@ -34,17 +30,34 @@ from cupola._core.gpuarray import (
     zeros,
     zeros_like,
 )
+from cupola._lazy import LazyFunctions
 
 from . import driver as drv
 from ._array_class import GPUArray, splay
-from ._vector_types import vec
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from numpy.typing import DTypeLike
 
+    from cupola._arrays import creation as _creation
+    from cupola._arrays import dtypes as _dtypes
+    from cupola._arrays import indexing as _indexing
     from cupola._arrays.annotations import Allocator, Axes, Shape
+
+    from ._vector_types import vec
+else:
+    _creation = LazyFunctions("cupola._arrays.creation")
+    _dtypes = LazyFunctions("cupola._arrays.dtypes")
+    _indexing = LazyFunctions("cupola._arrays.indexing")
+
+    def __getattr__(name: str) -> Any:
+        if name != "vec":
+            raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+        from ._vector_types import vec
+
+        return vec
+
 
 __all__ = [
     "GPUArray", "all", "any", "arange", "concatenate", "dot", "empty", "empty_like",
@@ -57,7 +70,7 @@ __all__ = [
 
 def _get_common_dtype(obj1: Any, obj2: Any) -> np.dtype[Any]:
     """Return the dtype of arithmetic on two arrays or numbers."""
-    return _result_type(*(getattr(obj, "dtype", obj) for obj in (obj1, obj2)))
+    return _dtypes.result_type(*(getattr(obj, "dtype", obj) for obj in (obj1, obj2)))
 
 
 def _memcpy_discontig(dst: Any, src: Any, async_: bool = False, stream: Any = None) -> None:
@@ -144,7 +157,7 @@ def take(
 ) -> GPUArray:
     """Return the elements of a at `indices`, which count them in C order."""
     options = {"out": out, "stream": stream, "allocator": allocator, "like": a}
-    return _core.take(a, indices, _bounds_for(indices), **options)
+    return _core.take(a, indices, _indexing.bounds_for(indices), **options)
 
 
 def multi_take(
@@ -169,6 +182,8 @@ def multi_put(
     allocator: Any = None,
 ) -> list[GPUArray]:
     """Write element i of each array to position dest_indices[i] of its result."""
+    from cupola._arrays.indexing import RAISE_LATER
+
     if out is None:
         if dest_shape is None:
             raise ValueError("give dest_shape or out")
@@ -176,7 +191,7 @@ def multi_put(
     positions = dest_indices.reshape(-1, stream=stream)
     for array, target in zip(arrays, out, strict=True):
         values = array.reshape(-1, stream=stream)[: positions.size]
-        _core.put(target, positions, values, _RAISE_LATER, stream=stream)
+        _core.put(target, positions, values, RAISE_LATER, stream=stream)
     return list(out)
 
 

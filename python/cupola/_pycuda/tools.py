@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import os
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any, TextIO, TypeVar, cast
 
 from cupola import _core
-from cupola._errors import DeviceError, Error, InvalidValueError
 
+from . import _default_device
 from ._c_parameters import (
     Argument,
     ScalarArg,
@@ -79,44 +78,16 @@ class DebugMemoryPool(DeviceMemoryPool):
         return super().allocate(size)
 
 
-def _chosen_device_number() -> int | None:
-    """The number in $CUDA_DEVICE, or else in ~/.cuda-device."""
-    origin, text = "CUDA_DEVICE", os.environ.get("CUDA_DEVICE")
-    if not text:
-        origin = os.path.expanduser("~/.cuda-device")
-        with contextlib.suppress(OSError), open(origin, encoding="utf-8") as file:
-            text = file.read()
-    try:
-        return int(text) if text else None
-    except ValueError:
-        raise InvalidValueError(f"{origin} must hold a device's number, not {text!r}") from None
-
-
 def get_default_device(default: int = 0) -> Device:
     """Return the device that $CUDA_DEVICE or ~/.cuda-device names, or else `default`."""
-    number = _chosen_device_number()
+    number = _default_device.chosen_number()
     return Device(default if number is None else number)
 
 
 def make_default_context(ctx_maker: Callable[[Device], Context] | None = None) -> Context:
     """Make a context on the device that the user chose, or else on the first that allows one."""
     make = ctx_maker or Device.make_context
-    number = _chosen_device_number()
-    if number is not None:
-        return make(Device(number))
-    failures = []
-    for number in range(Device.count()):
-        try:
-            return make(Device(number))
-        except Error as error:
-            failures.append(f"device {number}: {error}")
-    raise DeviceError("\n".join(["no device gives a context", *failures]))
-
-
-def _push_primary_context(device: Device) -> Context:
-    context = device.retain_primary_context()
-    context.push()
-    return context
+    return _default_device.make_context(lambda number: make(Device(number)))
 
 
 def context_dependent_memoize(func: _CallableT) -> _CallableT:
@@ -144,7 +115,7 @@ def clear_context_caches() -> None:
 
 def init_cuda_context_fixture() -> Iterator[Context]:
     """Yield a current context and clean up after it, as the body of a pytest fixture."""
-    context = make_default_context(_push_primary_context)
+    context = Context._of(_default_device.push_primary_context())
     try:
         yield context
     finally:
