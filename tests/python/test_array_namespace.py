@@ -254,3 +254,23 @@ def test_scipy_runs_on_device_arrays(run_python):
         """,
         env={"SCIPY_ARRAY_API": "1"},
     )
+
+
+@pytest.mark.cpu
+def test_results_stay_on_the_device_of_their_operands(run_python):
+    run_python(
+        """
+        import copy, cupola, numpy as np
+
+        first, second = cupola.devices()
+        x = cupola.arange(4.0, device=second)
+        x[x > 2] = 7
+        x[:2] = [5, 6]
+        host = np.array([5.0, 6, 2, 7])
+        for result in (host * 2 - x, x[[0, 1, 2, 3]], copy.deepcopy(x), cupola.ones_like(x) * x):
+            assert (result.device, result.tolist()) == (second, host.tolist())
+        assert x.to_device(first).device == cupola.zeros_like(x, device=first).device == first
+        assert cupola.current_device() == first
+        """,
+        env={"CUPOLA_CPU_DEVICES": "2"},
+    )

@@ -149,13 +149,13 @@ def read_selection(array: Array, key: Any) -> Array:
     return _core.gather(view, axis, positions, bounds_for(*indices), like=array)
 
 
-def as_values(value: Any, dtype: np.dtype[Any]) -> Any:
-    """Return what is assigned as a device array. A number gets there with no transfer."""
+def as_values(value: Any, dtype: np.dtype[Any], beside: ArrayBase) -> Any:
+    """Return `value` as an array on the device of `beside`. A number needs no transfer."""
     if isinstance(value, ArrayBase):
         return value
     if isinstance(value, int | float | complex | np.generic):
-        return _core.empty((), dtype).fill(value)
-    return _core.asarray(value, dtype)
+        return _core.empty((), dtype, device=beside._device_number).fill(value)
+    return _core.asarray(value, dtype, device=beside._device_number)
 
 
 def write_selection(array: Array, key: Any, value: Any) -> None:
@@ -164,7 +164,7 @@ def write_selection(array: Array, key: Any, value: Any) -> None:
         _field(array, key)[...] = value
         return
     view, axis, indices = _split(array, key)
-    values = as_values(value, array.dtype)
+    values = as_values(value, array.dtype, array)
     if values.dtype != array.dtype:
         values = values.astype(array.dtype)
     if _is_one_mask(view, axis, indices):

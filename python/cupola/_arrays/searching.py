@@ -38,7 +38,7 @@ def take(
 def put(x: Array, indices: Operand, values: Operand, /, mode: str = "raise") -> None:
     """Set the elements that `take(x, indices)` reads. `values` broadcast to the indices."""
     indices = as_index_array(indices)
-    _core.put(x, indices, as_values(values, x.dtype), bounds_for(indices, mode=mode))
+    _core.put(x, indices, as_values(values, x.dtype, x), bounds_for(indices, mode=mode))
 
 
 def take_along_axis(x: Operand, indices: Operand, /, axis: int = -1) -> Array:
@@ -48,7 +48,7 @@ def take_along_axis(x: Operand, indices: Operand, /, axis: int = -1) -> Array:
 
 def put_along_axis(x: Array, indices: Operand, values: Operand, /, axis: int) -> None:
     """Set the elements that `take_along_axis` reads."""
-    _core.put_along_axis(x, indices, as_values(values, x.dtype), axis, bounds_for(indices))
+    _core.put_along_axis(x, indices, as_values(values, x.dtype, x), axis, bounds_for(indices))
 
 
 def nonzero(x: Operand, /) -> tuple[Array, ...]:
@@ -92,7 +92,7 @@ def _as_pair(x1: Any, x2: Any) -> tuple[Any, Any]:
     """Let a Python float or complex number adopt the precision of the other operand."""
     if type(x1) in (float, complex):
         x2 = asarray(x2)
-        return as_values(x1, result_type(x1, x2)), x2
+        return as_values(x1, result_type(x1, x2), x2), x2
     if type(x2) in (float, complex):
         return _as_pair(x2, asarray(x1))[::-1]
     return x1, x2

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from cupola._core.arrays import ArrayBase, asarray
+from cupola._core.arrays import ArrayBase, apply, asarray
 
 from .creation import asnumpy
 
@@ -37,18 +37,17 @@ def load(file: Any, /) -> Array:
     return asarray(host)
 
 
-def _new_like(cls: type[_Array], model: Any, allocator: Any = None) -> _Array:
+def _as_instance(cls: type[_Array], fresh: ArrayBase) -> _Array:
     """Like pickle and copy themselves, this does not run the __init__ of a subclass."""
     array = cls.__new__(cls)
-    order = "F" if model.flags.f_contiguous and not model.flags.c_contiguous else "C"
-    ArrayBase.__init__(array, model.shape, model.dtype, allocator, order=order)
-    array.set(model)
+    memory = {"gpudata": fresh.gpudata, "strides": fresh.strides}
+    ArrayBase.__init__(array, fresh.shape, fresh.dtype, fresh.allocator, **memory)
     return array
 
 
 def duplicate(array: _Array, memo: dict[int, Any] | None) -> _Array:
     """Copy the elements on the device, and the attributes: deeply if there is a `memo`."""
-    result = _new_like(type(array), array, array.allocator)
+    result = _as_instance(type(array), apply("copy", array, allocator=array.allocator))
     if memo is not None:
         memo[id(array)] = result
     vars(result).update(vars(array) if memo is None else copy.deepcopy(vars(array), memo))
@@ -66,4 +65,4 @@ def unpickle_array(version: int, cls: type[_Array], npy: bytes) -> _Array:
     """Rebuild a pickled array on the current device. Pickles name this function."""
     if version != _PICKLE_VERSION:
         raise ValueError(f"this array was pickled in format {version}, which needs a newer Cupola")
-    return _new_like(cls, np.load(io.BytesIO(npy), allow_pickle=False))
+    return _as_instance(cls, load(io.BytesIO(npy)))

@@ -7,6 +7,7 @@
 #include "pointer.h"
 #include "stream.h"
 
+#include <cupola/buffer.h>
 #include <cupola/context.h>
 
 int array_call_read_stream(array_call *call, PyObject *value) {
@@ -61,6 +62,21 @@ int array_call_read_allocator(array_call *call, PyObject *value) {
     return 0;
 }
 
+int array_call_move_beside(array_call *call, const cupola_array *array) {
+    const cupola_buffer *buffer = cupola_array_buffer(array);
+    if (call->pushed_context || !buffer || cupola_buffer_kind(buffer) != CUPOLA_MEMORY_DEVICE)
+        return 0;
+    cupola_context *home = cupola_buffer_context(buffer), *current;
+    EXT_TRY(cupola_context_peek(&current));
+    bool is_current = home == current;
+    cupola_context_release(current);
+    if (is_current || !cupola_context_is_alive(home))
+        return 0;
+    EXT_TRY(cupola_context_push(home));
+    call->pushed_context = true;
+    return 0;
+}
+
 static int read_device(array_call *call, PyObject *value) {
     static PyObject *device_number;
     if (!ext_import(&device_number, "cupola._arrays.devices", "device_number"))
@@ -71,6 +87,7 @@ static int read_device(array_call *call, PyObject *value) {
     if (failed)
         return -1;
 
+    call->names_device = true;
     cupola_context *context;
     EXT_TRY(cupola_context_current(&context));
     bool is_current = cupola_context_device(context) == device;
@@ -168,6 +185,8 @@ int array_call_unpack(array_call *call, PyObject *const *args, Py_ssize_t nargs,
         PyErr_Format(PyExc_TypeError, "expected %zu arguments, not %zd", strlen(format), nargs);
         return -1;
     }
+    call->inputs = args;
+    call->input_count = nargs;
     va_list places;
     va_start(places, format);
     int outcome = 0;
@@ -197,8 +216,18 @@ static int note_opaque(array_call *call, PyArray_Descr *descr) {
     return -1;
 }
 
+static int move_beside_inputs(array_call *call) {
+    const ext_array *other = call->source;
+    for (Py_ssize_t i = 0; !other && i < call->input_count; i++)
+        if (ext_array_check(call->inputs[i]))
+            other = (const ext_array *)call->inputs[i];
+    return other && other->array ? array_call_move_beside(call, other->array) : 0;
+}
+
 const cupola_array *array_call_array(array_call *call, PyObject *object) {
     if (!ext_array_check(object)) {
+        if (move_beside_inputs(call) < 0)
+            return NULL;
         object = ext_array_from_object(object, NULL, call->options.stream);
         if (array_call_keep(call, object) < 0)
             return NULL;

@@ -22,8 +22,10 @@ typedef struct array_call {
     cupola_array *result;
     /* Borrowed, and NULL where there is none. */
     PyObject *out, *allocator;
-    ext_array *source; /* the first input: a result in its buffer is a view of it */
-    ext_array *model;  /* an instance of a subclass of GPUArray, which makes the result */
+    ext_array *source;       /* the first input: a result in its buffer is a view of it */
+    ext_array *model;        /* an instance of a subclass of GPUArray, which makes the result */
+    PyObject *const *inputs; /* host data among these is uploaded to where the others are */
+    Py_ssize_t input_count;
     /* Owned. */
     PyArray_Descr *descr; /* of the result, if that is opaque */
     PyObject *temporaries;
@@ -31,7 +33,7 @@ typedef struct array_call {
     const cupola_buffer *allocated;
     bool pycuda;          /* the result is a GPUArray */
     bool order_of_source; /* NumPy's order "A" */
-    bool pushed_context;
+    bool names_device, pushed_context;
 } array_call;
 
 /* Parameters named stream, out, dtype, order, allocator and device become the call's options. One
@@ -75,6 +77,9 @@ static inline void array_call_follow(array_call *call, PyObject *object) {
     if (!call->allocator && array->allocator)
         array_call_read_allocator(call, array->allocator);
 }
+
+/* Makes new arrays beside `array` until the call ends, if that is in another context. */
+int array_call_move_beside(array_call *call, const cupola_array *array);
 
 /* An input, valid until the call ends. Host data is uploaded. NULL with an exception. */
 const cupola_array *array_call_array(array_call *call, PyObject *object);

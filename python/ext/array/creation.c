@@ -45,7 +45,7 @@ static PyObject *create_like(array_call *call, PyObject *object, contents fill) 
     const cupola_array *model = array_call_array(call, object);
     if (wanted)
         Py_XSETREF(call->descr, wanted);
-    if (!model)
+    if (!model || (!call->pycuda && !call->names_device && array_call_move_beside(call, model) < 0))
         return array_call_abandon(call);
     cupola_status status;
     ARRAY_TRY_TWICE(status, cupola_array_empty_like(model, &call->options, &call->result));

@@ -8,6 +8,8 @@ enum { MAX_OPERANDS = 3 };
 
 PyObject *ext_apply(array_call *call, cupola_op op, int count, PyObject *const *operands) {
     cupola_operand converted[MAX_OPERANDS];
+    call->inputs = operands;
+    call->input_count = count;
     for (int i = 0; i < count; i++)
         if (array_call_operand(call, operands[i], &converted[i]) < 0)
             return array_call_abandon(call);

@@ -106,6 +106,8 @@ static PyObject *matrix_product(PyObject *left, PyObject *right, bool in_place) 
     array_call_begin(&call);
     array_call_follow(&call, left);
     array_call_follow(&call, right);
+    call.inputs = &right;
+    call.input_count = 1;
     const cupola_array *a, *b;
     if ((in_place && array_call_read_out(&call, left) < 0) ||
         !(a = array_call_array(&call, left)) || !(b = array_call_array(&call, right)))

@@ -57,9 +57,14 @@ int ext_assign(cupola_array *destination, PyArray_Descr *descr, PyObject *value,
         if (PyArray_NDIM(host) == 0)
             return ext_check(cupola_array_fill(destination, PyArray_DATA(host), stream));
     }
+    array_call call;
+    array_call_begin(&call);
+    if (array_call_move_beside(&call, destination) < 0)
+        return -1;
     PyObject *source = ext_array_from_object(value, descr, stream);
     int outcome = source ? assign_array(destination, descr, source, stream) : -1;
     Py_XDECREF(source);
+    array_call_abandon(&call);
     return outcome;
 }
 
