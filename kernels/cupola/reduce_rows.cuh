@@ -3,7 +3,7 @@
 
 namespace cupola {
 
-extern "C" __global__ void __launch_bounds__(threads)
+extern "C" __global__ void __launch_bounds__(threads, resident_blocks)
     cupola_reduce_rows(const Arguments arguments) {
     const Space &space = arguments.space;
     Index result = Index(blockIdx.x) * blockDim.y + threadIdx.y;

@@ -59,7 +59,7 @@ cupola_array *cupola_array_retain(cupola_array *array) {
 }
 
 void cupola_array_release(cupola_array *array) {
-    if (!array || !cpl_release(&array->references))
+    if (!array || !cpl_release_owned(&array->references))
         return;
     cpl_queue_release_buffer(array->buffer);
     cpl_recycled_give(array, bytes_for(array->ndim));

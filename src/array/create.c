@@ -74,8 +74,8 @@ static cupola_status fill(const cpl_operation *operation, cupola_array *array,
                                      1,
                                      array->ndim,
                                      array->shape,
-                                     {{CPL_TERM_NUMBER, array->dtype}},
-                                     cpl_array_view(array, array->strides)};
+                                     cpl_array_view(array, array->strides),
+                                     {{CPL_TERM_NUMBER, array->dtype}}};
         memcpy(&expression.terms[0].number, element, (size_t)itemsize);
         return cpl_expression_run(operation, &expression);
     }
@@ -106,7 +106,7 @@ static cupola_status scale_positions(const cpl_operation *operation, cupola_dtyp
         2,
         1,
         &count,
-        {{CPL_TERM_POSITION, dtype, {.strides = &one}}, {CPL_TERM_NUMBER, dtype}}};
+        .terms = {{CPL_TERM_POSITION, dtype, {.strides = &one}}, {CPL_TERM_NUMBER, dtype}}};
     CPL_TRY(cupola_scalar_store(step, dtype, &expression.terms[1].number));
     CPL_TRY(cpl_operation_reserve(operation, dtype, 1, &count, NULL, result));
     expression.target = cpl_array_view(*result, (*result)->strides);

@@ -37,9 +37,12 @@ static cupola_status type_terms(cpl_expression *expression, cupola_op op, int co
     cupola_scalar given[CPL_MAX_OPERANDS] = {0};
     unsigned is_number = 0;
     for (int i = 0; i < count; i++) {
-        given[i] =
-            operands[i].array ? (cupola_scalar){operands[i].array->dtype} : operands[i].scalar;
-        is_number |= (unsigned)!operands[i].array << i;
+        if (operands[i].array) {
+            given[i].dtype = operands[i].array->dtype;
+        } else {
+            given[i] = operands[i].scalar;
+            is_number |= 1U << i;
+        }
     }
     cpl_typing typing;
     if (moves_structs(op, given, is_number)) {
@@ -52,7 +55,7 @@ static cupola_status type_terms(cpl_expression *expression, cupola_op op, int co
     }
     expression->op = typing.op;
     expression->dtype = typing.result;
-    expression->term_count = cpl_op_find(typing.op)->operands;
+    expression->term_count = typing.op == op ? count : 1;
     for (int i = 0; i < expression->term_count; i++) {
         cpl_term *term = &expression->terms[i];
         *term = (cpl_term){operands[i].array ? CPL_TERM_VIEW : CPL_TERM_NUMBER, typing.operands[i]};

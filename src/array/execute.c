@@ -235,8 +235,8 @@ static cupola_status write_through_copy(runner *run, const cpl_expression *expre
                              1,
                              expression->ndim,
                              expression->shape,
-                             {{CPL_TERM_VIEW, target.dtype, copy}},
-                             target};
+                             target,
+                             {{CPL_TERM_VIEW, target.dtype, copy}}};
     cupola_status status = write_target(run, &first);
     if (status == CUPOLA_OK)
         status = write_target(run, &second);

@@ -31,8 +31,8 @@ typedef struct cpl_expression {
     cupola_dtype dtype; /* of the operation's result, which is then converted to the target's */
     int term_count, ndim;
     const int64_t *shape;
-    cpl_term terms[CPL_MAX_OPERANDS];
     cpl_view target;
+    cpl_term terms[CPL_MAX_OPERANDS];
 } cpl_expression;
 
 /* A reduction of an expression's values. Its target has stride 0 along the reduced axes. */

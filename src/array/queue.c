@@ -4,6 +4,8 @@
 #include "runtime/deferred.h"
 #include "runtime/process.h"
 
+#include <string.h>
+
 #define FOUR_QUEUES                                         \
     {CPL_MUTEX_INIT}, {CPL_MUTEX_INIT}, {CPL_MUTEX_INIT}, { \
         CPL_MUTEX_INIT                                      \
@@ -62,7 +64,7 @@ cupola_status cpl_queue_add(cpl_queue *queue, cupola_stream *stream,
         return CUPOLA_ERROR_OUT_OF_MEMORY;
     node->older = queue->newest;
     node->newer = NULL;
-    node->expression = *expression;
+    memcpy(&node->expression, expression, offsetof(cpl_expression, terms));
     node->serial = queue->newest ? queue->newest->serial + 1 : 0;
     node->depth = cpl_expression_depth(expression);
     node->computed = false;
@@ -70,14 +72,15 @@ cupola_status cpl_queue_add(cpl_queue *queue, cupola_stream *stream,
     int64_t *room = keep_numbers(&kept->shape, ndim, node->numbers);
     room = keep_numbers(&kept->target.strides, ndim, room);
     for (int i = 0; i < kept->term_count; i++) {
+        kept->terms[i] = expression->terms[i];
         cpl_view *view = &kept->terms[i].view;
         if (kept->terms[i].kind != CPL_TERM_NUMBER)
             room = keep_numbers(&view->strides, ndim, room);
         if (view->buffer)
             count(&cupola_buffer_retain(view->buffer)->readers, 1);
     }
-    atomic_store_explicit(&cupola_buffer_retain(kept->target.buffer)->producer, node,
-                          memory_order_release);
+    count(&kept->target.buffer->references, 1); /* no other thread knows the new buffer */
+    atomic_store_explicit(&kept->target.buffer->producer, node, memory_order_release);
 
     if (!queue->newest) {
         queue->stream = cupola_stream_retain(stream);

@@ -15,4 +15,9 @@ static inline bool cpl_release(cpl_refcount *count) {
     return atomic_fetch_sub_explicit(count, 1, memory_order_acq_rel) == 1;
 }
 
+/* The same where a reference can only come from another, so that a sole owner needs no atomic. */
+static inline bool cpl_release_owned(cpl_refcount *count) {
+    return atomic_load_explicit(count, memory_order_acquire) == 1 || cpl_release(count);
+}
+
 #endif

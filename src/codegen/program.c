@@ -125,9 +125,11 @@ void cpl_program_write(cpl_text *source, const void *key) {
                     program->width, program->unroll, program->spacing);
     if (reduces(program)) {
         const cpl_step *output = &program->steps[program->step_count - 1];
-        cpl_text_printf(source, "constexpr int threads = %d;\nusing Reducer = reducer::%s<%s>;\n",
-                        CPL_REDUCE_THREADS, reducers[program->reduction],
-                        type_of(&program->steps[output->operands[0]]));
+        cpl_text_printf(
+            source,
+            "constexpr int threads = %d, resident_blocks = %d;\nusing Reducer = reducer::%s<%s>;\n",
+            CPL_REDUCE_THREADS, cpl_program_runs_in_one_wave(program) ? CPL_RESIDENT_BLOCKS : 0,
+            reducers[program->reduction], type_of(&program->steps[output->operands[0]]));
     }
     cpl_text_printf(source, "}\n#include \"cupola/%s.cuh\"\n", skeletons[program->skeleton].file);
 }

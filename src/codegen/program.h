@@ -3,6 +3,7 @@
 #define CPL_CODEGEN_PROGRAM_H
 
 #include "base/text.h"
+#include "codegen/tuning.h"
 #include "layout/typing.h"
 
 enum { CPL_MAX_STEPS = 200 };
@@ -48,6 +49,10 @@ enum { CPL_REDUCE_THREADS = 256 };
 
 static inline size_t cpl_program_bytes(const cpl_program *program) {
     return offsetof(cpl_program, steps) + program->step_count * sizeof(cpl_step);
+}
+
+static inline bool cpl_program_runs_in_one_wave(const cpl_program *program) {
+    return program->spacing == 1 && program->unroll >= CPL_ROW_UNROLL;
 }
 
 /* `key` is a cpl_program. */

@@ -269,8 +269,11 @@ static void share_rows(const cpl_program *program, int multiprocessors, cpl_sche
     int64_t y = power_of_two_above(rows, CPL_REDUCE_THREADS / x);
     x = cpl_max(x, WARP / y);
     int64_t blocks = cpl_ceil_divide(rows, y);
-    int64_t splits = splits_for(cpl_ceil_divide(schedule->near_items, x * program->unroll), blocks,
-                                (int64_t)multiprocessors * CPL_ROW_BLOCKS);
+    int64_t splits =
+        splits_for(cpl_ceil_divide(schedule->near_items, x * program->unroll), blocks,
+                   (int64_t)multiprocessors * (cpl_program_runs_in_one_wave(program) && blocks == 1
+                                                   ? CPL_RESIDENT_BLOCKS
+                                                   : CPL_ROW_BLOCKS));
     set_grid(schedule, blocks, splits, x, y);
     schedule->partial_bytes = splits > 1 ? blocks * splits * CPL_MAX_VALUE_BYTES : 0;
 }

@@ -12,5 +12,7 @@
 /* Blocks for each multiprocessor, beyond which a reduction is not split further. */
 #define CPL_ROW_BLOCKS 16
 #define CPL_COLUMN_BLOCKS 16
+/* Fully unrolled threads fill the memory system with fewer blocks, which then all run at once. */
+#define CPL_RESIDENT_BLOCKS 4
 
 #endif

@@ -15,7 +15,7 @@ typedef struct cpl_op_facts {
 const cpl_op_facts *cpl_op_find(cupola_op op);
 
 typedef struct cpl_typing {
-    cupola_op op;                            /* perhaps a cheaper one that gives the same result */
+    cupola_op op; /* perhaps a cheaper one, of the first operand alone, with the same result */
     cupola_dtype operands[CPL_MAX_OPERANDS]; /* what each is converted to first */
     cupola_dtype result;
 } cpl_typing;

@@ -185,7 +185,7 @@ cupola_buffer *cupola_buffer_retain(cupola_buffer *buffer) {
 }
 
 void cupola_buffer_release(cupola_buffer *buffer) {
-    if (!buffer || !cpl_release(&buffer->references) || !cpl_running())
+    if (!buffer || !cpl_release_owned(&buffer->references) || !cpl_running())
         return;
     let_go(buffer, true);
     if (buffer->pool && !buffer->pool->is_default)

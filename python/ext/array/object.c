@@ -111,11 +111,23 @@ PyTypeObject ext_array_base_type = {
     .tp_getset = ext_array_attributes,
 };
 
+/* The two classes add nothing that needs clearing, so they can skip Python's general teardown,
+ * which takes as long as the rest of a temporary's. */
+static void face_dealloc(PyObject *object) {
+    PyTypeObject *type = Py_TYPE(object);
+    if (type->tp_dealloc == face_dealloc && type->tp_finalize &&
+        PyObject_CallFinalizerFromDealloc(object) < 0)
+        return;
+    array_dealloc(object);
+    Py_DECREF(type);
+}
+
 static PyObject *set_class(PyTypeObject **place, PyObject *type) {
     if (!PyType_Check(type) || !PyType_IsSubtype((PyTypeObject *)type, &ext_array_base_type) ||
         ((PyTypeObject *)type)->tp_basicsize != sizeof(ext_array))
         return PyErr_Format(PyExc_TypeError, "%R must derive from ArrayBase and add no slots",
                             type);
+    ((PyTypeObject *)type)->tp_dealloc = face_dealloc;
     Py_XSETREF(*place, (PyTypeObject *)Py_NewRef(type));
     Py_RETURN_NONE;
 }
