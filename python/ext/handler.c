@@ -117,16 +117,28 @@ static PyObject *transfer(PyObject *handler, PyObject *given_stream, bool downlo
     return result;
 }
 
-static PyObject *do_nothing(PyObject *Py_UNUSED(self), PyObject *Py_UNUSED(stream)) {
-    Py_RETURN_NONE;
+/* The stream of a call of pre_call or post_call, borrowed. */
+static PyObject *read_stream(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames) {
+    static ext_signature signature = {"pre_call or post_call", {"stream"}, .required = 1};
+    PyObject *stream;
+    return ext_parse(&signature, args, nargs, kwnames, &stream) < 0 ? NULL : stream;
 }
 
-static PyObject *upload(PyObject *self, PyObject *stream) {
-    return transfer(self, stream, false);
+static PyObject *do_nothing(PyObject *Py_UNUSED(self), PyObject *const *args, Py_ssize_t nargs,
+                            PyObject *kwnames) {
+    return read_stream(args, nargs, kwnames) ? Py_NewRef(Py_None) : NULL;
 }
 
-static PyObject *download(PyObject *self, PyObject *stream) {
-    return transfer(self, stream, true);
+static PyObject *upload(PyObject *self, PyObject *const *args, Py_ssize_t nargs,
+                        PyObject *kwnames) {
+    PyObject *stream = read_stream(args, nargs, kwnames);
+    return stream ? transfer(self, stream, false) : NULL;
+}
+
+static PyObject *download(PyObject *self, PyObject *const *args, Py_ssize_t nargs,
+                          PyObject *kwnames) {
+    PyObject *stream = read_stream(args, nargs, kwnames);
+    return stream ? transfer(self, stream, true) : NULL;
 }
 
 static int discard(PyObject *result) {
@@ -137,7 +149,7 @@ static int discard(PyObject *result) {
 static int pre_call(PyObject *handler, PyObject *stream) {
     if (!is_built_in(handler))
         return discard(PyObject_CallMethod(handler, "pre_call", "(O)", stream));
-    return PyObject_TypeCheck(handler, &in_type) ? discard(upload(handler, stream)) : 0;
+    return PyObject_TypeCheck(handler, &in_type) ? discard(transfer(handler, stream, false)) : 0;
 }
 
 int ext_handler_begin(PyObject *handler, PyObject *stream, ext_call *call, int index,
@@ -156,7 +168,8 @@ int ext_handler_begin(PyObject *handler, PyObject *stream, ext_call *call, int i
 
 static int post_call(PyObject *handler, PyObject *stream) {
     if (is_built_in(handler))
-        return PyObject_TypeCheck(handler, &out_type) ? discard(download(handler, stream)) : 0;
+        return PyObject_TypeCheck(handler, &out_type) ? discard(transfer(handler, stream, true))
+                                                      : 0;
     if (!PyObject_HasAttrString(handler, "post_call"))
         return 0;
     /* With no stream, a post_call may count on the kernel having ended. */
@@ -188,7 +201,8 @@ PyTypeObject ext_handler_type = {
         (PyMethodDef[]){
             EXT_NO_ARGUMENTS("get_device_alloc", get_device_alloc,
                              "Return device memory of the array's size, which is allocated once."),
-            EXT_ONE_ARGUMENT("pre_call", do_nothing, "Do what must come before the launch."),
+            EXT_KEYWORDS("pre_call", do_nothing,
+                         "pre_call($self, stream)\n--\n\nDo what must come before the launch."),
             {0},
         },
     .tp_members =
@@ -204,7 +218,9 @@ static PyTypeObject in_type = {
     .tp_doc = "In(ary)\n--\n\nCopies a host array to the device before the kernel runs.",
     .tp_base = &ext_handler_type,
     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
-    .tp_methods = (PyMethodDef[]){EXT_ONE_ARGUMENT("pre_call", upload, "Upload the array."), {0}},
+    .tp_methods = (PyMethodDef[]){EXT_KEYWORDS("pre_call", upload,
+                                               "pre_call($self, stream)\n--\n\nUpload the array."),
+                                  {0}},
 };
 
 static PyTypeObject out_type = {
@@ -213,7 +229,9 @@ static PyTypeObject out_type = {
     .tp_base = &ext_handler_type,
     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
     .tp_methods =
-        (PyMethodDef[]){EXT_ONE_ARGUMENT("post_call", download, "Download the array."), {0}},
+        (PyMethodDef[]){EXT_KEYWORDS("post_call", download,
+                                     "post_call($self, stream)\n--\n\nDownload the array."),
+                        {0}},
 };
 
 static PyTypeObject in_out_type = {

@@ -110,6 +110,9 @@ def test_a_subclass_of_in_out_can_choose_its_memory(scale):
         def get_device_alloc(self):
             return memory
 
+        def pre_call(self, stream):
+            super().pre_call(stream=stream)
+
     memory, host = drv.mem_alloc(16), np.ones(4, np.float32)
     scale(Kept(host), 2, **FOUR)
     assert host.tolist() == drv.from_device_like(memory, host).tolist() == [2] * 4

@@ -119,6 +119,34 @@ def test_ctrl_c_ends_an_endless_kernel_while_threads_go_on(run_python):
     )
 
 
+@pytest.mark.cpu
+def test_several_devices(run_python):
+    run_python(
+        """
+        import threading, numpy as np, pycuda.autoinit, pycuda.driver as drv, cupola
+        first, second = drv.Device(0), drv.Device(1)
+        assert pycuda.autoinit.device == second != first and first.can_access_peer(second)
+        seen = []
+        worker = threading.Thread(target=lambda: seen.append(cupola.ones(1).device.index))
+        worker.start()
+        worker.join()
+        assert seen == [1]
+        remote = cupola.asarray(np.int32([5]))
+        with cupola.Device(0):
+            local = cupola.zeros(1, np.int32)
+            fetch = cupola.Module("__global__ void fetch(int *a, int *b) { *a = *b; }").fetch
+            drv.Context.enable_peer_access(pycuda.autoinit.context)
+            fetch(local, remote, block=1)
+            cupola.Device(1).synchronize()
+            assert (local.get()[0], local.device.index, remote.device.index) == (5, 0, 1)
+            drv.Context.disable_peer_access(pycuda.autoinit.context)
+        cupola.set_device(0)
+        assert drv.Context.get_device() == first
+        """,
+        env={"CUPOLA_CPU_DEVICES": 2, "CUDA_DEVICE": 1},
+    )
+
+
 def test_memory_and_events_are_shared_with_another_process(run_python):
     run_python(
         """
