@@ -6,6 +6,7 @@
 #   make bench     run the benchmark; BENCH="small large" picks rows
 #   make lint      check format, lint, types and layers
 #   make sanitize  run the C tests under ASan with UBSan, and under TSan
+#   make wheel     build a manylinux wheel into dist
 #   make offline   build, test and benchmark with what is installed, and no network
 
 PYTHON ?= python3
@@ -32,7 +33,7 @@ endif
 CTEST = $(WITH_NVRTC) ctest --output-on-failure --parallel $(JOBS) --test-dir
 SOURCES = $(shell git ls-files --cached --others --exclude-standard $(foreach e,$(1),'*.$(e)'))
 
-.PHONY: build configure demo test bench lint sanitize offline clean
+.PHONY: build configure demo test bench lint sanitize wheel offline clean
 .NOTPARALLEL:
 
 build: configure
@@ -72,6 +73,11 @@ sanitize-%: $(call needs,build)
 	cmake --build build/$* --parallel $(JOBS)
 	CUPOLA_DEVICE=cpu $(subst ctest,setarch -R ctest,$(CTEST)) build/$*
 
+wheel: $(call needs,release)
+	rm -rf build/wheel
+	"$(INTERPRETER)" -m pip wheel --no-deps --wheel-dir build/wheel .
+	auditwheel repair --wheel-dir dist build/wheel/*.whl
+
 offline:
 	$(MAKE) OFFLINE=1 test bench
 
@@ -83,6 +89,6 @@ clean:
 	"$(INTERPRETER)" -m pip install --quiet "pip>=25.1"
 	@touch $@
 
-.venv/has-build .venv/has-test .venv/has-lint: .venv/has-%: pyproject.toml | .venv/has-pip
+.venv/has-build .venv/has-test .venv/has-lint .venv/has-release: .venv/has-%: pyproject.toml | .venv/has-pip
 	"$(INTERPRETER)" -m pip install --quiet --group $*
 	@touch $@

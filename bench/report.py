@@ -34,7 +34,7 @@ class Table:
 
     @staticmethod
     def line(name: str, unit: str, cells: list[str], target: str, verdict: str) -> str:
-        return f"{name:<27}{unit:>4}{''.join(f'{c:>8}' for c in cells)}  {target:<16}{verdict}"
+        return f"{name:<30}{unit:>4}{''.join(f'{c:>8}' for c in cells)}  {target:<16}{verdict}"
 
     def heading(self) -> str:
         cells = [*(COLUMNS[name] for name in self.columns), "kernels", "ratio"]
@@ -44,7 +44,11 @@ class Table:
         row, figures = outcome.row, outcome.figures
         cells = ["fails" if n in outcome.errors else number(figures.get(n)) for n in self.columns]
         cells += [number(outcome.launches), "" if outcome.ratio is None else f"{outcome.ratio:.3f}"]
-        return self.line(row.name, row.unit, cells, describe(row.target), outcome.verdict)
+        verdict = outcome.verdict
+        if row.target.against == "best" and outcome.ratio is not None:
+            absent = [COLUMNS[name] for name in ("cupy", "torch") if name not in figures]
+            verdict += "".join(f", without {name}" for name in absent)
+        return self.line(row.name, row.unit, cells, describe(row.target), verdict)
 
 
 def as_json(outcome: Outcome) -> dict[str, Any]:

@@ -67,6 +67,7 @@ def new_process(lib, sizes, cold=False, program=None):
     def run():
         folder = tempfile.mkdtemp(dir=root.name) if cold else root.name
         variables = {**os.environ, **{name: f"{folder}/{name}" for name in CACHES}}
+        variables.pop("PYTHONDONTWRITEBYTECODE", None)  # installed packages have their bytecode
         command = [sys.executable, "-c", program]
         running.append(subprocess.Popen(command, env=variables, stdout=subprocess.PIPE))
         return [running[-1].stdout.readline()]
