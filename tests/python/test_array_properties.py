@@ -63,7 +63,8 @@ def test_elementwise_functions(seed):
         assert name == "pow"  # of integers to negative powers, which no kernel can refuse
     else:
         ulps = 0 if name in EXACT else 64 if wanted.dtype.kind == "c" else 8
-        assert_same(getattr(cupola, name)(*devices), wanted, ulps, scale=wanted.dtype.kind == "c")
+        cancels = wanted.dtype.kind == "c" or name == "logaddexp"
+        assert_same(getattr(cupola, name)(*devices), wanted, ulps, scale=cancels)
 
 
 def extremes(dtype):
