@@ -34,7 +34,9 @@
 #include <cupola/reduce.h>
 #include <cupola/scan.h>
 #include <cupola/snippet.h>
+#include <cupola/solver.h>
 #include <cupola/sort.h>
+#include <cupola/sparse.h>
 #include <cupola/status.h>
 #include <cupola/stream.h>
 #include <cupola/texture.h>

@@ -22,7 +22,8 @@
     X(CUPOLA_ERROR_UNSUPPORTED, "this device or version cannot do that")                   \
     X(CUPOLA_ERROR_IO, "a file could not be read or written")                              \
     X(CUPOLA_ERROR_FORKED, "the process was forked after the device was initialised")      \
-    X(CUPOLA_ERROR_INTERRUPTED, "the host program asked to stop")
+    X(CUPOLA_ERROR_INTERRUPTED, "the host program asked to stop")                          \
+    X(CUPOLA_ERROR_NOT_CONVERGED, "an iteration did not reach its tolerance")
 
 typedef enum cupola_status {
 #define CUPOLA_STATUS_ENUMERATOR(name, description) name,

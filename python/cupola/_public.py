@@ -1,6 +1,6 @@
 """Every public name of the cupola package, which takes them over on first use."""
 
-from cupola import fusion, random
+from cupola import fusion, random, sparse
 from cupola._arrays import namespace as _array_namespace
 from cupola._arrays.info import __array_api_version__, __array_namespace_info__
 from cupola._arrays.namespace import *  # noqa: F403
@@ -70,6 +70,7 @@ __all__ = [
     "profile_range",
     "random",
     "set_device",
+    "sparse",
     "synchronize",
 ]
 __all__ += [name for name in vars(_array_namespace) if not name.startswith("_")]

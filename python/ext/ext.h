@@ -115,6 +115,8 @@ void *ext_uninitialized(void *self);
     X(gl) \
     X(profile) \
     X(curand) \
+    X(sparse) \
+    X(solver) \
     X(array)
 /* clang-format on */
 

@@ -1,0 +1,1 @@
+"""Sparse matrices and conjugate gradients, on top of cupola.sparse."""

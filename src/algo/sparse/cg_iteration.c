@@ -1,0 +1,214 @@
+/* The device's work in conjugate gradients: kernels/algo/sparse/cg.cuh, and the operators. */
+#include "algo/sparse/cg.h"
+
+#include "runtime/stream.h"
+
+#include <cupola/transfer.h>
+
+enum {
+    ITEMS = 4,
+    STATE_WORDS = sizeof(cpl_cg_state) / sizeof(double),
+    /* A solve that ends sooner would not repay the making of a graph. */
+    ITERATIONS_BEFORE_GRAPH = 8,
+    GRAPH_ITERATIONS = 8,
+};
+
+#define WORD(member) ((int64_t)(offsetof(cpl_cg_state, member) / sizeof(double)))
+
+/* As Vectors. */
+typedef struct vectors {
+    uint64_t state, x, r, p, best, b, q, z, scales;
+    int64_t count;
+} vectors;
+
+static vectors vectors_of(const cpl_cg *cg, const cupola_array *q, const cupola_array *z) {
+    cpl_steps *steps = cg->steps;
+    return (vectors){cpl_step_address(steps, cg->state),  cpl_step_address(steps, cg->x),
+                     cpl_step_address(steps, cg->r),      cpl_step_address(steps, cg->p),
+                     cpl_step_address(steps, cg->best),   cpl_step_address(steps, cg->b),
+                     cpl_step_address(steps, q),          cpl_step_address(steps, z),
+                     cpl_step_address(steps, cg->scales), cg->b->size};
+}
+
+static bool launch(const cpl_cg *cg, const char *name, const void *parameters, size_t bytes) {
+    const cpl_variant variant = {"sparse/cg.cuh",
+                                 {{"V", cg->dtype}, {"items", ITEMS}, {"scaled", !!cg->scales}}};
+    return cpl_step_launch_resident(cg->steps, &variant, name, cpl_ceil_divide(cg->b->size, ITEMS),
+                                    parameters, bytes);
+}
+
+static void update(const cpl_cg *cg, const char *name, const cupola_array *q,
+                   const cupola_array *z) {
+    const vectors parameters = vectors_of(cg, q, z);
+    launch(cg, name, &parameters, sizeof parameters);
+}
+
+static void dot(const cpl_cg *cg, const cupola_array *a, const cupola_array *b, int64_t word) {
+    uint64_t state = cpl_step_address(cg->steps, cg->state);
+    const uint64_t parameters[] = {state, cpl_step_address(cg->steps, a),
+                                   cpl_step_address(cg->steps, b), (uint64_t)cg->b->size,
+                                   state + (uint64_t)word * sizeof(double)};
+    launch(cg, "cupola_cg_dot", parameters, sizeof parameters);
+}
+
+static void all_reduce(const cpl_cg *cg, int64_t first_word, int64_t last_word) {
+    if (!cg->options.all_reduce)
+        return;
+    cpl_steps *steps = cg->steps;
+    cupola_array *sums =
+        cpl_step_slice(steps, cg->state, 0, first_word, last_word - first_word + 1);
+    if (CPL_STEP_OK(steps, cg->options.all_reduce(cg->options.all_reduce_state, sums,
+                                                  steps->operation.stream)))
+        cpl_steps_drop(steps, sums);
+}
+
+static const cupola_array *call(const cpl_cg *cg, const cpl_cg_map *map, const cupola_array *x) {
+    cpl_steps *steps = cg->steps;
+    const cupola_array *y =
+        CPL_VIEW_STEP(steps, map->given.apply, map->given.state, x, steps->operation.stream);
+    if (steps->status != CUPOLA_OK)
+        return NULL;
+    if (!y || !cpl_shapes_equal(y->ndim, y->shape, 1, x->shape))
+        return cpl_steps_fail(steps, CUPOLA_ERROR_VALUE,
+                              "the %s must give a vector of shape %s, but gave %s", map->name,
+                              cpl_shape_format(1, x->shape).text,
+                              y ? cpl_shape_format(y->ndim, y->shape).text : "NULL");
+    if (cpl_kind(y->dtype) > CUPOLA_KIND_FLOAT)
+        return cpl_steps_fail(steps, CUPOLA_ERROR_TYPE, "the %s must give real numbers, not %s",
+                              map->name, cupola_dtype_name(y->dtype));
+    const cupola_array *usable = cpl_step_contiguous(steps, y, cg->dtype);
+    cpl_steps_drop(steps, y);
+    return usable;
+}
+
+/* The image lasts until the map's next one. `state` is as `solver` in cpl_product. */
+static const cupola_array *apply(const cpl_cg *cg, cpl_cg_map *map, const cupola_array *x,
+                                 const cupola_array *state) {
+    cpl_steps *steps = cg->steps;
+    if (map->given.apply) {
+        cpl_steps_drop(steps, map->image);
+        return map->image = call(cg, map, x);
+    }
+    if (!map->image)
+        map->image = cpl_step_empty(steps, cg->dtype, 1, x->shape);
+    const cupola_sparse *matrix = map->given.matrix;
+    if (!matrix) {
+        const cupola_operand factors[] = {{map->given.diagonal}, {x}};
+        cupola_array_options options = steps->plain;
+        options.out = (cupola_array *)map->image;
+        return CPL_STEP_OK(steps, cupola_array_apply(CUPOLA_OP_MULTIPLY, factors, &options, NULL))
+                   ? map->image
+                   : NULL;
+    }
+    if (steps->status == CUPOLA_OK && x->size > 0)
+        matrix->layout->multiply(steps,
+                                 &(cpl_product){matrix, x, map->image, state, &map->workspace});
+    return map->image;
+}
+
+/* Gives z. With a preconditioner that the updates do not apply, it also takes the weight. */
+static const cupola_array *precondition(cpl_cg *cg) {
+    if (!cpl_operator_is_set(&cg->preconditioner.given))
+        return cg->r;
+    const cupola_array *z = apply(cg, &cg->preconditioner, cg->r, NULL);
+    dot(cg, cg->r, z, WORD(weight));
+    return z;
+}
+
+static void queue_iteration(cpl_cg *cg) {
+    const cupola_sparse *matrix = cg->a.given.matrix;
+    bool fused = matrix && matrix->layout->adds_curvature && cg->b->size > 0;
+    const cupola_array *q = apply(cg, &cg->a, cg->p, fused ? cg->state : NULL);
+    if (!fused)
+        dot(cg, cg->p, q, WORD(curvature));
+    all_reduce(cg, WORD(curvature), WORD(curvature));
+    update(cg, "cupola_cg_update_residual", q, NULL);
+    const cupola_array *z = precondition(cg);
+    all_reduce(cg, WORD(squares), WORD(weight));
+    update(cg, "cupola_cg_update_direction", NULL, z);
+}
+
+/* A graph keeps every temporary that a caller's function makes, so those are recorded once. */
+static int64_t graph_iterations(const cpl_cg *cg) {
+    return cpl_cg_calls_out(cg) ? 1 : GRAPH_ITERATIONS;
+}
+
+static void capture(cpl_cg *cg) {
+    cpl_steps *steps = cg->steps;
+    if (!CPL_STEP_OK(steps, cupola_graph_begin()))
+        return;
+    cupola_stream *stream = steps->operation.stream, *given = steps->plain.stream;
+    steps->plain.stream = NULL;
+    steps->status = cpl_stream_resolve(steps->operation.context, NULL, &steps->operation.stream);
+    for (int64_t i = 0; i < graph_iterations(cg); i++)
+        queue_iteration(cg);
+    steps->operation.stream = stream;
+    steps->plain.stream = given;
+    if (steps->status == CUPOLA_OK)
+        steps->status = cupola_graph_end(&cg->graph);
+    else
+        cupola_graph_end(NULL);
+}
+
+static bool look(cpl_cg *cg) {
+    cpl_steps *steps = cg->steps;
+    const cupola_array *words = cpl_step_slice(steps, cg->state, 0, 0, STATE_WORDS);
+    if (!CPL_STEP_OK(steps, cupola_array_download(words, &cg->seen, NULL, steps->plain.stream)))
+        return false;
+    cpl_steps_drop(steps, words);
+    return true;
+}
+
+bool cpl_cg_iterate(cpl_cg *cg, int64_t count) {
+    cpl_steps *steps = cg->steps;
+    int64_t length = graph_iterations(cg);
+    if (!cg->graph && count >= length && cg->seen.course.iteration >= ITERATIONS_BEFORE_GRAPH &&
+        (cg->options.capture || !cpl_cg_calls_out(cg)))
+        capture(cg);
+    while (cg->graph && count >= length &&
+           CPL_STEP_OK(steps, cupola_graph_launch(cg->graph, steps->operation.stream)))
+        count -= length;
+    for (; count > 0 && steps->status == CUPOLA_OK; count--)
+        queue_iteration(cg);
+    return look(cg);
+}
+
+bool cpl_cg_measure(cpl_cg *cg, const cupola_array *x) {
+    update(cg, "cupola_cg_residual", x ? apply(cg, &cg->a, x, NULL) : NULL, NULL);
+    all_reduce(cg, WORD(squares), WORD(unknowns));
+    return look(cg);
+}
+
+bool cpl_cg_begin(cpl_cg *cg, cpl_cg_course course) {
+    const cupola_array *z = precondition(cg);
+    if (cpl_operator_is_set(&cg->preconditioner.given))
+        all_reduce(cg, WORD(weight), WORD(weight));
+    const struct {
+        vectors vectors;
+        cpl_cg_course course;
+    } parameters = {vectors_of(cg, NULL, z), course};
+    cg->seen.course = course;
+    return launch(cg, "cupola_cg_begin", &parameters, sizeof parameters);
+}
+
+bool cpl_cg_allocate(cpl_cg *cg) {
+    cpl_steps *steps = cg->steps;
+    const int64_t count = cg->b->size, words = STATE_WORDS + 1 + 3 * CPL_SPARSE_MAX_BLOCKS;
+    cg->b = cpl_step_contiguous(steps, cg->b, cg->dtype);
+    const cupola_array *scales = cg->preconditioner.given.diagonal;
+    cg->preconditioner.given.diagonal = NULL;
+    if (cg->options.jacobi) {
+        scales = cpl_step_cast(steps, cg->a.given.matrix->diagonal, cg->dtype);
+        cg->scales = cpl_step_unary(steps, CUPOLA_OP_RECIPROCAL, scales);
+    } else if (scales) {
+        cg->scales = cpl_step_contiguous(steps, scales, cg->dtype);
+    }
+    cupola_array **own[] = {&cg->x, &cg->r, &cg->p, &cg->best};
+    for (size_t i = 0; i < CPL_COUNT(own); i++)
+        *own[i] = cpl_step_empty(steps, cg->dtype, 1, &count);
+    cg->state = cpl_step_empty(steps, CUPOLA_FLOAT64, 1, &words);
+    cpl_step_clear(steps, cg->state);
+    if (cg->options.guess)
+        return cpl_step_assign(steps, cg->x, cg->options.guess);
+    return count > 0 ? cpl_step_clear(steps, cg->x) : steps->status == CUPOLA_OK;
+}
