@@ -26,7 +26,8 @@ typedef struct cupola_array_options {
     size_t size;
     cupola_stream *stream;     /* NULL: the thread's current stream */
     cupola_array *out;         /* takes the result, and is returned with a new reference */
-    cupola_allocate *allocate; /* the source of a new result's memory; NULL: the context's pool */
+    cupola_pool *pool;         /* the source of a new result's memory; NULL: the context's own */
+    cupola_allocate *allocate; /* in place of a pool; the result is then computed at once */
     void *allocate_state;
     cupola_dtype dtype; /* of a new result; CUPOLA_NO_DTYPE: NumPy's choice */
     cupola_order order; /* of a new result */

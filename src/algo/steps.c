@@ -34,7 +34,7 @@ static bool suits_new_result(const cpl_steps *steps, cupola_dtype dtype) {
 
 static bool serves_as_result(const cpl_steps *steps, const cupola_array *value) {
     if (!suits_new_result(steps, value->dtype) || steps->operation.options.allocate ||
-        !cupola_array_is_contiguous(value, CUPOLA_ORDER_C))
+        steps->operation.options.pool || !cupola_array_is_contiguous(value, CUPOLA_ORDER_C))
         return false;
     for (int i = 0; i < steps->input_count; i++)
         if (steps->inputs[i]->buffer == value->buffer)

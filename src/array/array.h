@@ -53,7 +53,8 @@ cupola_status cpl_operation_end(cpl_operation *operation, cupola_status status);
 cupola_status cpl_operation_allocate(const cpl_operation *operation, cupola_dtype dtype, int ndim,
                                      const int64_t *shape, const int64_t *strides,
                                      cupola_array **result);
-/* The same from the default pool, whatever the options say. It gets memory when first written. */
+/* The same from the options' pool, even if they have an allocator. It gets memory when first
+ * written. */
 cupola_status cpl_operation_reserve(const cpl_operation *operation, cupola_dtype dtype, int ndim,
                                     const int64_t *shape, const int64_t *strides,
                                     cupola_array **result);

@@ -294,15 +294,15 @@ cupola_status cpl_expression_reduce(const cpl_operation *operation,
     return end(&run, status == CUPOLA_OK ? reduce(&run, expression, reduction) : status);
 }
 
-/* Other code may write to such memory at any time, so it must be read now. */
-static bool reads_eager_memory(const cpl_expression *expression) {
+/* Other code may use such memory at any time, so the work cannot wait. */
+static bool touches_eager_memory(const cpl_expression *expression) {
     for (int i = 0; i < expression->term_count; i++) {
         const cupola_buffer *buffer = expression->terms[i].view.buffer;
         if (buffer &&
             (atomic_load(&buffer->eager) || buffer->context != expression->target.buffer->context))
             return true;
     }
-    return false;
+    return atomic_load(&expression->target.buffer->eager);
 }
 
 /* Runs the older half. The newest nodes may be the temporaries of an unfinished expression, and a
@@ -335,7 +335,7 @@ static void become_the_runner(void) {
 
 static cupola_status defer(runner *run, const cpl_expression *expression) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    bool now = !cupola_fusion_is_enabled() || reads_eager_memory(expression);
+    bool now = !cupola_fusion_is_enabled() || touches_eager_memory(expression);
     if (now || is_full(run->queue)) {
         cpl_scope scope;
         CPL_TRY(cpl_context_enter(run->stream->context, &scope));

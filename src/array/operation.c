@@ -3,6 +3,7 @@
 #include "runtime/buffer.h"
 #include "runtime/deferred.h"
 #include "runtime/lifetime.h"
+#include "runtime/pool.h"
 #include "runtime/process.h"
 
 #include <inttypes.h>
@@ -39,6 +40,8 @@ cupola_status cpl_operation_prepare(cpl_operation *operation, const cupola_array
     cupola_context *home = home_of(options->out);
     for (int i = 0; i < count && !home; i++)
         home = home_of(arrays[i]);
+    if (!home && options->pool)
+        home = options->pool->context;
     if (!home && options->stream)
         home = options->stream->context;
     operation->context = home;
@@ -47,6 +50,10 @@ cupola_status cpl_operation_prepare(cpl_operation *operation, const cupola_array
     CPL_TRY(home ? cpl_start() : cpl_context_current(&operation->context));
     if (home && !atomic_load(&home->alive))
         return cpl_context_fail_dead();
+    if (options->pool && options->pool->context != home)
+        return cpl_fail(
+            CUPOLA_ERROR_VALUE,
+            "the pool belongs to another context than the operands; make one in theirs");
     CPL_TRY(check_usable(options->out, operation->context));
     for (int i = 0; i < count; i++)
         CPL_TRY(check_usable(arrays[i], operation->context));
@@ -83,7 +90,8 @@ static cupola_status take_from_pool(const cpl_operation *operation, int64_t byte
     enum { CHECKED_BYTES = 1 << 30 };
     if (!now && bytes > CHECKED_BYTES)
         CPL_TRY(check_could_fit(operation->context, bytes));
-    CPL_TRY(cpl_buffer_reserve(operation->context, (uint64_t)bytes, buffer));
+    cupola_pool *pool = operation->options.pool;
+    CPL_TRY(cpl_buffer_reserve_in(pool ? pool : operation->context->pool, (uint64_t)bytes, buffer));
     cupola_status status = now ? cpl_buffer_back(*buffer, operation->stream) : CUPOLA_OK;
     if (status == CUPOLA_ERROR_OUT_OF_MEMORY && atomic_load(&cpl_deferred_count) > 0 &&
         cpl_buffer_make_room(operation->context) == CUPOLA_OK)

@@ -161,9 +161,9 @@ cupola_status cupola_array_reshape(const cupola_array *array, int ndim, const in
                         cpl_shape_format(array->ndim, array->shape).text,
                         cpl_shape_format(array->ndim, array->strides).text,
                         cpl_shape_format(ndim, view.shape).text);
-    copy_options =
-        (cupola_array_options){sizeof copy_options,   copy_options.stream,         NULL,
-                               copy_options.allocate, copy_options.allocate_state, .order = order};
+    copy_options.out = NULL;
+    copy_options.dtype = CUPOLA_NO_DTYPE;
+    copy_options.order = order;
     cupola_array *copy;
     CPL_TRY(cupola_array_apply(CUPOLA_OP_COPY, &(cupola_operand){array}, &copy_options, &copy));
     view.offset = copy->offset;

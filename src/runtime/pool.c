@@ -1,6 +1,7 @@
 #include "runtime/pool.h"
 
 #include "base/memory.h"
+#include "runtime/deferred.h"
 #include "runtime/process.h"
 
 #include <inttypes.h>
@@ -136,6 +137,9 @@ cupola_status cupola_pool_set_limit(cupola_pool *pool, uint64_t bytes) {
 
 cupola_status cupola_pool_describe(cupola_pool *pool, cupola_pool_usage *usage) {
     CPL_TRY(cpl_start());
+    /* A program that brings its own pool counts on seeing each result in it. */
+    if (!pool->is_default)
+        CPL_TRY(cpl_settle());
     cpl_pool_lock(pool);
     cupola_pool_usage found = pool->usage;
     cpl_pool_unlock(pool);

@@ -6,8 +6,9 @@ import pytest
 
 import cupola
 import fusion_programs
-from array_cases import seeds
+from array_cases import pick, seeds
 from cupola import fusion
+from pycuda import gpuarray, tools
 
 N = 1000
 
@@ -252,3 +253,41 @@ def test_a_graph_replays_fused_work_on_memory_that_it_keeps(host, pair):
         x[1:] = x[:-1] * y[1:] + 1
         assert float(total) == pytest.approx(np.sum(x * x), 1e-5)
         assert all((other.get() == 7).all() for other in others)
+
+
+def test_results_in_a_pycuda_pool_fuse_too(host):
+    pool = tools.DeviceMemoryPool()
+    a = gpuarray.to_gpu(host[0], allocator=pool.allocate)
+    with launches(1):
+        result = a * a + a
+        assert pool.active_blocks == 2
+    assert result.allocator == pool.allocate
+    np.testing.assert_array_equal(result.get(), host[0] * host[0] + host[0])
+    result.gpudata.free()
+    assert (pool.active_blocks, pool.held_blocks) == (1, 1)
+
+
+def random_view(rng, host, device):
+    """Slices, transposes or reshapes both arrays in one way."""
+    kind = rng.integers(4)
+    if kind == 0:
+        order = tuple(rng.permutation(host.ndim))
+        return host.transpose(order), device.transpose(order)
+    if kind == 1:
+        shape = (-1,) if host.size % 2 or rng.random() < 0.3 else (2, 1, -1)
+        return host.reshape(shape), device.reshape(shape)
+    index = tuple(
+        slice(rng.integers(length), None, pick(rng, [1, 1, 2, -1])) for length in host.shape
+    )
+    return host[index], device[index]
+
+
+@seeds(12)
+def test_views_of_pending_results_equal_numpys(seed):
+    rng = np.random.default_rng(seed)
+    host = rng.integers(-9, 9, (6, 1, 8, 10)).astype(np.int32)
+    device = cupola.asarray(host)
+    for _ in range(3):
+        host, device = random_view(rng, host * 3 - host[:1], device * 3 - device[:1])
+    np.testing.assert_array_equal(cupola.sum(device, axis=-1).get(), host.sum(axis=-1))
+    np.testing.assert_array_equal((device + 1).get(), host + 1)

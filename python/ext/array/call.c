@@ -302,7 +302,7 @@ static PyObject *wrap_result(array_call *call) {
         return ext_array_wrap_view(call->source, call->pycuda, result, descr);
     ext_array *self = (ext_array *)ext_array_wrap(
         call->pycuda ? ext_gpuarray_class : ext_array_class, result, descr);
-    if (self && call->options.allocate) {
+    if (self && (call->options.allocate || call->options.pool)) {
         self->allocator = Py_NewRef(call->allocator);
         if (buffer == call->allocated)
             self->gpudata = Py_XNewRef(call->allocation);

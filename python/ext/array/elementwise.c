@@ -1,6 +1,7 @@
 /* The elementwise functions of both faces. */
 #include "array/elementwise.h"
 
+#include "allocation.h"
 #include "array/functions.h"
 #include "array/parts.h"
 
@@ -15,6 +16,9 @@ PyObject *ext_apply(array_call *call, cupola_op op, int count, PyObject *const *
             return array_call_abandon(call);
     /* PyCUDA converts to the destination's type, whatever that loses. */
     call->options.any_cast = call->pycuda;
+    /* Our own pools can wait with the memory, so that their results fuse too. */
+    if (call->options.allocate && (call->options.pool = ext_pool_of_allocator(call->allocator)))
+        call->options.allocate = NULL;
     cupola_status status;
     ARRAY_TRY_TWICE(status, cupola_array_apply(op, converted, &call->options,
                                                call->out ? NULL : &call->result));
