@@ -130,6 +130,15 @@ static PyObject *primary_context(PyObject *Py_UNUSED(module), PyObject *ordinal)
     return wrap(context);
 }
 
+static PyObject *foreign_context(PyObject *Py_UNUSED(module), PyObject *number) {
+    int64_t handle;
+    if (ext_to_size(number, "the handle", &handle) < 0)
+        return NULL;
+    cupola_context *context;
+    EXT_TRY_OBJECT(cupola_context_wrap((void *)(uintptr_t)handle, &context));
+    return wrap(context);
+}
+
 static PyObject *current_context(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
     cupola_context *context;
     EXT_TRY_OBJECT(cupola_context_current(&context));
@@ -196,6 +205,7 @@ int ext_context_register(PyObject *module) {
     static PyMethodDef functions[] = {
         EXT_TUPLE("create_context", create_context, NULL),
         EXT_ONE_ARGUMENT("primary_context", primary_context, NULL),
+        EXT_ONE_ARGUMENT("foreign_context", foreign_context, NULL),
         EXT_NO_ARGUMENTS("current_context", current_context, NULL),
         EXT_NO_ARGUMENTS("peek_context", peek_context, NULL),
         EXT_NO_ARGUMENTS("pop_context", pop_context, "Take the current context off the stack."),

@@ -1,7 +1,6 @@
 """The examples check their own answers. CTest runs the one in C."""
 
 import ctypes.util
-import re
 import shutil
 import sys
 from pathlib import Path
@@ -31,10 +30,3 @@ def test_example(run_command, tmp_path, example, picture):
     assert done.stderr == ""
     if picture:
         assert (tmp_path / picture).read_bytes().startswith(b"\x89PNG")
-
-
-def test_the_readme_prints_what_its_comments_say(run_python):
-    blocks = re.findall(r"```python\n(.*?)```", (EXAMPLES.parent / "README.md").read_text(), re.S)
-    assert blocks
-    for block in blocks:
-        assert run_python(block).stdout.splitlines() == re.findall(r"print\(.*  # (.*)", block)

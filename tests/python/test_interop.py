@@ -158,6 +158,14 @@ def test_structs_pass_through_the_interface():
     assert cupola.asarray(Interface(gpuarray.to_gpu(host))).get().tolist() == host.tolist()
 
 
+def test_a_context_is_found_by_its_handle():
+    gpuarray.zeros(1, np.float32)
+    context = driver.Context.get_current()
+    assert driver.Context.wrap(context.handle) is context
+    with pytest.raises(ValueError, match="no context"):
+        driver.Context.wrap(0)
+
+
 def test_kernels_take_foreign_arrays():
     array = gpuarray.to_gpu(VALUES)
     source = "__global__ void twice(float *x) { x[threadIdx.x] *= 2; }"

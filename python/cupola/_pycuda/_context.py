@@ -147,6 +147,11 @@ class Context:
         return Context._of(context) if context else None
 
     @staticmethod
+    def wrap(handle: int) -> Context:
+        """Return the context of a live CUcontext, which stays its owner's."""
+        return Context._of(_core.foreign_context(handle))
+
+    @staticmethod
     def attach(flags: int = 0) -> Context:
         """Return the current context, counting one more user."""
         context = _core.current_context()
