@@ -47,6 +47,9 @@ target_include_directories(cupola_core PUBLIC include PRIVATE src)
 target_compile_definitions(cupola_core PRIVATE _GNU_SOURCE CUPOLA_VERSION_TEXT="${PROJECT_VERSION}")
 # The CPU device must round after every instruction, as the PTX that it runs says.
 target_compile_options(cupola_core PRIVATE -ffp-contract=off)
+# Without these its square roots and roundings are not vectorised. No value changes.
+set_source_files_properties(src/cpu/exec/vector_avx2.c src/cpu/exec/vector_portable.c
+                            PROPERTIES COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
 target_link_libraries(cupola_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
 
 if(CUPOLA_LIBRARY)

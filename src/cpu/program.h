@@ -81,6 +81,7 @@ struct cpl_op {
 typedef struct cpl_function {
     const ptx_symbol *symbol;
     struct cpl_program *program;
+    const char *name; /* as in the source */
     cpl_op *ops;
     uint32_t frame_bytes, local_bytes, parameter_bytes;
     /* For kernels: where each shared span lies in a block's memory. Unused spans are empty. */
@@ -110,6 +111,9 @@ typedef struct cpl_vector_unit {
         cpl_row_function *function;
     } *entries;
     cpl_step *load, *store, *load_parameter;
+    /* Quicker for one value that fills its register, with the checker off. The first takes 64-bit
+     * addresses and 32-bit values. */
+    cpl_step *load_shared, *load_global, *store_global;
     /* Runs the warp's current group until it has to be scheduled again. */
     cpl_flow (*run)(cpl_warp *warp);
 } cpl_vector_unit;

@@ -36,7 +36,9 @@ typedef struct ptx_symbol {
     ptx_relocation *relocations;
     size_t relocation_count;
     struct ptx_function *function; /* the body of defined code */
-    uint64_t address;              /* for the loader to set */
+    /* For the loader to set. */
+    uint64_t address;
+    const char *source_name;
 } ptx_symbol;
 
 typedef enum ptx_operand_kind {
@@ -106,6 +108,9 @@ bool cpl_ptx_parse(ptx_heap *heap, const char *text, ptx_module *module);
 
 /* The bits of a literal where an operand of `type` is wanted. */
 uint64_t cpl_ptx_number_as(const ptx_operand *number, ptx_type type);
+
+/* The name that a mangled one has in the source, without scopes and template arguments. */
+const char *cpl_ptx_source_name(ptx_heap *heap, const char *name);
 
 /* The text of a line, without its indentation, or NULL if the PTX does not carry it. */
 const char *cpl_ptx_source_line(const ptx_location *location, int *length);

@@ -1,6 +1,7 @@
 /* Line information, and the user's source where the compiler appended it as comments. */
 #include "ptx/parser.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static const char line_prefix[] = "\n//@|";
@@ -94,4 +95,33 @@ const char *cpl_ptx_source_line(const ptx_location *location, int *length) {
     at += strspn(at, " \t");
     *length = (int)strcspn(at, "\r\n");
     return at;
+}
+
+/* The name after a length, if `text` starts with one. */
+static const char *counted_name(const char *text, size_t *length) {
+    char *name = NULL;
+    *length = *text >= '1' && *text <= '9' ? strtoul(text, &name, 10) : 0;
+    return name && strnlen(name, *length) == *length ? name : NULL;
+}
+
+const char *cpl_ptx_source_name(ptx_heap *heap, const char *name) {
+    if (strncmp(name, "_Z", 2) != 0)
+        return name;
+    size_t length = 0, next_length;
+    const char *found = NULL;
+    if (name[2] == 'Z') {
+        /* A function's variable follows the "E" that ends the function. */
+        for (const char *end = strchr(name, 'E'); end && !found; end = strchr(end + 1, 'E')) {
+            const char *next = counted_name(end + 1, &length);
+            found = next && (!next[length] || next[length] == '_') ? next : NULL;
+        }
+    } else {
+        found = counted_name(name + 2 + strspn(name + 2, "NL"), &length);
+        for (const char *next;
+             found && name[2] == 'N' && (next = counted_name(found + length, &next_length));) {
+            found = next;
+            length = next_length;
+        }
+    }
+    return found ? cpl_ptx_heap_copy(heap, found, length) : name;
 }

@@ -65,7 +65,8 @@ static cupola_status issue_attended(const launch *work) {
         cpl_wait_begin();
     cupola_status status = work->cooperative ? issue_cooperative(work) : issue_plain(work);
     cpl_span_end(span, status);
-    if (status == CUPOLA_OK && checking) {
+    /* On the CPU device a wait would hide streams that nothing else orders. */
+    if (status == CUPOLA_OK && checking && !stream->context->is_cpu) {
         status = CPL_DRIVER(cuStreamSynchronize, (stream->handle));
         if (status != CUPOLA_OK)
             cpl_error_explain("kernel '%s' faulted", work->kernel->name);

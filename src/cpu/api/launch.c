@@ -34,7 +34,7 @@ static CUresult pack_parameters(const cpl_function *kernel, void **parameters, v
     }
     if (kernel->parameter_bytes && (!buffer || bytes < kernel->parameter_bytes))
         return cpl_cpu_fail(CUDA_ERROR_INVALID_VALUE, "'%s' takes %u bytes of arguments, not %zu",
-                            kernel->symbol->name, kernel->parameter_bytes, bytes);
+                            kernel->name, kernel->parameter_bytes, bytes);
     if (buffer)
         memcpy(packed, buffer, kernel->parameter_bytes);
     return CUDA_SUCCESS;

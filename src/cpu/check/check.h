@@ -26,6 +26,7 @@ typedef struct cpl_accesses {
     const uint32_t *offsets;
     /* Without it a finding is not reported, and the caller goes over the lanes one by one. */
     bool reports;
+    bool is_contiguous; /* all lanes, one after the other */
 } cpl_accesses;
 
 /* Each records the accesses, and gives false at a finding. */

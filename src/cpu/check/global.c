@@ -58,7 +58,7 @@ static const char *lasting_description(const cpl_warp *warp, const cpl_op *op) {
     char place[320], text[600];
     cpl_describe_place(op, place, sizeof place);
     size_t length = (size_t)snprintf(text, sizeof text, "kernel '%.200s'\n  at %s",
-                                     warp->block->launch->kernel->symbol->name, place);
+                                     warp->block->launch->kernel->name, place);
     char *kept = cpl_table_get(&order.texts, text, length);
     if (kept)
         return kept;
@@ -137,13 +137,40 @@ static inline void mark_written(uint8_t *written, uint32_t bytes) {
         __atomic_fetch_or(written, (uint8_t)bytes, __ATOMIC_RELAXED);
 }
 
+/* The quick way for 32 whole words with one history. False if there is more to look at. */
+static bool visit_row(sweep *state, struct cpl_shadow *words, uint8_t *written, bool needs_value) {
+    struct cpl_shadow first = words[0];
+    uint32_t differences = 0;
+    uint8_t all_written = 15;
+    for (int i = 0; i < LANES; i++)
+        differences |= (words[i].write ^ first.write) | (words[i].read ^ first.read);
+    if (needs_value)
+        for (int i = 0; i < LANES; i++)
+            all_written &= written[i];
+    if (differences || all_written != 15 || !visit_word(state, &first, 15))
+        return false;
+    for (int i = 0; i < LANES; i++)
+        words[i] = first;
+    if (written && state->writes)
+        memset(written, 15, LANES);
+    return true;
+}
+
 bool cpl_check_global(const cpl_accesses *accesses) {
     const cpl_allocation *allocation = accesses->region->allocation;
     uint8_t *written = allocation->written;
     sweep state = {visit_of(accesses), .writes = accesses->access != ACCESS_READ};
     bool needs_value = written && cpl_access_reads(accesses->op, accesses->access);
     uint32_t count = (accesses->bytes + 3) / 4;
-    FOR_LANES(lane, allocation->shadow ? accesses->lanes : 0) {
+    if (!allocation->shadow)
+        return true;
+    uint32_t rows_left = accesses->is_contiguous && accesses->bytes >= 4 ? count : UINT32_MAX;
+    for (uint64_t word = (accesses->base + accesses->offsets[0]) / 4;
+         rows_left - 1 < count &&
+         visit_row(&state, allocation->shadow + word, written ? written + word : NULL, needs_value);
+         word += LANES)
+        rows_left--;
+    FOR_LANES(lane, rows_left ? accesses->lanes : 0) {
         uint64_t offset = accesses->base + accesses->offsets[lane], first = offset / 4;
         uint32_t bytes = cpl_bytes_in_word(offset, accesses->bytes), found = 0;
         for (uint64_t word = first; word < first + count; word++) {

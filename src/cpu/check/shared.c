@@ -15,7 +15,10 @@ enum { LINE_MASK = (1 << (TIME_AT - LINE_AT)) - 1, LAST_TIME = (1 << (64 - TIME_
 
 typedef struct cell {
     record write, read, older_read;
-    uint64_t written_bytes;
+    uint32_t written_bytes;
+    /* The time of the last barrier, if since then two threads have read the word and none wrote it.
+     */
+    uint32_t crowded_since;
 } cell;
 
 typedef uint32_t warp_times[MAX_WARPS];
@@ -165,12 +168,16 @@ static bool note_write(const cpl_accesses *accesses, uint32_t lane, cell *word, 
     const struct cpl_race_state *state = accesses->warp->block->races;
     if (conflicts(state, word->write, access) && !stores_what_is_there(accesses, lane))
         return report_race(accesses, lane, word->write, true);
+    word->written_bytes |= access & 15;
+    /* A compare-and-swap loop starts from a plain read, and copes with a stale one. */
+    if (PTX_HAS(&accesses->op->form, cas))
+        return true;
     if (conflicts(state, word->read, access))
         return report_race(accesses, lane, word->read, false);
     if (conflicts(state, word->older_read, access))
         return report_race(accesses, lane, word->older_read, false);
     word->write = access;
-    word->written_bytes |= access & 15;
+    word->crowded_since = 0;
     return true;
 }
 
@@ -215,16 +222,23 @@ bool cpl_check_shared(const cpl_accesses *accesses) {
     /* A read of one word that was written before the last barrier needs no more thought. */
     bool is_simple = accesses->access == ACCESS_READ && accesses->bytes == 4;
     record settled = is_simple ? (record)state->known_to_all << TIME_AT : 1;
+    /* A further reader of a crowded word shows nothing new, unless part of the block synchronises.
+     */
+    uint32_t crowded = is_simple && !state->has_partial_order ? state->known_to_all : UINT32_MAX;
     const uint32_t *offsets = accesses->offsets;
     FOR_LANES(lane, accesses->lanes) {
         uint64_t offset = base + offsets[lane];
         cell *word = &state->cells[offset / 4];
+        if (__builtin_expect(word->crowded_since == crowded, 1))
+            continue;
         record access = common | lane << THREAD_AT;
-        if (word->write - 1 < settled - 1)
+        if (word->write - 1 < settled - 1) {
             note_read(word, access | 15);
-        else if (!check_lane(accesses, lane, word,
-                             access | cpl_bytes_in_word(offset, accesses->bytes)))
+            word->crowded_since = word->older_read >= settled ? state->known_to_all : 0;
+        } else if (!check_lane(accesses, lane, word,
+                               access | cpl_bytes_in_word(offset, accesses->bytes))) {
             return false;
+        }
     }
     return true;
 }

@@ -27,12 +27,28 @@ static bool is_plain_parameter(const cpl_decoder *decoder, const cpl_op *op) {
     return is_plain;
 }
 
+static bool is_one_row(const cpl_op *op, cpl_slot value) {
+    return !cpl_cpu.checks && op->count == 1 && op->bytes == (value & SLOT_WIDE ? 8 : 4);
+}
+
+static cpl_step *load_step(const cpl_decoder *decoder, const cpl_op *op) {
+    const cpl_vector_unit *vector = cpl_cpu.vector;
+    if (is_plain_parameter(decoder, op))
+        return vector->load_parameter;
+    if (op->is_strong)
+        return cpl_step_load;
+    if (is_one_row(op, op->results[0]) && op->space < PTX_SHARED)
+        return vector->load_global;
+    bool is_word = op->bytes == 4 && op->sources[0] & SLOT_WIDE;
+    return is_one_row(op, op->results[0]) && op->space == PTX_SHARED && is_word
+               ? vector->load_shared
+               : vector->load;
+}
+
 static bool decode_load(cpl_decoder *decoder, cpl_op *op) {
     if (!decode_access(decoder, op, OPERAND(1), cpl_decode_results(decoder, op, OPERAND(0))))
         return false;
-    op->step = is_plain_parameter(decoder, op) ? cpl_cpu.vector->load_parameter
-               : op->is_strong                 ? cpl_step_load
-                                               : cpl_cpu.vector->load;
+    op->step = load_step(decoder, op);
     return true;
 }
 
@@ -40,7 +56,10 @@ static bool decode_store(cpl_decoder *decoder, cpl_op *op) {
     if (!decode_access(decoder, op, OPERAND(0),
                        cpl_decode_sources(decoder, op, 1, OPERAND(1), TYPE)))
         return false;
-    op->step = op->is_strong ? cpl_step_store : cpl_cpu.vector->store;
+    bool is_quick = is_one_row(op, op->sources[1]) && op->space < PTX_SHARED;
+    op->step = op->is_strong ? cpl_step_store
+               : is_quick    ? cpl_cpu.vector->store_global
+                             : cpl_cpu.vector->store;
     return op->space != PTX_PARAM && op->space != PTX_CONST;
 }
 

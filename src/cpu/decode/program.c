@@ -22,7 +22,7 @@ static void place_in_memory(cpl_decoder *decoder, ptx_symbol *variable) {
                                           .context = decoder->context,
                                           .device = decoder->device,
                                           .flags = is_const,
-                                          .name = variable->name};
+                                          .name = variable->source_name};
     if (cpl_allocation_create(&wanted, &allocation) != CUDA_SUCCESS)
         cpl_ptx_heap_fail_memory(decoder->heap);
     variable->address = allocation->start;
@@ -38,9 +38,10 @@ static void place_symbols(cpl_decoder *decoder) {
     program->functions = cpl_ptx_heap_allocate(decoder->heap, count * sizeof(cpl_function));
     program->span_count = SPAN_FIRST_VARIABLE;
     for (ptx_symbol *symbol = program->module.symbols; symbol; symbol = symbol->next) {
+        symbol->source_name = cpl_ptx_source_name(decoder->heap, symbol->name);
         if (symbol->function) {
             cpl_function *function = &program->functions[program->function_count++];
-            *function = (cpl_function){symbol, program, .carveout = -1};
+            *function = (cpl_function){symbol, program, symbol->source_name, .carveout = -1};
             symbol->address = (uintptr_t)function;
         } else if (symbol->space == PTX_SHARED) {
             symbol->address =
@@ -81,7 +82,7 @@ static void lay_out_frame(cpl_decoder *decoder, cpl_function *function) {
     if (parameter_end > MAX_PARAMETER_BYTES || local_end > MAX_LOCAL_BYTES)
         cpl_ptx_heap_fail(decoder->heap,
                           "'%s' has more than %d bytes of parameters or %d of local memory",
-                          function->symbol->name, MAX_PARAMETER_BYTES, MAX_LOCAL_BYTES);
+                          function->name, MAX_PARAMETER_BYTES, MAX_LOCAL_BYTES);
     function->parameter_bytes = (uint32_t)parameter_end;
     function->local_bytes = (uint32_t)local_end;
 }
@@ -132,7 +133,7 @@ static void reach_operands(reach *state, const ptx_instruction *instruction) {
         const ptx_symbol *symbol = operand->kind == PTX_SYMBOL ? operand->symbol : NULL;
         if (symbol && symbol->space == PTX_SHARED)
             give_span(state->kernel, symbol->address >> SHARED_SPAN_BITS, symbol->bytes,
-                      symbol->name);
+                      symbol->source_name);
         if (symbol && symbol->function && !symbol->function->is_kernel)
             reach_function(
                 state, (size_t)(cpl_function_at(program, symbol->address) - program->functions));
@@ -162,7 +163,7 @@ static void lay_out_shared(cpl_decoder *decoder, size_t index) {
         cpl_ptx_heap_fail(decoder->heap,
                           "'%s' uses too much shared data: the limit is %d bytes, and beyond that "
                           "shared memory must be dynamic",
-                          kernel->symbol->name, MAX_STATIC_SHARED);
+                          kernel->name, MAX_STATIC_SHARED);
     kernel->spans[SPAN_DYNAMIC].offset = kernel->shared_storage;
     kernel->max_dynamic_shared = MAX_STATIC_SHARED - kernel->shared_bytes;
 }
@@ -216,7 +217,7 @@ CUresult cpl_program_load(const char *text, CUcontext context, int device, cpl_p
 void cpl_program_free(cpl_program *program) {
     for (const ptx_symbol *symbol = program->module.symbols; symbol; symbol = symbol->next) {
         cpl_allocation *allocation = symbol->function ? NULL : cpl_allocation_find(symbol->address);
-        if (allocation && allocation->name == symbol->name)
+        if (allocation && allocation->name == symbol->source_name)
             cpl_allocation_free(allocation);
     }
     cpl_ptx_heap_free(&program->heap);

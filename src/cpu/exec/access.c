@@ -5,18 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-static void find_shared(const cpl_block *block, uint64_t offset, cpl_region *region) {
-    const cpl_function *kernel = block->launch->kernel;
-    uint64_t index = offset >> SHARED_SPAN_BITS;
-    if (index >= kernel->program->span_count)
-        return;
-    const struct cpl_shared_span *span = &kernel->spans[index];
-    region->start += SHARED_ADDRESS(index);
-    region->bytes = index == SPAN_DYNAMIC ? block->launch->dynamic_shared : span->bytes;
-    region->host = block->shared + span->offset;
-    region->name = span->name;
-}
-
 void cpl_region_find(cpl_warp *warp, const cpl_op *op, ptx_space space, uint64_t address,
                      cpl_region *region) {
     uint64_t window = 0;
@@ -27,7 +15,7 @@ void cpl_region_find(cpl_warp *warp, const cpl_op *op, ptx_space space, uint64_t
     *region = (cpl_region){.start = window, .space = space};
     const cpl_launch *launch = warp->block->launch;
     if (space == PTX_SHARED) {
-        find_shared(warp->block, address - window, region);
+        cpl_find_shared(warp->block, address - window, region);
     } else if (space == PTX_LOCAL) {
         region->start += LOCAL_ORIGIN;
         region->bytes = warp->call->local_start + warp->call->function->local_bytes;
@@ -38,8 +26,7 @@ void cpl_region_find(cpl_warp *warp, const cpl_op *op, ptx_space space, uint64_t
         region->bytes = launch->kernel->parameter_bytes;
         region->host = (char *)launch->parameters;
     } else {
-        cpl_allocation **cached =
-            &warp->worker->cached[(uintptr_t)op / sizeof *op % CACHED_ALLOCATIONS];
+        cpl_allocation **cached = cpl_cached_allocation(warp, op);
         cpl_allocation *found =
             cpl_allocation_holds(*cached, address, 1) ? *cached : cpl_allocation_find(address);
         if (found) {
@@ -48,18 +35,6 @@ void cpl_region_find(cpl_warp *warp, const cpl_op *op, ptx_space space, uint64_t
                                    .space = PTX_GLOBAL, .allocation = found};
         }
     }
-}
-
-/* "_ZZ6kernelE4tile" is the variable "tile" of a function. */
-static const char *source_name_of(const char *name) {
-    size_t length = strlen(name);
-    for (size_t tail = 1; strncmp(name, "_Z", 2) == 0 && tail + 2 < length; tail++) {
-        char prefix[24];
-        size_t digits = (size_t)snprintf(prefix, sizeof prefix, "E%zu", tail);
-        if (digits + tail < length && memcmp(name + length - tail - digits, prefix, digits) == 0)
-            return name + length - tail;
-    }
-    return name;
 }
 
 void cpl_region_describe(const cpl_region *region, uint64_t address, uint64_t bytes, char *text,
@@ -74,7 +49,7 @@ void cpl_region_describe(const cpl_region *region, uint64_t address, uint64_t by
                  region->space == PTX_SHARED  ? "shared array "
                  : region->space == PTX_LOCAL ? "local memory of the thread"
                                               : "parameters of the kernel",
-                 region->name ? source_name_of(region->name) : "");
+                 region->name ? region->name : "");
         cpl_describe_position((int64_t)(address - region->start), bytes, region->bytes, what, text,
                               capacity);
     }

@@ -49,7 +49,7 @@ cpl_flow cpl_fault(const cpl_warp *warp, const cpl_op *op, uint32_t lane, CUresu
     vsnprintf(what, sizeof what, headline, arguments);
     va_end(arguments);
     cpl_text *report = &launch->report;
-    cpl_text_printf(report, "%s in kernel '%.200s'", what, launch->kernel->symbol->name);
+    cpl_text_printf(report, "%s in kernel '%.200s'", what, launch->kernel->name);
     add_place(report, "at", op);
     const cpl_call *call = warp->call;
     for (int i = 0; i < SHOWN_CALLERS && call->caller; i++, call = call->caller)

@@ -28,13 +28,13 @@ CUresult cpl_cpu_launch_validate(const cpl_function *kernel, const uint32_t grid
     uint32_t limit = cpl_max_threads(kernel);
     if (threads > limit || (code->required_threads && threads != limit))
         return cpl_cpu_fail(CUDA_ERROR_INVALID_VALUE, "a block of '%s' has %s %u threads, not %u",
-                            kernel->symbol->name, code->required_threads ? "exactly" : "at most",
-                            limit, threads);
+                            kernel->name, code->required_threads ? "exactly" : "at most", limit,
+                            threads);
     if (dynamic_shared > kernel->max_dynamic_shared)
         return cpl_cpu_fail(CUDA_ERROR_INVALID_VALUE,
                             "'%s' may have %u bytes of dynamic shared memory, not %u; raise its "
                             "MAX_DYNAMIC_SHARED_SIZE_BYTES attribute",
-                            kernel->symbol->name, kernel->max_dynamic_shared, dynamic_shared);
+                            kernel->name, kernel->max_dynamic_shared, dynamic_shared);
     return CUDA_SUCCESS;
 }
 

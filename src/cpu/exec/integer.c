@@ -31,12 +31,10 @@ static uint64_t sum_of(const cpl_op *op, cpl_lane *lane, uint64_t a, uint64_t b,
     return (uint64_t)sum;
 }
 
-static uint64_t difference_of(const cpl_op *op, cpl_lane *lane, bool borrow) {
-    if (HAS(sat))
-        return saturated(A - B);
-    wide difference = (wide)(lane->a & ones(BITS)) - (wide)(lane->b & ones(BITS)) - borrow;
-    lane->carry = difference < 0;
-    return (uint64_t)difference;
+/* As in the hardware, the flag after a subtraction is the opposite of a borrow. NVIDIA's 128-bit
+ * division relies on that. */
+static uint64_t difference_of(const cpl_op *op, cpl_lane *lane, bool carry) {
+    return HAS(sat) ? saturated(A - B) : sum_of(op, lane, lane->a, ~lane->b, carry);
 }
 
 static uint64_t multiply(const cpl_op *op, cpl_lane *lane) {
@@ -152,7 +150,7 @@ static uint64_t packed_distance(const cpl_op *op, const cpl_lane *lane, unsigned
 #define INTEGER_INSTRUCTIONS(X)                                                    \
     X(add, 2, sum_of(op, lane, lane->a, lane->b, false))                           \
     X(addc, 2, sum_of(op, lane, lane->a, lane->b, lane->carry))                    \
-    X(sub, 2, difference_of(op, lane, false))                                      \
+    X(sub, 2, difference_of(op, lane, true))                                       \
     X(subc, 2, difference_of(op, lane, lane->carry))                               \
     X(mul, 2, multiply(op, lane))                                                  \
     X(mad, 3, sum_of(op, lane, multiply(op, lane), lane->c, false))                \

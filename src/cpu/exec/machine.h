@@ -219,6 +219,23 @@ typedef struct cpl_region {
     const char *name;
 } cpl_region;
 
+static inline void cpl_find_shared(const cpl_block *block, uint64_t offset, cpl_region *region) {
+    const cpl_function *kernel = block->launch->kernel;
+    uint64_t index = offset >> SHARED_SPAN_BITS;
+    if (index >= kernel->program->span_count)
+        return;
+    const struct cpl_shared_span *span = &kernel->spans[index];
+    region->start += SHARED_ADDRESS(index);
+    region->bytes = index == SPAN_DYNAMIC ? block->launch->dynamic_shared : span->bytes;
+    region->host = block->shared + span->offset;
+    region->name = span->name;
+}
+
+/* Where an instruction keeps the allocation that it last touched. */
+static inline cpl_allocation **cpl_cached_allocation(const cpl_warp *warp, const cpl_op *op) {
+    return &warp->worker->cached[op->source->line % CACHED_ALLOCATIONS];
+}
+
 /* The region that `address` is in or near. It is empty if there is none. */
 void cpl_region_find(cpl_warp *warp, const cpl_op *op, ptx_space space, uint64_t address,
                      cpl_region *region);

@@ -15,7 +15,7 @@
 #ifdef __clang__
 #define EACH_LANE(i) for (int i = 0; i < LANES; i++) /* NOLINT(bugprone-macro-parentheses) */
 #else
-#define EACH_LANE(i) _Pragma("GCC ivdep") _Pragma("GCC unroll 4") for (int i = 0; i < LANES; i++)
+#define EACH_LANE(i) _Pragma("GCC ivdep") _Pragma("GCC unroll 8") for (int i = 0; i < LANES; i++)
 #endif
 
 typedef uint32_t u32, no; /* `no` is an absent source */
@@ -24,6 +24,18 @@ typedef int32_t s32;
 typedef int64_t s64;
 typedef float f32;
 typedef double f64;
+
+typedef u32 word __attribute__((may_alias));
+typedef u32 octet __attribute__((vector_size(32), aligned(4), may_alias));
+typedef u64 quartet __attribute__((vector_size(32), aligned(8), may_alias));
+
+#ifdef CPL_VECTOR_AVX2
+#define IS_ZERO(vector) _mm256_testz_si256((__m256i)(vector), (__m256i)(vector))
+#else
+#define IS_ZERO(vector)                                                           \
+    (!(((quartet)(vector))[0] | ((quartet)(vector))[1] | ((quartet)(vector))[2] | \
+       ((quartet)(vector))[3]))
+#endif
 
 #define FOUR_BITS(n) 1u << (n), 2u << (n), 4u << (n), 8u << (n)
 static const u32 lane_bits[LANES] = {FOUR_BITS(0),  FOUR_BITS(4),  FOUR_BITS(8),  FOUR_BITS(12),

@@ -51,8 +51,8 @@ VECTOR_INLINE bool locate_lanes(cpl_warp *warp, const cpl_op *op, u32 lanes, cpl
     }
     if (outside >> 31 || differences & (bytes - 1))
         return false;
-    if (cpl_cpu.checks &&
-        !cpl_check(&(cpl_accesses){warp, op, region, access, lanes, bytes, into - before, offsets}))
+    if (cpl_cpu.checks && !cpl_check(&(cpl_accesses){warp, op, region, access, lanes, bytes,
+                                                     into - before, offsets, false, !gaps}))
         return false;
     found->is_contiguous = !gaps && !region->lane_stride;
     if (region->lane_stride)
@@ -98,15 +98,11 @@ VECTOR_INLINE bool is_whole_row(const cpl_op *op, const gathering *found, cpl_sl
 }
 
 VECTOR_INLINE void copy_row(void *to, const void *from, bool is_wide) {
-    typedef u32 __attribute__((may_alias)) word;
-    EACH_LANE(i)
-        ((word *)to)[i] = ((const word *)from)[i];
-    if (is_wide)
-        EACH_LANE(i)
-            ((word *)to)[LANES + i] = ((const word *)from)[LANES + i];
+    _Pragma("GCC unroll 8") for (int i = 0; i < 8; i++) if (i < 4 || is_wide)((octet *)to)[i] =
+        ((const octet *)from)[i];
 }
 
-VECTOR cpl_flow load_rows(cpl_warp *warp, const cpl_op *op, u32 lanes) {
+VECTOR __attribute__((noinline)) cpl_flow load_any(cpl_warp *warp, const cpl_op *op, u32 lanes) {
     gathering found;
     if (!locate_lanes(warp, op, lanes, ACCESS_READ, &found))
         return cpl_step_load(warp, op, lanes);
@@ -129,7 +125,7 @@ VECTOR cpl_flow load_rows(cpl_warp *warp, const cpl_op *op, u32 lanes) {
     FOR_LANES(lane, lanes) \
     memcpy(to + found.offsets[lane], row + lane * stride, bytes)
 
-VECTOR cpl_flow store_rows(cpl_warp *warp, const cpl_op *op, u32 lanes) {
+VECTOR __attribute__((noinline)) cpl_flow store_any(cpl_warp *warp, const cpl_op *op, u32 lanes) {
     gathering found;
     if (!locate_lanes(warp, op, lanes, ACCESS_WRITE, &found))
         return cpl_step_store(warp, op, lanes);
@@ -152,10 +148,73 @@ VECTOR cpl_flow store_rows(cpl_warp *warp, const cpl_op *op, u32 lanes) {
     return FLOW_NEXT;
 }
 
+/* The memory of a whole warp that moves one row to or from neighbouring global addresses, or NULL.
+ */
+VECTOR_INLINE char *locate_global_row(cpl_warp *warp, const cpl_op *op) {
+    const u64 *row = cpl_row(warp, op->sources[0]), bytes = op->bytes,
+              first = row[0] + (u64)op->offset;
+    quartet wanted = {row[0], row[0] + bytes, row[0] + 2 * bytes, row[0] + 3 * bytes}, gaps = {0};
+    _Pragma("GCC unroll 8") for (int i = 0; i < LANES; i += 4, wanted += 4 * bytes) gaps |=
+        *(const quartet *)(row + i) ^ wanted;
+    const cpl_allocation *allocation = *cpl_cached_allocation(warp, op);
+    bool is_row = IS_ZERO(gaps) && !(first & (bytes - 1)) &&
+                  cpl_allocation_holds(allocation, first, LANES * bytes);
+    return is_row ? cpl_host_pointer(first) : NULL;
+}
+
+/* Tiles are mostly read eight lanes to one word, or to eight neighbouring words. Addresses are the
+ * even words of a 64-bit row. */
+VECTOR_INLINE bool load_shared_words(cpl_warp *warp, const cpl_op *op) {
+    const word *row = cpl_row(warp, op->sources[0]);
+    word *result = cpl_row(warp, op->results[0]);
+    cpl_region region = {0};
+    cpl_find_shared(warp->block, row[0] + (u32)op->offset, &region);
+    u32 shift = (u32)op->offset - (u32)region.start, limit = (u32)region.bytes - 4;
+    if (region.bytes < 4)
+        return false;
+    _Pragma("GCC unroll 4") for (int i = 0; i < LANES; i += 8, row += 16) {
+        u64 address = *(const u64 *)row;
+        u32 offset = row[0] + shift;
+        quartet low = *(const quartet *)row - address, high = *(const quartet *)(row + 8) - address;
+        quartet apart = low | high,
+                gaps = (low ^ (quartet){0, 4, 8, 12}) | (high ^ (quartet){16, 20, 24, 28});
+        if (offset > limit || offset % 4)
+            return false;
+        if (IS_ZERO(apart))
+            *(octet *)(result + i) = (octet){0} + *(const word *)(region.host + offset);
+        else if (IS_ZERO(gaps) && offset + 28 <= limit)
+            *(octet *)(result + i) = *(const octet *)(region.host + offset);
+        else
+            return false;
+    }
+    return true;
+}
+
+VECTOR cpl_flow load_shared(cpl_warp *warp, const cpl_op *op, u32 lanes) {
+    return lanes == ALL_LANES && load_shared_words(warp, op) ? FLOW_NEXT
+                                                             : load_any(warp, op, lanes);
+}
+
+VECTOR cpl_flow load_global(cpl_warp *warp, const cpl_op *op, u32 lanes) {
+    const char *from = lanes == ALL_LANES ? locate_global_row(warp, op) : NULL;
+    if (!from)
+        return load_any(warp, op, lanes);
+    copy_row(cpl_row(warp, op->results[0]), from, op->bytes == 8);
+    return FLOW_NEXT;
+}
+
+VECTOR cpl_flow store_global(cpl_warp *warp, const cpl_op *op, u32 lanes) {
+    char *to = lanes == ALL_LANES ? locate_global_row(warp, op) : NULL;
+    if (!to)
+        return store_any(warp, op, lanes);
+    copy_row(to, cpl_row(warp, op->sources[1]), op->bytes == 8);
+    return FLOW_NEXT;
+}
+
 /* Kernel parameters at an offset that the decoder has checked. */
 VECTOR cpl_flow load_parameter(cpl_warp *warp, const cpl_op *op, u32 lanes) {
     if (!owns_rows(warp, op, lanes))
-        return load_rows(warp, op, lanes);
+        return load_any(warp, op, lanes);
     const char *from = warp->block->launch->parameters + (op->offset - PARAM_ORIGIN);
     for (size_t n = 0; n < op->count; n++, from += op->bytes) {
         void *row = cpl_row(warp, op->results[n]);

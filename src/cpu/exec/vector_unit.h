@@ -52,6 +52,8 @@ VECTOR cpl_flow run_group(cpl_warp *warp) {
     return flow;
 }
 
-#define VECTOR_UNIT {row_entries, load_rows, store_rows, load_parameter, run_group}
+#define VECTOR_UNIT                                          \
+    {row_entries, load_any,    store_any,    load_parameter, \
+     load_shared, load_global, store_global, run_group}
 
 #endif
