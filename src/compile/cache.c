@@ -222,3 +222,14 @@ void cpl_cache_write(const char *root, const cpl_digest *key, const cpl_compiled
     cpl_arena_free(&arena);
     cpl_text_free(&text);
 }
+
+bool cpl_cache_is_new(void) {
+    cpl_arena arena = {0};
+    int folder = open_folder(&arena, NULL);
+    cpl_arena_free(&arena);
+    if (folder < 0)
+        return false;
+    bool is_new = faccessat(folder, tally_name, F_OK, 0) != 0;
+    close(folder);
+    return is_new;
+}

@@ -4,6 +4,8 @@
 
 #include <cupola/compile.h>
 
+#include <pthread.h>
+
 /* The device that code is meant for. */
 typedef struct cpl_target {
     int architecture; /* 10 * major + minor */
@@ -25,6 +27,16 @@ cupola_status cpl_compile_builtin(const char *source, const char *const *flags, 
 /* Tells the compiler the GPU driver's version (1000 * major + 10 * minor), so that among several
  * NVRTCs it takes one whose code that driver loads. Call it before the first compile. */
 void cpl_compiler_set_driver_version(int version);
+
+typedef struct cpl_preload {
+    bool started;
+    pthread_t thread;
+} cpl_preload;
+
+/* Bracket a slow step of start-up. If nothing was ever cached, NVRTC is opened meanwhile. The end
+ * waits for that, so no thread is left for a fork or an exit to cut short. */
+cpl_preload cpl_compiler_preload_begin(void);
+void cpl_compiler_preload_end(cpl_preload preload);
 
 /* Opens one of CUDA's shared libraries, such as "curand" or "cublas", from the places where NVRTC
  * is looked for, for dlsym. It is never closed. A missing one is named with its install command. */

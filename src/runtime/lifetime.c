@@ -1,6 +1,7 @@
 #include "runtime/lifetime.h"
 
 #include "base/memory.h"
+#include "compile/compile.h"
 #include "runtime/disposal.h"
 #include "runtime/lanes.h"
 #include "runtime/pool.h"
@@ -226,7 +227,10 @@ static cupola_status add(CUcontext handle, int device, cpl_context_origin origin
 /* Under the registry's lock. */
 static cupola_status open_primary(int device, cupola_context **context) {
     CUcontext handle;
-    CPL_TRY(CPL_DRIVER(cuDevicePrimaryCtxRetain, (&handle, device)));
+    cpl_preload preload = cpl_device_is_cpu() ? (cpl_preload){0} : cpl_compiler_preload_begin();
+    cupola_status retained = CPL_DRIVER(cuDevicePrimaryCtxRetain, (&handle, device));
+    cpl_compiler_preload_end(preload);
+    CPL_TRY(retained);
     cupola_context *known = find(handle);
     cupola_status status = known ? CUPOLA_OK : add(handle, device, CPL_CONTEXT_PRIMARY, context);
     if (known || status != CUPOLA_OK)

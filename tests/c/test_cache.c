@@ -63,6 +63,15 @@ static void compile_first(void) {
     CHECK(!hits("", "-DVALUE=101", 101) && nvrtc_is_loaded());
 }
 
+static void preload(void) {
+    cpl_compiler_preload_end(cpl_compiler_preload_begin());
+}
+
+static void preload_for_new_cache(void) {
+    preload();
+    CHECK(nvrtc_is_loaded());
+}
+
 static void compile_without_toolkit(void) {
     setenv("CUPOLA_SYSTEM_CUDA", "0", 1);
     unsetenv("CUPOLA_CUDA_HOME");
@@ -74,7 +83,9 @@ static void compile_without_toolkit(void) {
 static void test_a_hit_needs_no_compiler(void) {
     fresh_root("first");
     in_child(compile_without_toolkit, 0);
+    in_child(preload_for_new_cache, 0);
     in_child(compile_first, 0);
+    preload();
     CHECK(hits("", "-DVALUE=101", 101) && !nvrtc_is_loaded());
 }
 
