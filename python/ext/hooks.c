@@ -72,7 +72,7 @@ static bool interrupt_would_raise(void) {
 }
 
 static void *before_wait(void) {
-    if (!Py_IsInitialized() || !PyGILState_Check())
+    if (!Py_IsInitialized() || !PyGILState_GetThisThreadState() || !PyGILState_Check())
         return NULL;
     if (interrupt_would_raise())
         atomic_store(&watch.wanted, true);
