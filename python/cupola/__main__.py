@@ -1,13 +1,13 @@
-"""The command line: `python -m cupola run script.py` and `python -m cupola info`."""
+"""The command line: `python -m cupola run`, `solve` and `info`."""
 
 import argparse
 import sys
 
 from cupola import __version__
-from cupola._cli import info, run
+from cupola._cli import info, run, solve
 
 # Each has a docstring, which is its help, `add_arguments(parser)` and `main(arguments)`.
-_COMMANDS = {"run": run, "info": info}
+_COMMANDS = {"run": run, "solve": solve, "info": info}
 
 
 def main() -> int:

@@ -47,3 +47,7 @@ def test_messages_and_collectives(run_ranks, on_gpu, ranks):
 def test_the_distributed_solver_equals_the_single_one(run_ranks, ranks):
     output = run_ranks(ranks, HERE.parents[1] / "examples/heat_mpi.py")
     assert f"{ranks} ranks give the same bits as one" in output
+
+
+def test_conjugate_gradients_across_ranks(run_ranks):
+    assert "3 ranks agree with SciPy" in run_ranks(3, HERE.parents[1] / "examples/poisson_mpi.py")

@@ -1,0 +1,152 @@
+"""The files of the solve command: Matrix Market, and for vectors also .npy and plain text.
+
+SciPy's reader takes as much of a number as it understands, so that 1,5 and 1.0D+03 both become 1.
+Every line is therefore checked before it gets there.
+"""
+
+from __future__ import annotations
+
+import bz2
+import codecs
+import gzip
+import io
+import re
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.io
+
+_HEADER = re.compile(
+    rb"\s*%%?matrixmarket[ \t]+matrix[ \t]+(?P<form>coordinate|array)[ \t]+"
+    rb"(?P<field>\w+)[ \t]+(?P<symmetry>[\w-]+)[ \t]*\n(?:[ \t]*(?:%.*)?\n)*"
+    rb"(?P<sizes>.*)\n"
+)
+# These describe lines whose digits have all become zeros, of which a file has few that differ.
+_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+_INDEX = rb"\+?0+"
+_REAL = rb"[+-]?(?:(?:0+\.?0*|\.0+)(?:[ed][+-]?0+)?|nan|inf|infinity)"
+_VALUES = {b"real": [_REAL], b"double": [_REAL], b"integer": [rb"[+-]?0+"], b"pattern": []}
+
+
+class FileError(ValueError):
+    """A file cannot be used. The message names it."""
+
+
+def _open(path: Path, mode: str) -> Any:
+    opener: Any = {".gz": gzip.open, ".bz2": bz2.open}.get(path.suffix.lower(), open)
+    return opener(path, mode)
+
+
+def _read_text(path: Path) -> bytes:
+    """In lower case, and with a plain line feed after each line."""
+    with _open(path, "rb") as file:
+        text: bytes = file.read()
+    text = text.removeprefix(codecs.BOM_UTF8).lower()
+    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") + b"\n"
+
+
+def _check_lines(text: bytes, first_number: int, fields: list[bytes], wanted: str) -> None:
+    pattern = re.compile(rb"\s*(?:" + rb"[ \t]+".join(fields) + rb")?\s*")
+    forms = text.translate(_ZEROS)
+    bad_forms = {form for form in set(io.BytesIO(forms)) if not pattern.fullmatch(form)}
+    if not bad_forms:
+        return
+    for number, line in enumerate(io.BytesIO(text), first_number):
+        if line.translate(_ZEROS) in bad_forms:
+            shown = line.strip()[:80].decode(errors="replace")
+            raise ValueError(f"line {number} should hold {wanted}, but is {shown!r}")
+
+
+def _plain_numbers(text: bytes) -> bytes:
+    """Without Fortran's exponents and plus signs."""
+    return text.translate(bytes.maketrans(b"d", b"e"), b"+")
+
+
+def _parse_market(text: bytes) -> Any:
+    header = _HEADER.match(text)
+    if not header:
+        raise ValueError(
+            "it must start with a Matrix Market banner, such as "
+            "'%%MatrixMarket matrix coordinate real symmetric', and then its sizes"
+        )
+    form, field, symmetry = header.group("form", "field", "symmetry")
+    if field not in _VALUES:
+        raise ValueError(f"its values are {field.decode()}, and must be real or integer")
+    is_sparse = form == b"coordinate"
+    sizes_line = header[0].count(b"\n")
+    wanted = "the numbers of rows, columns and entries" if is_sparse else "the two extents"
+    _check_lines(header["sizes"], sizes_line, [_INDEX] * (2 + is_sparse), wanted)
+    sizes = [int(word) for word in header["sizes"].split()]
+    if not sizes or 0 in sizes[:2]:
+        raise ValueError("it has no rows or no columns")
+    if symmetry != b"general" and sizes[0] != sizes[1]:
+        raise ValueError(f"it is called {symmetry.decode()}, but is not square")
+
+    body = text[header.end() :]
+    values = _VALUES[field]
+    words = ["a row", "a column"] * is_sparse + [f"one {field.decode()} value"] * len(values)
+    _check_lines(body, sizes_line + 1, [_INDEX] * 2 * is_sparse + values, ", ".join(words))
+    # Lines keep their numbers, for SciPy's own messages.
+    banner = b"%%MatrixMarket matrix " + b" ".join((form, field, symmetry))
+    head = banner + b"\n%" * (sizes_line - 2) + b"\n" + header["sizes"] + b"\n"
+    matrix = scipy.io.mmread(io.BytesIO(head + _plain_numbers(body)), spmatrix=False)
+    if is_sparse and symmetry != b"general":
+        # The file's own entries come before their mirror images.
+        sides = np.sign(matrix.row[: sizes[2]] - matrix.col[: sizes[2]])
+        if -1 in sides and 1 in sides:
+            raise ValueError(
+                f"it is called {symmetry.decode()}, but has entries on both sides of the "
+                "diagonal; call it general, or keep one triangle"
+            )
+    return matrix
+
+
+def _parse_vector(path: Path) -> Any:
+    if path.suffix.lower() == ".npy":
+        return np.load(path)
+    text = _read_text(path)
+    if not text.lstrip().startswith(b"%"):
+        _check_lines(text, 1, [_REAL], "one number")
+        return np.array(_plain_numbers(text).split(), np.float64)
+    values = _parse_market(text)
+    return values if isinstance(values, np.ndarray) or min(values.shape) > 1 else values.toarray()
+
+
+_FAILURES = (OSError, EOFError, ValueError, OverflowError, MemoryError, zlib.error)
+
+
+def _failure(path: Path, error: Exception) -> FileError:
+    return FileError(f"{path}: {getattr(error, 'strerror', None) or error}")
+
+
+def read_matrix(path: Path) -> Any:
+    """Return a SciPy sparse matrix, or a NumPy array if the file is dense."""
+    try:
+        return _parse_market(_read_text(path))
+    except _FAILURES as error:
+        raise _failure(path, error) from error
+
+
+def read_vector(path: Path) -> np.ndarray[Any, Any]:
+    """Return the one row or column that the file holds."""
+    try:
+        values = _parse_vector(path)
+    except _FAILURES as error:
+        raise _failure(path, error) from error
+    if sum(extent > 1 for extent in values.shape) > 1 or values.dtype.kind not in "biuf":
+        raise FileError(f"{path}: it must hold one real vector, not {values.dtype} {values.shape}")
+    return np.ravel(values)
+
+
+def write_vector(path: Path, values: np.ndarray[Any, Any]) -> None:
+    """Write in the format that the suffix names, with every digit."""
+    suffix = path.suffix.lower()
+    with _open(path, "wb") as file:
+        if suffix == ".npy":
+            np.save(file, values)
+        elif suffix in (".txt", ".csv"):
+            np.savetxt(file, values, "%.17g")
+        else:
+            scipy.io.mmwrite(file, values[:, None].astype(np.float64), symmetry="general")
