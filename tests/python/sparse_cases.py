@@ -31,7 +31,8 @@ def assert_product(result, matrix, x):
     """Each element is within the rounding that its own terms allow."""
     result = result.get()
     assert result.dtype == np.result_type(matrix.dtype, x.dtype)
-    exact, x = matrix.astype(np.float64), x.astype(np.float64)
+    # In float64, SciPy's running sum of a long row rounds more than the device's tree does.
+    exact, x = matrix.astype(np.longdouble), x.astype(np.longdouble)
     assert result.shape == (exact @ x).shape
     bound = 30 * np.finfo(result.dtype).eps * (abs(exact) @ abs(x))
     assert np.all(abs(result - exact @ x) <= bound)

@@ -208,6 +208,14 @@ def test_streams_and_graphs():
     np.testing.assert_array_equal(y.get(), 2 * first.get())
 
 
+def test_as_the_first_import(run_python):
+    source = """
+        from cupola.sparse import SparseMatrix
+        print((SparseMatrix.from_coo([0], [0], [2.0], (1, 1)) @ [3.0]).get())
+        """
+    assert run_python(source).stdout == "[6.]\n"
+
+
 def test_symmetry_allows_rounding_and_no_more():
     for change, symmetric in ((1e-14, True), (1e-7, False)):
         assert SparseMatrix([[4, 1], [1 + change, 4]]).is_symmetric == symmetric

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import cupola
 from cupola import _core
+from cupola._arrays.array import Array  # importing it gives the extension its class of results
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -100,7 +101,7 @@ class SparseMatrix(_core.SparseBase):
         rows = cupola.searchsorted(indptr[1:], cupola.arange(self.nnz), side="right")
         return self.from_coo(indices, rows, data, self.shape[::-1])
 
-    def __rmatmul__(self, x: Operand) -> cupola.Array:
+    def __rmatmul__(self, x: Operand) -> Array:
         if isinstance(x, SparseMatrix):
             return NotImplemented
         return (self.T @ cupola.asarray(x).T).T
