@@ -1,0 +1,75 @@
+"""Runs the libFuzzer targets from a fixed seed, and prints how often each ran. See `make fuzz`.
+
+What they find stays in the build folder, so a later run goes on from there.
+"""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from pycuda import compiler
+
+
+def seeds():
+    source = Path(__file__).with_name("seed.cu").read_text()
+    ptx, cubin = (
+        compiler.compile(source, target=target, no_extern_c=True, options=["-lineinfo"])
+        for target in ("ptx", "cubin")
+    )
+    return {
+        "ptx": [ptx],
+        "image": [ptx, cubin],
+        "source": [source.encode()],
+        "signature": [
+            *set(re.findall(rb"\b_Z\w+", ptx)),
+            b"_ZN1a1kIJdPKfELin4ESt7complexIfEEEvDpPT_PFviS1_EPA4_rVKS0_NT1_4typeE",
+        ],
+        "options": [
+            b'-DA="1,2",B(x,y)=\\,\n-I\n/a b\n-Xptxas -v\n-O3\n--x',
+            b"-gencode\narch=compute_90,code=sm_90a\n-rdc=true\n--std=c++17\n-include\nx.h",
+        ],
+        "snippet": [
+            b"float a, const pair<int, int> *x, float y[], /* c */@ if (a) ++y[i]; // d\n"
+            b"y[i] <<= x[i].first * *&y[i + 1]"
+        ],
+    }
+
+
+def fuzz(folder, name, inputs, seconds):
+    corpus = folder / "corpus" / name
+    corpus.mkdir(parents=True, exist_ok=True)
+    for index, data in enumerate(inputs):
+        (corpus / f"seed{index}").write_bytes(data)
+    options = ["-seed=1", f"-max_total_time={seconds}", "-timeout=10", "-print_final_stats=1"]
+    # The sanitizers of older compilers cannot start under newer kernels' address randomisation.
+    command = ["setarch", "-R", folder / f"fuzz_{name}", corpus, f"-artifact_prefix={corpus}-"]
+    done = subprocess.run([*command, *options], capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        print(f"{name}: FAILED\n{done.stderr[-6000:]}")
+    else:
+        executions = int(re.search(r"number_of_executed_units: (\d+)", done.stderr)[1])
+        print(f"{name}: {executions:,} executions")
+    return done.returncode == 0
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="where the targets were built")
+    parser.add_argument("names", nargs="*", help="of the targets to run; by default all")
+    parser.add_argument("--seconds", type=int, default=3, help="for each target")
+    options = parser.parse_args()
+    inputs = seeds()
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        runs = [
+            pool.submit(fuzz, options.folder, name, inputs[name], options.seconds)
+            for name in options.names or inputs
+        ]
+    return 0 if all(run.result() for run in runs) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
