@@ -7,9 +7,12 @@
 #   make lint      check format, lint, types and layers
 #   make sanitize  run the C tests under ASan with UBSan, and under TSan
 #   make wheel     build a manylinux wheel into dist
+#   make fuzz      fuzz the parsers, which needs clang; FUZZ="ptx --seconds 600" runs longer
+#   make soak      check that memory stays flat over millions of operations
 #   make offline   build, test and benchmark with what is installed, and no network
 
 PYTHON ?= python3
+CLANG ?= clang
 JOBS ?= $(shell nproc)
 export PYTHONPATH := $(CURDIR)/python$(if $(PYTHONPATH),:$(PYTHONPATH))
 
@@ -33,7 +36,7 @@ endif
 CTEST = $(WITH_NVRTC) ctest --output-on-failure --parallel $(JOBS) --test-dir
 SOURCES = $(shell git ls-files --cached --others --exclude-standard $(foreach e,$(1),'*.$(e)'))
 
-.PHONY: build configure demo test bench lint sanitize wheel offline clean
+.PHONY: build configure demo test bench lint sanitize fuzz soak wheel offline clean
 .NOTPARALLEL:
 
 build: configure
@@ -72,6 +75,15 @@ sanitize-%: $(call needs,build)
 	    -DCUPOLA_SANITIZE=$$(echo $* | tr + ,)
 	cmake --build build/$* --parallel $(JOBS)
 	CUPOLA_DEVICE=cpu $(subst ctest,setarch -R ctest,$(CTEST)) build/$*
+
+fuzz: build
+	cmake -S . -B build/fuzz $(GENERATOR) --log-level=WARNING -DCUPOLA_TESTS=ON \
+	    -DCUPOLA_LIBRARY=OFF -DCMAKE_C_COMPILER=$(CLANG)
+	cmake --build build/fuzz --parallel $(JOBS) --target fuzz
+	"$(INTERPRETER)" tests/fuzz/run.py build/fuzz/tests/fuzz $(FUZZ)
+
+soak: build
+	"$(INTERPRETER)" tests/soak.py
 
 wheel: $(call needs,release)
 	rm -rf build/wheel

@@ -77,7 +77,9 @@ def _primary_context(index: int) -> _core.Context:
 
 def available_memory() -> int:
     """What the driver has free in the current context, and what the pool would give back."""
-    return _core.context_memory()[0] + _core.default_pool()._usage()["held_bytes"]
+    free, total = _core.context_memory()
+    # The pool counts a small block as more than the CPU device does.
+    return min(free + _core.default_pool()._usage()["held_bytes"], total)
 
 
 def devices() -> list[Device]:

@@ -50,6 +50,13 @@ static cupola_status check_exportable(const cupola_array *array) {
     return CUPOLA_OK;
 }
 
+/* Not the whole context, which nobody may wait for while another thread captures a graph. */
+static cupola_status await_stream(cupola_context *context, cupola_stream *stream) {
+    cpl_call call;
+    CPL_TRY(cpl_call_begin(context, stream, &call));
+    return cpl_call_end(&call, cpl_stream_synchronize(call.stream));
+}
+
 /* Fills `tensor`, whose shape and strides lie in the new `*holder`. */
 static cupola_status export_array(const cupola_array *array, cupola_stream *stream,
                                   cpl_dl_tensor *tensor, exported **holder) {
@@ -59,7 +66,7 @@ static cupola_status export_array(const cupola_array *array, cupola_stream *stre
     CPL_TRY(cupola_array_dlpack_device(array, &type, &device));
     CPL_TRY(cupola_array_share(array, stream, &address));
     if (type == CPL_DL_CPU && array->buffer)
-        CPL_TRY(cupola_context_synchronize(array->buffer->context));
+        CPL_TRY(await_stream(array->buffer->context, stream));
     *holder = cpl_malloc(sizeof **holder + 2 * sizeof(int64_t) * (size_t)ndim);
     if (!*holder)
         return CUPOLA_ERROR_OUT_OF_MEMORY;
