@@ -70,6 +70,7 @@ CALLS = [
     "x[True, [0, 2]]",
     "x[0, None, [1, 2]]",
     "x[[]]",
+    "x[np.zeros(0, bool)]",
     "M - x",
     "x == M[0].tolist()",
 ]
@@ -157,6 +158,7 @@ def test_inspection():
     x = cupola.asarray(M)
     assert x.__array_namespace__() is cupola
     assert x.to_device(x.device) is x
+    assert cupola.asarray(cupola.empty(0), device=x.device, copy=False).size == 0
     assert x.device in cupola.__array_namespace_info__().devices()
     assert cupola.result_type(x, 1j) == cupola.complex64
     assert cupola.result_type(cupola.int8, 1.0) == cupola.float64

@@ -172,7 +172,7 @@ def test_attributes_are_assigned_one_by_one():
     late.gpudata = b.gpudata
     late.shape = 6
     late.gpudata = late
-    with pytest.raises(RecursionError):
+    with pytest.raises(ValueError, match="itself"):
         late.get()
 
 

@@ -86,7 +86,7 @@ class Array(_core.ArrayBase, Sharing):
         return _core.asarray(self, device=device, stream=stream)
 
     def _leaving_for(self, device: Device | int) -> Any:
-        stays = self._device_number == devices.device_number(device)
+        stays = self._device_number in (None, devices.device_number(device))
         return self if stays else self.get()
 
     def __iter__(self) -> Iterator[Array]:

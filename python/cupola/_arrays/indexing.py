@@ -95,15 +95,17 @@ def _split(array: Any, key: Any) -> tuple[Any, int, list[Any]]:
 
 def _check_mask(view: ArrayBase, axis: int, mask: Any) -> None:
     covered = view.shape[axis : axis + mask.ndim]
-    if mask.shape != covered:
+    # NumPy lets an axis of length 0 in the mask stand for any.
+    if len(covered) < mask.ndim or any(
+        length not in (0, wanted) for length, wanted in zip(mask.shape, covered, strict=True)
+    ):
         raise IndexError(f"a mask of shape {mask.shape} does not match axes of shape {covered}")
 
 
 def _is_one_mask(view: ArrayBase, axis: int, indices: list[Any]) -> bool:
-    if len(indices) > 1 or indices[0].dtype.kind != "b":
-        return False
-    _check_mask(view, axis, indices[0])
-    return True
+    mask, *others = indices
+    fits = mask.dtype.kind == "b" and mask.shape == view.shape[axis : axis + mask.ndim]
+    return fits and not others
 
 
 def _positions(view: ArrayBase, axis: int, indices: list[Any]) -> tuple[Any, ...]:

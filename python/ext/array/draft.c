@@ -118,11 +118,16 @@ static cupola_array *settle(ext_array *self) {
 }
 
 cupola_array *ext_array_settle(ext_array *self) {
-    /* An array can be assigned as its own gpudata. */
-    if (Py_EnterRecursiveCall(" while looking for the memory of an array"))
-        return NULL;
+    /* An array can be assigned as its own gpudata. These frames are too large for Python's own
+     * recursion limit to protect the stack. */
+    enum { MAX_DEPTH = 32 };
+    static _Thread_local int depth;
+    if (depth == MAX_DEPTH)
+        return (cupola_array *)ext_fail(CUPOLA_ERROR_VALUE,
+                                        "the array's gpudata leads back to the array itself");
+    depth++;
     cupola_array *array = settle(self);
-    Py_LeaveRecursiveCall();
+    depth--;
     return array;
 }
 
