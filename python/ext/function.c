@@ -91,7 +91,8 @@ static PyObject *call(PyObject *self, PyObject *const *args, size_t flags, PyObj
     PyObject *given[KEYWORD_COUNT];
     ext_launch launch;
     if (ext_parse(&signature, args + count, 0, kwnames, given) < 0 ||
-        ext_launch_begin(&launch, (ext_kernel *)self, count, given[STREAM], given[SHARED], true))
+        ext_launch_begin(&launch, (ext_kernel *)self, args, count, given[STREAM], given[SHARED],
+                         true))
         return NULL;
     PyObject *result = run(self, &launch, args, given);
     ext_launch_end(&launch);
@@ -111,6 +112,15 @@ static void apply_prepared_type(cupola_scalar *scalar, cupola_dtype dtype) {
         *scalar = cupola_scalar_load(dtype, element);
 }
 
+/* Whether the launch would give argument `index` the integer type `dtype` by itself. */
+static bool converts_alike(const ext_launch *launch, int index, cupola_dtype dtype) {
+    const cupola_signature *signature = launch->call.signature;
+    return signature && launch->count == signature->parameter_count && dtype <= CUPOLA_UINT64 &&
+           launch->arguments[index].value.scalar.weak &&
+           signature->parameters[index].type_class == CUPOLA_PARAMETER_SCALAR &&
+           signature->parameters[index].dtype == dtype;
+}
+
 static int run_prepared(PyObject *self, ext_launch *launch, PyObject *prepared,
                         PyObject *const *shape, PyObject *const *args) {
     if (PyBytes_GET_SIZE(prepared) != launch->count) {
@@ -122,7 +132,8 @@ static int run_prepared(PyObject *self, ext_launch *launch, PyObject *prepared,
         return -1;
     const char *dtypes = PyBytes_AS_STRING(prepared);
     for (int i = 0; i < launch->count; i++)
-        if (dtypes[i] && launch->arguments[i].type_class == CUPOLA_ARGUMENT_SCALAR)
+        if (dtypes[i] && launch->arguments[i].type_class == CUPOLA_ARGUMENT_SCALAR &&
+            !converts_alike(launch, i, dtypes[i]))
             apply_prepared_type(&launch->arguments[i].value.scalar, dtypes[i]);
     return ext_launch_queue(launch);
 }
@@ -139,8 +150,8 @@ static PyObject *call_prepared(ext_kernel *self, ext_signature *signature, Py_ss
     PyObject *shared = NULL;
     ext_launch launch;
     if ((kwnames && ext_parse(signature, args + nargs, 0, kwnames, &shared) < 0) ||
-        ext_launch_begin(&launch, self, nargs - leading, leading == 3 ? args[2] : NULL, shared,
-                         true))
+        ext_launch_begin(&launch, self, args + leading, nargs - leading,
+                         leading == 3 ? args[2] : NULL, shared, true))
         return NULL;
     PyObject *prepared = Py_NewRef(self->prepared);
     int result = run_prepared((PyObject *)self, &launch, prepared, args, args + leading);

@@ -52,7 +52,7 @@ static PyObject *call(PyObject *object, PyObject *const *args, size_t flags, PyO
     PyObject *given[KEYWORD_COUNT];
     ext_launch launch;
     if (ext_parse(&signature, args + count, 0, kwnames, given) < 0 ||
-        ext_launch_begin(&launch, self, count, given[STREAM], given[SHARED], false) < 0)
+        ext_launch_begin(&launch, self, args, count, given[STREAM], given[SHARED], false) < 0)
         return NULL;
     int result = run(self, &launch, args, given);
     ext_launch_end(&launch);

@@ -1,5 +1,7 @@
 #include "launch.h"
 
+#include "allocation.h"
+#include "array/array.h"
 #include "numbers.h"
 #include "stream.h"
 
@@ -45,8 +47,26 @@ int ext_read_extents(PyObject *object, const char *what, int64_t least, int64_t 
     return count;
 }
 
-int ext_launch_begin(ext_launch *launch, const ext_kernel *kernel, Py_ssize_t count,
-                     PyObject *stream, PyObject *shared, bool pycuda) {
+/* A launch follows a chain of pointers from each argument. With many arrays in use the links miss
+ * the cache, and one miss after another takes longer than all the checks. */
+static inline void prefetch(const void *handle) {
+    __builtin_prefetch(handle);
+    __builtin_prefetch((const char *)handle + 63);
+}
+
+static inline const cupola_array *own_array(PyObject *object) {
+    bool is_ours = Py_IS_TYPE(object, ext_gpuarray_class) || Py_IS_TYPE(object, ext_array_class);
+    return is_ours ? ((ext_array *)object)->array : NULL;
+}
+
+int ext_launch_begin(ext_launch *launch, const ext_kernel *kernel, PyObject *const *args,
+                     Py_ssize_t count, PyObject *stream, PyObject *shared, bool pycuda) {
+    for (Py_ssize_t i = 0; i < count; i++) {
+        if (Py_IS_TYPE(args[i], &ext_allocation_type))
+            prefetch(((ext_allocation *)args[i])->pointer.buffer);
+        else if (own_array(args[i]))
+            prefetch(own_array(args[i]));
+    }
     cupola_launch_options *options = &launch->options;
     *options = (cupola_launch_options){sizeof *options, {1, 1, 1}, {1, 1, 1}, .lenient = pycuda};
     if ((stream && ext_to_stream(stream, &options->stream) < 0) ||
@@ -65,6 +85,9 @@ int ext_launch_begin(ext_launch *launch, const ext_kernel *kernel, Py_ssize_t co
 }
 
 int ext_launch_read(ext_launch *launch, PyObject *const *args) {
+    for (int i = 0; i < launch->count; i++)
+        if (own_array(args[i]))
+            prefetch(cupola_array_buffer(own_array(args[i])));
     for (int i = 0; i < launch->count; i++)
         if (ext_call_argument(&launch->call, i, args[i], &launch->arguments[i]) < 0)
             return -1;

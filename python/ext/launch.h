@@ -36,8 +36,8 @@ typedef struct ext_launch {
 } ext_launch;
 
 /* `stream` and `shared` may be NULL. After a failure there is nothing to end. */
-int ext_launch_begin(ext_launch *launch, const ext_kernel *kernel, Py_ssize_t count,
-                     PyObject *stream, PyObject *shared, bool pycuda);
+int ext_launch_begin(ext_launch *launch, const ext_kernel *kernel, PyObject *const *args,
+                     Py_ssize_t count, PyObject *stream, PyObject *shared, bool pycuda);
 int ext_launch_read(ext_launch *launch, PyObject *const *args);
 int ext_launch_queue(ext_launch *launch);
 void ext_launch_end(ext_launch *launch);

@@ -37,6 +37,10 @@ cupola_status cpl_operation_prepare(cpl_operation *operation, const cupola_array
     if ((unsigned)options->order > CUPOLA_ORDER_F)
         return cpl_fail(CUPOLA_ERROR_VALUE, "%d is no cupola_order", (int)options->order);
 
+    /* Their cache misses then overlap. */
+    for (int i = 0; i < count; i++)
+        if (arrays[i] && arrays[i]->buffer)
+            __builtin_prefetch(&arrays[i]->buffer->used);
     cupola_context *home = home_of(options->out);
     for (int i = 0; i < count && !home; i++)
         home = home_of(arrays[i]);

@@ -66,6 +66,8 @@ static bool is_empty(cpl_layout layout) {
 }
 
 bool cpl_layout_is_contiguous(cpl_layout layout, cupola_order order) {
+    if (layout.ndim == 1)
+        return layout.strides[0] == layout.itemsize || layout.shape[0] <= 1;
     if (order == CUPOLA_ORDER_KEEP)
         return cpl_layout_is_contiguous(layout, CUPOLA_ORDER_C) ||
                cpl_layout_is_contiguous(layout, CUPOLA_ORDER_F);

@@ -167,6 +167,13 @@ static cupola_status pack_pointer(const cupola_argument *argument, const slot *t
     return CUPOLA_OK;
 }
 
+/* By far the most usual number, so it skips the general conversion. */
+static bool is_plain_int(const cupola_scalar *scalar, const cupola_parameter *parameter) {
+    return parameter->dtype == CUPOLA_INT32 && parameter->type_class == CUPOLA_PARAMETER_SCALAR &&
+           (scalar->dtype == CUPOLA_INT32 || scalar->dtype == CUPOLA_INT64) &&
+           scalar->value.integer == (int32_t)scalar->value.integer;
+}
+
 static cupola_status pack(const cupola_argument *argument, const slot *target, bool lenient,
                           cupola_stream *stream) {
     const cupola_parameter *parameter = target->parameter;
@@ -174,6 +181,11 @@ static cupola_status pack(const cupola_argument *argument, const slot *target, b
     case CUPOLA_ARGUMENT_POINTER:
         return pack_pointer(argument, target, lenient, stream);
     case CUPOLA_ARGUMENT_SCALAR:
+        if (is_plain_int(&argument->value.scalar, parameter)) {
+            memcpy(target->place, &(int32_t){(int32_t)argument->value.scalar.value.integer},
+                   sizeof(int32_t));
+            return CUPOLA_OK;
+        }
         return pack_scalar(&argument->value.scalar, target);
     case CUPOLA_ARGUMENT_BYTES:
         if (argument->value.bytes.size != (size_t)parameter->bytes)
