@@ -12,7 +12,9 @@ enum { SIZE = 70, ENTRIES = 4 * SIZE - 2 };
 static long countdown;
 
 static void *reallocate(void *memory, size_t bytes) {
-    return countdown > 0 && --countdown == 0 ? NULL : realloc(memory, bytes);
+    bool fails = countdown == 1;
+    countdown -= countdown > 0;
+    return fails ? NULL : realloc(memory, bytes);
 }
 
 static cupola_array *upload(cupola_dtype dtype, const void *values, int64_t count) {

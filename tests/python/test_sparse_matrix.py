@@ -51,6 +51,15 @@ def test_every_scipy_format(family, form):
     assert_product(SparseMatrix(family(host).asformat(form)) @ x, host, x)
 
 
+@pytest.mark.gpu
+def test_cupy_formats():
+    family = pytest.importorskip("cupyx.scipy.sparse")
+    host = with_lengths([3, 0, 5, 1], 9)
+    host.sort_indices()
+    assert_same_entries(SparseMatrix(family.csr_matrix(host)), host)
+    assert_same_entries(SparseMatrix(family.coo_matrix(host.tocoo())), host)
+
+
 def test_dense_and_integer_sources():
     dense = np.array([[0, 2, 0], [3, 0, 4]])
     for source in (dense, dense.tolist(), cupola.asarray(dense), sparse.csr_array(dense)):

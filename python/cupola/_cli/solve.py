@@ -127,7 +127,7 @@ def _solve(arguments: argparse.Namespace) -> int:
         if progress.x is not None:
             files.write_vector(output, progress.x.get())
             _complain(f"interrupted; go on with --guess {output}")
-        return INTERRUPTED
+        raise
     seconds = time.perf_counter() - start
 
     _Progress.show("")
@@ -158,3 +158,5 @@ def main(arguments: argparse.Namespace) -> int:
     except (ValueError, OSError, cupola.Error) as error:
         _complain(error)
         return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
