@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import cupola
 from cupola import _core
-from cupola._arrays.array import Array  # importing it gives the extension its class of results
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
     from typing_extensions import Self
 
     from cupola._arrays.annotations import Operand
+    from cupola._arrays.array import Array
 
 
 def _two_extents(shape: Any) -> tuple[int, int]:

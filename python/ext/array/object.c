@@ -8,7 +8,11 @@
 PyTypeObject *ext_array_class, *ext_gpuarray_class;
 
 PyObject *ext_array_wrap(PyTypeObject *type, cupola_array *array, PyArray_Descr *descr) {
-    ext_array *self = PyObject_GC_New(ext_array, type);
+    /* cupola.Array loads on first use, and its module sets ext_array_class. */
+    static PyObject *loaded;
+    if (!type)
+        type = (PyTypeObject *)ext_import(&loaded, "cupola._arrays.array", "Array");
+    ext_array *self = type ? PyObject_GC_New(ext_array, type) : NULL;
     if (!self) {
         cupola_array_release(array);
         return NULL;

@@ -150,13 +150,13 @@ static cupola_status check_outcome(const solve *self) {
     case CPL_CG_BAD_CURVATURE:
         return cpl_fail(CUPOLA_ERROR_VALUE,
                         "the matrix is not positive definite: iteration %" PRId64 " met a "
-                        "direction p for which p . A p is not above zero",
-                        done + 1);
+                        "direction p for which p . A p is negative, zero or too small for %s",
+                        done + 1, cupola_dtype_name(self->cg.dtype));
     case CPL_CG_BAD_WEIGHT:
         return cpl_fail(CUPOLA_ERROR_VALUE,
                         "the preconditioner is not positive definite: iteration %" PRId64 " met a "
-                        "residual r for which r . M r is not above zero",
-                        done + 1);
+                        "residual r for which r . M r is negative, zero or too small for %s",
+                        done + 1, cupola_dtype_name(self->cg.dtype));
     default:
         return CUPOLA_OK;
     }
@@ -176,6 +176,8 @@ static bool keep_if_best(solve *self, const cupola_array *x) {
 
 static cupola_status give_up(const solve *self) {
     const char *advice = "allow more iterations, or use a better preconditioner";
+    if (self->cg.a.given.apply || self->cg.preconditioner.given.apply)
+        advice = "see that each function is linear and symmetric, or allow more iterations";
     if (self->idle_runs == MAX_IDLE_RUNS)
         advice = self->cg.dtype == CUPOLA_FLOAT32
                      ? "rounding allows no less, so raise the tolerance or use float64"
