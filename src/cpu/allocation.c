@@ -164,13 +164,14 @@ static void retire(cpl_allocation *allocation) {
     allocation->written = NULL;
     if (allocation->shared_file >= 0)
         close(allocation->shared_file);
-    if (allocation->kind == MEMORY_REGISTERED) {
+    /* A shared mapping would keep its file's memory. */
+    if (allocation->kind == MEMORY_REGISTERED || allocation->kind == MEMORY_IMPORTED ||
+        allocation->shared_file >= 0) {
         forget(allocation);
         return;
     }
     if (allocation->kind != MEMORY_HEAP)
-        (void)mmap(cpl_host_pointer(allocation->start), allocation->bytes, PROT_READ | PROT_WRITE,
-                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+        madvise(cpl_host_pointer(allocation->start), allocation->bytes, MADV_DONTNEED);
     allocation->next = NULL;
     *(all.oldest_freed ? &all.newest_freed->next : &all.oldest_freed) = allocation;
     all.newest_freed = allocation;

@@ -111,8 +111,8 @@ typedef struct cpl_vector_unit {
         cpl_row_function *function;
     } *entries;
     cpl_step *load, *store, *load_parameter;
-    /* Quicker for one value that fills its register, with the checker off. The first takes 64-bit
-     * addresses and 32-bit values. */
+    /* Quicker for one value that fills its register. The first takes 64-bit addresses and 32-bit
+     * values; the others bypass the checker. */
     cpl_step *load_shared, *load_global, *store_global;
     /* Runs the warp's current group until it has to be scheduled again. */
     cpl_flow (*run)(cpl_warp *warp);

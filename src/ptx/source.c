@@ -75,7 +75,8 @@ const char *cpl_ptx_attach_source(ptx_parser *parser, const char *comment) {
         end = strchrnul(end + 1, '\n');
     for (ptx_file *file = parser->named_files; file; file = file->next) {
         size_t length = strlen(file->name);
-        if (length < name_length || memcmp(file->name + length - name_length, name, name_length))
+        if (length < name_length ||
+            memcmp(file->name + length - name_length, name, name_length) != 0)
             continue;
         if (length == name_length || file->name[length - name_length - 1] == '/') {
             file->name = cpl_ptx_heap_copy(parser->heap, name, name_length);

@@ -27,7 +27,7 @@ typedef struct cpl_decoder {
 
 /* program.c. Variables belong to `context`; a program that fails leaves nothing behind. With no
  * context the text is only checked, and the program cannot run. */
-CUresult cpl_program_load(const char *text, CUcontext context, int device, cpl_program **program);
+CUresult cpl_program_load(const char *text, CUcontext context, int device, cpl_program **loaded);
 void cpl_program_free(cpl_program *program);
 
 /* registers.c */

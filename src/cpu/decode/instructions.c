@@ -28,7 +28,11 @@ static bool is_plain_parameter(const cpl_decoder *decoder, const cpl_op *op) {
 }
 
 static bool is_one_row(const cpl_op *op, cpl_slot value) {
-    return !cpl_cpu.checks && op->count == 1 && op->bytes == (value & SLOT_WIDE ? 8 : 4);
+    return op->count == 1 && op->bytes == (value & SLOT_WIDE ? 8 : 4);
+}
+
+static bool is_global_row(const cpl_op *op, cpl_slot value) {
+    return is_one_row(op, value) && op->space < PTX_SHARED && !cpl_cpu.checks;
 }
 
 static cpl_step *load_step(const cpl_decoder *decoder, const cpl_op *op) {
@@ -37,7 +41,7 @@ static cpl_step *load_step(const cpl_decoder *decoder, const cpl_op *op) {
         return vector->load_parameter;
     if (op->is_strong)
         return cpl_step_load;
-    if (is_one_row(op, op->results[0]) && op->space < PTX_SHARED)
+    if (is_global_row(op, op->results[0]))
         return vector->load_global;
     bool is_word = op->bytes == 4 && op->sources[0] & SLOT_WIDE;
     return is_one_row(op, op->results[0]) && op->space == PTX_SHARED && is_word
@@ -56,7 +60,7 @@ static bool decode_store(cpl_decoder *decoder, cpl_op *op) {
     if (!decode_access(decoder, op, OPERAND(0),
                        cpl_decode_sources(decoder, op, 1, OPERAND(1), TYPE)))
         return false;
-    bool is_quick = is_one_row(op, op->sources[1]) && op->space < PTX_SHARED;
+    bool is_quick = is_global_row(op, op->sources[1]);
     op->step = op->is_strong ? cpl_step_store
                : is_quick    ? cpl_cpu.vector->store_global
                              : cpl_cpu.vector->store;

@@ -172,6 +172,8 @@ VECTOR_INLINE bool load_shared_words(cpl_warp *warp, const cpl_op *op) {
     u32 shift = (u32)op->offset - (u32)region.start, limit = (u32)region.bytes - 4;
     if (region.bytes < 4)
         return false;
+    /* The checker needs only two of the lanes that read one word. */
+    u32 distinct = 0, offsets[LANES];
     _Pragma("GCC unroll 4") for (int i = 0; i < LANES; i += 8, row += 16) {
         u64 address = *(const u64 *)row;
         u32 offset = row[0] + shift;
@@ -180,14 +182,20 @@ VECTOR_INLINE bool load_shared_words(cpl_warp *warp, const cpl_op *op) {
                 gaps = (low ^ (quartet){0, 4, 8, 12}) | (high ^ (quartet){16, 20, 24, 28});
         if (offset > limit || offset % 4)
             return false;
-        if (IS_ZERO(apart))
+        if (IS_ZERO(apart)) {
             *(octet *)(result + i) = (octet){0} + *(const word *)(region.host + offset);
-        else if (IS_ZERO(gaps) && offset + 28 <= limit)
+            *(octet *)(offsets + i) = (octet){0} + offset;
+            distinct |= 0x81u << i;
+        } else if (IS_ZERO(gaps) && offset + 28 <= limit) {
             *(octet *)(result + i) = *(const octet *)(region.host + offset);
-        else
+            *(octet *)(offsets + i) = (octet){0, 4, 8, 12, 16, 20, 24, 28} + offset;
+            distinct |= 0xffu << i;
+        } else {
             return false;
+        }
     }
-    return true;
+    return !cpl_cpu.checks || cpl_check_shared(&(cpl_accesses){warp, op, &region, ACCESS_READ,
+                                                               distinct, 4, 0, offsets});
 }
 
 VECTOR cpl_flow load_shared(cpl_warp *warp, const cpl_op *op, u32 lanes) {
