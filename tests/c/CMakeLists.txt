@@ -23,5 +23,7 @@ target_link_libraries(example_integrate PRIVATE cupola_core)
 set_target_properties(example_integrate PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_test(NAME example_integrate COMMAND example_integrate)
 
+include(${PROJECT_SOURCE_DIR}/cmake/manual_tests.cmake)
+
 # The benchmark compiles this itself. The target gives clang-tidy its options.
 add_library(bench_bare OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/bare.c)
