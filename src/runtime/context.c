@@ -4,6 +4,8 @@
 #include "runtime/deferred.h"
 #include "runtime/process.h"
 
+#include <unistd.h>
+
 bool cupola_context_is_alive(const cupola_context *context) {
     return atomic_load(&context->alive);
 }
@@ -24,14 +26,36 @@ cupola_status cpl_context_waited(cupola_context *context, cupola_status outcome)
     return outcome == CUPOLA_OK ? cpl_bad_index_take(context) : outcome;
 }
 
+bool cpl_whole_wait_begin(cupola_context *context) {
+    atomic_fetch_add(&context->whole_waits, 1);
+    if (atomic_load(&context->captures)) {
+        atomic_fetch_sub(&context->whole_waits, 1);
+        return false;
+    }
+    cpl_wait_begin();
+    return true;
+}
+
+void cpl_whole_wait_end(cupola_context *context) {
+    atomic_fetch_sub(&context->whole_waits, 1);
+    cpl_wait_end();
+}
+
+void cpl_context_add_capture(cupola_context *context) {
+    atomic_fetch_add(&context->captures, 1);
+    cpl_wait_begin();
+    while (atomic_load(&context->whole_waits) > 0)
+        usleep(100);
+    cpl_wait_end();
+}
+
 static cupola_status synchronize(cupola_context *context) {
-    if (atomic_load(&context->captures))
+    if (!cpl_whole_wait_begin(context))
         return cpl_fail(CUPOLA_ERROR_STATE,
                         "cannot wait for the context while a graph is being captured in it; wait "
                         "after the capture, or for one stream");
-    cpl_wait_begin();
     cupola_status status = CPL_DRIVER(cuCtxSynchronize, ());
-    cpl_wait_end();
+    cpl_whole_wait_end(context);
     return cpl_context_waited(context, status);
 }
 

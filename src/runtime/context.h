@@ -63,9 +63,10 @@ struct cupola_context {
     cpl_context_origin origin;
     unsigned long long driver_id;
     cpl_refcount references, weak_references, driver_references;
-    atomic_int users;    /* see cupola_context_attach */
-    atomic_int visitors; /* scopes that have entered; dying waits for them */
-    atomic_int captures; /* while not zero, nothing may wait for the whole context */
+    atomic_int users;       /* see cupola_context_attach */
+    atomic_int visitors;    /* scopes that have entered; dying waits for them */
+    atomic_int captures;    /* while not zero, nothing may wait for the whole context */
+    atomic_int whole_waits; /* while not zero, no capture may begin */
     atomic_bool dying;
     atomic_bool permanent; /* the registry holds a reference until it dies */
     struct cupola_context *next;
@@ -113,6 +114,13 @@ void *cpl_context_attach(cupola_context *context, cpl_owner owner, void *data,
 /* These keep only the struct. */
 cupola_context *cpl_context_retain_weak(cupola_context *context);
 void cpl_context_release_weak(cupola_context *context);
+
+/* These bracket a wait for the whole context, which would spoil a capture in any thread. During one
+ * the first gives false, and needs no end. They include cpl_wait_begin and cpl_wait_end. */
+bool cpl_whole_wait_begin(cupola_context *context);
+void cpl_whole_wait_end(cupola_context *context);
+/* Counts a capture that is about to begin, once such waits have ended. */
+void cpl_context_add_capture(cupola_context *context);
 
 /* Every wait that the caller of the library asked for passes its outcome through here. */
 cupola_status cpl_context_waited(cupola_context *context, cupola_status outcome);

@@ -65,6 +65,13 @@ void cpl_disposals_flush(cupola_context *context) {
     free(disposals);
 }
 
+void cpl_disposals_try_flush(cupola_context *context) {
+    if (cpl_whole_wait_begin(context)) {
+        cpl_disposals_flush(context);
+        cpl_whole_wait_end(context);
+    }
+}
+
 /* The length of the queue, or zero if it could not grow. Plain realloc keeps the error record. */
 static size_t put_off(cupola_context *context, cpl_disposal disposal) {
     cpl_lock(&context->mutex);
@@ -89,15 +96,18 @@ void cpl_dispose(cupola_context *context, cpl_disposal disposal) {
     cpl_scope scope;
     if (!disposal.number || !cpl_context_try_enter(context, &scope))
         return;
-    bool capturing = atomic_load(&context->captures) > 0;
     if (disposal.kind == CPL_DISPOSE_EVENT) {
         destroy(disposal);
+    } else if (!is_texture(disposal.kind) && cpl_whole_wait_begin(context)) {
+        destroy_all(&disposal, 1);
+        cpl_whole_wait_end(context);
     } else {
-        size_t queued = capturing || is_texture(disposal.kind) ? put_off(context, disposal) : 0;
+        size_t queued = put_off(context, disposal);
         if (queued == 0)
             destroy_all(&disposal, 1);
-        else if (queued >= TEXTURE_BATCH && !capturing)
-            cpl_disposals_flush(context);
+        else if (queued >= TEXTURE_BATCH ||
+                 !is_texture(disposal.kind)) /* the capture may be over */
+            cpl_disposals_try_flush(context);
     }
     cpl_context_leave(&scope);
 }

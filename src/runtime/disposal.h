@@ -30,5 +30,7 @@ typedef struct cpl_disposal {
 void cpl_dispose(cupola_context *context, cpl_disposal disposal);
 /* Destroys what was put off. The context must be current. */
 void cpl_disposals_flush(cupola_context *context);
+/* The same, unless a graph is being captured in it. */
+void cpl_disposals_try_flush(cupola_context *context);
 
 #endif

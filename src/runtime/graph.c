@@ -149,7 +149,7 @@ cupola_status cupola_graph_begin(void) {
     CPL_TRY(cpl_stream_create_for_capture(&stream));
     cupola_context *context = stream->context;
     cupola_graph *graph = cpl_malloc(sizeof *graph);
-    atomic_fetch_add(&context->captures, 1);
+    cpl_context_add_capture(context);
     /* Relaxed, so that the pool may allocate and modules may load meanwhile. */
     cupola_status status =
         graph ? CPL_DRIVER(cuStreamBeginCapture, (stream->handle, CU_STREAM_CAPTURE_MODE_RELAXED))
@@ -202,10 +202,9 @@ cupola_status cupola_graph_end(cupola_graph **graph) {
     cupola_status entry = cpl_context_enter(context, &scope);
     status =
         entry == CUPOLA_OK ? instantiate(captured, stream->handle, status, graph != NULL) : entry;
-    bool was_last = atomic_fetch_sub(&context->captures, 1) == 1;
+    atomic_fetch_sub(&context->captures, 1);
     if (entry == CUPOLA_OK) {
-        if (was_last)
-            cpl_disposals_flush(context);
+        cpl_disposals_try_flush(context);
         cpl_context_leave(&scope);
     }
 

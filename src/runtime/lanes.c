@@ -143,8 +143,9 @@ CUresult cpl_lanes_wait(cupola_context *context, cpl_stamps stamps) {
         return CUDA_SUCCESS;
     CUresult result = CUDA_SUCCESS;
     cpl_wait_begin();
-    if (stamps & CPL_STAMP_UNKNOWN && !atomic_load(&context->captures)) {
+    if (stamps & CPL_STAMP_UNKNOWN && cpl_whole_wait_begin(context)) {
         result = cpl_driver.cuCtxSynchronize();
+        cpl_whole_wait_end(context);
     } else {
         /* During a capture, the streams that have lanes are all that can be waited for. */
         stamps = (stamps & CPL_STAMP_UNKNOWN ? ~(cpl_stamps)0 : stamps) & ~CPL_STAMP_UNKNOWN;

@@ -97,11 +97,10 @@ static void await_visitors(cupola_context *context) {
 }
 
 static void synchronize_quietly(cupola_context *context) {
-    if (!atomic_load(&context->work_count) || atomic_load(&context->captures))
+    if (!atomic_load(&context->work_count) || !cpl_whole_wait_begin(context))
         return;
-    cpl_wait_begin();
     cpl_driver.cuCtxSynchronize();
-    cpl_wait_end();
+    cpl_whole_wait_end(context);
 }
 
 void cpl_context_kill(cupola_context *context) {

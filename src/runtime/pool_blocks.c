@@ -95,15 +95,16 @@ static void hold(cupola_pool *pool, cpl_block *block) {
 }
 
 static cupola_status drain(cupola_pool *pool) {
+    if (!cpl_whole_wait_begin(pool->context))
+        return CUPOLA_OK;
     cpl_pool_lock(pool);
     cpl_block *block = pool->quarantine;
     pool->quarantine = NULL;
     pool->quarantined_blocks = pool->quarantined_bytes = 0;
     cpl_pool_unlock(pool);
 
-    cpl_wait_begin();
     cupola_status status = CPL_DRIVER(cuCtxSynchronize, ());
-    cpl_wait_end();
+    cpl_whole_wait_end(pool->context);
 
     cpl_pool_lock(pool);
     while (block) {

@@ -65,6 +65,9 @@ static long fail_in_turn(bool (*fail)(array_program *, long), long step) {
 
 /* Loading kernels makes thousands of allocations. Every one fails in turn with the argument 1. */
 int main(int count, char **arguments) {
+#ifdef __SANITIZE_THREAD__
+    return CHECK_SKIPPED; /* there is one thread, and this would take a minute */
+#endif
     long step = count > 1 ? strtol(arguments[1], NULL, 10) : 97;
     prepare_faults();
     /* Fusing at first sight makes each run the same. */

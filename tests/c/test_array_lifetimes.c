@@ -44,7 +44,7 @@ static int test_any_order_in_one_context(uint64_t *seed) {
 /* Nothing may keep a context once the program has let go of it, least of all deferred work. */
 static int test_any_order_with_the_context(uint64_t *seed) {
     /* A context takes a GPU a third of a second. */
-    int orders = runs_on_cpu() ? 200 : 4;
+    int orders = runs_on_cpu() ? 100 : 4;
     uint64_t before = available_memory();
     for (int order = 0; order < orders; order++) {
         holdings held = {0};

@@ -1,6 +1,10 @@
 /* Releases in random orders from random threads, and many threads at work at once. */
 #include "holdings.h"
 
+#include "driver/driver.h"
+
+#include <unistd.h>
+
 static void populate_context(holdings *held, cupola_binary *binary, bool detach) {
     cupola_context *context;
     cupola_event *event;
@@ -82,7 +86,39 @@ static void *compile_launch_and_free(void *counter) {
     return NULL;
 }
 
+static CUresult (*real_synchronize)(void);
+static atomic_bool about_to_synchronize;
+
+static CUresult synchronize_late(void) {
+    about_to_synchronize = true;
+    usleep(20000);
+    return real_synchronize();
+}
+
+static void *release_in_thread(void *module) {
+    cupola_module_release(module);
+    return NULL;
+}
+
+/* Unloading waits for the whole context, which would spoil a capture that began meanwhile. */
+static void test_a_capture_survives_a_release(void) {
+    cupola_module *module = compile_module(add_source);
+    real_synchronize = cpl_driver.cuCtxSynchronize;
+    cpl_driver.cuCtxSynchronize = synchronize_late;
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, release_in_thread, module) == 0);
+    while (!about_to_synchronize)
+        usleep(100);
+    cupola_graph *graph;
+    CHECK_OK(cupola_graph_begin());
+    CHECK(pthread_join(thread, NULL) == 0);
+    CHECK_OK(cupola_graph_end(&graph));
+    cupola_graph_release(graph);
+    cpl_driver.cuCtxSynchronize = real_synchronize;
+}
+
 int main(void) {
+    test_a_capture_survives_a_release();
     cupola_module *module = compile_module(add_source);
     test_any_order_of_release(cupola_module_binary(module));
     atomic_int counter = 0;
