@@ -3,6 +3,8 @@ find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumP
 file(GLOB_RECURSE extension_sources CONFIGURE_DEPENDS ext/*.c)
 python_add_library(_core MODULE WITH_SOABI ${extension_sources})
 target_include_directories(_core PRIVATE ext)
+# Without it, every macro of Python.h asserts on its arguments.
+target_compile_definitions(_core PRIVATE $<$<CONFIG:Release>:NDEBUG>)
 target_link_libraries(_core PRIVATE cupola_core Python::NumPy)
 target_link_options(_core PRIVATE -Wl,-Bsymbolic -Wl,--gc-sections)
 

@@ -35,6 +35,7 @@ static int refuse(const ext_call *call, int index, cupola_status status, PyObjec
 }
 
 static void set_pointer(cupola_argument *argument, cupola_pointer pointer, cupola_dtype dtype) {
+    ext_prefetch(pointer.buffer);
     argument->type_class = CUPOLA_ARGUMENT_POINTER;
     argument->dtype = dtype;
     argument->value.pointer = pointer;
@@ -137,28 +138,52 @@ static int take_other(ext_call *call, int index, PyObject *object, cupola_argume
                   "textures and the bytes of structs");
 }
 
+/* Out of line, so that the common cases below need no stack frame. */
+__attribute__((noinline)) static int take_any(ext_call *call, int index, PyObject *object,
+                                              cupola_argument *argument) {
+    PyTypeObject *type = Py_TYPE(object);
+    const cupola_parameter *parameter = parameter_at(call, index);
+    if (type == &PyLong_Type && call->pycuda && parameter->type_class == CUPOLA_PARAMETER_POINTER)
+        return take_address(object, argument);
+    int found = type == &PyArray_Type ? 0 : ext_to_scalar(object, &argument->value.scalar);
+    if (found < 0)
+        return -1;
+    if (found && type == &PyLong_Type && argument->value.scalar.dtype == CUPOLA_FLOAT64 &&
+        cupola_dtype_kind(parameter->dtype) < CUPOLA_KIND_FLOAT)
+        return refuse(call, index, CUPOLA_ERROR_OVERFLOW, object, "does not fit 64 bits");
+    return found ? 0 : take_other(call, index, object, argument);
+}
+
+static int take_scalar(cupola_scalar scalar, cupola_argument *argument) {
+    argument->value.scalar = scalar;
+    return 0;
+}
+
 int ext_call_argument(ext_call *call, int index, PyObject *object, cupola_argument *argument) {
     PyTypeObject *type = Py_TYPE(object);
     if (type == &ext_allocation_type) {
         set_pointer(argument, ((ext_allocation *)object)->pointer, CUPOLA_NO_DTYPE);
         return 0;
     }
-    if (type == &PyLong_Type && call->pycuda &&
-        parameter_at(call, index)->type_class == CUPOLA_PARAMETER_POINTER)
-        return take_address(object, argument);
-    if (type != &PyLong_Type && type != &PyFloat_Type && ext_array_check(object)) {
-        ext_memory memory;
-        if (ext_find_memory(object, call->stream, &memory) < 0)
-            return -1;
-        return take_memory(call, index, object, &memory, argument);
+    const cupola_array *array = ext_plain_array(object);
+    if (array && (call->pycuda || cupola_array_is_contiguous(array, CUPOLA_ORDER_KEEP))) {
+        set_pointer(argument, ext_pointer_of_array(array), cupola_array_dtype(array));
+        return 0;
     }
     argument->type_class = CUPOLA_ARGUMENT_SCALAR;
     argument->dtype = CUPOLA_NO_DTYPE;
-    int found = type == &PyArray_Type ? 0 : ext_to_scalar(object, &argument->value.scalar);
-    if (found < 0)
-        return -1;
-    if (found && type == &PyLong_Type && argument->value.scalar.dtype == CUPOLA_FLOAT64 &&
-        cupola_dtype_kind(parameter_at(call, index)->dtype) < CUPOLA_KIND_FLOAT)
-        return refuse(call, index, CUPOLA_ERROR_OVERFLOW, object, "does not fit 64 bits");
-    return found ? 0 : take_other(call, index, object, argument);
+    int64_t small;
+    if (ext_read_small_int(object, &small) &&
+        parameter_at(call, index)->type_class == CUPOLA_PARAMETER_SCALAR)
+        return take_scalar((cupola_scalar){CUPOLA_INT64, .weak = true, .value.integer = small},
+                           argument);
+    if (type == &PyInt32ArrType_Type)
+        return take_scalar(
+            (cupola_scalar){CUPOLA_INT32, .value.integer = PyArrayScalar_VAL(object, Int32)},
+            argument);
+    if (type == &PyFloat32ArrType_Type)
+        return take_scalar(
+            (cupola_scalar){CUPOLA_FLOAT32, .value.parts = {PyArrayScalar_VAL(object, Float32)}},
+            argument);
+    return take_any(call, index, object, argument);
 }

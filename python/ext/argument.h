@@ -2,9 +2,22 @@
 #ifndef EXT_ARGUMENT_H
 #define EXT_ARGUMENT_H
 
-#include "ext.h"
+#include "array/array.h"
 
 #include <cupola/kernel.h>
+
+/* A launch follows a chain of pointers from each argument. With many arrays in use the links miss
+ * the cache, and one miss after another takes longer than all the checks. */
+static inline void ext_prefetch(const void *handle) {
+    __builtin_prefetch(handle);
+    __builtin_prefetch((const char *)handle + 63);
+}
+
+/* The array of a cupola.Array or GPUArray that is no subclass and needs no settling, else NULL. */
+static inline const cupola_array *ext_plain_array(PyObject *object) {
+    bool is_ours = Py_IS_TYPE(object, ext_gpuarray_class) || Py_IS_TYPE(object, ext_array_class);
+    return is_ours ? ((ext_array *)object)->array : NULL;
+}
 
 /* What the arguments of one call share. Zero it, fill the first fields, and end with
  * ext_call_finish. */

@@ -16,7 +16,8 @@ enum { BLOCK, GRID, STREAM, SHARED, TEXREFS, TIME_KERNEL, KEYWORD_COUNT };
 /* The check for a handler walks the bases, so the commonest arguments go first. */
 static inline bool is_handler(PyObject *object) {
     PyTypeObject *type = Py_TYPE(object);
-    return type != ext_gpuarray_class && type != &ext_allocation_type && ext_handler_check(object);
+    return type != ext_gpuarray_class && type != &ext_allocation_type && PyType_IS_GC(type) &&
+           ext_handler_check(object);
 }
 
 /* Returns how many of the arguments are handlers, or -1. */
@@ -112,15 +113,6 @@ static void apply_prepared_type(cupola_scalar *scalar, cupola_dtype dtype) {
         *scalar = cupola_scalar_load(dtype, element);
 }
 
-/* Whether the launch would give argument `index` the integer type `dtype` by itself. */
-static bool converts_alike(const ext_launch *launch, int index, cupola_dtype dtype) {
-    const cupola_signature *signature = launch->call.signature;
-    return signature && launch->count == signature->parameter_count && dtype <= CUPOLA_UINT64 &&
-           launch->arguments[index].value.scalar.weak &&
-           signature->parameters[index].type_class == CUPOLA_PARAMETER_SCALAR &&
-           signature->parameters[index].dtype == dtype;
-}
-
 static int run_prepared(PyObject *self, ext_launch *launch, PyObject *prepared,
                         PyObject *const *shape, PyObject *const *args) {
     if (PyBytes_GET_SIZE(prepared) != launch->count) {
@@ -132,8 +124,7 @@ static int run_prepared(PyObject *self, ext_launch *launch, PyObject *prepared,
         return -1;
     const char *dtypes = PyBytes_AS_STRING(prepared);
     for (int i = 0; i < launch->count; i++)
-        if (dtypes[i] && launch->arguments[i].type_class == CUPOLA_ARGUMENT_SCALAR &&
-            !converts_alike(launch, i, dtypes[i]))
+        if (dtypes[i] && launch->arguments[i].type_class == CUPOLA_ARGUMENT_SCALAR)
             apply_prepared_type(&launch->arguments[i].value.scalar, dtypes[i]);
     return ext_launch_queue(launch);
 }
@@ -182,8 +173,14 @@ static PyObject *prepare(ext_kernel *self, PyObject *args) {
         return NULL;
     for (Py_ssize_t i = 0; i < PyList_GET_SIZE(types); i++) {
         PyObject *type = PyList_GET_ITEM(types, i);
-        PyBytes_AS_STRING(prepared)[i] =
-            (char)(PyArray_DescrCheck(type) ? ext_numeric_dtype((PyArray_Descr *)type) : 0);
+        cupola_dtype dtype =
+            PyArray_DescrCheck(type) ? ext_numeric_dtype((PyArray_Descr *)type) : 0;
+        /* The launch converts to the declared type anyway. */
+        const cupola_signature *signature = self->signature;
+        bool declared = signature && signature->parameter_count == PyList_GET_SIZE(types) &&
+                        signature->parameters[i].type_class == CUPOLA_PARAMETER_SCALAR &&
+                        signature->parameters[i].dtype == dtype;
+        PyBytes_AS_STRING(prepared)[i] = (char)(declared ? CUPOLA_NO_DTYPE : dtype);
     }
     Py_XSETREF(self->prepared, prepared);
     Py_RETURN_NONE;

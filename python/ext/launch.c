@@ -5,16 +5,13 @@
 #include "numbers.h"
 #include "stream.h"
 
-static inline int read_extent(PyObject *item, const char *what, int64_t least, int64_t *extent) {
-    int overflow = 1;
-    if (PyLong_CheckExact(item))
-        *extent = PyLong_AsLongLongAndOverflow(item, &overflow);
-    if (overflow && !PyIndex_Check(item)) {
+static int read_extent(PyObject *item, const char *what, int64_t least, int64_t *extent) {
+    if (!PyIndex_Check(item)) {
         PyErr_Format(PyExc_TypeError, "the %s must be made of integers, but holds %R%s", what, item,
                      PyFloat_Check(item) ? "; divide with //" : "");
         return -1;
     }
-    if (overflow && ext_to_int64(item, what, extent) < 0)
+    if (ext_to_int64(item, what, extent) < 0)
         return -1;
     if (*extent >= least)
         return 0;
@@ -23,7 +20,7 @@ static inline int read_extent(PyObject *item, const char *what, int64_t least, i
     return -1;
 }
 
-static inline int read_tuple(PyObject *tuple, const char *what, int64_t least, int64_t extents[3]) {
+static int read_tuple(PyObject *tuple, const char *what, int64_t least, int64_t extents[3]) {
     Py_ssize_t count = PyTuple_GET_SIZE(tuple);
     if (count < 1 || count > 3) {
         ext_fail(CUPOLA_ERROR_VALUE, "the %s has one to three extents, not %zd", what, count);
@@ -35,8 +32,7 @@ static inline int read_tuple(PyObject *tuple, const char *what, int64_t least, i
     return (int)count;
 }
 
-int ext_read_extents(PyObject *object, const char *what, int64_t least, int64_t extents[3]) {
-    extents[0] = extents[1] = extents[2] = 1;
+int ext_read_any_extents(PyObject *object, const char *what, int64_t least, int64_t extents[3]) {
     if (PyTuple_Check(object))
         return read_tuple(object, what, least, extents);
     if (!PySequence_Check(object))
@@ -47,25 +43,13 @@ int ext_read_extents(PyObject *object, const char *what, int64_t least, int64_t 
     return count;
 }
 
-/* A launch follows a chain of pointers from each argument. With many arrays in use the links miss
- * the cache, and one miss after another takes longer than all the checks. */
-static inline void prefetch(const void *handle) {
-    __builtin_prefetch(handle);
-    __builtin_prefetch((const char *)handle + 63);
-}
-
-static inline const cupola_array *own_array(PyObject *object) {
-    bool is_ours = Py_IS_TYPE(object, ext_gpuarray_class) || Py_IS_TYPE(object, ext_array_class);
-    return is_ours ? ((ext_array *)object)->array : NULL;
-}
-
 int ext_launch_begin(ext_launch *launch, const ext_kernel *kernel, PyObject *const *args,
                      Py_ssize_t count, PyObject *stream, PyObject *shared, bool pycuda) {
     for (Py_ssize_t i = 0; i < count; i++) {
         if (Py_IS_TYPE(args[i], &ext_allocation_type))
-            prefetch(((ext_allocation *)args[i])->pointer.buffer);
-        else if (own_array(args[i]))
-            prefetch(own_array(args[i]));
+            ext_prefetch(((ext_allocation *)args[i])->pointer.buffer);
+        else if (ext_plain_array(args[i]))
+            ext_prefetch(ext_plain_array(args[i]));
     }
     cupola_launch_options *options = &launch->options;
     *options = (cupola_launch_options){sizeof *options, {1, 1, 1}, {1, 1, 1}, .lenient = pycuda};
@@ -85,9 +69,6 @@ int ext_launch_begin(ext_launch *launch, const ext_kernel *kernel, PyObject *con
 }
 
 int ext_launch_read(ext_launch *launch, PyObject *const *args) {
-    for (int i = 0; i < launch->count; i++)
-        if (own_array(args[i]))
-            prefetch(cupola_array_buffer(own_array(args[i])));
     for (int i = 0; i < launch->count; i++)
         if (ext_call_argument(&launch->call, i, args[i], &launch->arguments[i]) < 0)
             return -1;

@@ -3,6 +3,7 @@
 #define EXT_LAUNCH_H
 
 #include "argument.h"
+#include "numbers.h"
 
 typedef struct ext_kernel {
     PyObject_HEAD
@@ -18,9 +19,22 @@ extern PyTypeObject ext_kernel_base_type;
 /* For tp_new, with the arguments (module, name). */
 PyObject *ext_kernel_new(PyTypeObject *type, PyObject *args, vectorcallfunc vectorcall);
 
+int ext_read_any_extents(PyObject *object, const char *what, int64_t least, int64_t extents[3]);
+
 /* Reads an integer, or one to three of them, and fills the rest with ones. Returns how many there
  * were, or -1. Numbers below `least` are refused. */
-int ext_read_extents(PyObject *object, const char *what, int64_t least, int64_t extents[3]);
+static inline int ext_read_extents(PyObject *object, const char *what, int64_t least,
+                                   int64_t extents[3]) {
+    extents[0] = extents[1] = extents[2] = 1;
+    bool is_tuple = PyTuple_CheckExact(object);
+    PyObject *const *items = is_tuple ? ((PyTupleObject *)object)->ob_item : &object;
+    Py_ssize_t count = is_tuple ? PyTuple_GET_SIZE(object) : 1;
+    int done = 0;
+    while (done < count && done < 3 && ext_read_small_int(items[done], &extents[done]) &&
+           extents[done] >= least)
+        done++;
+    return done == count && done > 0 ? done : ext_read_any_extents(object, what, least, extents);
+}
 
 enum { EXT_INLINE_ARGUMENTS = 48 };
 

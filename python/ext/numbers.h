@@ -7,6 +7,24 @@
 
 #include <cupola/dtype.h>
 
+/* Reads a plain int below 2^30 in size with no call. False for anything else. */
+static inline bool ext_read_small_int(PyObject *object, int64_t *value) {
+    if (!PyLong_CheckExact(object))
+        return false;
+    const PyLongObject *number = (PyLongObject *)object;
+#if PY_VERSION_HEX >= 0x030C0000
+    if (!PyUnstable_Long_IsCompact(number))
+        return false;
+    *value = PyUnstable_Long_CompactValue(number);
+#else
+    Py_ssize_t signed_digits = Py_SIZE(object);
+    if (signed_digits < -1 || signed_digits > 1)
+        return false;
+    *value = signed_digits ? signed_digits * (int64_t)number->ob_digit[0] : 0;
+#endif
+    return true;
+}
+
 /* These take anything with __index__. A NULL `object` leaves the result as it is. */
 int ext_to_int64(PyObject *object, const char *what, int64_t *value);
 int ext_to_int(PyObject *object, const char *what, int *value);

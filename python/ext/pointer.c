@@ -27,9 +27,7 @@ static int read_own_array(PyObject *object, ext_memory *memory) {
     const cupola_array *array = ext_array_get(object);
     if (!array)
         return -1;
-    cupola_buffer *buffer = cupola_array_buffer(array);
-    *memory = (ext_memory){{buffer, buffer ? (uint64_t)cupola_array_offset(array) : 0},
-                           cupola_array_dtype(array),
+    *memory = (ext_memory){ext_pointer_of_array(array), cupola_array_dtype(array),
                            !cupola_array_is_contiguous(array, CUPOLA_ORDER_KEEP)};
     return 1;
 }

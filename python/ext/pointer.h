@@ -4,14 +4,20 @@
 
 #include "ext.h"
 
+#include <cupola/array.h>
 #include <cupola/buffer.h>
-#include <cupola/dtype.h>
 
 typedef struct ext_memory {
     cupola_pointer pointer; /* its buffer is borrowed from the object */
     cupola_dtype dtype;     /* of the elements, where the object is an array */
     bool has_gaps;          /* an array that is contiguous in neither order */
 } ext_memory;
+
+/* Where the first element lies. */
+static inline cupola_pointer ext_pointer_of_array(const cupola_array *array) {
+    cupola_buffer *buffer = cupola_array_buffer(array);
+    return (cupola_pointer){buffer, buffer ? (uint64_t)cupola_array_offset(array) : 0};
+}
 
 /* Finds the memory of an allocation, an array of ours, pinned or managed memory, or an object with
  * `__cuda_array_interface__` or `gpudata`, and makes `stream` wait for a foreign producer. Memory

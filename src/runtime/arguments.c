@@ -4,6 +4,7 @@
 #include "runtime/buffer.h"
 #include "runtime/texture.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -95,8 +96,27 @@ static cupola_status convert_scalar(const cupola_scalar *scalar, cupola_dtype dt
                     cupola_dtype_name(dtype));
 }
 
+/* Most numbers given to kernels are an int or a float that plainly fits. */
+static inline bool pack_plain_scalar(const cupola_scalar *scalar, cupola_dtype dtype, void *place) {
+    if (dtype == CUPOLA_INT32 && (scalar->dtype == CUPOLA_INT32 || scalar->dtype == CUPOLA_INT64) &&
+        scalar->value.integer >= INT32_MIN && scalar->value.integer <= INT32_MAX) {
+        memcpy(place, &(int32_t){(int32_t)scalar->value.integer}, sizeof(int32_t));
+        return true;
+    }
+    if (dtype == CUPOLA_FLOAT32 &&
+        (scalar->dtype == CUPOLA_FLOAT32 || scalar->dtype == CUPOLA_FLOAT64) &&
+        fabs(scalar->value.parts[0]) <= FLT_MAX) {
+        memcpy(place, &(float){(float)scalar->value.parts[0]}, sizeof(float));
+        return true;
+    }
+    return false;
+}
+
 static cupola_status pack_scalar(const cupola_scalar *scalar, const slot *target) {
     const cupola_parameter *parameter = target->parameter;
+    if (parameter->type_class == CUPOLA_PARAMETER_SCALAR &&
+        pack_plain_scalar(scalar, parameter->dtype, target->place))
+        return CUPOLA_OK;
     if (!cpl_dtype_is_numeric(scalar->dtype))
         return cpl_fail(CUPOLA_ERROR_TYPE, "the scalar has no numeric dtype");
     bool is_pointer = parameter->type_class == CUPOLA_PARAMETER_POINTER;
