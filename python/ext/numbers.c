@@ -87,7 +87,10 @@ int ext_dtype_from_descr(PyArray_Descr *descr, cupola_dtype *dtype) {
         *dtype = cupola_dtype_opaque(PyDataType_ELSIZE(descr));
     if (*dtype != CUPOLA_NO_DTYPE)
         return 0;
-    PyErr_Format(PyExc_TypeError, "device memory cannot hold elements of %R", descr);
+    PyErr_Format(PyExc_TypeError,
+                 "device memory cannot hold elements of %R: use numbers, or structs of 1 to "
+                 "1048576 bytes that hold no Python objects",
+                 descr);
     return -1;
 }
 

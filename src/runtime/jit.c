@@ -31,7 +31,9 @@ cupola_status cpl_jit_init(cpl_jit *jit, const cupola_jit_options *options) {
 }
 
 void cpl_jit_explain(const cpl_jit *jit, const char *what) {
-    cpl_error_explain("%s%s%.1000s", what, *jit->errors ? ": " : "", jit->errors);
+    /* The CPU device gives its reason both in the log and with the failure. */
+    bool is_news = !strstr(cupola_error_message(), jit->errors);
+    cpl_error_explain("%s%s%.1000s", what, is_news ? ": " : "", is_news ? jit->errors : "");
     cpl_error_set_log(*jit->errors ? jit->errors : cupola_error_message());
 }
 

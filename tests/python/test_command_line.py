@@ -1,8 +1,11 @@
 import json
 import os
+import shutil
 import sys
 
 import pytest
+
+from cupola import _core
 
 PROGRAM = """
 import sys, numpy as np, pycuda.driver as drv
@@ -76,3 +79,10 @@ def test_info_gives_cures(command, other_pycuda):
     report = command("info", env=hidden, status=1).stdout
     for cure in ("PROBLEM", "unset it", "pip uninstall pycuda"):
         assert cure in report
+
+
+@pytest.mark.skipif(not shutil.which("nm"), reason="needs binutils")
+def test_the_extension_exports_only_its_own_names(run_command):
+    listing = run_command("nm", "--dynamic", "--defined-only", _core.__file__).stdout
+    names = {line.split()[-1] for line in listing.splitlines()}
+    assert {name for name in names if not name.startswith("cupola_")} == {"PyInit__core"}

@@ -61,8 +61,9 @@ def test_missing_instruction_is_named_only_if_it_runs(instruction):
     ],
 )
 def test_bad_ptx_is_explained(body, words):
-    with pytest.raises(cupola.Error, match=re.escape(words)):
+    with pytest.raises(cupola.Error, match=re.escape(words)) as caught:
         module_of(body)
+    assert str(caught.value).count(words) == 1
 
 
 def test_damaged_ptx_loads_or_raises():
