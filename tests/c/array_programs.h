@@ -163,6 +163,31 @@ static inline cupola_status replay(holdings *held, cupola_array *ramp) {
     return CUPOLA_OK;
 }
 
+static inline cupola_status draw_and_multiply(holdings *held, cupola_array *ramp) {
+    cupola_scalar two = cupola_scalar_int(2);
+    MAKE(array, twos,
+         cupola_random_integers(&(cupola_random){1}, two, two, CUPOLA_INT32, 2,
+                                (int64_t[]){3, LENGTH}, NULL, &twos));
+    MAKE(array, product, cupola_array_matmul(twos, ramp, NULL, &product));
+    EXPECT(product, 2 * TOTAL);
+    return CUPOLA_OK;
+}
+
+/* The matrix has 1, 2, 3 on its diagonal, and so has the right side. */
+static inline cupola_status solve(holdings *held, cupola_array *ramp) {
+    MAKE(array, places, slice(ramp, 0, 3, 1, &places));
+    MAKE(array, entries, slice(ramp, 1, 4, 1, &entries));
+    MAKE(sparse, matrix,
+         cupola_sparse_from_coo((int64_t[]){3, 3}, places, places, entries, NULL, &matrix));
+    MAKE(solution, solution,
+         cupola_solve_cg(&(cupola_operator){matrix}, entries, 1e-12, NULL, &solution));
+    MAKE(array, rounded,
+         cupola_array_apply(CUPOLA_OP_ROUND, &(cupola_operand){cupola_solution_x(solution)},
+                            &as_int32, &rounded));
+    EXPECT(rounded, 1);
+    return CUPOLA_OK;
+}
+
 /* Leaves a chain, a shared temporary and a view waiting. */
 static inline cupola_status leave_pending(holdings *held, cupola_array *ramp) {
     MAKE(array, first, with_number(CUPOLA_OP_ADD, ramp, 1, &first));
@@ -184,6 +209,8 @@ static array_program *const array_programs[] = {fuse,
                                                 gather_and_join,
                                                 export_and_import,
                                                 replay,
+                                                draw_and_multiply,
+                                                solve,
                                                 leave_pending};
 enum { PROGRAM_COUNT = CPL_COUNT(array_programs) };
 

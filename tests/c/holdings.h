@@ -7,7 +7,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-enum { THREADS = 16, RELEASING_THREADS = 4, MAX_HOLDINGS = 96 };
+enum { THREADS = 16, RELEASING_THREADS = 4, MAX_HOLDINGS = 128 };
 
 typedef struct holding {
     void (*release)(void *object);
@@ -37,6 +37,8 @@ DEFINE_RELEASE(module)
 DEFINE_RELEASE(pool)
 DEFINE_RELEASE(scan)
 DEFINE_RELEASE(snippet)
+DEFINE_RELEASE(solution)
+DEFINE_RELEASE(sparse)
 DEFINE_RELEASE(stream)
 DEFINE_RELEASE(texture)
 

@@ -63,12 +63,13 @@ static long fail_in_turn(bool (*fail)(array_program *, long), long step) {
     return faults;
 }
 
-/* Loading kernels makes thousands of allocations. Every one fails in turn with the argument 1. */
+/* A new context loads its kernels anew, which is slow. There, only the argument "all" makes every
+ * call fail in turn. */
 int main(int count, char **arguments) {
 #ifdef __SANITIZE_THREAD__
     return CHECK_SKIPPED; /* there is one thread, and this would take a minute */
 #endif
-    long step = count > 1 ? strtol(arguments[1], NULL, 10) : 97;
+    bool all = count > 1 && strcmp(arguments[1], "all") == 0;
     prepare_faults();
     /* Fusing at first sight makes each run the same. */
     cupola_fusion_set_threshold(0);
@@ -79,11 +80,11 @@ int main(int count, char **arguments) {
 
     failing_driver = true;
     long driver_faults = fail_in_turn(fail_in_used_context, 1);
-    driver_faults += with_new_contexts ? fail_in_turn(fail_in_new_context, 1) : 0;
+    driver_faults += with_new_contexts ? fail_in_turn(fail_in_new_context, all ? 1 : 7) : 0;
     failing_driver = false;
     failing_allocator = true;
     long allocator_faults = fail_in_turn(fail_in_used_context, 1);
-    allocator_faults += with_new_contexts ? fail_in_turn(fail_in_new_context, step) : 0;
+    allocator_faults += with_new_contexts ? fail_in_turn(fail_in_new_context, all ? 1 : 97) : 0;
     printf("injected %ld driver faults and %ld allocator faults\n", driver_faults,
            allocator_faults);
     CHECK(driver_faults > 50 && allocator_faults > 50);
