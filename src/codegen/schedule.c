@@ -17,15 +17,19 @@ enum {
     NARROW_INDEX_LIMIT = 1 << 30,
 };
 
+/* Rounds up. Divisions are much of a small launch's schedule, and most are by a power of two. */
+static int64_t parts_of(int64_t number, int64_t power_of_two) {
+    return (number + power_of_two - 1) >> __builtin_ctzll((uint64_t)power_of_two);
+}
+
 static int64_t stride_along(const cpl_tensor *tensor, cpl_axis axis) {
     return axis.source < 0 ? 0 : tensor->strides[axis.source];
 }
 
+/* `limit` is a power of two. */
 static int64_t power_of_two_above(int64_t number, int64_t limit) {
-    int64_t power = 1;
-    while (power < number && power < limit)
-        power *= 2;
-    return power;
+    number = cpl_min(number, limit);
+    return number <= 1 ? 1 : (int64_t)1 << (64 - __builtin_clzll((uint64_t)number - 1));
 }
 
 /* Whether the tensor is read or written once for each position. */
@@ -183,7 +187,7 @@ static void choose_items(cpl_job *job, cpl_schedule *schedule) {
     program->width = (uint8_t)width;
     program->spacing = (uint8_t)spacing;
 
-    int64_t items = (schedule->row_length + width - 1) >> __builtin_ctzll((uint64_t)width);
+    int64_t items = parts_of(schedule->row_length, width);
     /* Whole warps also keep an aligned tensor aligned in each part of a row. */
     if (spacing == WARP || (spacing == 0 && items > (int64_t)8 * WARP))
         items = cpl_ceil_divide(items, WARP) * WARP;
@@ -264,13 +268,12 @@ static void share_rows(const cpl_program *program, int multiprocessors, cpl_sche
     int64_t rows = schedule->far_items;
     /* A lone row takes the threads that it can use. Many rows do better with full batches. */
     int64_t per_thread = rows > multiprocessors ? program->unroll : 1;
-    int64_t x =
-        power_of_two_above(cpl_ceil_divide(schedule->near_items, per_thread), CPL_REDUCE_THREADS);
+    int64_t x = power_of_two_above(parts_of(schedule->near_items, per_thread), CPL_REDUCE_THREADS);
     int64_t y = power_of_two_above(rows, CPL_REDUCE_THREADS / x);
     x = cpl_max(x, WARP / y);
-    int64_t blocks = cpl_ceil_divide(rows, y);
+    int64_t blocks = parts_of(rows, y);
     int64_t splits =
-        splits_for(cpl_ceil_divide(schedule->near_items, x * program->unroll), blocks,
+        splits_for(parts_of(schedule->near_items, x * program->unroll), blocks,
                    (int64_t)multiprocessors * (cpl_program_runs_in_one_wave(program) && blocks == 1
                                                    ? CPL_RESIDENT_BLOCKS
                                                    : CPL_ROW_BLOCKS));
@@ -280,11 +283,11 @@ static void share_rows(const cpl_program *program, int multiprocessors, cpl_sche
 
 static void share_columns(const cpl_program *program, int multiprocessors, cpl_schedule *schedule) {
     int64_t x = power_of_two_above(schedule->near_items, CPL_COLUMN_THREADS);
-    int64_t y = power_of_two_above(cpl_ceil_divide(schedule->far_items, program->unroll),
-                                   CPL_REDUCE_THREADS / x);
+    int64_t y =
+        power_of_two_above(parts_of(schedule->far_items, program->unroll), CPL_REDUCE_THREADS / x);
     x = power_of_two_above(schedule->near_items, CPL_REDUCE_THREADS / y);
-    int64_t blocks = cpl_ceil_divide(schedule->near_items, x);
-    int64_t batches = cpl_ceil_divide(schedule->far_items, y * program->unroll);
+    int64_t blocks = parts_of(schedule->near_items, x);
+    int64_t batches = parts_of(schedule->far_items, y * program->unroll);
     /* The last block combines the splits alone, so it must not get too many. */
     int64_t wanted = cpl_min((int64_t)multiprocessors * CPL_COLUMN_BLOCKS, blocks * y * 32);
     int64_t splits = splits_for(batches, blocks, wanted);
@@ -316,8 +319,7 @@ void cpl_job_schedule(cpl_job *job, int multiprocessors, cpl_schedule *schedule)
     switch ((cpl_skeleton)program->skeleton) {
     case CPL_SKELETON_MAP:
         program->unroll = 1;
-        set_grid(schedule, cpl_ceil_divide(schedule->near_items, CPL_MAP_THREADS), 1,
-                 CPL_MAP_THREADS, 1);
+        set_grid(schedule, parts_of(schedule->near_items, CPL_MAP_THREADS), 1, CPL_MAP_THREADS, 1);
         break;
     case CPL_SKELETON_TRANSPOSE:
         program->unroll = program->step_count > SHORT_PROGRAM_STEPS ? 2 : CPL_TILE_UNROLL;
