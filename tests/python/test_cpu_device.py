@@ -89,13 +89,16 @@ def test_cubin_asks_for_ptx():
         cupola.Module.from_image(b"\x7fELF" + bytes(100))
 
 
-@pytest.mark.parametrize("blocks", [1, 4])
-def test_ctrl_c_ends_an_endless_kernel(run_python, blocks):
+@pytest.mark.parametrize(("body", "blocks"), [("while (!*a);", 1), ("*a = split(*a + 90);", 4)])
+def test_ctrl_c_ends_an_endless_kernel(run_python, body, blocks):
     source = """
         import os, signal, sys, threading
         import cupola
 
-        spin = cupola.Module("__global__ void spin(volatile int *a) { while (!*a); }").spin
+        spin = cupola.Module(
+            "__device__ int split(int n) { return n < 2 ? n : split(n - 1) / (split(n - 2) | 1); }"
+            "__global__ void spin(volatile int *a) {" + sys.argv[2] + "}"
+        ).spin
         flag = cupola.asarray([0], dtype="int32")
         signal.signal(signal.SIGINT, signal.default_int_handler)
         threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
@@ -104,7 +107,7 @@ def test_ctrl_c_ends_an_endless_kernel(run_python, blocks):
         except KeyboardInterrupt:
             print("stopped", (flag + 2).get()[0])
     """
-    assert run_python(source, blocks, timeout=20).stdout == "stopped 2\n"
+    assert run_python(source, blocks, body, timeout=20).stdout == "stopped 2\n"
 
 
 def test_settings_give_the_memory_and_the_devices(run_python):

@@ -123,7 +123,7 @@ static cpl_outcome run_warp(cpl_worker *worker, cpl_block *block, uint32_t index
     cpl_outcome outcome = cpl_warp_run(warp);
     if (outcome == RUN_ENDED)
         end_warp(worker, block, warp);
-    return --worker->countdown < 0 && !cpl_worker_poll(worker) ? RUN_FAILED : outcome;
+    return cpl_worker_tick(worker) ? outcome : RUN_FAILED;
 }
 
 cpl_outcome cpl_block_run(cpl_worker *worker, cpl_block *block) {

@@ -111,7 +111,7 @@ typedef struct cpl_worker {
     uint32_t block_shape[3]; /* that `warp_rows` are for */
     cpl_launch *launch;
     unsigned index; /* 0 is the thread that launched */
-    int countdown;  /* of backward branches and warps, to the next cpl_worker_poll */
+    int countdown;  /* of ticks, to the next cpl_worker_poll */
     cpl_allocation *cached[CACHED_ALLOCATIONS];
     cpl_warp *spare_warps;
     cpl_block *spare_blocks;
@@ -162,6 +162,10 @@ CUresult cpl_cpu_launch_validate(const cpl_function *kernel, const uint32_t grid
 void cpl_workers_run(cpl_launch *launch);
 /* False when the launch has failed or was interrupted. */
 bool cpl_worker_poll(cpl_worker *worker);
+/* Polls now and then. Called wherever a kernel could go on for long. */
+static inline bool cpl_worker_tick(cpl_worker *worker) {
+    return --worker->countdown >= 0 || cpl_worker_poll(worker);
+}
 
 /* block.c */
 typedef enum cpl_outcome { RUN_ENDED, RUN_YIELDED, RUN_BLOCKED, RUN_FAILED } cpl_outcome;

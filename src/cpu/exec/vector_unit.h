@@ -35,7 +35,7 @@ VECTOR cpl_flow run_group(cpl_warp *warp) {
             flow = op->step(warp, op, lanes);
         } else {
             bool is_backward = op->target <= op, yields = is_backward && warp->polls >= POLL_LIMIT;
-            if (is_backward && --warp->worker->countdown < 0 && !cpl_worker_poll(warp->worker))
+            if (is_backward && !cpl_worker_tick(warp->worker))
                 return FLOW_STOP;
             if (lanes == warp->lanes && !yields) {
                 op = op->target;

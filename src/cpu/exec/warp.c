@@ -162,6 +162,8 @@ static uint32_t lanes_like_first(const cpl_warp *warp, cpl_slot slot, uint32_t l
 }
 
 cpl_flow cpl_step_call(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
+    if (!cpl_worker_tick(warp->worker))
+        return FLOW_STOP;
     for (uint32_t alike; lanes; lanes &= ~alike) {
         alike = lanes_like_first(warp, op->sources[0], lanes);
         uint64_t address = cpl_get(warp, op->sources[0], cpl_first_lane(alike));
@@ -187,7 +189,7 @@ cpl_flow cpl_step_return(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
 cpl_flow cpl_step_branch_indexed(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
     const cpl_op *ops = warp->call->function->ops;
     const ptx_instruction *table = ops[op->offset].source;
-    if (--warp->worker->countdown < 0 && !cpl_worker_poll(warp->worker))
+    if (!cpl_worker_tick(warp->worker))
         return FLOW_STOP;
     for (uint32_t alike; lanes; lanes &= ~alike) {
         alike = lanes_like_first(warp, op->sources[0], lanes);
