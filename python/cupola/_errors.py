@@ -93,9 +93,7 @@ _CLASS_OF_STATUS: dict[str, type[BaseException]] = {
 
 # CUresults that no change to the program cures: no device or driver, a failed unmap, no binary for
 # the GPU, an ECC error, a missing file, work not yet finished, a broken installation, unknown.
-_CODES_OF_THE_MACHINE = frozenset(
-    {34, 35, 46, 100, 206, 209, 214, 301, 600, 802, 803, 804, 999}
-)
+_CODES_OF_THE_MACHINE = frozenset({34, 35, 46, 100, 206, 209, 214, 301, 600, 802, 803, 804, 999})
 
 
 def from_status(status: str, message: str, log: str, code: int) -> BaseException:
