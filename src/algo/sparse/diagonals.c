@@ -64,7 +64,7 @@ static void multiply(cpl_steps *steps, const cpl_product *product) {
                     .pitch = pitch_of(matrix),
                     .diagonals = matrix->diagonals};
     int64_t row_loads = matrix->diagonals.count * (matrix->values ? 2 : 1);
-    int64_t thread_rows = row_loads <= 8 ? 4 : row_loads <= 16 ? 2 : 1;
+    int64_t thread_rows = row_loads <= 8 ? 2 : 1;
     cpl_step_multiply_rows(steps, product, variant, "cupola_sparse_multiply_diagonals", thread_rows,
                            &parameters, sizeof parameters);
 }

@@ -6,7 +6,7 @@ enum {
     SHORT_ROW = 32,
     /* With longer ones, a thread a row must be enough to fill the device. */
     MIN_LONG_ROWS = 1 << 15,
-    BATCH = 4,
+    BATCH = 8,
 };
 
 /* As Slices. */
