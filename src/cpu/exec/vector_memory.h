@@ -164,7 +164,7 @@ VECTOR_INLINE char *locate_global_row(cpl_warp *warp, const cpl_op *op) {
 
 /* Tiles are mostly read eight lanes to one word, or to eight neighbouring words. Addresses are the
  * even words of a 64-bit row. */
-VECTOR_INLINE bool load_shared_words(cpl_warp *warp, const cpl_op *op) {
+VECTOR_INLINE bool load_shared_words(cpl_warp *warp, const cpl_op *op, bool checks) {
     const word *row = cpl_row(warp, op->sources[0]);
     word *result = cpl_row(warp, op->results[0]);
     cpl_region region = {0};
@@ -194,13 +194,15 @@ VECTOR_INLINE bool load_shared_words(cpl_warp *warp, const cpl_op *op) {
             return false;
         }
     }
-    return !cpl_cpu.checks || cpl_check_shared(&(cpl_accesses){warp, op, &region, ACCESS_READ,
-                                                               distinct, 4, 0, offsets});
+    return !checks || cpl_check_shared(
+                          &(cpl_accesses){warp, op, &region, ACCESS_READ, distinct, 4, 0, offsets});
 }
 
 VECTOR cpl_flow load_shared(cpl_warp *warp, const cpl_op *op, u32 lanes) {
-    return lanes == ALL_LANES && load_shared_words(warp, op) ? FLOW_NEXT
-                                                             : load_any(warp, op, lanes);
+    /* Two copies, so that the usual one keeps no offsets for the checker. */
+    bool is_done = lanes == ALL_LANES && (cpl_cpu.checks ? load_shared_words(warp, op, true)
+                                                         : load_shared_words(warp, op, false));
+    return is_done ? FLOW_NEXT : load_any(warp, op, lanes);
 }
 
 VECTOR cpl_flow load_global(cpl_warp *warp, const cpl_op *op, u32 lanes) {
