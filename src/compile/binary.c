@@ -191,7 +191,8 @@ static cupola_status fail_listing(const cupola_binary *binary, const char *name,
         cpl_error_set("several kernels are named '%s'; ask for one by its symbol: %s", name,
                       cpl_text_string(&list));
     else
-        cpl_error_set("there is no kernel '%s'; the module has %s. A template needs its "
+        cpl_error_set("there is no kernel '%s'; the module has %s. A kernel is declared "
+                      "__global__, and a template needs its "
                       "arguments, as in \"name<float>\"",
                       name, listed ? cpl_text_string(&list) : "none");
     cpl_text_free(&list);

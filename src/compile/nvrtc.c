@@ -50,8 +50,8 @@ static cupola_status open_library(const cpl_toolkit *toolkit, library *nvrtc) {
     if (!complete)
         return cpl_fail(CUPOLA_ERROR_MISSING_LIBRARY,
                         "NVRTC cannot be opened (%s). Install it again with "
-                        "`pip install --force-reinstall \"cupola[cu%d]\"`",
-                        dlerror(), toolkit->major);
+                        "`pip install --force-reinstall nvidia-cuda-nvrtc%s`",
+                        dlerror(), toolkit->major == 12 ? "-cu12" : "");
 
     int major = 0, minor = 0, count = 0, architectures[MAX_ARCHITECTURES];
     nvrtc->Version(&major, &minor);
