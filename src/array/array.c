@@ -123,7 +123,9 @@ bool cupola_array_may_overlap(const cupola_array *a, const cupola_array *b) {
 }
 
 int64_t cpl_array_alignment(const cupola_array *array) {
-    uint64_t bits = 16 | ((array->buffer ? array->buffer->address : 0) + (uint64_t)array->offset);
+    /* A pool's blocks are all aligned, and another thread may be giving this buffer one. */
+    uint64_t start = array->buffer && !array->buffer->pool ? array->buffer->address : 0;
+    uint64_t bits = 16 | (start + (uint64_t)array->offset);
     for (int d = 0; d < array->ndim; d++)
         bits |= array->shape[d] > 1 ? (uint64_t)array->strides[d] : 0;
     return (int64_t)(bits & -bits);
