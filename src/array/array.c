@@ -110,9 +110,9 @@ bool cpl_buffers_may_alias(const cupola_buffer *a, const cupola_buffer *b, int64
     if (!a || !b || a == b)
         return a && b;
     /* Wrapped memory can lie within another buffer. */
-    *distance = (int64_t)(b->address - a->address);
-    return a->address && b->address && a->address < b->address + b->size &&
-           b->address < a->address + a->size;
+    uint64_t a_start = cpl_known_address(a), b_start = cpl_known_address(b);
+    *distance = (int64_t)(b_start - a_start);
+    return a_start && b_start && a_start < b_start + b->size && b_start < a_start + a->size;
 }
 
 bool cupola_array_may_overlap(const cupola_array *a, const cupola_array *b) {
@@ -123,9 +123,7 @@ bool cupola_array_may_overlap(const cupola_array *a, const cupola_array *b) {
 }
 
 int64_t cpl_array_alignment(const cupola_array *array) {
-    /* A pool's blocks are all aligned, and another thread may be giving this buffer one. */
-    uint64_t start = array->buffer && !array->buffer->pool ? array->buffer->address : 0;
-    uint64_t bits = 16 | (start + (uint64_t)array->offset);
+    uint64_t bits = 16 | (cpl_known_address(array->buffer) + (uint64_t)array->offset);
     for (int d = 0; d < array->ndim; d++)
         bits |= array->shape[d] > 1 ? (uint64_t)array->strides[d] : 0;
     return (int64_t)(bits & -bits);

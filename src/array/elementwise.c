@@ -113,7 +113,7 @@ static cupola_status shape_terms(application *applied, const cupola_operand *ope
 }
 
 static uint64_t address_bits(const cpl_expression *expression, const cpl_view *view) {
-    uint64_t bits = view->buffer->address + (uint64_t)view->offset;
+    uint64_t bits = cpl_known_address(view->buffer) + (uint64_t)view->offset;
     for (int d = 0; d < expression->ndim; d++)
         bits |= (uint64_t)view->strides[d];
     return bits;

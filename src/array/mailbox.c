@@ -82,7 +82,9 @@ static int64_t nanoseconds(void) {
     return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-static bool watch(const _Atomic uint64_t *words, uint64_t ticket, uint64_t *bits) {
+/* The device writes the words meanwhile. On the CPU device a sanitizer would call that a race. */
+__attribute__((no_sanitize("thread"))) static bool watch(const _Atomic uint64_t *words,
+                                                         uint64_t ticket, uint64_t *bits) {
     for (int64_t deadline = nanoseconds() + PATIENCE_NANOSECONDS; nanoseconds() < deadline;) {
         uint64_t low = atomic_load(&words[0]), high = atomic_load(&words[1]);
         if (low >> 32 == ticket && high >> 32 == ticket) {

@@ -44,6 +44,12 @@ static inline cpl_node *cpl_producer(const cupola_buffer *buffer) {
     return buffer ? atomic_load_explicit(&buffer->producer, memory_order_acquire) : NULL;
 }
 
+/* For use without the lock: another thread may be giving a pending result its memory. Zero stands
+ * well for that, since it will be aligned and shared with no other buffer. */
+static inline uint64_t cpl_known_address(const cupola_buffer *buffer) {
+    return !buffer || cpl_producer(buffer) ? 0 : buffer->address;
+}
+
 static inline int cpl_readers(const cupola_buffer *buffer) {
     return atomic_load_explicit(&buffer->readers, memory_order_relaxed);
 }

@@ -2,6 +2,7 @@
 #include "array/snippet.h"
 
 #include "array/array.h"
+#include "array/queue.h"
 #include "runtime/buffer.h"
 
 #include <cupola/elementwise.h>
@@ -146,7 +147,7 @@ static int64_t vector_width(const call *run) {
             continue;
         int64_t itemsize = array ? cpl_itemsize(array->dtype) : 0;
         if (!array || array->size < run->size || 16 % itemsize != 0 ||
-            (array->buffer->address + (uint64_t)array->offset) % 16 != 0)
+            (cpl_known_address(array->buffer) + (uint64_t)array->offset) % 16 != 0)
             return 0;
         /* A thread's own copies of two arguments would not see each other's writes. */
         for (int other = 0; other < run->count && parameter(run, p)->looks_written; other++)

@@ -195,6 +195,7 @@ static inline cupola_status leave_pending(holdings *held, cupola_array *ramp) {
     MAKE(array, third, with_number(CUPOLA_OP_ADD, second, 1, &third));
     MAKE(array, sibling, with_number(CUPOLA_OP_ADD, first, 2, &sibling));
     MAKE(array, view, slice(third, 0, LENGTH, 2, &view));
+    CHECK(cupola_array_may_overlap(view, third) && !cupola_array_may_overlap(view, sibling));
     return CUPOLA_OK;
 }
 
