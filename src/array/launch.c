@@ -1,11 +1,13 @@
 #include "array/launch.h"
 
-#include "array/plan.h"
+#include "array/recent.h"
 #include "codegen/tuning.h"
 #include "runtime/buffer.h"
 #include "runtime/launch.h"
 
 #include <cupola/fusion.h>
+
+#include <string.h>
 
 /* Whether a reduction adds in the order that it would for its elements stored in a new array. If
  * not, fusing it only from the second time on would change the bits of its result. */
@@ -34,35 +36,51 @@ static cupola_status use_buffers(cpl_job *job, cupola_stream *stream) {
     return CUPOLA_OK;
 }
 
-cupola_status cpl_job_launch(cpl_job *job, const cpl_reduction *reduction, cupola_stream *stream,
-                             bool fused, bool *declined) {
-    cupola_context *context = stream->context;
+/* The plan is NULL if the job is declined. */
+static cupola_status prepare(cpl_job *job, cupola_stream *stream, bool fused,
+                             cpl_recent **prepared) {
+    cpl_program *program = &job->program;
     for (int t = 0; t < job->tensor_count; t++)
         job->tensors[t].base = job->tensors[t].buffer ? job->tensors[t].buffer->address : 0;
-    cpl_schedule schedule;
-    cpl_job_schedule(job, context->multiprocessors, &schedule);
-
-    const cpl_program *program = &job->program;
+    cpl_job_key key;
+    if (cpl_recent_find(stream->context, job, &key, prepared)) {
+        memcpy(program, (*prepared)->program_head, sizeof(*prepared)->program_head);
+        return CUPOLA_OK;
+    }
+    cpl_recent *place = *prepared;
+    place->key.bytes = 0;
+    cpl_job_schedule(job, stream->context->multiprocessors, &place->schedule);
+    memcpy(place->program_head, program, sizeof place->program_head);
     cpl_plan_request request = {cpl_program_write, cpl_program_kernel_name(program), program,
                                 cpl_program_bytes(program),
                                 fused && may_wait_for_repeat(job, stream)};
-    cupola_kernel *kernel;
-    CPL_TRY(cpl_plan_request_kernel(context, &request, &kernel));
-    *declined = !kernel;
-    if (!kernel)
+    CPL_TRY(cpl_plan_find(stream->context, &request, &place->plan));
+    if (place->plan)
+        memcpy(&place->key, &key, offsetof(cpl_job_key, words) + key.bytes);
+    return CUPOLA_OK;
+}
+
+cupola_status cpl_job_launch(cpl_job *job, const cpl_reduction *reduction, cupola_stream *stream,
+                             bool fused, bool *declined) {
+    cpl_recent *prepared;
+    CPL_TRY(prepare(job, stream, fused, &prepared));
+    *declined = !prepared->plan;
+    if (*declined)
         return CUPOLA_OK;
 
+    const cpl_schedule *schedule = &prepared->schedule;
     cpl_reduction_arguments tail = {0};
     if (reduction)
         tail = (cpl_reduction_arguments){0, 0, reduction->count, reduction->mailbox,
                                          reduction->ticket};
-    if (schedule.partial_bytes) {
+    if (schedule->partial_bytes) {
         CPL_TRY(cpl_stream_scratch(
-            stream, CPL_SCRATCH_COUNTER_BYTES + (uint64_t)schedule.partial_bytes, &tail.counters));
+            stream, CPL_SCRATCH_COUNTER_BYTES + (uint64_t)schedule->partial_bytes, &tail.counters));
         tail.partials = tail.counters + CPL_SCRATCH_COUNTER_BYTES;
     }
     CPL_TRY(use_buffers(job, stream));
     uint64_t arguments[CPL_MAX_ARGUMENT_BYTES / 8];
-    size_t bytes = cpl_job_arguments(job, &schedule, &tail, arguments);
-    return cpl_launch(kernel, schedule.grid, schedule.block, 0, stream, arguments, bytes);
+    size_t bytes = cpl_job_arguments(job, schedule, &tail, arguments);
+    return cpl_launch(cpl_plan_use(prepared->plan), schedule->grid, schedule->block, 0, stream,
+                      arguments, bytes);
 }

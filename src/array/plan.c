@@ -16,7 +16,8 @@ enum {
     KERNELS_PER_DOUBT = 16,
 };
 
-typedef struct plan {
+typedef struct cpl_plan {
+    struct plan_cache *cache;
     cupola_kernel *kernel;
     cpl_text source;
 } plan;
@@ -78,6 +79,7 @@ static cupola_status add_plan(plan_cache *cache, const cpl_plan_request *request
     plan *made = cpl_calloc(1, sizeof *made);
     if (!made)
         return CUPOLA_ERROR_OUT_OF_MEMORY;
+    made->cache = cache;
     request->write(&made->source, request->key);
     cupola_status status = cpl_text_status(&made->source);
     if (status == CUPOLA_OK)
@@ -97,8 +99,8 @@ static cupola_status add_plan(plan_cache *cache, const cpl_plan_request *request
     return status;
 }
 
-cupola_status cpl_plan_request_kernel(cupola_context *context, const cpl_plan_request *request,
-                                      cupola_kernel **kernel) {
+cupola_status cpl_plan_find(cupola_context *context, const cpl_plan_request *request,
+                            const plan **result) {
     plan_cache *cache = cache_of(context);
     if (!cache)
         return CUPOLA_ERROR_OUT_OF_MEMORY;
@@ -115,16 +117,21 @@ cupola_status cpl_plan_request_kernel(cupola_context *context, const cpl_plan_re
     cpl_unlock(&cache->mutex);
     if (wanted && !found)
         CPL_TRY(add_plan(cache, request, &key, bytes, &found));
-    if (found)
-        atomic_store_explicit(&cache->last, found, memory_order_release);
-    *kernel = found ? found->kernel : NULL;
+    *result = found;
     return CUPOLA_OK;
+}
+
+cupola_kernel *cpl_plan_use(const plan *used) {
+    atomic_store_explicit(&used->cache->last, used, memory_order_release);
+    return used->kernel;
 }
 
 cupola_status cpl_plan_get(cupola_context *context, cpl_plan_writer *write, const char *name,
                            const void *key, size_t key_bytes, cupola_kernel **kernel) {
-    return cpl_plan_request_kernel(context, &(cpl_plan_request){write, name, key, key_bytes},
-                                   kernel);
+    const plan *found;
+    CPL_TRY(cpl_plan_find(context, &(cpl_plan_request){write, name, key, key_bytes}, &found));
+    *kernel = cpl_plan_use(found);
+    return CUPOLA_OK;
 }
 
 cupola_status cupola_fusion_last_source(const char **source) {

@@ -21,8 +21,11 @@ typedef struct cpl_plan_request {
     bool optional; /* the caller can do without, so compile it only once it repeats */
 } cpl_plan_request;
 
-/* As cpl_plan_get. An optional kernel may come back as NULL. */
-cupola_status cpl_plan_request_kernel(cupola_context *context, const cpl_plan_request *request,
-                                      cupola_kernel **kernel);
+typedef struct cpl_plan cpl_plan;
+
+/* The same in two steps. The plan lives as long as the context, and an optional one may be NULL. */
+cupola_status cpl_plan_find(cupola_context *context, const cpl_plan_request *request,
+                            const cpl_plan **plan);
+cupola_kernel *cpl_plan_use(const cpl_plan *plan);
 
 #endif

@@ -203,10 +203,9 @@
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050, \
       (int *blocks, CUfunction function, int threads, size_t shared_bytes), \
       (blocks, function, threads, shared_bytes)) \
-    X(cuLaunchKernel, 4000, \
-      (CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, \
-       unsigned bz, unsigned shared_bytes, CUstream stream, void **parameters, void **extra), \
-      (function, gx, gy, gz, bx, by, bz, shared_bytes, stream, parameters, extra)) \
+    X(cuLaunchKernelEx, 11060, \
+      (const CUlaunchConfig *config, CUfunction function, void **parameters, void **extra), \
+      (config, function, parameters, extra)) \
     X(cuLaunchCooperativeKernel, 9000, \
       (CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, \
        unsigned bz, unsigned shared_bytes, CUstream stream, void **parameters), \

@@ -28,9 +28,18 @@ static inline cupola_status issue_plain(const launch *work) {
     void *extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, (void *)work->parameters,
                      CU_LAUNCH_PARAM_BUFFER_SIZE, &bytes, CU_LAUNCH_PARAM_END};
     const unsigned *grid = work->grid, *block = work->block;
-    return CPL_DRIVER(cuLaunchKernel, (work->kernel->handle, grid[0], grid[1], grid[2], block[0],
-                                       block[1], block[2], work->shared_bytes, work->stream->handle,
-                                       NULL, bytes ? extra : NULL));
+    CUlaunchConfig config = {grid[0],
+                             grid[1],
+                             grid[2],
+                             block[0],
+                             block[1],
+                             block[2],
+                             work->shared_bytes,
+                             work->stream->handle};
+    /* This form is a little quicker. Messages keep the name that programs know. */
+    return cpl_driver_check(
+        cpl_driver.cuLaunchKernelEx(&config, work->kernel->handle, NULL, bytes ? extra : NULL),
+        "cuLaunchKernel");
 }
 
 static cupola_status issue_cooperative(const launch *work) {

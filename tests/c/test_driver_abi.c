@@ -6,6 +6,7 @@
 #define CPL_DRIVER_LIST_ONLY
 #define CUresult our_result
 #define CUuuid our_uuid
+#define CUlaunchConfig our_CUlaunchConfig
 #define CUipcEventHandle our_CUipcEventHandle
 #define CUipcMemHandle our_CUipcMemHandle
 #define CUDA_MEMCPY2D our_CUDA_MEMCPY2D
@@ -18,6 +19,7 @@
 #include "driver/types.h"
 #undef CUresult
 #undef CUuuid
+#undef CUlaunchConfig
 #undef CUipcEventHandle
 #undef CUipcMemHandle
 #undef CUDA_MEMCPY2D
@@ -79,6 +81,10 @@ int main(void) {
     CHECK(our_keys[0] == CU_LAUNCH_PARAM_END && our_keys[1] == CU_LAUNCH_PARAM_BUFFER_POINTER &&
           our_keys[2] == CU_LAUNCH_PARAM_BUFFER_SIZE);
 
+    SAME_SIZE(CUlaunchConfig);
+    SAME_PLACE(CUlaunchConfig, sharedMemBytes);
+    SAME_PLACE(CUlaunchConfig, hStream);
+    SAME_PLACE(CUlaunchConfig, numAttrs);
     SAME_SIZE(CUipcEventHandle);
     SAME_SIZE(CUipcMemHandle);
     SAME_COPY(CUDA_MEMCPY2D);

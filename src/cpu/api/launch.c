@@ -59,11 +59,13 @@ static CUresult submit(cpl_work work, CUstream stream, void **parameters, void *
     return cpl_cpu_work_submit(&work, stream);
 }
 
-static CUresult launch(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx,
-                       unsigned by, unsigned bz, unsigned shared_bytes, CUstream stream,
-                       void **parameters, void **extra) {
-    cpl_work work = {.kernel = (cpl_function *)function, {gx, gy, gz}, {bx, by, bz}, shared_bytes};
-    return submit(work, stream, parameters, extra);
+static CUresult launch(const CUlaunchConfig *config, CUfunction function, void **parameters,
+                       void **extra) {
+    cpl_work work = {.kernel = (cpl_function *)function,
+                     {config->gridDimX, config->gridDimY, config->gridDimZ},
+                     {config->blockDimX, config->blockDimY, config->blockDimZ},
+                     config->sharedMemBytes};
+    return submit(work, config->hStream, parameters, extra);
 }
 
 static CUresult launch_cooperative(CUfunction function, unsigned gx, unsigned gy, unsigned gz,
@@ -75,6 +77,6 @@ static CUresult launch_cooperative(CUfunction function, unsigned gx, unsigned gy
 }
 
 void cpl_fill_launches(cpl_driver_table *table) {
-    table->cuLaunchKernel = launch;
+    table->cuLaunchKernelEx = launch;
     table->cuLaunchCooperativeKernel = launch_cooperative;
 }

@@ -1,0 +1,30 @@
+/* The schedules and kernels of recent jobs. A loop repeats its jobs with other memory, and to
+ * schedule a small one again is a fifth of its cost on the host. Needs the lock of the context's
+ * queue. */
+#ifndef CPL_ARRAY_RECENT_H
+#define CPL_ARRAY_RECENT_H
+
+#include "array/plan.h"
+#include "codegen/job.h"
+
+enum { CPL_JOB_KEY_WORDS = 64 };
+
+/* All that a job's schedule and kernel depend on. It is empty for a job that is too large. */
+typedef struct cpl_job_key {
+    size_t bytes;
+    uint64_t words[CPL_JOB_KEY_WORDS];
+} cpl_job_key;
+
+typedef struct cpl_recent {
+    const cpl_plan *plan;
+    char program_head[offsetof(cpl_program, steps)];
+    cpl_schedule schedule;
+    cpl_job_key key;
+} cpl_recent;
+
+/* The place for a job that is not scheduled yet. Gives true if the place holds it already;
+ * otherwise the caller may fill the place, and store `key` there last. */
+bool cpl_recent_find(const cupola_context *context, const cpl_job *job, cpl_job_key *key,
+                     cpl_recent **place);
+
+#endif
