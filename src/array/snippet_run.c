@@ -107,6 +107,13 @@ static bool needs_snapshot(const call *run, int p) {
 
 static cupola_status stand_in(call *run, int p) {
     const cupola_array *array = run->arrays[p];
+    const cpl_snippet_parameter *used = parameter(run, p);
+    if (used->only_at_i && used->looks_written &&
+        cpl_layout_may_self_overlap(cpl_array_layout(array)))
+        return cpl_fail(CUPOLA_ERROR_VALUE,
+                        "kernel %s writes %.*s[i], but that array repeats its elements, as a "
+                        "broadcast does; pass a copy",
+                        run->snippet->text.name, used->length, used->name);
     cupola_order order = array->ndim > 1 ? order_of_its_shape(run, array) : CUPOLA_ORDER_C;
     int64_t part = cpl_dtype_is_numeric(array->dtype) ? cpl_itemsize(array->dtype) : 1;
     if (cupola_array_is_contiguous(array, order) && cpl_array_alignment(array) >= part &&

@@ -152,3 +152,12 @@ def test_scans():
     assert_same(cupola.ScanKernel("i4", "b ? b : a")(values[::-1]), np.int32([5, 5, 5, 4, 4, 3]))
     with pytest.raises(ValueError, match="neutral"):
         scan.ExclusiveScanKernel(np.int32, "a + b")
+
+
+def test_a_broadcast_can_be_read_but_not_written():
+    copy = cupola.ElementwiseKernel("float *y, float *x", "y[i] = x[i]")
+    repeated, plain = cupola.broadcast_to(cupola.ones(1, "f4"), (4,)), cupola.zeros(4, "f4")
+    with pytest.raises(ValueError, match=r"writes y\[i\], but that array repeats"):
+        copy(repeated, plain)
+    copy(plain, repeated)
+    assert plain.tolist() == [1] * 4

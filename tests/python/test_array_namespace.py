@@ -276,3 +276,12 @@ def test_results_stay_on_the_device_of_their_operands(run_python):
         """,
         env={"CUPOLA_CPU_DEVICES": "2"},
     )
+
+
+def test_integers_beyond_64_bits():
+    largest = cupola.asarray(np.array([2**64 - 1], np.uint64))
+    with pytest.raises(OverflowError, match=str(2**64)):
+        largest + 2**64
+    assert (largest < 2**64).tolist() == [True]
+    assert (largest / 2**65).tolist() == [0.5]
+    assert (largest.astype(np.float64) + 2**64).tolist() == [2.0**65]

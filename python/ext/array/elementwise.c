@@ -7,12 +7,33 @@
 
 enum { MAX_OPERANDS = 3 };
 
+/* A Python int beyond 64 bits arrives as a float, which must not turn integers into floats. */
+static int check_huge_int(cupola_op op, int count, cupola_operand *operands, int huge,
+                          PyObject *number) {
+    for (int i = op == CUPOLA_OP_WHERE; i < count; i++) {
+        cupola_dtype dtype =
+            operands[i].array ? cupola_array_dtype(operands[i].array) : operands[i].scalar.dtype;
+        if (i != huge && cupola_dtype_kind(dtype) >= CUPOLA_KIND_FLOAT)
+            return 0;
+    }
+    if (op >= CUPOLA_OP_EQUAL && op <= CUPOLA_OP_LOGICAL_XOR)
+        operands[huge].scalar.value.parts[0] *= INFINITY; /* so that no integer rounds to it */
+    else if (count > 1 && op != CUPOLA_OP_DIVIDE)
+        PyErr_Format(PyExc_OverflowError, "%S does not fit any integer dtype; make it a float",
+                     number);
+    return PyErr_Occurred() ? -1 : 0;
+}
+
 PyObject *ext_apply(array_call *call, cupola_op op, int count, PyObject *const *operands) {
     cupola_operand converted[MAX_OPERANDS];
     call->inputs = operands;
     call->input_count = count;
     for (int i = 0; i < count; i++)
         if (array_call_operand(call, operands[i], &converted[i]) < 0)
+            return array_call_abandon(call);
+    for (int i = 0; i < count; i++)
+        if (PyLong_CheckExact(operands[i]) && converted[i].scalar.dtype == CUPOLA_FLOAT64 &&
+            check_huge_int(op, count, converted, i, operands[i]) < 0)
             return array_call_abandon(call);
     /* PyCUDA converts to the destination's type, whatever that loses. */
     call->options.any_cast = call->pycuda;
