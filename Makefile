@@ -55,7 +55,13 @@ test: build $(call needs,test)
 	$(CTEST) $(BUILD)
 	"$(INTERPRETER)" -m pytest -q $(PYTEST)
 
-bench: build
+# Measures what an installation gives: link-time optimisation, and byte code.
+bench: $(call needs,build)
+	rm -f python/cupola/_core.*.so
+	cmake -S . -B $(BUILD)-lto $(GENERATOR) --log-level=WARNING -DCUPOLA_PYTHON=ON -DCUPOLA_LTO=ON \
+	    -DPython_EXECUTABLE="$(INTERPRETER)"
+	cmake --build $(BUILD)-lto --parallel $(JOBS)
+	"$(INTERPRETER)" -m compileall -q python
 	"$(INTERPRETER)" -m bench $(BENCH)
 
 lint: configure $(call needs,lint) $(call needs,test)
