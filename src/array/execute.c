@@ -18,12 +18,20 @@ typedef struct runner {
     cpl_queue *queue;
     cupola_stream *stream;
     int64_t horizon; /* the serial of the newest node that may join a kernel unasked */
-    cpl_fuser fuser;
+    cpl_fuser *fuser;
 } runner;
+
+/* Each is guarded by its queue's lock. They are too large for the stack of every operation. */
+static cpl_fuser fusers[CPL_QUEUE_COUNT];
+
+static runner lock_queue(cpl_queue *queue) {
+    cpl_lock(&queue->mutex);
+    return (runner){queue, NULL, INT64_MAX, &fusers[queue - cpl_queues]};
+}
 
 /* Launches the fuser's job, and removes the nodes that it has completed. */
 static cupola_status launch(runner *run, const cpl_reduction *reduction, bool *declined) {
-    cpl_fuser *fuser = &run->fuser;
+    cpl_fuser *fuser = run->fuser;
     CPL_TRY(cpl_job_launch(&fuser->job, reduction, run->stream, fuser->operations > 1, declined));
     if (*declined)
         return CUPOLA_OK;
@@ -49,7 +57,7 @@ static cupola_status complete_terms_singly(runner *run, const cpl_expression *ex
 static cupola_status complete_singly(runner *run, cpl_node *node) {
     CPL_TRY(complete_terms_singly(run, &node->expression));
     bool declined;
-    cpl_fuse_node(&run->fuser, node);
+    cpl_fuse_node(run->fuser, node);
     cupola_status status = launch(run, NULL, &declined);
     return status == CUPOLA_OK ? status : abandon(run, node, status);
 }
@@ -66,18 +74,18 @@ static cupola_status complete_terms_singly(runner *run, const cpl_expression *ex
 static void add_companions(runner *run, const cpl_node *node) {
     int misses = 0;
     for (cpl_node *next = node->newer;
-         next && next->serial <= run->horizon && run->fuser.other_readers > 0 &&
+         next && next->serial <= run->horizon && run->fuser->other_readers > 0 &&
          misses < MAX_COMPANION_MISSES;
          next = next->newer)
         if (cpl_node_is_live(next))
-            misses += !cpl_fuse_companion(&run->fuser, next);
+            misses += !cpl_fuse_companion(run->fuser, next);
 }
 
 /* Runs the nodes of a job that was declined. */
 static cupola_status complete_stored_singly(runner *run) {
     cpl_node *nodes[CPL_MAX_STORED];
-    int count = run->fuser.stored_count;
-    memcpy((void *)nodes, (const void *)run->fuser.stored, sizeof nodes);
+    int count = run->fuser->stored_count;
+    memcpy((void *)nodes, (const void *)run->fuser->stored, sizeof nodes);
     for (int i = 0; i < count; i++)
         CPL_TRY(complete_singly(run, nodes[i]));
     return CUPOLA_OK;
@@ -85,15 +93,15 @@ static cupola_status complete_stored_singly(runner *run) {
 
 /* Completes `node` or, if something is in its way, that. Callers look again afterwards. */
 static cupola_status advance(runner *run, cpl_node *node, bool with_companions) {
-    while (!cpl_fuse_node(&run->fuser, node)) {
-        node = run->fuser.obstacle;
+    while (!cpl_fuse_node(run->fuser, node)) {
+        node = run->fuser->obstacle;
         with_companions = false;
     }
     if (with_companions)
         add_companions(run, node);
     bool declined;
     cupola_status status = launch(run, NULL, &declined);
-    if (status != CUPOLA_OK && run->fuser.stored_count > 1 && status != CUPOLA_ERROR_INTERRUPTED)
+    if (status != CUPOLA_OK && run->fuser->stored_count > 1 && status != CUPOLA_ERROR_INTERRUPTED)
         return advance(run, node, false); /* the fault may be a companion's */
     if (status != CUPOLA_OK)
         return abandon(run, node, status);
@@ -134,13 +142,10 @@ static cupola_status flush(runner *run) {
 
 static cupola_status flush_all(void) {
     CPL_TRY(cpl_start());
-    runner run;
     for (int q = 0; q < CPL_QUEUE_COUNT; q++) {
-        run.queue = &cpl_queues[q];
-        run.horizon = INT64_MAX;
-        if (atomic_load_explicit(&run.queue->length, memory_order_acquire) == 0)
+        if (atomic_load_explicit(&cpl_queues[q].length, memory_order_acquire) == 0)
             continue;
-        cpl_lock(&run.queue->mutex);
+        runner run = lock_queue(&cpl_queues[q]);
         cupola_status status = flush(&run);
         cpl_unlock(&run.queue->mutex);
         CPL_TRY(status);
@@ -150,9 +155,7 @@ static cupola_status flush_all(void) {
 
 /* Takes the lock, even if it fails, and runs what another stream has left waiting. */
 static cupola_status begin(runner *run, const cpl_operation *operation) {
-    run->queue = cpl_queue_of(operation->context);
-    run->horizon = INT64_MAX;
-    cpl_lock(&run->queue->mutex);
+    *run = lock_queue(cpl_queue_of(operation->context));
     cupola_status status = run->queue->stream == operation->stream ? CUPOLA_OK : flush(run);
     run->stream = operation->stream;
     return status;
@@ -199,14 +202,14 @@ static cpl_node *add_dependents(runner *run, const cupola_buffer *target) {
         return NULL;
     cpl_queue_mark_dependents(run->queue, target);
     for (cpl_node *node = run->queue->oldest; node; node = node->newer)
-        if (node->marked && cpl_node_is_live(node) && !cpl_fuse_companion(&run->fuser, node))
+        if (node->marked && cpl_node_is_live(node) && !cpl_fuse_companion(run->fuser, node))
             return node;
     return NULL;
 }
 
 /* Builds the job of a write. Gives a node that must run first, or NULL. */
 static cpl_node *prepare_write(runner *run, const cpl_expression *expression, bool *racy) {
-    cpl_fuser *fuser = &run->fuser;
+    cpl_fuser *fuser = run->fuser;
     cupola_buffer *target = expression->target.buffer;
     cpl_node *first = cpl_producer(target);
     if (first && (cpl_readers(target) > 0 || !overwrites_buffer(expression)))
@@ -275,8 +278,8 @@ cupola_status cpl_expression_run(const cpl_operation *operation, const cpl_expre
 static cupola_status reduce(runner *run, const cpl_expression *expression,
                             const cpl_reduction *reduction) {
     for (bool declined = true; declined;) {
-        if (!cpl_fuse_reduction(&run->fuser, expression, reduction)) {
-            CPL_TRY(advance(run, run->fuser.obstacle, false));
+        if (!cpl_fuse_reduction(run->fuser, expression, reduction)) {
+            CPL_TRY(advance(run, run->fuser->obstacle, false));
             continue;
         }
         CPL_TRY(launch(run, reduction, &declined));

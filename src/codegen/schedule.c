@@ -191,6 +191,9 @@ static void choose_items(cpl_job *job, cpl_schedule *schedule) {
     /* Whole warps also keep an aligned tensor aligned in each part of a row. */
     if (spacing == WARP || (spacing == 0 && items > (int64_t)8 * WARP))
         items = cpl_ceil_divide(items, WARP) * WARP;
+    /* Blocks that straddle two short rows would both fetch them. */
+    if (program->skeleton == CPL_SKELETON_REDUCE_COLUMNS && items < WARP)
+        items = power_of_two_above(items, WARP);
     schedule->axes[0].extent = items;
 }
 

@@ -247,6 +247,9 @@ cupola_status cpl_arguments_pack(cupola_kernel *kernel, const cupola_argument *a
         return cpl_fail(CUPOLA_ERROR_TYPE, "kernel '%s' takes %d argument%s, but got %d",
                         kernel->name, signature->parameter_count,
                         signature->parameter_count == 1 ? "" : "s", count);
+    uint64_t room = CPL_MAX_ARGUMENT_BYTES;
+    if (signature && (uint64_t)signature->argument_bytes < room)
+        room = (uint64_t)signature->argument_bytes;
     packed->bytes = 0;
     for (int index = 0; index < count; index++) {
         cupola_parameter guessed;
@@ -254,7 +257,7 @@ cupola_status cpl_arguments_pack(cupola_kernel *kernel, const cupola_argument *a
             guessed = guess_parameter(&arguments[index], packed->bytes);
         const cupola_parameter *parameter = signature ? &signature->parameters[index] : &guessed;
         uint64_t offset = (uint64_t)parameter->offset, bytes = (uint64_t)parameter->bytes;
-        if (offset > CPL_MAX_ARGUMENT_BYTES || bytes > CPL_MAX_ARGUMENT_BYTES - offset)
+        if (offset > room || bytes > room - offset)
             return cpl_fail(CUPOLA_ERROR_VALUE,
                             "the arguments of kernel '%s' pass the limit of %d bytes; put large "
                             "ones in device memory",

@@ -9,7 +9,7 @@ enum { CPL_MAX_ARGUMENT_BYTES = 32764 };
 
 typedef struct cpl_packed_arguments {
     size_t bytes;
-    _Alignas(16) unsigned char data[CPL_MAX_ARGUMENT_BYTES];
+    unsigned char *data; /* room for the signature's bytes or, with no signature, for the most */
 } cpl_packed_arguments;
 
 /* Also uses each buffer and texture on `stream`, whose context must be current. */

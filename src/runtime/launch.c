@@ -172,6 +172,16 @@ static cupola_status issue_with_variables(const launch *work) {
     return exchange_variables(work, true);
 }
 
+static cupola_status issue_user_kernel(const launch *work) {
+    cupola_module *module = work->kernel->module;
+    if (work->kernel->twin_count == 0 && !module->texture_references)
+        return issue(work);
+    cpl_lock(&module->mutex);
+    cupola_status status = issue_with_variables(work);
+    cpl_unlock(&module->mutex);
+    return status;
+}
+
 static cupola_status check_and_issue(cupola_kernel *kernel, const cupola_launch_options *options,
                                      const cupola_argument *arguments, int count,
                                      cupola_stream *stream) {
@@ -186,16 +196,20 @@ static cupola_status check_and_issue(cupola_kernel *kernel, const cupola_launch_
             atomic_load_explicit(&kernel->max_dynamic_shared_bytes, memory_order_relaxed))
         CPL_TRY(allow_shared(kernel, options->shared_bytes));
 
-    cpl_packed_arguments packed;
-    CPL_TRY(cpl_arguments_pack(kernel, arguments, count, options->lenient, stream, &packed));
-    launch work = {kernel, grid,        block,        (unsigned)options->shared_bytes,
-                   stream, packed.data, packed.bytes, options->cooperative};
-    cupola_module *module = kernel->module;
-    if (kernel->twin_count == 0 && !module->texture_references)
-        return issue(&work);
-    cpl_lock(&module->mutex);
-    cupola_status status = issue_with_variables(&work);
-    cpl_unlock(&module->mutex);
+    /* A frame with room for the most would cost a probe of each of its pages. */
+    _Alignas(16) unsigned char usual[512];
+    bool is_usual = kernel->signature && kernel->signature->argument_bytes <= (int64_t)sizeof usual;
+    cpl_packed_arguments packed = {0, is_usual ? usual : cpl_malloc(CPL_MAX_ARGUMENT_BYTES)};
+    if (!packed.data)
+        return CUPOLA_ERROR_OUT_OF_MEMORY;
+    cupola_status status =
+        cpl_arguments_pack(kernel, arguments, count, options->lenient, stream, &packed);
+    if (status == CUPOLA_OK)
+        status =
+            issue_user_kernel(&(launch){kernel, grid, block, (unsigned)options->shared_bytes,
+                                        stream, packed.data, packed.bytes, options->cooperative});
+    if (!is_usual)
+        free(packed.data);
     return status;
 }
 
