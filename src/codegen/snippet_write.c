@@ -26,16 +26,29 @@ static bool has_parameter_n(const cpl_snippet_text *text) {
     return false;
 }
 
-static void begin_kernel(cpl_text *source, const cpl_snippet_text *text, const char *suffix,
-                         const char *more_parameters) {
-    cpl_text_printf(source, "extern \"C\" __global__ void %s%s(", text->name, suffix);
+static const char kernel_head[] = "extern \"C\" __global__";
+static const char range_parameters[] = ", long cupola_start, long cupola_stop, long cupola_step";
+
+static void begin_function(cpl_text *source, const cpl_snippet_text *text, const char *head,
+                           const char *suffix, const char *more_parameters) {
+    cpl_text_printf(source, "%s void %s%s(", head, text->name, suffix);
     add_part(source, "parameters", text->parameters, (size_t)text->parameters_length);
     cpl_text_printf(source, ", const long cupola_size%s) {\n", more_parameters);
     if (!has_parameter_n(text))
         cpl_text_add(source, "[[maybe_unused]] const long n = cupola_size;\n");
 }
 
-static void add_loop(cpl_text *source, const cpl_snippet_text *text) {
+static void call_loop(cpl_text *source, const cpl_snippet_text *text, const char *range) {
+    cpl_text_printf(source, "%s_cupola_loop(", text->name);
+    for (int p = 0; p < text->parameter_count; p++)
+        cpl_text_printf(source, "%.*s, ", text->parameter[p].length, text->parameter[p].name);
+    cpl_text_printf(source, "cupola_size, %s); }\n", range);
+}
+
+/* Both kernels call one loop, so that a mistake in it is reported once. */
+void cpl_snippet_write_elementwise(cpl_text *source, const cpl_snippet_text *text) {
+    begin_source(source, text, "snippet");
+    begin_function(source, text, "__device__ __forceinline__", "_cupola_loop", range_parameters);
     cpl_text_add(source, "CUPOLA_THREAD_NAMES");
     add_text(source, "before_loop", text->before_loop);
     cpl_text_add(source, "; CUPOLA_FOR_EACH_INDEX {");
@@ -43,16 +56,10 @@ static void add_loop(cpl_text *source, const cpl_snippet_text *text) {
     cpl_text_add(source, "; }");
     add_text(source, "after_loop", text->after_loop);
     cpl_text_add(source, "; }\n");
-}
-
-void cpl_snippet_write_elementwise(cpl_text *source, const cpl_snippet_text *text) {
-    begin_source(source, text, "snippet");
-    begin_kernel(source, text, "", "");
-    cpl_text_add(source,
-                 "const long cupola_start = 0, cupola_stop = cupola_size, cupola_step = 1;\n");
-    add_loop(source, text);
-    begin_kernel(source, text, "_range", ", long cupola_start, long cupola_stop, long cupola_step");
-    add_loop(source, text);
+    begin_function(source, text, kernel_head, "", "");
+    call_loop(source, text, "0, cupola_size, 1");
+    begin_function(source, text, kernel_head, "_range", range_parameters);
+    call_loop(source, text, "cupola_start, cupola_stop, cupola_step");
 }
 
 static void list_arrays(cpl_text *source, const cpl_snippet_text *text, bool as_parameters) {
@@ -70,7 +77,7 @@ static void list_arrays(cpl_text *source, const cpl_snippet_text *text, bool as_
 /* The lambda's copies are const, so an operation that changes a parameter does not compile. */
 void cpl_snippet_write_vectors(cpl_text *source, const cpl_snippet_text *text) {
     begin_source(source, text, "snippet_vectors");
-    begin_kernel(source, text, "", "");
+    begin_function(source, text, kernel_head, "", "");
     cpl_text_add(source, "cupola::run_on_vectors(cupola_size, [=](const long i");
     list_arrays(source, text, true);
     cpl_text_add(source, ") {");
@@ -83,9 +90,9 @@ void cpl_snippet_write_vectors(cpl_text *source, const cpl_snippet_text *text) {
 void cpl_snippet_write_reduction(cpl_text *source, const cpl_snippet_text *text) {
     begin_source(source, text, "snippet_reduce");
     cpl_text_printf(source, "typedef %s out_type;\n", text->type_name);
-    begin_kernel(source, text, "",
-                 ", long cupola_start, long cupola_step, long cupola_steps, void *cupola_result, "
-                 "unsigned *cupola_counters, char *cupola_partials");
+    begin_function(source, text, kernel_head, "",
+                   ", long cupola_start, long cupola_step, long cupola_steps, void *cupola_result, "
+                   "unsigned *cupola_counters, char *cupola_partials");
     cpl_text_add(source, "cupola::reduce_snippet(cupola_start, cupola_step, cupola_steps, "
                          "(out_type *)cupola_result, {cupola_counters, cupola_partials},\n"
                          "[&](long i) -> out_type { return (");

@@ -161,3 +161,30 @@ def test_a_broadcast_can_be_read_but_not_written():
         copy(repeated, plain)
     copy(plain, repeated)
     assert plain.tolist() == [1] * 4
+
+
+def test_a_mistake_is_reported_once_at_its_own_line():
+    with pytest.raises(cupola.CompileError, match=r"operation\(2\)") as caught:
+        cupola.ElementwiseKernel("float *x", "x[i] = 1;\nx[i] += y")(cupola.ones(1, "f4"))
+    assert "1 error detected" in str(caught.value)
+
+
+def test_snippets_on_large_arrays_mean_the_same_with_vectors():
+    """Past 2^20 elements a second kernel may run, on values that it holds in registers."""
+    host = np.random.default_rng(5).integers(-9, 9, (1 << 20) + 3).astype(np.float32)
+    for operation, wanted in [
+        (
+            "if (x[i] > 0) y[i] = x[i] + i % 2",
+            np.where(host > 0, host + np.arange(host.size) % 2, 1),
+        ),
+        ("twice(y[i], x[i])", 2 * host),  # a write that reading the text cannot see
+    ]:
+        kernel = cupola.ElementwiseKernel(
+            "float *y, float *x",
+            operation,
+            preamble="__device__ void twice(float &to, float from) { to = 2 * from; }",
+        )
+        x, y = cupola.asarray(host), cupola.ones(host.size, "f4")
+        kernel(y, x)
+        np.testing.assert_array_equal(y.get(), wanted)
+        np.testing.assert_array_equal(x.get(), host)
