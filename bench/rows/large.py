@@ -65,6 +65,32 @@ def dot(lib, sizes):
     return apply(lib, sizes, lib.dot, *vectors(lib, 2, sizes.large), writes=False)
 
 
+@large("large.snippet_add", "a + b as an ElementwiseKernel; peers use their own")
+def snippet_add(lib, sizes):
+    if lib.name not in ("cupola", "pycuda"):
+        return add_float32(lib, sizes)
+    from pycuda.elementwise import ElementwiseKernel
+
+    kernel = ElementwiseKernel("float *c, float *a, float *b", "c[i] = a[i] + b[i]")
+
+    def add_into_new(a, b):
+        result = lib.namespace.empty_like(a)
+        kernel(result, a, b)
+        return result
+
+    return apply(lib, sizes, add_into_new, *vectors(lib, 2, sizes.large))
+
+
+@large("large.snippet_dot", "dot as a ReductionKernel; peers use their own")
+def snippet_dot(lib, sizes):
+    if lib.name not in ("cupola", "pycuda"):
+        return dot(lib, sizes)
+    from pycuda.reduction import ReductionKernel
+
+    kernel = ReductionKernel(np.float32, "0", "a + b", "x[i] * y[i]", "float *x, float *y")
+    return apply(lib, sizes, kernel, *vectors(lib, 2, sizes.large), writes=False)
+
+
 @large("large.sum_axis0", "sum over axis 0", 1.03)
 def sum_columns(lib, sizes):
     return apply(lib, sizes, lambda a: lib.sum(a, axis=0), square(lib, sizes), writes=False)

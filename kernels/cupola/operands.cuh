@@ -101,9 +101,7 @@ template <class T, Access access> struct Tensor {
             *(T *)address(place, k) = value;
     }
 
-    // An unsigned type that the compiler moves in one instruction, whatever T is.
-    using Words = Pack<choose<(sizeof(T) * width >= 4), u32, u8>,
-                       sizeof(T) * width / (sizeof(T) * width >= 4 ? 4 : 1)>;
+    using Words = WordsOf<T, width>;
 
     template <bool whole> CUPOLA_INLINE void load(const Place &place, Pack<T, width> &item) const {
         if constexpr (whole && access == Access::contiguous && spacing == 1) {

@@ -18,8 +18,7 @@ template <class T> constexpr bool is_const<const T> = true;
 
 // The elements of one array that a thread holds. Those of a const array are never stored.
 template <class T, int width> struct Held {
-    using Words = Pack<choose<(sizeof(T) * width >= 4), u32, u8>,
-                       sizeof(T) * width / (sizeof(T) * width >= 4 ? 4 : 1)>;
+    using Words = WordsOf<T, width>;
     T *array;
     Words words;
 

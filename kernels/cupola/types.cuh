@@ -75,6 +75,11 @@ struct alignas(Count * sizeof(T) >= 16              ? 16
     }
 };
 
+// The bytes of a Pack as unsigned numbers, which the compiler moves in one instruction whatever T
+// is.
+template <class T, int Count, int Size = sizeof(T) * Count>
+using WordsOf = choose<(Size >= 4), Pack<u32, (Size + 3) / 4>, Pack<u8, Size>>;
+
 template <class To, class From> CUPOLA_INLINE To bit_cast(const From &from) {
     static_assert(sizeof(To) == sizeof(From), "sizes differ");
     To to;

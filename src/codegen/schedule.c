@@ -157,22 +157,22 @@ static bool rows_are_contiguous(const cpl_job *job, const cpl_schedule *schedule
     return true;
 }
 
-/* As many elements as make up `bytes` of the widest tensor. */
-static int64_t width_for(const cpl_job *job, int64_t bytes) {
+/* As many elements as make up a vector of the widest tensor. */
+static int64_t width_for(const cpl_job *job) {
     int64_t widest = 1;
     for (int t = 0; t < job->tensor_count; t++)
         if (moves_along_row(job, &job->tensors[t]))
             widest = cpl_max(widest, cpl_itemsize(cpl_tensor_step(job, &job->tensors[t])->dtype));
     bool narrow = job->program.step_count > SHORT_PROGRAM_STEPS ||
                   job->program.skeleton == CPL_SKELETON_REDUCE_COLUMNS;
-    return cpl_min(bytes >> __builtin_ctzll((uint64_t)widest), bytes / (narrow ? 4 : 1));
+    return cpl_min(parts_of(VECTOR_BYTES, widest), narrow ? 4 : VECTOR_BYTES);
 }
 
 static void choose_items(cpl_job *job, cpl_schedule *schedule) {
     cpl_program *program = &job->program;
-    int64_t width = width_for(job, VECTOR_BYTES), spacing = 1;
+    int64_t width = width_for(job), spacing = 1;
     if (!rows_are_contiguous(job, schedule, width)) {
-        width = cpl_min(width_for(job, job->reduces ? VECTOR_BYTES : CPL_SPREAD_BYTES), 16);
+
         /* A short row would leave most of its last warp idle. */
         bool long_rows = program->rank == 1 || schedule->row_length >= 4 * width * WARP;
         spacing = long_rows && rows_are_contiguous(job, schedule, 1) ? WARP : 0;

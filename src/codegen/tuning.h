@@ -3,8 +3,6 @@
 #define CPL_CODEGEN_TUNING_H
 
 #define CPL_MAP_THREADS 256
-/* The bytes of its widest operand that a thread takes where it cannot use vectors. */
-#define CPL_SPREAD_BYTES 16
 #define CPL_TILE_UNROLL 8
 #define CPL_ROW_UNROLL 4
 #define CPL_COLUMN_UNROLL 4
