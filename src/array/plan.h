@@ -25,7 +25,7 @@ typedef struct cpl_plan cpl_plan;
 
 /* The same in two steps. The plan lives as long as the context, and an optional one may be NULL. */
 cupola_status cpl_plan_find(cupola_context *context, const cpl_plan_request *request,
-                            const cpl_plan **plan);
-cupola_kernel *cpl_plan_use(const cpl_plan *plan);
+                            const cpl_plan **result);
+cupola_kernel *cpl_plan_use(const cpl_plan *used);
 
 #endif
