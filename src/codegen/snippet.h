@@ -17,16 +17,16 @@ typedef struct cpl_snippet_parameter {
 
 /* Strings are never NULL. */
 typedef struct cpl_snippet_text {
-    const char *name, *parameters, *preamble;
-    const char *body; /* the operation, or a reduction's map */
-    const char *before_loop, *after_loop;
-    const char *type_name, *neutral, *reduce; /* of a reduction */
-
     /* What cpl_snippet_read finds. */
     int parameter_count, parameters_length;
     cpl_snippet_parameter parameter[CPL_MAX_SNIPPET_PARAMETERS];
     bool branches;      /* the body may skip some of its accesses */
     bool suits_vectors; /* as far as reading can tell; compiling decides */
+
+    const char *name, *parameters, *preamble;
+    const char *body; /* the operation, or a reduction's map */
+    const char *before_loop, *after_loop;
+    const char *type_name, *neutral, *reduce; /* of a reduction */
 } cpl_snippet_text;
 
 cupola_status cpl_snippet_read(cpl_snippet_text *text);

@@ -53,7 +53,7 @@ static bool starts_with_any(const char *text, const char *const *prefixes) {
 }
 
 static cupola_status add_parameter(cpl_snippet_text *text, cpl_snippet_parameter parameter) {
-    if ((unsigned)text->parameter_count >= CPL_MAX_SNIPPET_PARAMETERS)
+    if (text->parameter_count == CPL_MAX_SNIPPET_PARAMETERS)
         return cpl_fail(CUPOLA_ERROR_VALUE, "kernel %s has more than %d parameters", text->name,
                         CPL_MAX_SNIPPET_PARAMETERS);
     text->parameter[text->parameter_count++] = parameter;
