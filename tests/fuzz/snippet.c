@@ -14,7 +14,15 @@ static void examine(cpl_arena *arena, const char *text, size_t size) {
     (void)arena;
     size_t length = strcspn(text, "@"), rest = length + (length < size);
     char *parameters = copy_part(text, length), *body = copy_part(text + rest, size - rest);
-    cpl_snippet_text snippet = {"kernel", parameters, "", body, "", "", "float", "0", "a + b"};
+    cpl_snippet_text snippet = {.name = "kernel",
+                                .parameters = parameters,
+                                .preamble = "",
+                                .body = body,
+                                .before_loop = "",
+                                .after_loop = "",
+                                .type_name = "float",
+                                .neutral = "0",
+                                .reduce = "a + b"};
     if (cpl_snippet_read(&snippet) == CUPOLA_OK) {
         cpl_text source = {0};
         cpl_snippet_write_elementwise(&source, &snippet);
