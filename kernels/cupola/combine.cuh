@@ -1,6 +1,7 @@
 // Combines the values of threads, and then of blocks, in an order that never varies.
 //
-// A reducer has the functions neutral() and combine(a, b).
+// A reducer has the functions neutral() and combine(a, b). The stages are turns of a loop, because
+// each copy of their code takes time to compile.
 #pragma once
 
 #include "cupola/warp.cuh"
@@ -28,44 +29,42 @@ struct Meeting {
 // result.
 template <class Reducer, class Value>
 CUPOLA_INLINE Value combine_row(const Reducer &reducer, Value value) {
+    __shared__ Bytes<sizeof(Value), alignof(Value)> storage[32];
 #pragma unroll 1
-    for (int distance = ::min(blockDim.x, 32u) / 2; distance > 0; distance /= 2)
-        value = reducer.combine(value, shuffle_down(value, distance));
-    if (blockDim.x > 32) {
-        __shared__ Bytes<sizeof(Value), alignof(Value)> storage[32];
-        Value *of_warp = (Value *)storage + threadIdx.y * (blockDim.x / 32);
+    for (u32 count = blockDim.x;; count /= 32) {
+#pragma unroll 1
+        for (u32 distance = ::min(count, 32u) / 2; distance > 0; distance /= 2)
+            value = reducer.combine(value, shuffle_down(value, distance));
+        if (count <= 32)
+            return value;
+        u32 warps = count / 32;
+        Value *of_warp = (Value *)storage + threadIdx.y * warps;
         if (threadIdx.x % 32 == 0)
             of_warp[threadIdx.x / 32] = value;
         __syncthreads();
-        if (threadIdx.x < 32) {
-            if (threadIdx.x < blockDim.x / 32)
-                value = of_warp[threadIdx.x];
-#pragma unroll 1
-            for (int distance = blockDim.x / 64; distance > 0; distance /= 2)
-                value = reducer.combine(value, shuffle_down(value, distance));
-        }
+        value = of_warp[threadIdx.x & (warps - 1)];
     }
-    return value;
 }
 
 // Over a row of the block and, if the block is one row, over the grid's y. True in the one thread
 // whose `value` is then the result.
 template <class Reducer, class Value>
 CUPOLA_INLINE bool combine_rows(const Reducer &reducer, Value &value, const Meeting &meeting) {
-    value = combine_row(reducer, value);
-    if (gridDim.y > 1) {
-        Value *partials = (Value *)meeting.partials + blockIdx.x * gridDim.y;
+#pragma unroll 1
+    for (u32 blocks = gridDim.y;; blocks = 1) {
+        value = combine_row(reducer, value);
+        if (blocks == 1)
+            return threadIdx.x == 0;
+        Value *partials = (Value *)meeting.partials + blockIdx.x * blocks;
         if (threadIdx.x == 0)
             partials[blockIdx.y] = value;
-        if (!meeting.arrive_last(blockIdx.x, gridDim.y))
+        if (!meeting.arrive_last(blockIdx.x, blocks))
             return false;
         value = reducer.neutral();
-#pragma unroll 4
-        for (u32 block = threadIdx.x; block < gridDim.y; block += blockDim.x)
+#pragma unroll 1
+        for (u32 block = threadIdx.x; block < blocks; block += blockDim.x)
             value = reducer.combine(value, Value(partials[block]));
-        value = combine_row(reducer, value);
     }
-    return threadIdx.x == 0;
 }
 
 } // namespace cupola

@@ -1,4 +1,4 @@
-// What the two reduction kernels share. The expression gives `element` and `position`, and the
+// What the reduction kernels share. The expression gives `element` and `position`, and the
 // only output, y0, has stride 0 along the reduced axes. The generator also defines `Reducer`.
 #pragma once
 
@@ -21,6 +21,19 @@ struct Arguments {
 CUPOLA_INLINE Value evaluate(const Operands &operands, const Inputs &inputs, int k) {
     CUPOLA_EVALUATE
     return Reducer::lift(element, position);
+}
+
+CUPOLA_INLINE Value reduce_batch(const Operands &operands, const Batch &batch) {
+    Value total = Reducer::neutral();
+#pragma unroll
+    for (int u = 0; u < unroll; u++)
+#pragma unroll
+        for (int k = 0; k < width; k++) {
+            Value value = evaluate(operands, batch.inputs[u], k);
+            if (batch.places[u].has(k))
+                total = Reducer::combine(total, value);
+        }
+    return total;
 }
 
 template <class T, Access access>

@@ -17,16 +17,7 @@ extern "C" __global__ void __launch_bounds__(threads, resident_blocks)
             batch.places[u] = space.locate(first + u * blockDim.x, result);
         batch.load(arguments.operands);
         // A subtotal shortens the chain of roundings.
-        Value subtotal = Reducer::neutral();
-#pragma unroll
-        for (int u = 0; u < unroll; u++)
-#pragma unroll
-            for (int k = 0; k < width; k++) {
-                Value value = evaluate(arguments.operands, batch.inputs[u], k);
-                if (batch.places[u].has(k))
-                    subtotal = Reducer::combine(subtotal, value);
-            }
-        total = Reducer::combine(total, subtotal);
+        total = Reducer::combine(total, reduce_batch(arguments.operands, batch));
     }
     if (combine_rows(Reducer(), total, arguments.meeting) && result < Index(space.far_items))
         deliver(arguments, arguments.operands.y0, space.locate(0, result), 0, total);

@@ -10,6 +10,7 @@ static const struct {
     [CPL_SKELETON_MAP] = {"map", "cupola_map"},
     [CPL_SKELETON_TRANSPOSE] = {"transpose", "cupola_transpose"},
     [CPL_SKELETON_REDUCE_ROWS] = {"reduce_rows", "cupola_reduce_rows"},
+    [CPL_SKELETON_REDUCE_SHORT_ROWS] = {"reduce_short_rows", "cupola_reduce_short_rows"},
     [CPL_SKELETON_REDUCE_COLUMNS] = {"reduce_columns", "cupola_reduce_columns"},
 };
 

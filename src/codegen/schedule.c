@@ -267,6 +267,11 @@ static int64_t splits_for(int64_t batches, int64_t blocks, int64_t wanted_blocks
     return cpl_ceil_divide(batches, cpl_ceil_divide(batches, splits));
 }
 
+/* Whether each item can have a thread of its own. */
+static bool rows_are_short(const cpl_schedule *schedule, int multiprocessors) {
+    return schedule->near_items <= (schedule->far_items > multiprocessors ? 2 : CPL_REDUCE_THREADS);
+}
+
 static void share_rows(const cpl_program *program, int multiprocessors, cpl_schedule *schedule) {
     int64_t rows = schedule->far_items;
     /* A lone row takes the threads that it can use. Many rows do better with full batches. */
@@ -329,12 +334,14 @@ void cpl_job_schedule(cpl_job *job, int multiprocessors, cpl_schedule *schedule)
         set_grid(schedule, schedule->near_items, 1, WARP, TILE_WARPS);
         break;
     case CPL_SKELETON_REDUCE_ROWS:
-        /* Narrow loads need more of them in flight, and a row of an item or two has no use for any.
-         */
-        program->unroll =
-            program->rank > program->near_rank && schedule->near_items <= 2
-                ? 1
-                : unroll_for(job, CPL_ROW_UNROLL * (program->spacing == WARP ? 2 : 1));
+    case CPL_SKELETON_REDUCE_SHORT_ROWS:
+        if (rows_are_short(schedule, multiprocessors)) {
+            program->skeleton = CPL_SKELETON_REDUCE_SHORT_ROWS;
+            program->unroll = 1;
+        } else {
+            /* Narrow loads need more of them in flight. */
+            program->unroll = unroll_for(job, CPL_ROW_UNROLL * (program->spacing == WARP ? 2 : 1));
+        }
         share_rows(program, multiprocessors, schedule);
         break;
     case CPL_SKELETON_REDUCE_COLUMNS:

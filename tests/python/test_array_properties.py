@@ -174,16 +174,31 @@ def test_transfers(seed):
     target.assert_same_bytes()
 
 
+REDUCTIONS = ["sum", "sum", "min", "max", "mean", "any", "all", "argmin", "argmax"]
+
+
 @seeds(45)
 def test_reductions(seed):
     rng = np.random.default_rng([6, seed])
-    name = pick(rng, ["sum", "sum", "min", "max", "mean", "any", "all", "argmin", "argmax"])
+    name = pick(rng, REDUCTIONS)
     pair = Pair(rng, random_shape(rng, 1), pick(rng, DTYPES))
     ndim = pair.host.ndim
     axis = pick(rng, [None, int(rng.integers(-ndim, ndim))])
     if not name.startswith("arg") and rng.random() < 0.4:
         axis = tuple(map(int, rng.permutation(ndim)[: rng.integers(ndim + 1)]))
-    options = {"axis": axis, "keepdims": bool(rng.integers(2))}
+    check_reduction(name, pair, axis=axis, keepdims=bool(rng.integers(2)))
+
+
+@seeds(25)
+def test_reductions_of_long_rows(seed):
+    """The lengths lie around those at which a row gets another kernel, or several blocks."""
+    rng = np.random.default_rng([16, seed])
+    length = 2 ** int(rng.integers(8, 15)) + int(rng.integers(-1, 2))
+    pair = Pair(rng, (pick(rng, [1, 1, 3]), length), pick(rng, DTYPES))
+    check_reduction(pick(rng, REDUCTIONS), pair, axis=pick(rng, [None, 1]))
+
+
+def check_reduction(name, pair, **options):
     try:
         wanted = getattr(np, name)(pair.host, **options)
     except ValueError:
