@@ -19,7 +19,7 @@ static struct {
     cpl_allocation **sorted; /* by falling address, as the system tends to hand them out */
     size_t count, capacity;
     cpl_allocation *oldest_freed, *newest_freed, *spare;
-    uint64_t freed_count, freed_bytes;
+    uint64_t freed_count, freed_bytes, last_id;
     size_t device_usage[MAX_DEVICES], heap_usage;
 } all = {PTHREAD_MUTEX_INITIALIZER};
 
@@ -134,6 +134,7 @@ static CUresult create(const cpl_allocation *wanted, cpl_allocation **created) {
     }
     if (cpl_cpu.checks)
         add_shadow(allocation);
+    allocation->id = ++all.last_id;
     allocation->shared_file = -1;
     allocation->live_bytes = allocation->bytes;
     if (usage)

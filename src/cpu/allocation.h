@@ -22,6 +22,7 @@ typedef struct cpl_allocation {
     uint64_t start;
     _Atomic uint64_t live_bytes; /* `bytes`, or 0 once freed */
     uint64_t bytes, gap;
+    uint64_t id; /* from 1, and never used again */
     cpl_memory_kind kind;
     CUcontext context;
     int device, shared_file; /* -1 until it is exported */

@@ -10,6 +10,7 @@
 #include "base/lock.h"
 #include "base/refcount.h"
 #include "driver/driver.h"
+#include "runtime/witness.h"
 
 #include <cupola/context.h>
 
@@ -62,6 +63,7 @@ struct cupola_context {
     /* The rest is private to the runtime. */
     cpl_context_origin origin;
     unsigned long long driver_id;
+    cpl_witness witness; /* in a foreign context */
     cpl_refcount references, weak_references, driver_references;
     atomic_int users;       /* see cupola_context_attach */
     atomic_int visitors;    /* scopes that have entered; dying waits for them */

@@ -52,6 +52,8 @@ void cpl_context_release_driver(cupola_context *context) {
 bool cpl_context_is_stale(const cupola_context *context) {
     if (context->origin == CPL_CONTEXT_CREATED)
         return false;
+    if (context->origin == CPL_CONTEXT_FOREIGN && cpl_witness_is_gone(&context->witness))
+        return true;
     unsigned long long id;
     CUresult result = cpl_driver.cuCtxGetId(context->handle, &id);
     return result == CUDA_SUCCESS
@@ -194,7 +196,10 @@ static cupola_status describe(cupola_context *context) {
     context->capability = 10 * major + minor;
     CPL_TRY(CPL_DRIVER(cuCtxGetId, (context->handle, &context->driver_id)));
     CPL_TRY(cpl_lanes_create(context));
-    return cpl_pool_create_default(context);
+    CPL_TRY(cpl_pool_create_default(context));
+    return context->origin == CPL_CONTEXT_FOREIGN
+               ? cpl_witness_place(context->handle, &context->witness)
+               : CUPOLA_OK;
 }
 
 /* Under the registry's lock. On success the context takes over the driver's reference. */

@@ -1,7 +1,7 @@
 /* Contexts: the stack, detaching, other libraries' contexts, threads and forks. */
 #include "kernels.h"
 
-#include "runtime/context.h"
+#include "runtime/lifetime.h"
 
 #include <pthread.h>
 #include <sys/wait.h>
@@ -113,6 +113,50 @@ static void test_a_foreign_context_is_used_and_may_vanish(void) {
     }
 }
 
+static CUcontext destroyed_handle;
+static CUresult (*real_get_id)(CUcontext, unsigned long long *);
+
+/* libcuda reads freed memory when it is given a destroyed context, and only sometimes crashes. */
+static CUresult get_id_of_a_live_context(CUcontext handle, unsigned long long *id) {
+    CHECK(handle != destroyed_handle);
+    return real_get_id(handle, id);
+}
+
+static void *clear(void *buffer) {
+    CHECK_OK(cupola_memset(start_of(buffer), 0, 4, 1, NULL));
+    return NULL;
+}
+
+static void *fail_to_clear(void *buffer) {
+    CHECK_FAILS(cupola_memset(start_of(buffer), 0, 4, 1, NULL), CUPOLA_ERROR_STATE, "destroyed");
+    return NULL;
+}
+
+static void run_in_a_new_thread(void *(*function)(void *), void *argument) {
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, function, argument) == 0);
+    CHECK(pthread_join(thread, NULL) == 0);
+}
+
+static void test_a_destroyed_foreign_context_is_never_named_to_the_driver(void) {
+    CHECK(cpl_driver.cuCtxCreate(&destroyed_handle, 0, 0) == CUDA_SUCCESS);
+    cupola_buffer *buffer = filled_ints(4, 9);
+    run_in_a_new_thread(clear, buffer);
+    CHECK(cpl_driver.cuCtxDestroy(destroyed_handle) == CUDA_SUCCESS);
+    /* It may get the addresses that the destroyed context had. */
+    cupola_buffer *successor;
+    CHECK_OK(cupola_buffer_allocate_direct(1 << 20, &successor));
+
+    real_get_id = cpl_driver.cuCtxGetId;
+    cpl_driver.cuCtxGetId = get_id_of_a_live_context;
+    fail_to_clear(buffer);
+    run_in_a_new_thread(fail_to_clear, buffer);
+    cupola_buffer_release(buffer);
+    cpl_contexts_synchronize();
+    cpl_driver.cuCtxGetId = real_get_id;
+    cupola_buffer_release(successor);
+}
+
 static void *detach(void *context) {
     CHECK_OK(cupola_context_detach(context));
     return NULL;
@@ -120,8 +164,7 @@ static void *detach(void *context) {
 
 static void test_a_detach_by_another_thread(void) {
     cupola_context *outer = current(), *context = create();
-    pthread_t thread;
-    CHECK(pthread_create(&thread, NULL, detach, context) == 0 && pthread_join(thread, NULL) == 0);
+    run_in_a_new_thread(detach, context);
     cupola_buffer *buffer;
     CHECK_FAILS(cupola_buffer_allocate(NULL, 4, &buffer), CUPOLA_ERROR_STATE, "pop it");
     CHECK_OK(cupola_context_pop());
@@ -158,6 +201,7 @@ int main(void) {
     test_objects_keep_their_context_and_run_in_it();
     test_host_memory_outlives_a_detach();
     test_a_foreign_context_is_used_and_may_vanish();
+    test_a_destroyed_foreign_context_is_never_named_to_the_driver();
     test_a_detach_by_another_thread();
     test_settings();
     test_a_forked_child_is_told_to_spawn();

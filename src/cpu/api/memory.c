@@ -130,6 +130,9 @@ static CUresult get_attribute(int attribute, void *value, CUdeviceptr address) {
     case CU_POINTER_ATTRIBUTE_HOST_POINTER:
         *(void **)value = is_host || is_managed ? cpl_host_pointer(address) : NULL;
         break;
+    case CU_POINTER_ATTRIBUTE_BUFFER_ID:
+        *(unsigned long long *)value = facts->id;
+        break;
     case CU_POINTER_ATTRIBUTE_IS_MANAGED:
         *(unsigned *)value = is_managed;
         break;
