@@ -31,10 +31,14 @@ extern cpl_driver_table cpl_driver;
 
 /* Whether any library of this process has loaded libcuda. */
 bool cpl_driver_is_in_process(void);
+/* Whether compute-sanitizer watches this process. It has arrived once cuInit has returned. */
+bool cpl_sanitizer_is_in_process(void);
 /* Fills `table` from libcuda. CUPOLA_ERROR_MISSING_LIBRARY means that no driver is installed. */
 cupola_status cpl_driver_load(cpl_driver_table *table);
 /* Makes each unfilled function return CUDA_ERROR_NOT_SUPPORTED. */
 void cpl_driver_complete(cpl_driver_table *table);
+/* Wraps the functions of a complete table. Call it at most once. */
+void cpl_driver_fit_to_sanitizer(cpl_driver_table *table);
 
 /* Records that `function` returned `result`, and gives the matching status. */
 cupola_status cpl_driver_fail(CUresult result, const char *function) __attribute__((cold));

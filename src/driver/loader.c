@@ -23,11 +23,19 @@ static const struct {
 
 static const char library_name[] = "libcuda.so.1";
 
-bool cpl_driver_is_in_process(void) {
-    void *library = dlopen(library_name, RTLD_LAZY | RTLD_NOLOAD);
+static bool is_in_process(const char *name) {
+    void *library = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
     if (library)
         dlclose(library);
     return library != NULL;
+}
+
+bool cpl_driver_is_in_process(void) {
+    return is_in_process(library_name);
+}
+
+bool cpl_sanitizer_is_in_process(void) {
+    return is_in_process("libsanitizer-collection.so");
 }
 
 cupola_status cpl_driver_load(cpl_driver_table *table) {

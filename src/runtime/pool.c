@@ -36,7 +36,7 @@ static cupola_pool *make_pool(cupola_context *context, uint64_t limit) {
     if (pool)
         *pool = (cupola_pool){.references = 1,
                               .context = context,
-                              .exact = context->is_cpu || cpl_switch_is_on("CUPOLA_CHECK"),
+                              .exact = cpl_bounds_are_checked(),
                               .usage.limit = limit};
     return pool;
 }

@@ -1,5 +1,6 @@
 #include "runtime/process.h"
 
+#include "base/hooks.h"
 #include "compile/compile.h"
 #include "cpu/cpu.h"
 #include "runtime/deferred.h"
@@ -15,10 +16,14 @@ atomic_int cpl_deferred_count;
 cupola_status (*cpl_deferred_runner)(void);
 
 static cpl_mutex start_mutex = CPL_MUTEX_INIT;
-static bool is_cpu;
+static bool is_cpu, is_sanitized;
 
 bool cpl_device_is_cpu(void) {
     return is_cpu;
+}
+
+bool cpl_bounds_are_checked(void) {
+    return is_cpu || is_sanitized || cpl_switch_is_on("CUPOLA_CHECK");
 }
 
 bool cpl_switch_is_on(const char *name) {
@@ -45,8 +50,10 @@ static void note_exit(void) {
     if (!cpl_running())
         return;
     cpl_profile_finish();
-    /* A GPU prints what its kernels wrote only when it is waited for. */
-    cpl_contexts_synchronize();
+    /* A GPU prints what its kernels wrote only when it is waited for. But compute-sanitizer never
+     * returns from reporting a failed call once Python has ended. */
+    if (!(is_sanitized && cpl_hooks.before_wait))
+        cpl_contexts_synchronize();
     atomic_store(&cpl_process_phase, CPL_PHASE_EXITING);
 }
 
@@ -76,6 +83,9 @@ static cupola_status start(void) {
     cpl_driver_complete(&table);
     cpl_driver = table;
     CPL_TRY(CPL_DRIVER(cuInit, (0)));
+    is_sanitized = cpl_sanitizer_is_in_process();
+    if (is_sanitized)
+        cpl_driver_fit_to_sanitizer(&cpl_driver);
     if (!is_cpu) {
         int version;
         CPL_TRY(CPL_DRIVER(cuDriverGetVersion, (&version)));

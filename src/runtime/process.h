@@ -27,6 +27,8 @@ static inline cupola_status cpl_start(void) {
 
 /* Valid once started. */
 bool cpl_device_is_cpu(void);
+/* Whether something may check accesses against allocations, which should then be exact. */
+bool cpl_bounds_are_checked(void);
 cupola_status cpl_device_check(int device);
 
 /* Whether an environment variable is set to something other than "" or "0". */

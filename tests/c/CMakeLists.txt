@@ -18,6 +18,10 @@ if(CUDA_HEADERS)
                        NVTX_INJECTION64_PATH=$<TARGET_FILE:nvtx_tool>)
 endif()
 
+add_library(sanitizer-collection SHARED sanitizer_stand_in.c)
+target_compile_definitions(test_sanitizer PRIVATE STAND_IN="$<TARGET_FILE:sanitizer-collection>")
+add_dependencies(test_sanitizer sanitizer-collection)
+
 add_executable(example_integrate ${PROJECT_SOURCE_DIR}/examples/integrate.c)
 target_link_libraries(example_integrate PRIVATE cupola_core)
 set_target_properties(example_integrate PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

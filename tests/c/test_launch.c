@@ -1,6 +1,8 @@
 /* Modules, the linker, and the checks of a launch. */
 #include "kernels.h"
 
+#include "driver/driver.h"
+
 static const char source[] =
     "__constant__ int factor;\n"
     "__device__ int calls;\n"
@@ -198,6 +200,7 @@ int main(void) {
     cupola_kernel_release(mix);
     test_a_loaded_image_checks_sizes();
     test_linking();
-    test_checking_names_the_kernel_that_faults();
+    if (!cpl_sanitizer_is_in_process())
+        test_checking_names_the_kernel_that_faults();
     return 0;
 }
