@@ -6,6 +6,7 @@
 #   make bench     run the benchmark; BENCH="small large" picks rows
 #   make lint      check format, lint, types and layers
 #   make sanitize  run the C tests under ASan with UBSan, and under TSan
+#   make memcheck  run the tests and examples on a GPU under compute-sanitizer
 #   make wheel     build a manylinux wheel into dist
 #   make fuzz      fuzz the parsers, which needs clang; FUZZ="ptx --seconds 600" runs longer
 #   make soak      check that memory stays flat over millions of operations
@@ -36,7 +37,7 @@ endif
 CTEST = $(WITH_NVRTC) ctest --output-on-failure --parallel $(JOBS) --test-dir
 SOURCES = $(shell git ls-files --cached --others --exclude-standard $(foreach e,$(1),'*.$(e)'))
 
-.PHONY: build configure demo test bench lint sanitize fuzz soak wheel offline clean
+.PHONY: build configure demo test bench lint sanitize memcheck fuzz soak wheel offline clean
 .NOTPARALLEL:
 
 build: configure
@@ -81,6 +82,9 @@ sanitize-%: $(call needs,build)
 	    -DCUPOLA_SANITIZE=$$(echo $* | tr + ,)
 	cmake --build build/$* --parallel $(JOBS)
 	CUPOLA_DEVICE=cpu $(subst ctest,setarch -R ctest,$(CTEST)) build/$*
+
+memcheck: build $(call needs,test)
+	$(WITH_NVRTC) "$(INTERPRETER)" tests/memcheck.py $(BUILD) $(MEMCHECK)
 
 fuzz: build
 	cmake -S . -B build/fuzz $(GENERATOR) --log-level=WARNING -DCUPOLA_TESTS=ON \

@@ -50,6 +50,7 @@ sys.exit(7)
     assert run_python(POPULATE + program, status=7, timeout=60).stderr == ""
 
 
+@pytest.mark.no_memcheck("under the sanitizer, the exit of a forked child can hang its parent")
 def test_a_forked_child_drops_its_arrays_and_exits(run_python):
     program = """
 warnings.simplefilter("ignore", DeprecationWarning)
@@ -89,6 +90,7 @@ assert driver.mem_get_info() == before and before[0] <= before[1] and held[-1].g
 
 
 @pytest.mark.gpu
+@pytest.mark.no_memcheck("its kernel faults on purpose")
 def test_a_fault_on_a_gpu_is_reported_once_and_exit_is_quiet(run_python):
     program = """
 fault = cupola.Module("__global__ void fault(size_t at) { *(int *)at = 1; }").fault

@@ -74,6 +74,7 @@ def test_info_reports_a_working_installation(command, tmp_path):
         assert fact in report
 
 
+@pytest.mark.no_memcheck("the sanitizer drops empty variables")
 def test_info_gives_cures(command, other_pycuda):
     hidden = {"CUPOLA_DEVICE": "gpu", "CUDA_VISIBLE_DEVICES": "", **other_pycuda}
     report = command("info", env=hidden, status=1).stdout

@@ -3,6 +3,7 @@
 import pytest
 
 
+@pytest.mark.no_memcheck("the sanitizer loads the driver")
 def test_importing_touches_no_driver(run_python):
     run_python(
         """
