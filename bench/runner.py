@@ -123,7 +123,13 @@ class Runner:
                 outcome.errors[name] = f"against {outcome.oracle}, {difference}"
 
     def time(self, outcome: Outcome) -> None:
-        spent = dict.fromkeys(self.contenders(outcome.row), 0.0)
+        contenders = self.contenders(outcome.row)
+        # PyCUDA gives its results back to the driver, which slows whoever comes next by up to 15%.
+        self.take_turns(outcome, [name for name in contenders if name != "pycuda"])
+        self.take_turns(outcome, [name for name in contenders if name == "pycuda"])
+
+    def take_turns(self, outcome: Outcome, contenders: list[str]) -> None:
+        spent = dict.fromkeys(contenders, 0.0)
         for _ in range(self.samples):
             for name in spent:
                 if name in outcome.errors or spent[name] > SECONDS_A_CONTENDER:
