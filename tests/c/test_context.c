@@ -1,9 +1,8 @@
 /* Contexts: the stack, detaching, other libraries' contexts, threads and forks. */
-#include "kernels.h"
+#include "holdings.h"
 
 #include "runtime/lifetime.h"
 
-#include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -132,16 +131,10 @@ static void *fail_to_clear(void *buffer) {
     return NULL;
 }
 
-static void run_in_a_new_thread(void *(*function)(void *), void *argument) {
-    pthread_t thread;
-    CHECK(pthread_create(&thread, NULL, function, argument) == 0);
-    CHECK(pthread_join(thread, NULL) == 0);
-}
-
 static void test_a_destroyed_foreign_context_is_never_named_to_the_driver(void) {
     CHECK(cpl_driver.cuCtxCreate(&destroyed_handle, 0, 0) == CUDA_SUCCESS);
     cupola_buffer *buffer = filled_ints(4, 9);
-    run_in_a_new_thread(clear, buffer);
+    run_threads(1, clear, buffer);
     CHECK(cpl_driver.cuCtxDestroy(destroyed_handle) == CUDA_SUCCESS);
     /* It may get the addresses that the destroyed context had. */
     cupola_buffer *successor;
@@ -150,7 +143,7 @@ static void test_a_destroyed_foreign_context_is_never_named_to_the_driver(void) 
     real_get_id = cpl_driver.cuCtxGetId;
     cpl_driver.cuCtxGetId = get_id_of_a_live_context;
     fail_to_clear(buffer);
-    run_in_a_new_thread(fail_to_clear, buffer);
+    run_threads(1, fail_to_clear, buffer);
     cupola_buffer_release(buffer);
     cpl_contexts_synchronize();
     cpl_driver.cuCtxGetId = real_get_id;
@@ -164,7 +157,7 @@ static void *detach(void *context) {
 
 static void test_a_detach_by_another_thread(void) {
     cupola_context *outer = current(), *context = create();
-    run_in_a_new_thread(detach, context);
+    run_threads(1, detach, context);
     cupola_buffer *buffer;
     CHECK_FAILS(cupola_buffer_allocate(NULL, 4, &buffer), CUPOLA_ERROR_STATE, "pop it");
     CHECK_OK(cupola_context_pop());

@@ -179,7 +179,7 @@ static void test_linking(void) {
     cupola_module_release(module);
 }
 
-/* Last, since on a GPU it ends the context. */
+/* Last, since on a GPU it ends the context. compute-sanitizer would count its fault as an error. */
 static void test_checking_names_the_kernel_that_faults(void) {
     cupola_kernel *add = compile_kernel(add_source, "add");
     cupola_set_checking(true);
