@@ -12,7 +12,7 @@ struct cpl_cpu_settings cpl_cpu;
 
 static _Thread_local struct {
     bool is_new;
-    char text[2048];
+    char text[EXPLANATION_BYTES];
 } explanation;
 
 void cpl_cpu_explain(const char *format, ...) {
@@ -61,18 +61,22 @@ static size_t usable_cores(void) {
 
 CUresult cpl_cpu_read_settings(void) {
     size_t memory = (size_t)sysconf(_SC_PHYS_PAGES) / 2 * (size_t)sysconf(_SC_PAGESIZE);
-    size_t devices = 1, cores = usable_cores(), workers = cores, uses_avx2 = 1;
+    size_t devices = 1, cores = usable_cores(), workers = cores, uses_avx2 = 1, seed = SIZE_MAX;
     CPL_CPU_TRY(read_number("CUPOLA_CPU_MEMORY", 1, (size_t)1 << 44, &memory));
     CPL_CPU_TRY(read_number("CUPOLA_CPU_DEVICES", 1, MAX_DEVICES, &devices));
     CPL_CPU_TRY(read_number("CUPOLA_CPU_THREADS", 1, MAX_WORKERS, &workers));
     CPL_CPU_TRY(read_number("CUPOLA_CPU_AVX2", 0, 1, &uses_avx2));
+    CPL_CPU_TRY(read_number("CUPOLA_CPU_DELAY", 0, UINT32_MAX, &seed));
     const char *check = getenv("CUPOLA_CHECK");
+    bool checks = check && *check && strcmp(check, "0") != 0;
     const cpl_vector_unit *avx2 = uses_avx2 ? cpl_vector_avx2() : NULL;
     cpl_cpu = (struct cpl_cpu_settings){.memory_bytes = memory,
                                         .devices = (unsigned)devices,
                                         .workers = (unsigned)workers,
                                         .multiprocessors = cores < 4 ? 4 : (unsigned)cores,
-                                        .checks = check && *check && strcmp(check, "0") != 0,
+                                        .checks = checks,
+                                        .delays = seed != SIZE_MAX && !checks,
+                                        .delay_seed = seed,
                                         .vector = avx2 ? avx2 : &cpl_vector_portable};
     return CUDA_SUCCESS;
 }

@@ -5,7 +5,7 @@
 #include "cpu/program.h"
 #include "driver/driver.h"
 
-enum { MAX_DEVICES = 8, MAX_WORKERS = 256 };
+enum { MAX_DEVICES = 8, MAX_WORKERS = 256, EXPLANATION_BYTES = 2048 };
 enum { MAX_STATIC_SHARED = 48 * 1024, MAX_SHARED = 163 * 1024, MAX_CONST_BYTES = 64 * 1024 };
 enum { MAX_CALL_DEPTH = 1024, MAX_LOCAL_BYTES = 512 * 1024, MAX_PARAMETER_BYTES = 32764 };
 
@@ -13,7 +13,8 @@ enum { MAX_CALL_DEPTH = 1024, MAX_LOCAL_BYTES = 512 * 1024, MAX_PARAMETER_BYTES 
 extern struct cpl_cpu_settings {
     size_t memory_bytes;
     unsigned devices, workers, multiprocessors;
-    bool checks;
+    bool checks, delays;
+    uint64_t delay_seed;
     const cpl_vector_unit *vector;
 } cpl_cpu;
 

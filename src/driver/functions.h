@@ -62,6 +62,7 @@
       (CUstream stream, CUdeviceptr address, size_t bytes, unsigned flags), \
       (stream, address, bytes, flags)) \
     X(cuStreamBeginCapture, 10010, (CUstream stream, int mode), (stream, mode)) \
+    X(cuStreamIsCapturing, 10000, (CUstream stream, int *status), (stream, status)) \
     X(cuStreamEndCapture, 10000, (CUstream stream, CUgraph *graph), (stream, graph)) \
     X(cuGraphInstantiateWithFlags, 11040, \
       (CUgraphExec *exec, CUgraph graph, unsigned long long flags), \

@@ -1,5 +1,5 @@
-/* What the CPU device's driver functions share. All run under one lock, and finish their work
- * before they return, so streams order nothing that the order of the calls does not. */
+/* What the CPU device's driver functions share. All run under one lock. They finish their work
+ * before they return, unless delay.c holds it back. */
 #ifndef CPL_CPU_API_API_H
 #define CPL_CPU_API_API_H
 
@@ -28,6 +28,8 @@ typedef struct cpl_object {
 struct CUstream_st {
     cpl_object object;
     unsigned flags;
+    uint64_t id;     /* from 1, and never used again */
+    uint64_t thread; /* whose per-thread stream it is, or 0 */
     CUgraph capture;
     CUstream next_captured;
     bool has_unjoined_work;
@@ -43,6 +45,8 @@ struct CUctx_st {
     CUcontext peers[MAX_DEVICES], next;
     struct CUstream_st legacy;
     cpl_clock blocking_work;
+    CUresult fault; /* of delayed work, until a wait reports it */
+    char fault_text[EXPLANATION_BYTES];
 };
 
 /* One side of a copy, or the target of a fill. */
@@ -76,7 +80,7 @@ void *cpl_cpu_object_find(enum cpl_cpu_object_kind kind,
 CUresult cpl_cpu_context(CUcontext *context);
 CUresult cpl_cpu_check_device(CUdevice device);
 
-/* stream.c: turns the special handles into the current context's legacy stream. */
+/* stream.c: turns the special handles into the current context's streams. */
 CUresult cpl_cpu_stream(CUstream *stream);
 /* order.c. With no clock the host waits for everything. */
 void cpl_order_add_stream(CUstream stream);
@@ -85,6 +89,22 @@ void cpl_order_record(cpl_clock *event, CUstream stream);
 void cpl_order_wait(CUstream stream, const cpl_clock *event);
 void cpl_order_host_wait(const cpl_clock *clock);
 void cpl_order_host_wait_for_stream(CUstream stream);
+
+/* delay.c. A ticket names a point in a stream, and 0 one that has been passed. */
+CUresult cpl_delay_submit(const cpl_work *work, CUstream stream);
+/* If the stream has work left, sets `ticket` now and `finished_at` when that work is done. */
+CUresult cpl_delay_record(CUstream stream, uint64_t *ticket, uint64_t *finished_at);
+/* The ticket's `finished_at` is no longer written. */
+void cpl_delay_disown(uint64_t ticket);
+/* Holds the stream's later work back until the ticket's point is passed. */
+CUresult cpl_delay_follow(CUstream stream, uint64_t ticket);
+/* The host's waits, which report the context's first fault since the last one. A query gives
+ * CUDA_ERROR_NOT_READY in place of waiting. */
+CUresult cpl_delay_await_stream(CUstream stream, bool is_query);
+CUresult cpl_delay_await_ticket(CUcontext context, uint64_t ticket, bool is_query);
+CUresult cpl_delay_await_context(CUcontext context);
+/* Runs a context's work, or with NULL all work, and keeps any fault for the next wait. */
+void cpl_delay_drain(CUcontext context);
 
 /* graph.c */
 CUresult cpl_cpu_work_submit(const cpl_work *work, CUstream stream);
@@ -100,6 +120,9 @@ CUresult cpl_cpu_capture_wait(CUstream stream, CUstream source, uint64_t id);
 
 /* copy.c and launch.c */
 CUresult cpl_cpu_copy_check(const cpl_work *work);
+bool cpl_box_is_pageable(const cpl_box *box);
+/* Moves the bytes, unseen by the checker. */
+void cpl_cpu_copy_move(const cpl_work *work);
 CUresult cpl_cpu_copy_run(const cpl_work *work, CUstream stream);
 CUresult cpl_cpu_kernel_run(const cpl_work *work, CUcontext context);
 /* module.c */

@@ -44,6 +44,7 @@ static void forget_peer(CUcontext context, CUcontext peer) {
 }
 
 static void deactivate(CUcontext context) {
+    cpl_delay_drain(context);
     context->id = 0;
     for (CUcontext other = created; other; other = other->next)
         forget_peer(other, context);
@@ -153,7 +154,8 @@ static CUresult get_device(CUdevice *device) {
 static CUresult synchronize(void) {
     CPL_CPU_TRY(check(top()));
     cpl_order_host_wait(NULL);
-    return cpl_cpu_capture_forbid_all(top());
+    CPL_CPU_TRY(cpl_cpu_capture_forbid_all(top()));
+    return cpl_delay_await_context(top());
 }
 
 static CUresult check_limit(int limit) {

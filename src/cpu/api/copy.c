@@ -48,7 +48,7 @@ static uint64_t device_row_of(const cpl_box *box, uint64_t y, uint64_t z) {
     return box->is_host ? 0 : (uintptr_t)row_of(box, y, z);
 }
 
-static bool is_pageable(const cpl_box *box) {
+bool cpl_box_is_pageable(const cpl_box *box) {
     return box->is_host && !cpl_allocation_find(box->start);
 }
 
@@ -57,14 +57,12 @@ static CUresult tell_checker(const cpl_work *work, CUstream stream) {
         for (uint64_t y = 0; y < work->height; y++)
             CPL_CPU_TRY(cpl_check_transfer(device_row_of(&work->to, y, z),
                                            device_row_of(&work->from, y, z), work->width));
-    if (is_pageable(&work->to) || is_pageable(&work->from))
+    if (cpl_box_is_pageable(&work->to) || cpl_box_is_pageable(&work->from))
         cpl_order_host_wait_for_stream(stream);
     return CUDA_SUCCESS;
 }
 
-CUresult cpl_cpu_copy_run(const cpl_work *work, CUstream stream) {
-    if (cpl_cpu.checks)
-        CPL_CPU_TRY(tell_checker(work, stream));
+void cpl_cpu_copy_move(const cpl_work *work) {
     bool is_long = work->width * work->height * work->depth > LONG_COPY_BYTES;
     if (is_long)
         cpl_wait_begin();
@@ -77,7 +75,17 @@ CUresult cpl_cpu_copy_run(const cpl_work *work, CUstream stream) {
         }
     if (is_long)
         cpl_wait_end();
+}
+
+CUresult cpl_cpu_copy_run(const cpl_work *work, CUstream stream) {
+    if (cpl_cpu.checks)
+        CPL_CPU_TRY(tell_checker(work, stream));
+    cpl_cpu_copy_move(work);
     return CUDA_SUCCESS;
+}
+
+static cpl_box host_box(const void *memory) {
+    return (cpl_box){(uintptr_t)memory, .is_host = true};
 }
 
 static CUresult copy_bytes(cpl_box to, cpl_box from, size_t bytes, CUstream stream) {
@@ -85,27 +93,35 @@ static CUresult copy_bytes(cpl_box to, cpl_box from, size_t bytes, CUstream stre
 }
 
 static CUresult upload_on(CUdeviceptr to, const void *from, size_t bytes, CUstream stream) {
-    return copy_bytes((cpl_box){to}, (cpl_box){(uintptr_t)from, .is_host = true}, bytes, stream);
+    return copy_bytes((cpl_box){to}, host_box(from), bytes, stream);
 }
 
 static CUresult download_on(void *to, CUdeviceptr from, size_t bytes, CUstream stream) {
-    return copy_bytes((cpl_box){(uintptr_t)to, .is_host = true}, (cpl_box){from}, bytes, stream);
+    return copy_bytes(host_box(to), (cpl_box){from}, bytes, stream);
 }
 
-/* Ends a copy on the legacy stream that the host waits for. */
-static CUresult awaited(CUresult result) {
+/* A copy without "Async" in its name. The host waits for less than that suggests: for the work
+ * before a pageable upload but not for the upload, and not at all between device addresses. */
+static CUresult copy_on_legacy_stream(const cpl_work *work) {
     CUstream legacy = NULL;
-    if (cpl_cpu.checks && cpl_cpu_stream(&legacy) == CUDA_SUCCESS)
+    CPL_CPU_TRY(cpl_cpu_stream(&legacy));
+    bool is_staged = cpl_box_is_pageable(&work->from) && !work->to.is_host;
+    if (is_staged)
+        CPL_CPU_TRY(cpl_delay_await_stream(legacy, false));
+    CPL_CPU_TRY(cpl_cpu_work_submit(work, NULL));
+    if (cpl_cpu.checks)
         cpl_order_host_wait_for_stream(legacy);
-    return result;
+    return !is_staged && (work->from.is_host || work->to.is_host)
+               ? cpl_delay_await_stream(legacy, false)
+               : CUDA_SUCCESS;
 }
 
 static CUresult upload(CUdeviceptr to, const void *from, size_t bytes) {
-    return awaited(upload_on(to, from, bytes, NULL));
+    return copy_on_legacy_stream(&(cpl_work){WORK_COPY, {to}, host_box(from), bytes, 1, 1});
 }
 
 static CUresult download(void *to, CUdeviceptr from, size_t bytes) {
-    return awaited(download_on(to, from, bytes, NULL));
+    return copy_on_legacy_stream(&(cpl_work){WORK_COPY, host_box(to), {from}, bytes, 1, 1});
 }
 
 static CUresult copy_on_device(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
@@ -150,7 +166,7 @@ static CUresult box_of(copy_side side, const cpl_work *work, cpl_box *box) {
         side.pitch = image->pitch;
         side.height = image->extents[1];
     } else if (side.type == CU_MEMORYTYPE_HOST) {
-        *box = (cpl_box){(uintptr_t)side.host, .is_host = true};
+        *box = host_box(side.host);
     } else if (side.type == CU_MEMORYTYPE_UNIFIED) {
         box->is_host = !cpl_allocation_find(side.device);
     } else if (side.type != CU_MEMORYTYPE_DEVICE) {
@@ -177,15 +193,22 @@ static CUresult copy_3d(const CUDA_MEMCPY3D *copy, CUstream stream) {
                  (copy)->side##Host, (copy)->side##Device, (copy)->side##Array,        \
                  (copy)->side##Pitch})
 
+static CUresult describe_2d(const CUDA_MEMCPY2D *copy, cpl_work *work) {
+    *work = (cpl_work){WORK_COPY, .width = copy->WidthInBytes, copy->Height, 1};
+    CPL_CPU_TRY(box_of(PLANE_OF(copy, dst), work, &work->to));
+    return box_of(PLANE_OF(copy, src), work, &work->from);
+}
+
 static CUresult copy_2d_on(const CUDA_MEMCPY2D *copy, CUstream stream) {
-    cpl_work work = {WORK_COPY, .width = copy->WidthInBytes, copy->Height, 1};
-    CPL_CPU_TRY(box_of(PLANE_OF(copy, dst), &work, &work.to));
-    CPL_CPU_TRY(box_of(PLANE_OF(copy, src), &work, &work.from));
+    cpl_work work;
+    CPL_CPU_TRY(describe_2d(copy, &work));
     return cpl_cpu_work_submit(&work, stream);
 }
 
 static CUresult copy_2d(const CUDA_MEMCPY2D *copy) {
-    return awaited(copy_2d_on(copy, NULL));
+    cpl_work work;
+    CPL_CPU_TRY(describe_2d(copy, &work));
+    return copy_on_legacy_stream(&work);
 }
 
 static CUresult fill(cpl_box to, uint32_t value, uint32_t bytes, size_t width, size_t height,

@@ -53,13 +53,18 @@ static CUresult spoil(CUgraph graph, CUresult result) {
 }
 
 /* The legacy stream would wait for every blocking stream. */
-static CUresult check_implicit_waits(CUstream stream) {
+static CUgraph implicitly_awaited_capture(CUstream stream) {
     CUcontext context = stream->object.context;
     for (CUgraph graph = active_captures; graph && stream == &context->legacy;
          graph = graph->next_active)
         if (graph->object.context == context && graph->origin->flags != CU_STREAM_NON_BLOCKING)
-            return spoil(graph, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
-    return CUDA_SUCCESS;
+            return graph;
+    return NULL;
+}
+
+static CUresult check_implicit_waits(CUstream stream) {
+    CUgraph graph = implicitly_awaited_capture(stream);
+    return graph ? spoil(graph, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT) : CUDA_SUCCESS;
 }
 
 CUresult cpl_cpu_work_submit(const cpl_work *work, CUstream stream) {
@@ -72,6 +77,8 @@ CUresult cpl_cpu_work_submit(const cpl_work *work, CUstream stream) {
         return stream->capture->is_spoiled ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED
                                            : append(stream->capture, *work);
     }
+    if (cpl_cpu.delays)
+        return cpl_delay_submit(work, stream);
     if (cpl_cpu.checks)
         cpl_order_begin_work(stream);
     return work->kind == WORK_LAUNCH ? cpl_cpu_kernel_run(work, stream->object.context)
@@ -168,6 +175,14 @@ static CUresult begin_capture(CUstream stream, int mode) {
     return CUDA_SUCCESS;
 }
 
+static CUresult get_capture_status(CUstream stream, int *status) {
+    CPL_CPU_TRY(cpl_cpu_stream(&stream));
+    *status = !stream->capture              ? CU_STREAM_CAPTURE_STATUS_NONE
+              : stream->capture->is_spoiled ? CU_STREAM_CAPTURE_STATUS_INVALIDATED
+                                            : CU_STREAM_CAPTURE_STATUS_ACTIVE;
+    return implicitly_awaited_capture(stream) ? CUDA_ERROR_STREAM_CAPTURE_IMPLICIT : CUDA_SUCCESS;
+}
+
 static CUresult end_capture(CUstream stream, CUgraph *graph) {
     *graph = NULL;
     CPL_CPU_TRY(cpl_cpu_stream(&stream));
@@ -220,6 +235,7 @@ static CUresult destroy_instance(CUgraphExec exec) {
 
 void cpl_fill_graphs(cpl_driver_table *table) {
     table->cuStreamBeginCapture = begin_capture;
+    table->cuStreamIsCapturing = get_capture_status;
     table->cuStreamEndCapture = end_capture;
     table->cuGraphInstantiateWithFlags = instantiate;
     table->cuGraphLaunch = launch_graph;

@@ -31,6 +31,7 @@ static CUresult describe_texels(cpl_image *image, int format, unsigned channels)
 }
 
 static void release_array(cpl_object *object) {
+    cpl_delay_drain(object->context);
     cpl_allocation *allocation = cpl_allocation_find(((CUarray)object)->image.start);
     if (allocation)
         cpl_allocation_free(allocation);

@@ -27,6 +27,8 @@ static CUresult free_at(uint64_t address, unsigned kinds) {
     if (!address)
         return CUDA_SUCCESS;
     CPL_CPU_TRY(cpl_allocation_at(address, kinds, &allocation));
+    /* Any context may be copying host memory. */
+    cpl_delay_drain(kinds & HOST_KINDS ? NULL : allocation->context);
     cpl_allocation_free(allocation);
     return CUDA_SUCCESS;
 }

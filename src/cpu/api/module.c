@@ -71,6 +71,8 @@ static CUresult load(CUmodule *module, const void *image, unsigned count, int *o
 }
 
 static CUresult unload(CUmodule module) {
+    CPL_CPU_TRY(cpl_cpu_object_check(module, OBJECT_MODULE));
+    cpl_delay_drain(module->object.context);
     return cpl_cpu_object_destroy(module, OBJECT_MODULE);
 }
 

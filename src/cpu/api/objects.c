@@ -29,13 +29,23 @@ CUresult cpl_cpu_object_check(const void *handle, enum cpl_cpu_object_kind kind)
     return object && object->kind == kind ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
 }
 
+/* Keeps a destroyed stream's address from coming back soon, so that its handle stays an error.
+ * Gives the oldest one that was kept. */
+static cpl_object *quarantine(cpl_object *stream) {
+    static cpl_object *kept[256];
+    static size_t count;
+    cpl_object **place = &kept[count++ % CPL_COUNT(kept)], *oldest = *place;
+    *place = stream;
+    return oldest;
+}
+
 CUresult cpl_cpu_object_destroy(void *handle, enum cpl_cpu_object_kind kind) {
     CPL_CPU_TRY(cpl_cpu_object_check(handle, kind));
     cpl_object *object = handle;
     *link_to(object) = object->next;
     if (object->release)
         object->release(object);
-    free(object);
+    free(cpl_cpu.delays && kind == OBJECT_STREAM ? quarantine(object) : object);
     return CUDA_SUCCESS;
 }
 

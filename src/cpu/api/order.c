@@ -9,9 +9,11 @@ static bool is_legacy(CUstream stream) {
 }
 
 void cpl_order_add_stream(CUstream stream) {
-    static unsigned last_number, last_place;
+    static unsigned last_number;
+    static uint64_t last_id;
     stream->number = is_legacy(stream) ? 0 : ++last_number;
-    stream->place = last_place++ % CLOCK_PLACES;
+    stream->place = last_id % CLOCK_PLACES;
+    stream->id = ++last_id;
 }
 
 /* The legacy stream and the blocking streams wait for each other. */

@@ -59,6 +59,7 @@ static CUresult export_memory(CUipcMemHandle *handle, CUdeviceptr address) {
 static CUresult close_import(CUdeviceptr address) {
     cpl_allocation *allocation;
     CPL_CPU_TRY(cpl_allocation_at(address, 1 << MEMORY_IMPORTED, &allocation));
+    cpl_delay_drain(allocation->context);
     cpl_allocation_free(allocation);
     return CUDA_SUCCESS;
 }
