@@ -30,7 +30,26 @@ int ext_to_int64(PyObject *object, const char *what, int64_t *value) {
     return to_ranged(object, what, INT64_MIN, INT64_MAX, value);
 }
 
+/* Programs from the time of Python 2 compute sizes with `/`, as in `nbytes / 4`. */
+static int float_to_size(PyObject *object, const char *what, int64_t *value) {
+    double number = PyFloat_AsDouble(object);
+    if (number == -1 && PyErr_Occurred())
+        return -1;
+    if (!isfinite(number) || number != floor(number)) {
+        PyErr_Format(PyExc_TypeError, "%s must be an integer, not %S; divide with //", what,
+                     object);
+        return -1;
+    }
+    PyObject *whole = PyLong_FromDouble(number);
+    int outcome = whole ? to_ranged(whole, what, 0, INT64_MAX, value) : -1;
+    Py_XDECREF(whole);
+    return outcome;
+}
+
 int ext_to_size(PyObject *object, const char *what, int64_t *value) {
+    if (object && !PyLong_Check(object) &&
+        (PyFloat_Check(object) || PyArray_IsScalar(object, Floating)))
+        return float_to_size(object, what, value);
     return to_ranged(object, what, 0, INT64_MAX, value);
 }
 

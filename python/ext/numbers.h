@@ -28,7 +28,7 @@ static inline bool ext_read_small_int(PyObject *object, int64_t *value) {
 /* These take anything with __index__. A NULL `object` leaves the result as it is. */
 int ext_to_int64(PyObject *object, const char *what, int64_t *value);
 int ext_to_int(PyObject *object, const char *what, int *value);
-/* These refuse negative numbers too. */
+/* These refuse negative numbers too. A size may also be a float with no fraction. */
 int ext_to_size(PyObject *object, const char *what, int64_t *value);
 int ext_to_unsigned(PyObject *object, const char *what, unsigned *value);
 

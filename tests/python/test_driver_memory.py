@@ -51,7 +51,7 @@ def test_a_shape_of_narrow_integers_does_not_overflow():
 
 @pytest.mark.parametrize(
     ("size", "error"),
-    [(-1, ValueError), (8.0, TypeError), ("8", TypeError), (2**70, OverflowError)],
+    [(-1, ValueError), (8.5, TypeError), ("8", TypeError), (2**70, OverflowError)],
 )
 def test_a_bad_size_is_refused(size, error):
     with pytest.raises(error, match="size"):
