@@ -117,7 +117,8 @@ void *ext_uninitialized(void *self);
     X(curand) \
     X(sparse) \
     X(solver) \
-    X(array)
+    X(array) \
+    X(gpuarray_base)
 /* clang-format on */
 
 #define EXT_DECLARE_PART(part) int ext_##part##_register(PyObject *module);

@@ -73,6 +73,7 @@ def test_empty_arrays_and_broadcasting():
         to_gpu(A) + to_gpu(V)
 
 
+@pytest.mark.filterwarnings("ignore:`/` on GPUArrays")
 def test_types():
     integers = to_gpu(np.int32([1, 7]))
     assert_same(integers / to_gpu(np.int32([2, 2])), np.float64([0.5, 3.5]))

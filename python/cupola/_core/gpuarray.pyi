@@ -1,5 +1,9 @@
 from typing import Any, Protocol
 
+from .arrays import ArrayBase
+
+class GPUArrayBase(ArrayBase): ...
+
 class _Function(Protocol):
     """Returns a GPUArray. help() shows the parameters of each."""
     def __call__(self, *arguments: Any, **keywords: Any) -> Any: ...

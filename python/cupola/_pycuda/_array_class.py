@@ -32,7 +32,7 @@ def splay(n: int, dev: Any = None) -> tuple[tuple[int, int], tuple[int, int, int
     return (blocks, 1), (threads, 1, 1)
 
 
-class GPUArray(Array):
+class GPUArray(Array, _functions.GPUArrayBase):
     """GPUArray(shape, dtype, allocator=mem_alloc, base=None, gpudata=None, strides=None, order="C")
 
     An array in device memory. With `gpudata` it describes that memory, and keeps `base` alive.
@@ -41,6 +41,8 @@ class GPUArray(Array):
     __module__ = "pycuda.gpuarray"
     __slots__ = ()
     __array_priority__ = 100
+    if not TYPE_CHECKING:
+        __iter__ = None  # no collections.abc.Iterable; GPUArrayBase keeps loops working
 
     _grid = Derived(lambda self: splay(self.mem_size)[0])
     _block = Derived(lambda self: splay(self.mem_size)[1])
