@@ -15,13 +15,13 @@ typedef struct cupola_snippet cupola_snippet;
 /* All text is copied. */
 typedef struct cupola_snippet_options {
     size_t size;
-    const char *name;         /* of the kernel */
+    const char *name;         /* of the kernel; any text */
     const char *preamble;     /* source that stands before the kernel */
     const char *before_loop;  /* statements that each thread of an elementwise kernel runs first */
     const char *after_loop;   /* and last */
     const char *const *flags; /* as in cupola_compile_options */
     bool keep;                /* likewise */
-    bool lenient;             /* as in cupola_launch_options */
+    bool lenient;             /* as in cupola_launch_options; see also cupola_snippet_run */
 } cupola_snippet_options;
 
 /* `operation` is statements, such as "y[i] = a * x[i]". */
@@ -54,7 +54,10 @@ typedef struct cupola_range {
 /* Runs over `range` or, if that is NULL, over the elements of the first array. Index i means the
  * same element in all arrays of one shape, whatever their layouts: they count in Fortran order if
  * all are Fortran-contiguous, and otherwise in C order. A reduction gives a 0-d `result`, or writes
- * the options' `out`. An elementwise kernel uses only their stream, and `result` may be NULL. */
+ * the options' `out`. An elementwise kernel uses only their stream, and `result` may be NULL.
+ *
+ * An array that the text always indexes by `i` alone must hold every i. Without a range, a lenient
+ * snippet instead stops at the end of the shortest such array, and warns once. */
 CUPOLA_API cupola_status cupola_snippet_run(cupola_snippet *snippet,
                                             const cupola_snippet_argument *arguments, int count,
                                             const cupola_range *range,

@@ -142,16 +142,16 @@ static build *build_for(cupola_snippet *snippet, cupola_context *context) {
 }
 
 static cupola_status compile(const cupola_snippet *snippet, cpl_snippet_form form,
-                             cupola_kernel **kernel) {
+                             const char *symbol, cupola_kernel **kernel) {
     cpl_text source = {0};
     if (snippet->dtype) {
         cpl_text_printf(&source, "#define CUPOLA_RESULT_BYTES %" PRId64 "\n",
                         cpl_itemsize(snippet->dtype));
-        cpl_snippet_write_reduction(&source, &snippet->text);
+        cpl_snippet_write_reduction(&source, &snippet->text, symbol);
     } else if (form == CPL_SNIPPET_VECTORS) {
-        cpl_snippet_write_vectors(&source, &snippet->text);
+        cpl_snippet_write_vectors(&source, &snippet->text, symbol);
     } else {
-        cpl_snippet_write_elementwise(&source, &snippet->text);
+        cpl_snippet_write_elementwise(&source, &snippet->text, symbol);
     }
     cupola_compile_options options = {sizeof options, .flags = snippet->flags,
                                       .keep = snippet->keep};
@@ -161,20 +161,48 @@ static cupola_status compile(const cupola_snippet *snippet, cpl_snippet_form for
         status = cupola_module_compile(cpl_text_string(&source), &options, &module);
     if (status == CUPOLA_OK) {
         cpl_module_weaken(module);
-        status = cupola_module_kernel(module, snippet->text.name, kernel);
+        status = cupola_module_kernel(module, symbol, kernel);
     }
     cupola_module_release(module);
     cpl_text_free(&source);
     return status;
 }
 
-static cupola_status find_range_kernel(const cupola_snippet *snippet, cupola_module *module,
-                                       cupola_kernel **kernel) {
+/* The types of an overloaded function's parameters cannot be asked for. */
+static bool knows_its_types(cupola_kernel *kernel) {
+    const cupola_signature *signature = cupola_kernel_signature(kernel);
+    return signature && signature->parameters[0].type_class != CUPOLA_PARAMETER_UNKNOWN;
+}
+
+/* Profilers and reports show a kernel's symbol, so that is the user's name where possible. Only the
+ * compiler knows all the keywords, built-in functions and macros that a name may clash with. */
+static cupola_status compile_plain(const cupola_snippet *snippet, cupola_kernel **kernel) {
+    const char *name = snippet->text.name;
+    if (cpl_snippet_name_is_identifier(name)) {
+        cupola_status status = compile(snippet, CPL_SNIPPET_PLAIN, name, kernel);
+        bool name_suspected = (status == CUPOLA_OK && !knows_its_types(*kernel)) ||
+                              status == CUPOLA_ERROR_NOT_FOUND ||
+                              (status == CUPOLA_ERROR_COMPILE && strstr(cupola_error_log(), name));
+        if (!name_suspected)
+            return status;
+        if (status == CUPOLA_OK)
+            cupola_kernel_release(*kernel);
+    }
+    cpl_text symbol = {0};
+    cpl_snippet_write_safe_symbol(&symbol, name);
+    cupola_status status = cpl_text_status(&symbol);
+    if (status == CUPOLA_OK)
+        status = compile(snippet, CPL_SNIPPET_PLAIN, symbol.data, kernel);
+    cpl_text_free(&symbol);
+    return status;
+}
+
+static cupola_status find_range_kernel(cupola_kernel *plain, cupola_kernel **kernel) {
     cpl_text name = {0};
-    cpl_text_printf(&name, "%s_range", snippet->text.name);
+    cpl_text_printf(&name, "%s_range", cupola_kernel_name(plain));
     cupola_status status = cpl_text_status(&name);
     if (status == CUPOLA_OK)
-        status = cupola_module_kernel(module, name.data, kernel);
+        status = cupola_module_kernel(cupola_kernel_module(plain), name.data, kernel);
     cpl_text_free(&name);
     return status;
 }
@@ -183,13 +211,14 @@ static cupola_status find_range_kernel(const cupola_snippet *snippet, cupola_mod
 static cupola_status make_kernel(cupola_snippet *snippet, cupola_kernel *plain,
                                  cpl_snippet_form form, cupola_kernel **kernel) {
     if (form == CPL_SNIPPET_PLAIN)
-        return compile(snippet, form, kernel);
-    cupola_module *module = cupola_kernel_module(plain);
+        return compile_plain(snippet, kernel);
     if (form == CPL_SNIPPET_RANGE)
-        return find_range_kernel(snippet, module, kernel);
+        return find_range_kernel(plain, kernel);
+    cupola_module *module = cupola_kernel_module(plain);
     /* A second module would have variables of its own. */
     bool has_state = cupola_binary_variable_count(cupola_module_binary(module)) > 0;
-    cupola_status status = has_state ? CUPOLA_ERROR_COMPILE : compile(snippet, form, kernel);
+    cupola_status status = has_state ? CUPOLA_ERROR_COMPILE
+                                     : compile(snippet, form, cupola_kernel_name(plain), kernel);
     if (status != CUPOLA_ERROR_COMPILE)
         return status;
     atomic_store(&snippet->vectors_failed, true);

@@ -13,7 +13,7 @@ struct cupola_snippet {
     bool keep, lenient;
     const char **flags;
     cpl_text strings; /* behind `text` and `flags` */
-    atomic_bool vectors_failed;
+    atomic_bool vectors_failed, warned_of_sizes;
     cpl_mutex mutex;
     struct cpl_snippet_build *builds;
 };

@@ -65,14 +65,33 @@ static cupola_status choose_range(call *run, const cupola_range *range) {
     return CUPOLA_OK;
 }
 
-/* Only where the text is sure to touch element i for every i. */
+/* Whether argument p is an array of which the text is sure to touch element i for every i. */
+static bool is_used_at_every_i(const call *run, int p) {
+    const cpl_snippet_parameter *used = parameter(run, p);
+    return run->arrays[p] && used->mentioned && used->only_at_i && !run->snippet->text.branches;
+}
+
+/* PyCUDA runs past the end of a shorter array, as in "d[i] = a[i + 1] - a[i]", and programs count
+ * on the elements that fit. `n` stays the size of the first array, so that those are the same. */
+static void stop_at_shortest(call *run) {
+    const cpl_snippet_parameter *shortest = NULL;
+    for (int p = 0; p < run->count; p++)
+        if (is_used_at_every_i(run, p) && run->arrays[p]->size < run->steps) {
+            run->steps = run->arrays[p]->size;
+            shortest = parameter(run, p);
+        }
+    if (shortest && !atomic_exchange(&run->snippet->warned_of_sizes, true))
+        cpl_warn("kernel %s runs over the %" PRId64 " elements of %.*s, not the %" PRId64
+                 " of its first array; pass range= to choose",
+                 run->snippet->text.name, run->steps, shortest->length, shortest->name, run->size);
+}
+
 static cupola_status check_bounds(const call *run) {
     int64_t last = run->start + (run->steps - 1) * run->step;
     int64_t lowest = cpl_min(run->start, last), highest = cpl_max(run->start, last);
-    for (int p = 0; p < run->count && run->steps > 0 && !run->snippet->text.branches; p++) {
+    for (int p = 0; p < run->count && run->steps > 0; p++) {
         const cpl_snippet_parameter *used = parameter(run, p);
-        if (run->arrays[p] && used->mentioned && used->only_at_i &&
-            (lowest < 0 || highest >= run->arrays[p]->size))
+        if (is_used_at_every_i(run, p) && (lowest < 0 || highest >= run->arrays[p]->size))
             return cpl_fail(CUPOLA_ERROR_VALUE,
                             "kernel %s would use %.*s[%" PRId64 "], but that array has %" PRId64
                             " elements; pass arrays of one size, or a range",
@@ -251,6 +270,8 @@ static cupola_status run_reduction(call *run, cupola_array **result) {
 
 static cupola_status run_snippet(call *run, const cupola_range *range, cupola_array **result) {
     CPL_TRY(choose_range(run, range));
+    if (!range && run->snippet->lenient)
+        stop_at_shortest(run);
     CPL_TRY(check_bounds(run));
     for (int p = 0; p < run->count; p++)
         if (run->arrays[p]) {
@@ -260,7 +281,7 @@ static cupola_status run_snippet(call *run, const cupola_range *range, cupola_ar
     add_argument(run, cupola_argument_int(run->size));
     if (run->snippet->dtype)
         return run_reduction(run, result);
-    return cpl_array_hand_out(run_elementwise(run, range != NULL), NULL, result);
+    return cpl_array_hand_out(run_elementwise(run, range || run->steps != run->size), NULL, result);
 }
 
 cupola_status cupola_snippet_run(cupola_snippet *snippet, const cupola_snippet_argument *arguments,

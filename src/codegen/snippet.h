@@ -30,13 +30,18 @@ typedef struct cpl_snippet_text {
 } cpl_snippet_text;
 
 cupola_status cpl_snippet_read(cpl_snippet_text *text);
+bool cpl_snippet_name_is_identifier(const char *name);
+/* An identifier that resembles `name`, whatever that is, and clashes with nothing. */
+void cpl_snippet_write_safe_symbol(cpl_text *symbol, const char *name);
 
 /* After the user's parameters, the kernels take:
- *   elementwise: `name` a count, and `name`_range a count, start, stop and step;
+ *   elementwise: `symbol` a count, and `symbol`_range a count, start, stop and step;
  *   vectors: a count;
  *   reduction: a count, start, step and number of steps, the result, counters and partials. */
-void cpl_snippet_write_elementwise(cpl_text *source, const cpl_snippet_text *text);
-void cpl_snippet_write_vectors(cpl_text *source, const cpl_snippet_text *text);
-void cpl_snippet_write_reduction(cpl_text *source, const cpl_snippet_text *text);
+void cpl_snippet_write_elementwise(cpl_text *source, const cpl_snippet_text *text,
+                                   const char *symbol);
+void cpl_snippet_write_vectors(cpl_text *source, const cpl_snippet_text *text, const char *symbol);
+void cpl_snippet_write_reduction(cpl_text *source, const cpl_snippet_text *text,
+                                 const char *symbol);
 
 #endif

@@ -137,12 +137,17 @@ static void read_body(cpl_snippet_text *text) {
 }
 
 cupola_status cpl_snippet_read(cpl_snippet_text *text) {
-    token name = token_at(text->name);
-    if (!is(name, text->name) || !is_word_character(*name.text) ||
-        isdigit((unsigned char)*name.text))
-        return cpl_fail(CUPOLA_ERROR_VALUE, "a kernel's name must be a C identifier, not \"%s\"",
-                        text->name);
     CPL_TRY(read_parameters(text));
     read_body(text);
     return CUPOLA_OK;
+}
+
+bool cpl_snippet_name_is_identifier(const char *name) {
+    return is_word_character(*name) && !isdigit((unsigned char)*name) && is(token_at(name), name);
+}
+
+void cpl_snippet_write_safe_symbol(cpl_text *symbol, const char *name) {
+    cpl_text_add(symbol, "cupola_kernel_");
+    for (; *name; name++)
+        cpl_text_append(symbol, is_word_character(*name) ? name : "_", 1);
 }

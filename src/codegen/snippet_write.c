@@ -30,8 +30,8 @@ static const char kernel_head[] = "extern \"C\" __global__";
 static const char range_parameters[] = ", long cupola_start, long cupola_stop, long cupola_step";
 
 static void begin_function(cpl_text *source, const cpl_snippet_text *text, const char *head,
-                           const char *suffix, const char *more_parameters) {
-    cpl_text_printf(source, "%s void %s%s(", head, text->name, suffix);
+                           const char *symbol, const char *suffix, const char *more_parameters) {
+    cpl_text_printf(source, "%s void %s%s(", head, symbol, suffix);
     add_part(source, "parameters", text->parameters, (size_t)text->parameters_length);
     cpl_text_printf(source, ", const long cupola_size%s) {\n", more_parameters);
     if (!has_parameter_n(text))
@@ -39,16 +39,17 @@ static void begin_function(cpl_text *source, const cpl_snippet_text *text, const
 }
 
 static void call_loop(cpl_text *source, const cpl_snippet_text *text, const char *range) {
-    cpl_text_printf(source, "%s_cupola_loop(", text->name);
+    cpl_text_add(source, "cupola_loop(");
     for (int p = 0; p < text->parameter_count; p++)
         cpl_text_printf(source, "%.*s, ", text->parameter[p].length, text->parameter[p].name);
     cpl_text_printf(source, "cupola_size, %s); }\n", range);
 }
 
 /* Both kernels call one loop, so that a mistake in it is reported once. */
-void cpl_snippet_write_elementwise(cpl_text *source, const cpl_snippet_text *text) {
+void cpl_snippet_write_elementwise(cpl_text *source, const cpl_snippet_text *text,
+                                   const char *symbol) {
     begin_source(source, text, "snippet");
-    begin_function(source, text, "__device__ __forceinline__", "_cupola_loop", range_parameters);
+    begin_function(source, text, "__device__ __forceinline__", "cupola_loop", "", range_parameters);
     cpl_text_add(source, "CUPOLA_THREAD_NAMES");
     add_text(source, "before_loop", text->before_loop);
     cpl_text_add(source, "; CUPOLA_FOR_EACH_INDEX {");
@@ -56,9 +57,9 @@ void cpl_snippet_write_elementwise(cpl_text *source, const cpl_snippet_text *tex
     cpl_text_add(source, "; }");
     add_text(source, "after_loop", text->after_loop);
     cpl_text_add(source, "; }\n");
-    begin_function(source, text, kernel_head, "", "");
+    begin_function(source, text, kernel_head, symbol, "", "");
     call_loop(source, text, "0, cupola_size, 1");
-    begin_function(source, text, kernel_head, "_range", range_parameters);
+    begin_function(source, text, kernel_head, symbol, "_range", range_parameters);
     call_loop(source, text, "cupola_start, cupola_stop, cupola_step");
 }
 
@@ -75,9 +76,9 @@ static void list_arrays(cpl_text *source, const cpl_snippet_text *text, bool as_
 }
 
 /* The lambda's copies are const, so an operation that changes a parameter does not compile. */
-void cpl_snippet_write_vectors(cpl_text *source, const cpl_snippet_text *text) {
+void cpl_snippet_write_vectors(cpl_text *source, const cpl_snippet_text *text, const char *symbol) {
     begin_source(source, text, "snippet_vectors");
-    begin_function(source, text, kernel_head, "", "");
+    begin_function(source, text, kernel_head, symbol, "", "");
     cpl_text_add(source, "cupola::run_on_vectors(cupola_size, [=](const long i");
     list_arrays(source, text, true);
     cpl_text_add(source, ") {");
@@ -87,10 +88,11 @@ void cpl_snippet_write_vectors(cpl_text *source, const cpl_snippet_text *text) {
     cpl_text_add(source, "); }\n");
 }
 
-void cpl_snippet_write_reduction(cpl_text *source, const cpl_snippet_text *text) {
+void cpl_snippet_write_reduction(cpl_text *source, const cpl_snippet_text *text,
+                                 const char *symbol) {
     begin_source(source, text, "snippet_reduce");
     cpl_text_printf(source, "typedef %s out_type;\n", text->type_name);
-    begin_function(source, text, kernel_head, "",
+    begin_function(source, text, kernel_head, symbol, "",
                    ", long cupola_start, long cupola_step, long cupola_steps, void *cupola_result, "
                    "unsigned *cupola_counters, char *cupola_partials");
     cpl_text_add(source, "cupola::reduce_snippet(cupola_start, cupola_step, cupola_steps, "

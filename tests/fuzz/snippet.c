@@ -25,10 +25,10 @@ static void examine(cpl_arena *arena, const char *text, size_t size) {
                                 .reduce = "a + b"};
     if (cpl_snippet_read(&snippet) == CUPOLA_OK) {
         cpl_text source = {0};
-        cpl_snippet_write_elementwise(&source, &snippet);
-        cpl_snippet_write_reduction(&source, &snippet);
+        cpl_snippet_write_elementwise(&source, &snippet, snippet.name);
+        cpl_snippet_write_reduction(&source, &snippet, snippet.name);
         if (snippet.suits_vectors)
-            cpl_snippet_write_vectors(&source, &snippet);
+            cpl_snippet_write_vectors(&source, &snippet, snippet.name);
         CHECK_OK(cpl_text_status(&source));
         cpl_text_free(&source);
     }
