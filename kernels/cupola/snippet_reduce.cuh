@@ -31,4 +31,17 @@ CUPOLA_INLINE void reduce_snippet(long start, long step, long count, Value *resu
         *result = total;
 }
 
+// One stage of PyCUDA's reductions: each block leaves the total of its own stretch of elements.
+template <class Value, class Map, class Neutral, class Combine>
+CUPOLA_INLINE void reduce_stage(Value *totals, unsigned per_thread, long count, Map map,
+                                Neutral neutral, Combine combine) {
+    Value total = neutral();
+    long at = long(blockIdx.x) * blockDim.x * per_thread + threadIdx.x;
+    for (unsigned turn = 0; turn < per_thread && at < count; turn++, at += blockDim.x)
+        total = combine(total, map(at));
+    total = combine_row(SnippetReducer<Neutral, Combine>{neutral, combine}, total);
+    if (threadIdx.x == 0)
+        totals[blockIdx.x] = total;
+}
+
 } // namespace cupola

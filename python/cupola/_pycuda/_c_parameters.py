@@ -67,4 +67,4 @@ def parse_c_arg(c_arg: str) -> ScalarArg | VectorArg:
 
 def get_arg_type(c_arg: str) -> str:
     """Return the code that Function.prepare takes for one C parameter."""
-    return parse_c_arg(c_arg).struct_char
+    return "P" if "*" in c_arg or "[" in c_arg else parse_c_arg(c_arg).struct_char

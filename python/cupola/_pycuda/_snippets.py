@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 from . import _array_class  # noqa: F401  (results are GPUArrays)
@@ -19,6 +20,11 @@ def parameter_text(arguments: Arguments) -> str:
     if isinstance(arguments, str):
         return arguments
     return ", ".join(argument.declarator() for argument in arguments)
+
+
+def split_parameters(text: str) -> list[str]:
+    """Return each parameter of a C parameter list. A template's commas part nothing."""
+    return [part for part in re.split(r",(?![^<>]*>)", text) if part.strip()]
 
 
 def compiler_flags(options: Sequence[str] | None) -> tuple[str, ...]:

@@ -71,9 +71,22 @@ def _pass_on(log: str, stacklevel: int = 3) -> None:
         warnings.warn(message, UserWarning, stacklevel=stacklevel)
 
 
+def _is_outdated(flags: Iterable[str], target: str, device_major: int) -> bool:
+    """Whether the flags name a GPU that the compiler has dropped, or whose cubins cannot load."""
+    import re
+
+    pattern = r"(?:^| )--?(?:arch|code|gpu-architecture|gpu-code)[= ]\D*(\d+)"
+    named = re.findall(pattern, " ".join(map(os.fsdecode, flags)))
+    oldest = 75 if _core.compiler_version() >= 13000 else 52
+    least = max(oldest, 10 * device_major) if target == "cubin" else oldest
+    return bool(named) and int(named[-1]) < least
+
+
 def _compile_image(source: str, target: str, settings: dict[str, Any]) -> bytes:
     device = _core.describe_device(_core.current_context().device)
     major, minor = device["compute_capability"]
+    if _is_outdated(settings["flags"], target, major):
+        settings["flags"].append(f"-arch=sm_{major}{minor}")
     if target == "cubin" and device["is_cpu"]:
         target = "ptx"
     image, log = _core.compile(
@@ -90,6 +103,28 @@ def get_nvcc_version(nvcc: _Path) -> str:
     return f"NVRTC, in place of {nvcc}\nCuda compilation tools, release {release}, V{release}\n"
 
 
+def preprocess_source(source: str, options: Iterable[str], nvcc: _Path) -> str:
+    """Return `source` with its includes and macros expanded. NVRTC cannot, so this runs `nvcc`."""
+    import subprocess
+    import tempfile
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = os.path.join(folder, "kernel.cu")
+        with open(path, "w", encoding="utf-8") as file:
+            file.write(source)
+        headers = f"-I{_core.compiler_header_dir()}"
+        command = [os.fspath(nvcc), "--preprocess", *options, headers, "-Xcompiler", "-P", path]
+        try:
+            done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+        except OSError as error:
+            message = f"preprocess_source needs the CUDA toolkit's nvcc, but '{nvcc}' cannot run"
+            raise driver.CompileError(f"{message}: {error.strerror}", command) from None
+    if done.returncode:
+        raise driver.CompileError("the source does not preprocess", command, stderr=done.stderr)
+    # Programs hash the text, so it must not hold the temporary folder's name.
+    return done.stdout.replace(path, "kernel.cu")
+
+
 def compile(
     source: str,
     nvcc: _Path = "nvcc",
@@ -104,6 +139,7 @@ def compile(
 ) -> bytes:
     """Compile as `SourceModule` does, and return a "cubin", "ptx" or "fatbin" without loading it.
 
+    A cubin for a GPU too old to load on the current one is compiled for the current one instead.
     On the CPU device, which runs only PTX, "cubin" gives PTX.
     """
     settings = _settings(nvcc, options, keep, no_extern_c, arch, code, cache_dir, include_dirs)

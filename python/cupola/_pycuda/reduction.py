@@ -7,11 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cupola._arrays.array import Derived
 from cupola._arrays.kernels import c_constant, with_headers
 from cupola._core.arrays import Snippet
 
+from . import _reduction_stages as _stages
+from ._reduction_stages import get_reduction_kernel_and_types, get_reduction_module
 from ._snippets import compiler_flags, parameter_text
-from .tools import VectorArg, dtype_to_ctype
+from .tools import VectorArg, context_dependent_memoize, dtype_to_ctype
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -21,9 +24,13 @@ if TYPE_CHECKING:
     from ._snippets import Arguments
 
 __all__ = [
-    "ReductionKernel", "get_dot_kernel", "get_minmax_kernel", "get_subset_dot_kernel",
-    "get_subset_minmax_kernel", "get_subset_sum_kernel", "get_sum_kernel",
+    "ReductionKernel", "get_all_kernel", "get_any_kernel", "get_dot_kernel", "get_minmax_kernel",
+    "get_minmax_neutral", "get_reduction_kernel_and_types", "get_reduction_module",
+    "get_subset_dot_kernel", "get_subset_minmax_kernel", "get_subset_sum_kernel",
+    "get_sum_kernel",
 ]  # fmt: skip
+
+_stage_in_context = context_dependent_memoize(get_reduction_kernel_and_types)
 
 
 class ReductionKernel(Snippet):
@@ -31,7 +38,16 @@ class ReductionKernel(Snippet):
 
     Without a map, the value is `in[i]`. A call takes the arguments, and `stream=`, `allocator=`,
     `out=`, `range=` and `slice=`. It returns a 0-d GPUArray.
+
+    A call is one launch. PyCUDA's two stages are compiled only for a subclass that launches
+    `stage1_func` and `stage2_func` itself, or for a call with `kernel_wrapper=`.
     """
+
+    block_size = 512
+    stage1_func = Derived(lambda self: self._stage(1).prepared_async_call)
+    stage2_func = Derived(lambda self: self._stage(2).prepared_async_call)
+    stage1_arg_types = Derived(lambda self: self._stage_types(1))
+    stage2_arg_types = Derived(lambda self: self._stage_types(2))
 
     def __init__(
         self,
@@ -50,8 +66,34 @@ class ReductionKernel(Snippet):
         parameters = parameter_text(arguments or f"const {type_name} *in")
         mapped = map_expr or "in[i]"
         preamble = with_headers(preamble, parameters, mapped, reduce_expr, type_name)
-        common = (parameters, mapped, name, preamble, "", "", compiler_flags(options), keep, True)
-        self._define(*common, self.dtype_out, type_name, c_constant(neutral), reduce_expr)
+        neutral, flags = c_constant(neutral), compiler_flags(options)
+        common = (parameters, mapped, name, preamble, "", "", flags, keep, True)
+        self._define(*common, self.dtype_out, type_name, neutral, reduce_expr)
+        self._stage_source = type_name, parameters, neutral, reduce_expr, mapped
+        self._stage_settings = name, keep, flags, preamble
+
+    def _stage(self, stage: int) -> Any:
+        type_name, parameters, neutral, reduce_expr, mapped = self._stage_source
+        texts = (neutral, reduce_expr, mapped if stage == 1 else None, parameters)
+        return _stage_in_context(stage, type_name, self.block_size, *texts, *self._stage_settings)[
+            0
+        ]
+
+    def _stage_types(self, stage: int) -> list[str]:
+        return _stages.argument_types(_stages.stage_arguments(stage, *self._stage_source[:2]))
+
+    def _run_in_stages(
+        self,
+        *arguments: Any,
+        kernel_wrapper: Any,
+        stream: Any = None,
+        allocator: Any = None,
+        out: Any = None,
+        **bounds: Any,
+    ) -> Any:
+        if any(bound is not None for bound in bounds.values()):
+            raise TypeError("kernel_wrapper= takes no range= or slice=; pass slices of the arrays")
+        return _stages.run_stages(self, arguments, kernel_wrapper, stream, allocator, out)
 
 
 def _over_arrays(
@@ -94,6 +136,36 @@ def get_subset_dot_kernel(
     return _over_arrays(dtype_out, "0", "a + b", dtype_subset, dtype_a, dtype_b)
 
 
+def _over_truths(dtype_out: Any, dtype_in: Any, neutral: str, reduce_expr: str) -> ReductionKernel:
+    is_true = f"x[i] != ({dtype_to_ctype(dtype_in)})0"
+    dtype_out = dtype_in if dtype_out is None else dtype_out
+    return ReductionKernel(dtype_out, neutral, reduce_expr, is_true, [VectorArg(dtype_in, "x")])
+
+
+@functools.cache
+def get_any_kernel(dtype_out: Any, dtype_in: Any) -> ReductionKernel:
+    """Return a kernel that tells whether any element of an array is other than 0."""
+    return _over_truths(dtype_out, dtype_in, "0", "a || b")
+
+
+@functools.cache
+def get_all_kernel(dtype_out: Any, dtype_in: Any) -> ReductionKernel:
+    """Return a kernel that tells whether every element of an array is other than 0."""
+    return _over_truths(dtype_out, dtype_in, "1", "a && b")
+
+
+def get_minmax_neutral(what: str, dtype: Any) -> str:
+    """Return, as C text, the value that changes no "min" or no "max"."""
+    if what not in ("min", "max"):
+        raise ValueError(f"what must be 'min' or 'max', not {what!r}")
+    if np.dtype(dtype).kind == "f":
+        return "INFINITY" if what == "min" else "-INFINITY"
+    limits = np.iinfo(dtype)
+    limit = limits.max if what == "min" else limits.min
+    # C++ has no plain literal for these two.
+    return {-(2**63): f"({limit + 1} - 1)", 2**64 - 1: f"{limit}u"}.get(limit, str(limit))
+
+
 def get_minmax_kernel(what: str, dtype: Any) -> ReductionKernel:
     """Return a kernel that finds the "min" or the "max" of an array."""
     return get_subset_minmax_kernel(what, dtype, None)
@@ -102,12 +174,6 @@ def get_minmax_kernel(what: str, dtype: Any) -> ReductionKernel:
 @functools.cache
 def get_subset_minmax_kernel(what: str, dtype: Any, dtype_subset: Any) -> ReductionKernel:
     """Return a kernel of (indices, array) that finds the "min" or "max" at the indices."""
-    if what not in ("min", "max"):
-        raise ValueError(f"what must be 'min' or 'max', not {what!r}")
-    if np.dtype(dtype).kind == "f":
-        neutral = "INFINITY" if what == "min" else "-INFINITY"
-    else:
-        limits = np.iinfo(dtype)
-        neutral = f"{(limits.max if what == 'min' else limits.min) % 2**64}ull"
+    neutral = get_minmax_neutral(what, dtype)
     wins = "a < b" if what == "min" else "a > b"
     return _over_arrays(dtype, neutral, f"{wins} || a != a ? a : b", dtype_subset, dtype)

@@ -142,20 +142,37 @@ static PyObject *run(snippet_object *self, array_call *call, PyObject *const *ar
     return result;
 }
 
+/* PyCUDA's `kernel_wrapper` wraps the two stages of its reductions, which the face launches. */
+static PyObject *run_in_stages(PyObject *self, PyObject *const *args, size_t nargsf,
+                               PyObject *kwnames) {
+    PyObject *method = PyObject_GetAttrString(self, "_run_in_stages");
+    PyObject *result = method ? PyObject_Vectorcall(method, args, nargsf, kwnames) : NULL;
+    Py_XDECREF(method);
+    return result;
+}
+
 static PyObject *call_snippet(PyObject *object, PyObject *const *args, size_t nargsf,
                               PyObject *kwnames) {
     static array_call_signature elementwise = {{"kernel", {"range", "slice", "stream"}}};
     static array_call_signature reduction = {
         {"kernel", {"range", "slice", "stream", "allocator", "out"}}};
+    static array_call_signature pycuda_reduction = {
+        {"kernel", {"range", "slice", "stream", "allocator", "out", "kernel_wrapper"}}};
     snippet_object *self = (snippet_object *)object;
     int count = (int)PyVectorcall_NARGS(nargsf);
     array_call call;
-    PyObject *given[5];
+    PyObject *given[6] = {0};
     if (!is_defined(self))
         return NULL;
-    if (array_call_parse(&call, self->descr ? &reduction : &elementwise, args + count, 0, kwnames,
-                         given) < 0)
+    array_call_signature *signature = &elementwise;
+    if (self->descr)
+        signature = self->pycuda ? &pycuda_reduction : &reduction;
+    if (array_call_parse(&call, signature, args + count, 0, kwnames, given) < 0)
         return array_call_abandon(&call);
+    if (!ext_absent(given[5])) {
+        array_call_abandon(&call);
+        return run_in_stages(object, args, nargsf, kwnames);
+    }
     cupola_snippet_argument few[24];
     if ((size_t)count <= EXT_COUNT(few))
         return run(self, &call, args, count, given, few);
