@@ -19,6 +19,10 @@ typedef struct cupola_hooks {
     void (*warn)(const char *message);
     /* Replaces realloc() for the library's host memory; the results are passed to free(). */
     void *(*reallocate)(void *memory, size_t bytes);
+    /* Takes, in place of `warn`, a warning about the arguments of a launch that is not yet queued.
+     * False makes the launch fail with CUPOLA_ERROR_TYPE. Never called under a lock of the library.
+     */
+    bool (*confirm)(const char *message);
 } cupola_hooks;
 
 CUPOLA_API cupola_status cupola_hooks_set(const cupola_hooks *hooks);

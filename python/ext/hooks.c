@@ -99,6 +99,14 @@ static void warn(const char *message) {
     PyGILState_Release(gil);
 }
 
+/* A warning that a filter turns into an exception stays set, and the failed call passes it on. */
+static bool confirm(const char *message) {
+    if (Py_IsInitialized() && PyGILState_Check() && !PyErr_Occurred())
+        return ext_warn(message) == 0;
+    warn(message);
+    return true;
+}
+
 int ext_hooks_register(PyObject *Py_UNUSED(module)) {
     watch.signal_number = PyLong_FromLong(SIGINT);
     if (!watch.signal_number || !ext_import(&watch.get_handler, "_signal", "getsignal") ||
@@ -108,6 +116,7 @@ int ext_hooks_register(PyObject *Py_UNUSED(module)) {
                                 .before_wait = before_wait,
                                 .after_wait = after_wait,
                                 .interrupted = interrupted,
-                                .warn = warn};
+                                .warn = warn,
+                                .confirm = confirm};
     return ext_check(cupola_hooks_set(&hooks));
 }

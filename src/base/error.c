@@ -3,6 +3,7 @@
 #include "base/hooks.h"
 #include "base/lock.h"
 #include "base/memory.h"
+#include "base/utf8.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -61,13 +62,19 @@ int cupola_error_driver_code(void) {
     return record.driver_code;
 }
 
+/* The message, or a name within it, may have been cut in the middle of a character. */
+static void keep_message(const char *message) {
+    memcpy(record.message, message, strlen(message) + 1);
+    cpl_utf8_repair(record.message);
+}
+
 void cpl_error_set(const char *format, ...) {
     char message[MESSAGE_CAPACITY];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    memcpy(record.message, message, strlen(message) + 1);
+    keep_message(message);
     record.driver_code = 0;
     cpl_error_set_log(NULL);
 }
@@ -80,7 +87,7 @@ void cpl_error_explain(const char *format, ...) {
     va_end(arguments);
     strncat(message, ": ", sizeof message - strlen(message) - 1);
     strncat(message, record.message, sizeof message - strlen(message) - 1);
-    memcpy(record.message, message, strlen(message) + 1);
+    keep_message(message);
 }
 
 void cpl_error_set_driver_code(int code) {
@@ -88,12 +95,15 @@ void cpl_error_set_driver_code(int code) {
 }
 
 void cpl_error_set_log(const char *log) {
-    char *old = thread_log();
-    pthread_setspecific(log_key, log ? strdup(log) : NULL);
+    char *old = thread_log(), *copy = log ? strdup(log) : NULL;
+    if (copy)
+        cpl_utf8_repair(copy);
+    pthread_setspecific(log_key, copy);
     free(old);
 }
 
 static void deliver_warning(void *message) {
+    cpl_utf8_repair(message);
     if (cpl_hooks.warn)
         cpl_hooks.warn(message);
     else
@@ -109,6 +119,14 @@ void cpl_warn(const char *format, ...) {
     va_end(arguments);
     if (length >= 0)
         cpl_call_unlocked(deliver_warning, message);
+}
+
+bool cpl_warn_and_confirm(char *message) {
+    cpl_utf8_repair(message);
+    if (cpl_hooks.confirm && cpl_is_unlocked())
+        return cpl_hooks.confirm(message);
+    cpl_warn("%s", message);
+    return true;
 }
 
 cupola_status cpl_options_read(void *options, size_t size, const void *given) {

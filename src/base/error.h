@@ -29,6 +29,8 @@ void cpl_error_explain(const char *format, ...) CPL_PRINTF(1) __attribute__((col
 
 /* Reports something that is no failure, once the thread holds no lock. */
 void cpl_warn(const char *format, ...) CPL_PRINTF(1);
+/* Warns of what the call is about to do. False if the host program wants the call to fail. */
+bool cpl_warn_and_confirm(char *message);
 
 /* Copies a caller's option struct, which may be NULL or from an older release, over zeros. */
 cupola_status cpl_options_read(void *options, size_t size, const void *given);

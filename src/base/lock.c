@@ -68,6 +68,10 @@ bool cpl_interrupted(void) {
     return cpl_hooks.interrupted && cpl_hooks.interrupted();
 }
 
+bool cpl_is_unlocked(void) {
+    return this_thread.depth == 0;
+}
+
 void cpl_call_unlocked(void (*function)(void *), void *argument) {
     thread_state *state = cpl_looked_up_once(&this_thread);
     if (state->depth == 0) {

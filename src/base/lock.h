@@ -22,6 +22,8 @@ void cpl_wait_end(void);
 /* Whether the host program wants long work to stop. */
 bool cpl_interrupted(void);
 
+/* Whether the thread is in no lock and no wait. */
+bool cpl_is_unlocked(void);
 /* Calls `function` now, or once the thread has left its last lock and wait. */
 void cpl_call_unlocked(void (*function)(void *), void *argument);
 

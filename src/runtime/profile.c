@@ -1,6 +1,7 @@
 /* Gathering spans. Work on a stream is timed by two events, which are read later in batches. */
 #include "base/memory.h"
 #include "base/table.h"
+#include "base/utf8.h"
 #include "runtime/deferred.h"
 #include "runtime/lifetime.h"
 #include "runtime/nvtx.h"
@@ -173,6 +174,7 @@ cpl_span *cpl_span_open(cpl_span_kind kind, const char *name, uint64_t bytes,
     span->generation = generation;
     span->entry.bytes = bytes;
     snprintf(span->name, sizeof span->name, "%s", name);
+    cpl_utf8_repair(span->name);
     if (!stream) {
         span->entry.lane = (uint32_t)syscall(SYS_gettid);
         span->entry.start = now();

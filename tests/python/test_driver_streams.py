@@ -1,3 +1,4 @@
+import json
 import types
 
 import numpy as np
@@ -108,6 +109,17 @@ def test_a_profile_lists_kernels_and_ranges(add, tmp_path):
     profile.write_trace(tmp_path / "trace.json")
     assert "add" in profile.table()
     assert "first step" in (tmp_path / "trace.json").read_text()
+
+
+@pytest.mark.parametrize("name", ["é" * 128, "a" + "€" * 100, "🙂" * 100])
+def test_a_long_range_is_cut_between_characters(name, tmp_path):
+    with cupola.profile() as profile, cupola.profile_range(name):
+        pass
+    profile.write_trace(tmp_path / "trace.json")
+    events = json.loads((tmp_path / "trace.json").read_bytes())["traceEvents"]
+    (shown,) = (event["name"] for event in events if event.get("cat") == "range")
+    assert shown == name.encode()[:255].decode(errors="ignore")
+    assert shown + " " in profile.table()
 
 
 def test_calls_for_outside_profilers():
