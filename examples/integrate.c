@@ -35,8 +35,7 @@ int main(void) {
     /* The arguments are checked against the kernel's signature, and converted to its types. */
     cupola_launch_options launch = {
         .size = sizeof launch, .grid = {SLICES / THREADS}, .block = {THREADS}};
-    cupola_argument arguments[] = {cupola_argument_buffer(cupola_array_buffer(areas)),
-                                   cupola_argument_int(SLICES),
+    cupola_argument arguments[] = {cupola_argument_array(areas), cupola_argument_int(SLICES),
                                    cupola_argument_float(1.0 / SLICES)};
     check(cupola_kernel_launch(kernel, &launch, arguments, 3));
 

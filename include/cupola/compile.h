@@ -86,10 +86,15 @@ typedef struct cupola_parameter {
     int64_t offset, bytes;
     cupola_parameter_class type_class;
     /* Of a scalar, or of what a pointer points to. CUPOLA_NO_DTYPE for pointers to void, plain
-     * char, vectors, structs and pointers, which suit an array of any type. */
+     * char, vectors, structs and pointers. */
     cupola_dtype dtype;
     /* A pointer to const. */
     bool read_only;
+    /* For a pointer to a vector: the cupola_dtype of its components. A pointer, a bfloat16 and a
+     * float8 count as a vector of one unsigned integer. Otherwise CUPOLA_NO_DTYPE. */
+    uint8_t component_dtype;
+    /* For a pointer to a vector or struct: its size, or 0 if that is unknown. */
+    int32_t pointee_bytes;
 } cupola_parameter;
 
 typedef struct cupola_signature {

@@ -6,6 +6,8 @@
 #include <cupola/compile.h>
 #include <cupola/texture.h>
 
+struct cupola_array;
+
 CUPOLA_API cupola_kernel *cupola_kernel_retain(cupola_kernel *kernel);
 CUPOLA_API void cupola_kernel_release(cupola_kernel *kernel);
 
@@ -28,8 +30,8 @@ CUPOLA_API cupola_status cupola_kernel_occupancy(cupola_kernel *kernel, int bloc
 
 typedef enum cupola_argument_class {
     /* Converts to the declared type if the value fits; never a float to an integer. An integer
-     * that is not weak passes as bits to an integer, pointer or half of its size, and any number
-     * that is not weak to a struct or unknown type of its size. */
+     * that is not weak passes as bits to an integer, pointer, half or bfloat16 of its size, and any
+     * number that is not weak to a struct or unknown type of its size. */
     CUPOLA_ARGUMENT_SCALAR,
     /* For a pointer, or any other parameter of eight bytes that is no float. */
     CUPOLA_ARGUMENT_POINTER,
@@ -41,7 +43,8 @@ typedef enum cupola_argument_class {
 typedef struct cupola_argument {
     cupola_argument_class type_class;
     /* The elements behind a pointer, or CUPOLA_NO_DTYPE. They must match the pointee in size, and
-     * in being integers or floats. Complex elements also suit a pointer to their real type. */
+     * in being integers or floats. Complex elements also suit a pointer to their real type.
+     * A mismatch with a vector, struct, pointer or bfloat16 only gives a warning. */
     cupola_dtype dtype;
     union {
         cupola_scalar scalar;
@@ -56,6 +59,10 @@ typedef struct cupola_argument {
 
 CUPOLA_API cupola_argument cupola_argument_int(int64_t value);
 CUPOLA_API cupola_argument cupola_argument_float(double value);
+/* The address of an array's first element, with its dtype, which the launch checks. Strides are the
+ * kernel's concern. */
+CUPOLA_API cupola_argument cupola_argument_array(const struct cupola_array *array);
+/* The start of a buffer, whatever it holds. For an array, use the function above. */
 CUPOLA_API cupola_argument cupola_argument_buffer(cupola_buffer *buffer);
 /* `data` is read during the launch call. */
 CUPOLA_API cupola_argument cupola_argument_bytes(const void *data, size_t size);

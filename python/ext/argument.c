@@ -2,6 +2,7 @@
 
 #include "allocation.h"
 #include "array/array.h"
+#include "host_bytes.h"
 #include "numbers.h"
 #include "pointer.h"
 #include "texture.h"
@@ -41,6 +42,29 @@ static void set_pointer(cupola_argument *argument, cupola_pointer pointer, cupol
     argument->value.pointer = pointer;
 }
 
+/* Records are held only against vectors and structs: a kernel may read their members as numbers. */
+cupola_dtype ext_call_elements(const ext_call *call, int index, PyArrayObject *array) {
+    PyArray_Descr *descr = PyArray_DESCR(array);
+    if (PyDataType_HASFIELDS(descr) && !parameter_at(call, index)->dtype)
+        return cupola_dtype_opaque(PyArray_ITEMSIZE(array));
+    return ext_unswapped_dtype(descr);
+}
+
+/* Pinned or managed memory, which the kernel uses in place. */
+static int check_host_elements(const ext_call *call, int index, PyArrayObject *array,
+                               cupola_argument *argument) {
+    if (!ext_is_swapped(PyArray_DESCR(array))) {
+        argument->dtype = ext_call_elements(call, index, array);
+        return 0;
+    }
+    char message[400];
+    snprintf(message, sizeof message,
+             "argument %d of kernel '%.200s': the array's byte order is not the device's; allocate "
+             "it with dtype.newbyteorder('='), or pass a view of its bytes",
+             index + 1, call->name);
+    return ext_warn(message);
+}
+
 static int take_memory(const ext_call *call, int index, PyObject *object, const ext_memory *memory,
                        cupola_argument *argument) {
     if (memory->has_gaps && !call->pycuda)
@@ -48,7 +72,9 @@ static int take_memory(const ext_call *call, int index, PyObject *object, const 
                       "is not contiguous. Pass a copy of it, or cupola.pointer(array) if the "
                       "kernel follows the strides itself");
     set_pointer(argument, memory->pointer, memory->dtype);
-    return 0;
+    return !memory->dtype && PyArray_Check(object)
+               ? check_host_elements(call, index, (PyArrayObject *)object, argument)
+               : 0;
 }
 
 static int take_address(PyObject *object, cupola_argument *argument) {
@@ -64,6 +90,12 @@ static bool is_boxed_address(PyArrayObject *array) {
 
 /* Structs and vectors: the bytes of a NumPy record, an array, or any other buffer. */
 static int take_bytes(ext_call *call, int index, PyObject *object, cupola_argument *argument) {
+    if (PyArray_IsScalar(object, Void) &&
+        ext_is_swapped((PyArray_Descr *)((PyVoidScalarObject *)object)->descr)) {
+        object = PyArray_FromScalar(object, NULL);
+        if (ext_call_keep(call, object) < 0)
+            return -1;
+    }
     if (!PyArray_Check(object)) {
         PyObject *bytes = PyBytes_FromObject(object);
         if (ext_call_keep(call, bytes) < 0)
@@ -80,8 +112,8 @@ static int take_bytes(ext_call *call, int index, PyObject *object, cupola_argume
                                    : "lies in host memory. Copy it with cupola.asarray()");
     if (PyDataType_REFCHK(PyArray_DESCR(array)))
         return refuse(call, index, CUPOLA_ERROR_TYPE, object, "holds Python objects");
-    if (!PyArray_ISONESEGMENT(array)) {
-        array = (PyArrayObject *)PyArray_NewCopy(array, NPY_CORDER);
+    if (!PyArray_ISONESEGMENT(array) || ext_is_swapped(PyArray_DESCR(array))) {
+        array = ext_native_array(array, 0);
         if (ext_call_keep(call, (PyObject *)array) < 0)
             return -1;
     }
@@ -95,6 +127,11 @@ static int take_single_element(PyArrayObject *array, cupola_argument *argument) 
     int found = element ? ext_to_scalar(element, &argument->value.scalar) : -1;
     Py_XDECREF(element);
     return found;
+}
+
+static bool is_number(const cupola_parameter *parameter) {
+    return parameter->type_class == CUPOLA_PARAMETER_SCALAR ||
+           strcmp(parameter->type, "__nv_bfloat16") == 0;
 }
 
 static int take_index(PyObject *object, cupola_argument *argument) {
@@ -122,7 +159,7 @@ static int take_other(ext_call *call, int index, PyObject *object, cupola_argume
     if (found)
         return found < 0 ? -1 : take_memory(call, index, object, &memory, argument);
     if (PyArray_Check(object) && PyArray_SIZE((PyArrayObject *)object) == 1 &&
-        (wanted == CUPOLA_PARAMETER_SCALAR || PyArray_NDIM((PyArrayObject *)object) == 0)) {
+        (is_number(parameter_at(call, index)) || PyArray_NDIM((PyArrayObject *)object) == 0)) {
         found = take_single_element((PyArrayObject *)object, argument);
         if (found)
             return found < 0 ? -1 : 0;

@@ -34,6 +34,9 @@ typedef struct ext_call {
  * pointer. The result borrows from `object` and from the call. */
 int ext_call_argument(ext_call *call, int index, PyObject *object, cupola_argument *argument);
 
+/* The dtype to check argument number `index` by, when it points to the elements of `array`. */
+cupola_dtype ext_call_elements(const ext_call *call, int index, PyArrayObject *array);
+
 /* Keeps `object` until the call is finished, taking over the reference. NULL gives -1. */
 int ext_call_keep(ext_call *call, PyObject *object);
 

@@ -174,7 +174,7 @@ static PyObject *prepare(ext_kernel *self, PyObject *args) {
     for (Py_ssize_t i = 0; i < PyList_GET_SIZE(types); i++) {
         PyObject *type = PyList_GET_ITEM(types, i);
         cupola_dtype dtype =
-            PyArray_DescrCheck(type) ? ext_numeric_dtype((PyArray_Descr *)type) : 0;
+            PyArray_DescrCheck(type) ? ext_unswapped_dtype((PyArray_Descr *)type) : 0;
         /* The launch converts to the declared type anyway. */
         const cupola_signature *signature = self->signature;
         bool declared = signature && signature->parameter_count == PyList_GET_SIZE(types) &&

@@ -110,7 +110,7 @@ static PyObject *transfer(PyObject *handler, PyObject *given_stream, bool downlo
         ext_uninitialized(handler);
     if (array && ext_to_stream(given_stream, &stream) == 0 &&
         ext_to_pointer(memory, "dev_alloc", &device) == 0 &&
-        ext_host_bytes_open(&host, array, download) == 0)
+        ext_host_bytes_open_native(&host, array, download) == 0)
         result = ext_host_bytes_close(&host, copy(device, &host, download, stream));
     Py_XDECREF(array);
     Py_DECREF(memory);
@@ -162,7 +162,7 @@ int ext_handler_begin(PyObject *handler, PyObject *stream, ext_call *call, int i
     /* The elements of the host array are what the kernel will see. */
     PyObject *array = ((handler_object *)handler)->array;
     if (argument->dtype == CUPOLA_NO_DTYPE && array && PyArray_Check(array))
-        argument->dtype = ext_numeric_dtype(PyArray_DESCR((PyArrayObject *)array));
+        argument->dtype = ext_call_elements(call, index, (PyArrayObject *)array);
     return 0;
 }
 

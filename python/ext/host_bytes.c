@@ -1,18 +1,42 @@
 #include "host_bytes.h"
 
 #include "array/array.h"
+#include "numbers.h"
 
-static int open_array(ext_host_bytes *bytes, PyArrayObject *array, bool writable) {
+/* Takes over `descr`, which may be NULL for the array's own. */
+static PyArrayObject *without_gaps(PyArrayObject *array, PyArray_Descr *descr, int flags) {
+    if (!descr && PyArray_ISONESEGMENT(array))
+        return (PyArrayObject *)Py_NewRef(array);
+    flags |= PyArray_ISFORTRAN(array) ? NPY_ARRAY_F_CONTIGUOUS : NPY_ARRAY_C_CONTIGUOUS;
+    return (PyArrayObject *)PyArray_FromArray(array, descr, flags);
+}
+
+PyArrayObject *ext_native_array(PyArrayObject *array, int flags) {
+    if (!ext_is_swapped(PyArray_DESCR(array)))
+        return without_gaps(array, NULL, flags);
+    PyArray_Descr *native = PyArray_DescrNewByteorder(PyArray_DESCR(array), NPY_NATIVE);
+    return native ? without_gaps(array, native, flags) : NULL;
+}
+
+static int warn_if_swapped(PyArrayObject *array) {
+    if (!ext_is_swapped(PyArray_DESCR(array)))
+        return 0;
+    return ext_warn("the host array's byte order is not the device's, and this copy moves bytes "
+                    "as they are; use a.astype(a.dtype.newbyteorder('=')) for the values, or "
+                    "a.view(numpy.uint8) if the bytes are meant");
+}
+
+static int open_array(ext_host_bytes *bytes, PyArrayObject *array, bool writable, bool native) {
     if (PyDataType_REFCHK(PyArray_DESCR(array))) {
         PyErr_SetString(PyExc_TypeError, "an array of Python objects cannot be copied as bytes");
         return -1;
     }
     if (writable && PyArray_FailUnlessWriteable(array, "the destination") < 0)
         return -1;
-    int needs = NPY_ARRAY_C_CONTIGUOUS | (writable ? NPY_ARRAY_WRITEBACKIFCOPY : 0);
-    bytes->array =
-        (PyArrayObject *)(PyArray_ISONESEGMENT(array) ? Py_NewRef(array)
-                                                      : PyArray_FromArray(array, NULL, needs));
+    if (!native && warn_if_swapped(array) < 0)
+        return -1;
+    int flags = writable ? NPY_ARRAY_WRITEBACKIFCOPY : 0;
+    bytes->array = native ? ext_native_array(array, flags) : without_gaps(array, NULL, flags);
     if (!bytes->array)
         return -1;
     bytes->data = PyArray_DATA(bytes->array);
@@ -20,11 +44,11 @@ static int open_array(ext_host_bytes *bytes, PyArrayObject *array, bool writable
     return 0;
 }
 
-int ext_host_bytes_open(ext_host_bytes *bytes, PyObject *object, bool writable) {
+static int open_object(ext_host_bytes *bytes, PyObject *object, bool writable, bool native) {
     bytes->array = NULL;
     bytes->view.obj = NULL;
     if (PyArray_Check(object))
-        return open_array(bytes, (PyArrayObject *)object, writable);
+        return open_array(bytes, (PyArrayObject *)object, writable, native);
     if (!PyObject_CheckBuffer(object) || ext_array_check(object)) {
         PyErr_Format(PyExc_TypeError,
                      "the host side of a copy must be a NumPy array or another buffer, not %s "
@@ -38,6 +62,14 @@ int ext_host_bytes_open(ext_host_bytes *bytes, PyObject *object, bool writable) 
     bytes->data = bytes->view.buf;
     bytes->size = (uint64_t)bytes->view.len;
     return 0;
+}
+
+int ext_host_bytes_open(ext_host_bytes *bytes, PyObject *object, bool writable) {
+    return open_object(bytes, object, writable, false);
+}
+
+int ext_host_bytes_open_native(ext_host_bytes *bytes, PyObject *object, bool writable) {
+    return open_object(bytes, object, writable, true);
 }
 
 void ext_host_bytes_discard(ext_host_bytes *bytes) {

@@ -11,8 +11,13 @@ typedef struct ext_host_bytes {
     Py_buffer view;       /* of anything else */
 } ext_host_bytes;
 
-/* A contiguous array is taken as it lies in memory, and one with gaps in C order. */
+/* A contiguous array is taken as it lies in memory, and one with gaps in C order. Swapped bytes
+ * stay so, with a warning, since a program may be moving them on purpose. */
 int ext_host_bytes_open(ext_host_bytes *bytes, PyObject *object, bool writable);
+/* The same for elements that a kernel will use: their bytes are in the device's order. */
+int ext_host_bytes_open_native(ext_host_bytes *bytes, PyObject *object, bool writable);
+/* A new reference to `array` or, if it has gaps or swapped bytes, to a copy that has neither. */
+PyArrayObject *ext_native_array(PyArrayObject *array, int flags);
 /* Passes on what was written to a stand-in, if `status` is success, and else raises for it. */
 PyObject *ext_host_bytes_close(ext_host_bytes *bytes, cupola_status status);
 /* Lets go without either. Takes zeroed memory too. */

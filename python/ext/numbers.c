@@ -85,10 +85,26 @@ _Static_assert(sizeof(long) == 8, "CUDA runs on 64-bit systems only");
 
 static PyArray_Descr *descr_of_dtype[CUPOLA_COMPLEX128 + 1];
 
+cupola_dtype ext_unswapped_dtype(const PyArray_Descr *descr) {
+    bool is_listed = descr->type_num >= 0 && descr->type_num <= NPY_HALF;
+    return is_listed ? dtype_of_number[descr->type_num] : CUPOLA_NO_DTYPE;
+}
+
 cupola_dtype ext_numeric_dtype(const PyArray_Descr *descr) {
-    if (descr->type_num < 0 || descr->type_num > NPY_HALF || !PyArray_ISNBO(descr->byteorder))
-        return CUPOLA_NO_DTYPE;
-    return dtype_of_number[descr->type_num];
+    return PyArray_ISNBO(descr->byteorder) ? ext_unswapped_dtype(descr) : CUPOLA_NO_DTYPE;
+}
+
+/* NumPy's own `isnative` overlooks fields that are arrays. */
+bool ext_is_swapped(PyArray_Descr *descr) { /* NOLINT(misc-no-recursion): as deep as the dtype */
+    if (PyDataType_HASSUBARRAY(descr))
+        return ext_is_swapped(PyDataType_SUBARRAY(descr)->base);
+    if (!PyDataType_HASFIELDS(descr))
+        return !PyArray_ISNBO(descr->byteorder);
+    PyObject *field;
+    for (Py_ssize_t at = 0; PyDict_Next(PyDataType_FIELDS(descr), &at, NULL, &field);)
+        if (ext_is_swapped((PyArray_Descr *)PyTuple_GET_ITEM(field, 0)))
+            return true;
+    return false;
 }
 
 int ext_dtype_from_descr(PyArray_Descr *descr, cupola_dtype *dtype) {

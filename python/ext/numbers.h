@@ -36,6 +36,10 @@ int ext_to_unsigned(PyObject *object, const char *what, unsigned *value);
 cupola_dtype ext_numeric_dtype(const PyArray_Descr *descr);
 /* The same, but structs and other plain bytes become opaque, and the rest is a TypeError. */
 int ext_dtype_from_descr(PyArray_Descr *descr, cupola_dtype *dtype);
+/* Whether `descr`, or any field within it, has the byte order that the device lacks. */
+bool ext_is_swapped(PyArray_Descr *descr);
+/* As ext_numeric_dtype, for either byte order. */
+cupola_dtype ext_unswapped_dtype(const PyArray_Descr *descr);
 /* Takes whatever numpy.dtype() does. `descr` may be NULL; otherwise it gets a new reference. */
 int ext_to_dtype(PyObject *object, cupola_dtype *dtype, PyArray_Descr **descr);
 /* NumPy's descriptor of a numeric dtype, borrowed; NULL, with no exception, for any other. */

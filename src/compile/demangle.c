@@ -1,5 +1,6 @@
 #include "compile/demangle.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* Substitutions can double a text at each step, so its length needs a bound too. */
@@ -8,7 +9,9 @@ enum { MAX_DEPTH = 48, MAX_TEXT_BYTES = 4096, MAX_SYMBOL_BYTES = 8192 };
 typedef struct type {
     const char *text;
     cupola_parameter_class type_class;
-    cupola_dtype dtype; /* its own, or that of what it points to */
+    cupola_dtype dtype;     /* its own, or that of what it points to */
+    cupola_dtype component; /* likewise, for a vector */
+    int32_t bytes;          /* likewise, for a vector or a struct that the probe measured */
     bool is_const, points_to_const, is_plain_char;
     bool is_pack;
     struct type *members; /* of a pack; a template's arguments; a function's parameters */
@@ -55,6 +58,21 @@ static const struct {
     {"DF16_", "_Float16", CUPOLA_FLOAT16},
 };
 
+/* CUDA's vectors are one of these names and a count. */
+static const struct {
+    const char *stem;
+    cupola_dtype component;
+} vectors[] = {
+    {"char", CUPOLA_INT8},           {"uchar", CUPOLA_UINT8},
+    {"short", CUPOLA_INT16},         {"ushort", CUPOLA_UINT16},
+    {"int", CUPOLA_INT32},           {"uint", CUPOLA_UINT32},
+    {"long", CUPOLA_INT64},          {"ulong", CUPOLA_UINT64},
+    {"longlong", CUPOLA_INT64},      {"ulonglong", CUPOLA_UINT64},
+    {"float", CUPOLA_FLOAT32},       {"double", CUPOLA_FLOAT64},
+    {"__half", CUPOLA_FLOAT16},      {"__nv_bfloat16", CUPOLA_UINT16},
+    {"__nv_fp8_e4m3", CUPOLA_UINT8}, {"__nv_fp8_e5m2", CUPOLA_UINT8},
+};
+
 static type parse_type(parser *p);
 
 static type fail(parser *p) {
@@ -87,9 +105,23 @@ static const char *join(parser *p, const char *first, const char *second, const 
     return cpl_arena_printf(p->arena, "%s%s%s", first, second, third);
 }
 
+/* From what follows the stem, as in float2 and double4_32a. 0 if the name is no vector's. */
+static int vector_length(const char *suffix) {
+    if (strcmp(suffix, "4_16a") == 0 || strcmp(suffix, "4_32a") == 0)
+        return 4;
+    return !*suffix ? 1 : *suffix >= '1' && *suffix <= '4' && !suffix[1] ? *suffix - '0' : 0;
+}
+
 static type named(const char *text) {
     if (strcmp(text, "__half") == 0)
         return (type){text, CUPOLA_PARAMETER_SCALAR, CUPOLA_FLOAT16};
+    for (size_t i = 0; i < CPL_COUNT(vectors); i++) {
+        size_t length = strlen(vectors[i].stem);
+        int count = strncmp(text, vectors[i].stem, length) == 0 ? vector_length(text + length) : 0;
+        if (count)
+            return (type){text, CUPOLA_PARAMETER_STRUCT, .component = vectors[i].component,
+                          .bytes = count * (int32_t)cupola_dtype_size(vectors[i].component)};
+    }
     return (type){text, CUPOLA_PARAMETER_STRUCT};
 }
 
@@ -153,6 +185,12 @@ static type parse_arguments(parser *p) {
 
 static type instantiate(parser *p, type template) {
     type arguments = parse_arguments(p);
+    /* The probe wraps a pointer to a struct, to give the struct's size. */
+    if (strcmp(template.text, "__cupola_sized") == 0 && arguments.member_count == 2) {
+        long bytes = strtol(arguments.members[1].text, NULL, 10);
+        arguments.members[0].bytes = bytes > 0 && bytes <= INT32_MAX ? (int32_t)bytes : 0;
+        return arguments.members[0];
+    }
     type instance = named(join(p, template.text, "<", join(p, arguments.text, ">", "")));
     instance.members = arguments.members;
     instance.member_count = arguments.member_count;
@@ -217,6 +255,8 @@ static type modify(parser *p, type base, const char *modifier) {
             .text = join(p, base.text, is_pointer ? "" : " ", modifier),
             .type_class = CUPOLA_PARAMETER_POINTER,
             .dtype = is_pointer || base.is_plain_char ? CUPOLA_NO_DTYPE : base.dtype,
+            .component = is_pointer ? CUPOLA_UINT64 : base.component,
+            .bytes = is_pointer ? (int32_t)sizeof(void *) : base.bytes,
             .points_to_const = base.is_const,
         };
     base.text = is_pointer ? join(p, base.text, modifier, "") : join(p, modifier, " ", base.text);
@@ -283,11 +323,14 @@ static void add_parameters(parser *p, cpl_demangled *result, type given) {
     if (given.is_pack || p->failed || strcmp(given.text, "void") == 0)
         return;
     cupola_parameter *added = CPL_ARENA_PUSH(p->arena, result->parameters, result->parameter_count);
+    bool is_pointer = given.type_class == CUPOLA_PARAMETER_POINTER;
     if (added)
         *added = (cupola_parameter){.type = given.text,
                                     .type_class = given.type_class,
                                     .dtype = given.dtype,
-                                    .read_only = given.points_to_const};
+                                    .read_only = given.points_to_const,
+                                    .component_dtype = is_pointer ? (uint8_t)given.component : 0,
+                                    .pointee_bytes = is_pointer ? given.bytes : 0};
     if (!added || result->parameter_count > MAX_TEXT_BYTES)
         fail(p);
 }

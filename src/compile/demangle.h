@@ -10,7 +10,7 @@
 typedef struct cpl_demangled {
     const char *name; /* the symbol itself where it is not mangled or not understood */
     bool has_parameters;
-    cupola_parameter *parameters; /* with `type`, `type_class`, `dtype` and `read_only` */
+    cupola_parameter *parameters; /* with all but `name`, `offset` and `bytes` */
     size_t parameter_count;
 } cpl_demangled;
 

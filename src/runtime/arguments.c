@@ -96,6 +96,26 @@ static cupola_status convert_scalar(const cupola_scalar *scalar, cupola_dtype dt
                     cupola_dtype_name(dtype));
 }
 
+/* Rounds once, to the nearest even: by way of a float, a number could be rounded twice. */
+static cupola_status convert_to_bfloat16(const cupola_scalar *scalar, void *place) {
+    enum { DIGITS = 8 };
+    double value;
+    CPL_TRY(convert_scalar(scalar, CUPOLA_FLOAT64, &value));
+    if (isfinite(value)) {
+        int exponent;
+        frexp(value, &exponent);
+        int last_digit = (exponent < FLT_MIN_EXP ? FLT_MIN_EXP : exponent) - DIGITS;
+        value = ldexp(nearbyint(ldexp(value, -last_digit)), last_digit);
+        if (fabs(value) > FLT_MAX)
+            return cpl_fail(CUPOLA_ERROR_OVERFLOW,
+                            "the number is too large for bfloat16; declare a wider type");
+    }
+    uint32_t bits;
+    memcpy(&bits, &(float){(float)value}, sizeof bits);
+    memcpy(place, &(uint16_t){(uint16_t)(bits >> 16)}, sizeof(uint16_t));
+    return CUPOLA_OK;
+}
+
 /* Most numbers given to kernels are an int or a float that plainly fits. */
 static inline bool pack_plain_scalar(const cupola_scalar *scalar, cupola_dtype dtype, void *place) {
     if (dtype == CUPOLA_INT32 && (scalar->dtype == CUPOLA_INT32 || scalar->dtype == CUPOLA_INT64) &&
@@ -119,6 +139,9 @@ static cupola_status pack_scalar(const cupola_scalar *scalar, const slot *target
         return CUPOLA_OK;
     if (!cpl_dtype_is_numeric(scalar->dtype))
         return cpl_fail(CUPOLA_ERROR_TYPE, "the scalar has no numeric dtype");
+    if (parameter->bytes == sizeof(uint16_t) && strcmp(parameter->type, "__nv_bfloat16") == 0 &&
+        (scalar->weak || (scalar->dtype != CUPOLA_INT16 && scalar->dtype != CUPOLA_UINT16)))
+        return convert_to_bfloat16(scalar, target->place);
     bool is_pointer = parameter->type_class == CUPOLA_PARAMETER_POINTER;
     cupola_dtype dtype = is_pointer ? CUPOLA_UINT64 : parameter->dtype;
     bool typed = is_pointer ||
@@ -146,21 +169,60 @@ static bool elements_suit(cupola_dtype given, cupola_dtype pointee) {
             (kind < CUPOLA_KIND_FLOAT && cupola_dtype_kind(pointee) < CUPOLA_KIND_FLOAT));
 }
 
-static cupola_status report_elements(cupola_dtype given, const slot *target, bool lenient) {
-    const char *found = cupola_dtype_name(given);
-    const char *wanted = cupola_dtype_name(target->parameter->dtype);
-    if (!lenient)
-        return cpl_fail(CUPOLA_ERROR_TYPE,
-                        "got an array of %s, but the kernel reads %s; convert it with astype, or "
-                        "reinterpret it with view",
-                        found, wanted);
+/* Bytes suit any vector or struct. Numbers may be its members, or its bits where several narrow
+ * components share a word, as the channels of a pixel do. */
+static bool elements_fill(cupola_dtype given, const cupola_parameter *parameter) {
+    cupola_dtype component = parameter->component_dtype;
+    if (given == component || given == CUPOLA_NO_DTYPE)
+        return true;
+    int64_t size = cupola_dtype_size(given), whole = parameter->pointee_bytes;
+    if (size <= 1)
+        return true;
+    if (!component)
+        return size == whole || (cpl_dtype_is_numeric(given) && whole % size == 0);
+    if (!cpl_dtype_is_numeric(given))
+        return whole % size == 0;
+    return elements_suit(given, component) ||
+           (size == whole && cpl_dtype_is_integer(given) && cpl_itemsize(component) < 4);
+}
+
+enum { ELEMENTS_BYTES = 48 };
+
+static const char *name_elements(cupola_dtype dtype, char text[ELEMENTS_BYTES]) {
+    if (cpl_dtype_is_numeric(dtype))
+        return cupola_dtype_name(dtype);
+    snprintf(text, ELEMENTS_BYTES, "%" PRId64 "-byte structs", cupola_dtype_size(dtype));
+    return text;
+}
+
+/* Warns once for each parameter, unless the host program makes the warning a failure. */
+__attribute__((cold)) static cupola_status report_elements(cupola_dtype given, const slot *target,
+                                                           bool lenient) {
+    const cupola_parameter *parameter = target->parameter;
     uint64_t bit = (uint64_t)1 << (target->index % 64);
-    char label[LABEL_BYTES];
-    if (!(atomic_fetch_or(&target->kernel->warned, bit) & bit))
-        cpl_warn("%s: got an array of %s, whose bytes the kernel will read as %s; convert it with "
-                 "astype, or reinterpret it with view",
-                 label_of(target, label), found, wanted);
-    return CUPOLA_OK;
+    if (lenient && atomic_fetch_or(&target->kernel->warned, bit) & bit)
+        return CUPOLA_OK;
+    char elements[ELEMENTS_BYTES], wanted[LABEL_BYTES];
+    const char *found = name_elements(given, elements);
+    if (parameter->dtype)
+        snprintf(wanted, sizeof wanted, "%s", cupola_dtype_name(parameter->dtype));
+    else
+        snprintf(wanted, sizeof wanted, "the %" PRId32 "-byte elements of a %s",
+                 parameter->pointee_bytes, parameter->type);
+    const char *cure = parameter->dtype || cpl_dtype_is_numeric(given)
+                           ? "convert it with astype, or reinterpret it with view"
+                           : "give its dtype the same members and padding, as align=True does";
+    if (lenient) {
+        char label[LABEL_BYTES], message[3 * LABEL_BYTES];
+        snprintf(message, sizeof message,
+                 "%s: got an array of %s, whose bytes the kernel will read as %s; %s",
+                 label_of(target, label), found, wanted, cure);
+        if (cpl_warn_and_confirm(message))
+            return CUPOLA_OK;
+        atomic_fetch_and(&target->kernel->warned, ~bit);
+    }
+    return cpl_fail(CUPOLA_ERROR_TYPE, "got an array of %s, but the kernel reads %s; %s", found,
+                    wanted, cure);
 }
 
 static bool takes_handle(const cupola_parameter *parameter) {
@@ -175,6 +237,10 @@ static cupola_status pack_pointer(const cupola_argument *argument, const slot *t
     if (parameter->type_class != CUPOLA_PARAMETER_POINTER) {
         if (!takes_handle(parameter))
             return cpl_fail(CUPOLA_ERROR_TYPE, "got a pointer to device memory; pass a value");
+    } else if (parameter->pointee_bytes && !parameter->dtype) {
+        /* Kernels often reinterpret memory through such a pointer, so this is never an error. */
+        if (!elements_fill(argument->dtype, parameter))
+            CPL_TRY(report_elements(argument->dtype, target, true));
     } else if (!elements_suit(argument->dtype, parameter->dtype)) {
         CPL_TRY(report_elements(argument->dtype, target, lenient));
     }

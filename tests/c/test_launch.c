@@ -90,6 +90,36 @@ static void test_elements_must_match_the_pointee(cupola_kernel *mix) {
     cupola_buffer_release(out);
 }
 
+static bool refuse_warning(const char *message) {
+    return !strstr(message, "float64") || !strstr(message, "float2");
+}
+
+static void test_an_array_keeps_its_offset_and_dtype(void) {
+    cupola_module *module = compile_module("__global__ void one(double *x) { *x = 1; }\n"
+                                           "__global__ void two(float2 *x) { x->y = 2; }\n");
+    cupola_kernel *one = kernel_of(module, "one"), *two = kernel_of(module, "two");
+    double values[2] = {0};
+    cupola_array *whole, *second, *integers;
+    CHECK_OK(cupola_array_from_host(CUPOLA_FLOAT64, 1, (int64_t[]){2}, values, NULL, NULL, &whole));
+    cupola_buffer *buffer = cupola_array_buffer(whole);
+    CHECK_OK(cupola_array_from_buffer(buffer, 8, CUPOLA_FLOAT64, 0, NULL, NULL, &second));
+    CHECK_OK(cupola_array_from_buffer(buffer, 0, CUPOLA_INT64, 0, NULL, NULL, &integers));
+    CHECK_OK(launch_threads(one, 1, NULL, ARGUMENTS(cupola_argument_array(second))));
+    CHECK_FAILS(launch_threads(one, 1, NULL, ARGUMENTS(cupola_argument_array(integers))),
+                CUPOLA_ERROR_TYPE, "int64");
+    CHECK_OK(cupola_hooks_set(&(cupola_hooks){sizeof(cupola_hooks), .confirm = refuse_warning}));
+    CHECK_FAILS(launch_threads(two, 1, NULL, ARGUMENTS(cupola_argument_array(whole))),
+                CUPOLA_ERROR_TYPE, "float2");
+    CHECK_OK(cupola_array_download(whole, values, NULL, NULL));
+    CHECK(values[0] == 0 && values[1] == 1);
+    cupola_array_release(integers);
+    cupola_array_release(second);
+    cupola_array_release(whole);
+    cupola_kernel_release(one);
+    cupola_kernel_release(two);
+    cupola_module_release(module);
+}
+
 static void test_limits_are_named(cupola_module *module) {
     cupola_kernel *kernel = kernel_of(module, "last_shared");
     cupola_buffer *out = filled_ints(1, 0);
@@ -200,6 +230,7 @@ int main(void) {
     cupola_kernel_release(mix);
     test_a_loaded_image_checks_sizes();
     test_linking();
+    test_an_array_keeps_its_offset_and_dtype();
     if (!cpl_sanitizer_is_in_process())
         test_checking_names_the_kernel_that_faults();
     return 0;

@@ -33,6 +33,11 @@ struct Pair {{ char tag; double value; }};
 __global__ void vector(float *out, float4 v) {{ out[0] = v.x; out[1] = v.w; }}
 __global__ void pair(double *out, Pair p, int n) {{ out[0] = p.tag; out[1] = p.value * n; }}
 __global__ void first(float *out, const float *in) {{ out[0] = in ? in[0] : -1; }}
+__global__ void step(float *out, const float *in, float *both) {{
+    out[threadIdx.x] = in[threadIdx.x] + threadIdx.x;
+    both[threadIdx.x] *= 2;
+}}
+__global__ void flip(Pair *p) {{ p->tag = -p->tag; p->value = -p->value; }}
 __global__ void many(int *out, {", ".join(f"int a{i}" for i in range(MANY))}) {{
     *out = a0 + a{MANY - 1};
 }}
@@ -184,6 +189,61 @@ def test_pycuda_warns_once_of_other_elements(wrap):
     (warning,) = caught
     assert "float64" in str(warning.message) and "float *in" in str(warning.message)
     assert warning.filename == __file__
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("layout", [np.asarray, np.asfortranarray, lambda x: x[::-1]])
+@pytest.mark.parametrize("asynchronous", [False, True])
+def test_handlers_convert_the_byte_order(old, layout, asynchronous):
+    def results(dtype):
+        arrays = [layout(np.arange(6).reshape(2, 3).astype(dtype)) for _ in range(3)]
+        stream = drv.Stream() if asynchronous else None
+        out, source, both = arrays
+        old("step")(drv.Out(out), drv.In(source), drv.InOut(both), block=(6, 1, 1), stream=stream)
+        cupola.synchronize()
+        return [array.tolist() for array in arrays]
+
+    assert results(">f4") == results("<f4")
+
+
+def test_handlers_convert_and_check_swapped_elements(old):
+    record = np.array([(7, 1.5)], PAIR.newbyteorder())
+    old("flip")(drv.InOut(record), **ONE)
+    assert record.tolist() == [(-7, -1.5)]
+    with pytest.warns(cupola.CupolaWarning, match="float64"):
+        run(SourceModule(SOURCE).get_function("first"), "float32", drv.In(np.zeros(1, ">f8")))
+
+
+def test_values_convert_the_byte_order(either):
+    for number in (np.array(1.5, ">f4"), np.array([1.5], ">f8")):
+        assert echo(either, "float32", number) == 1.5
+    nested = np.array(([1, 2, 3, 4],), [("parts", ">f4", 4)])
+    for vector in (np.array([1, 2, 3, 4], ">f4"), nested, nested[()]):
+        assert run(either("vector"), "float32", vector, count=2) == [1, 4]
+    record = np.array([(7, 1.5)], PAIR.newbyteorder())
+    for pair in (record, record[0]):
+        assert run(either("pair"), "float64", pair, 2, count=2) == [7, 3]
+
+
+def test_prepared_types_may_be_swapped(old):
+    out = gpuarray.zeros(2, np.float32)
+    old("vector").prepare(["P", *[np.dtype(">f4")] * 4]).prepared_call((1,), (1,), out, 1, 2, 3, 4)
+    assert out.get().tolist() == [1, 4]
+
+
+def test_swapped_memory_that_is_used_in_place_warns(either):
+    with pytest.warns(cupola.CupolaWarning, match="argument 2 of kernel 'first'.*byte order"):
+        run(either("first"), "float32", drv.pagelocked_zeros(1, ">f4"))
+
+
+@pytest.mark.parametrize("dtype", [">f4", [("parts", ">i2", 2)]])
+def test_raw_copies_keep_swapped_bytes_and_warn(dtype):
+    host = np.frombuffer(bytes(range(8)), dtype)
+    with pytest.warns(cupola.CupolaWarning, match="newbyteorder"):
+        memory = drv.to_device(host)
+    assert drv.from_device(memory, 8, np.uint8).tolist() == list(range(8))
+    with pytest.warns(cupola.CupolaWarning, match="newbyteorder"):
+        assert drv.from_device_like(memory, host).tobytes() == host.tobytes()
 
 
 def test_calls_leak_no_references(either):
