@@ -68,7 +68,4 @@ CUPOLA_API cupola_status cupola_snippet_run(cupola_snippet *snippet,
  * textures. An elementwise one takes the parameters and then `long n`, and runs on any grid. */
 CUPOLA_API cupola_status cupola_snippet_kernel(cupola_snippet *snippet, cupola_kernel **kernel);
 
-/* The address of an array's first element, and its dtype, as the argument of a launch. */
-CUPOLA_API cupola_argument cupola_argument_array(const cupola_array *array);
-
 #endif
