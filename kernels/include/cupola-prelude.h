@@ -20,13 +20,21 @@ typedef unsigned long ulong;
 typedef long ssize_t;
 typedef int8_t int_least8_t, int_fast8_t;
 typedef uint8_t uint_least8_t, uint_fast8_t;
-typedef int16_t int_least16_t, int_fast16_t;
-typedef uint16_t uint_least16_t, uint_fast16_t;
-typedef int32_t int_least32_t, int_fast32_t;
-typedef uint32_t uint_least32_t, uint_fast32_t;
+typedef int16_t int_least16_t;
+typedef uint16_t uint_least16_t;
+typedef int32_t int_least32_t;
+typedef uint32_t uint_least32_t;
 typedef int64_t int_least64_t, int_fast64_t;
 typedef uint64_t uint_least64_t, uint_fast64_t;
+// libcu++ makes these narrower under NVRTC, so they are declared only for source that names them.
+#ifdef __CUPOLA_FAST_INTEGERS
+typedef int64_t int_fast16_t, int_fast32_t;
+typedef uint64_t uint_fast16_t, uint_fast32_t;
 #endif
+#endif
+
+// Stands beside an attribute that NVRTC would give another meaning.
+#define __CUPOLA_NVCC_ONLY __attribute__((aligned(__cupola_layout_needs_nvcc)))
 
 #define M_E 2.71828182845904523536
 #define M_LOG2E 1.44269504088896340736
@@ -54,6 +62,11 @@ typedef uint64_t uint_least64_t, uint_fast64_t;
 #define HUGE_VALF INFINITY
 #define HUGE_VAL ((double)INFINITY)
 #define MAXFLOAT FLT_MAX
+#define FP_NAN 0
+#define FP_INFINITE 1
+#define FP_ZERO 2
+#define FP_SUBNORMAL 3
+#define FP_NORMAL 4
 
 #define FLT_RADIX 2
 #define FLT_MANT_DIG 24

@@ -3,56 +3,51 @@
 #if !defined(__CUPOLA_STD_H) && defined(__CUDACC_RTC__)
 #define __CUPOLA_STD_H
 
+#include <cupola-math.h>
 #include <cupola-prelude.h>
 
 extern "C++" {
 
-template <class T> struct __cupola_number {};
-#define __CUPOLA_NUMBER(T, is_integer)      \
-    template <> struct __cupola_number<T> { \
-        enum { integer = is_integer };      \
-    };
-__CUPOLA_NUMBER(bool, 1)
-__CUPOLA_NUMBER(char, 1)
-__CUPOLA_NUMBER(signed char, 1)
-__CUPOLA_NUMBER(unsigned char, 1)
-__CUPOLA_NUMBER(short, 1)
-__CUPOLA_NUMBER(unsigned short, 1)
-__CUPOLA_NUMBER(int, 1)
-__CUPOLA_NUMBER(unsigned, 1)
-__CUPOLA_NUMBER(long, 1)
-__CUPOLA_NUMBER(unsigned long, 1)
-__CUPOLA_NUMBER(long long, 1)
-__CUPOLA_NUMBER(unsigned long long, 1)
-__CUPOLA_NUMBER(float, 0)
-__CUPOLA_NUMBER(double, 0)
-#undef __CUPOLA_NUMBER
-
-template <int condition, class Result> struct __cupola_when {};
-template <class Result> struct __cupola_when<1, Result> {
-    typedef Result type;
-};
-
-// Where the arguments fit a float or double overload exactly, that one wins over these templates.
-#define __CUPOLA_UNARY(Result, name)                                                         \
-    template <class T>                                                                       \
-    __device__ typename __cupola_when<__cupola_number<T>::integer, Result>::type name(T x) { \
-        return name((double)x);                                                              \
-    }                                                                                        \
-    __CUPOLA_STD(name)
-#define __CUPOLA_BINARY(name)                                                                    \
-    template <class A, class B>                                                                  \
-    __device__                                                                                   \
-        typename __cupola_when<(__cupola_number<A>::integer + __cupola_number<B>::integer >= 0), \
-                               double>::type                                                     \
-        name(A a, B b) {                                                                         \
-        return name((double)a, (double)b);                                                       \
-    }                                                                                            \
-    __CUPOLA_STD(name)
 #define __CUPOLA_STD(name) \
     namespace std {        \
     using ::name;          \
     }
+#define __CUPOLA_UNARY(Result, name)                             \
+    template <__CUPOLA_INTEGER(T)> __device__ Result name(T x) { \
+        return name((double)x);                                  \
+    }                                                            \
+    __CUPOLA_STD(name)
+#define __CUPOLA_SCALING(name, Exponent)                                     \
+    template <__CUPOLA_INTEGER(T)> __device__ double name(T x, Exponent e) { \
+        return name((double)x, e);                                           \
+    }                                                                        \
+    __CUPOLA_STD(name)
+#define __CUPOLA_COMPARISON(name, test)                                                \
+    template <__CUPOLA_NUMBER(A), __CUPOLA_NUMBER(B)> __device__ bool name(A a, B b) { \
+        return test;                                                                   \
+    }                                                                                  \
+    __CUPOLA_STD(name)
+
+template <__CUPOLA_NUMBER(T)> __device__ int fpclassify(T x) {
+    double size = fabs((double)x), least = sizeof x == sizeof(float) ? FLT_MIN : DBL_MIN;
+    return x != x           ? FP_NAN
+           : size > DBL_MAX ? FP_INFINITE
+           : size >= least  ? FP_NORMAL
+           : size > 0       ? FP_SUBNORMAL
+                            : FP_ZERO;
+}
+template <__CUPOLA_NUMBER(T)> __device__ bool isnormal(T x) {
+    return fpclassify(x) == FP_NORMAL;
+}
+
+namespace std {
+template <class T> __device__ const T &min(const T &a, const T &b) {
+    return b < a ? b : a;
+}
+template <class T> __device__ const T &max(const T &a, const T &b) {
+    return a < b ? b : a;
+}
+} // namespace std
 
 // clang-format off
 __CUPOLA_UNARY(double, acos) __CUPOLA_UNARY(double, acosh) __CUPOLA_UNARY(double, asin)
@@ -67,13 +62,17 @@ __CUPOLA_UNARY(double, rint) __CUPOLA_UNARY(double, round) __CUPOLA_UNARY(double
 __CUPOLA_UNARY(double, sinh) __CUPOLA_UNARY(double, sqrt) __CUPOLA_UNARY(double, tan)
 __CUPOLA_UNARY(double, tanh) __CUPOLA_UNARY(double, tgamma) __CUPOLA_UNARY(double, trunc)
 __CUPOLA_UNARY(bool, isfinite) __CUPOLA_UNARY(bool, isinf) __CUPOLA_UNARY(bool, isnan)
-__CUPOLA_UNARY(bool, signbit)
-__CUPOLA_BINARY(atan2) __CUPOLA_BINARY(copysign) __CUPOLA_BINARY(fdim) __CUPOLA_BINARY(fmax)
-__CUPOLA_BINARY(fmin) __CUPOLA_BINARY(fmod) __CUPOLA_BINARY(hypot) __CUPOLA_BINARY(nextafter)
-__CUPOLA_BINARY(pow) __CUPOLA_BINARY(remainder)
-__CUPOLA_STD(abs) __CUPOLA_STD(labs) __CUPOLA_STD(llabs) __CUPOLA_STD(fma) __CUPOLA_STD(frexp)
-__CUPOLA_STD(ldexp) __CUPOLA_STD(modf) __CUPOLA_STD(scalbn) __CUPOLA_STD(ilogb) __CUPOLA_STD(lrint)
-__CUPOLA_STD(llrint) __CUPOLA_STD(lround) __CUPOLA_STD(llround) __CUPOLA_STD(remquo)
+__CUPOLA_UNARY(bool, signbit) __CUPOLA_UNARY(int, ilogb) __CUPOLA_UNARY(long, lrint)
+__CUPOLA_UNARY(long, lround) __CUPOLA_UNARY(long long, llrint) __CUPOLA_UNARY(long long, llround)
+__CUPOLA_SCALING(frexp, int *) __CUPOLA_SCALING(ldexp, int) __CUPOLA_SCALING(scalbn, int)
+__CUPOLA_SCALING(scalbln, long)
+__CUPOLA_COMPARISON(isgreater, a > b) __CUPOLA_COMPARISON(isgreaterequal, a >= b)
+__CUPOLA_COMPARISON(isless, a < b) __CUPOLA_COMPARISON(islessequal, a <= b)
+__CUPOLA_COMPARISON(islessgreater, a < b || a > b) __CUPOLA_COMPARISON(isunordered, a != a || b != b)
+__CUPOLA_STD(atan2) __CUPOLA_STD(copysign) __CUPOLA_STD(fdim) __CUPOLA_STD(fmax) __CUPOLA_STD(fmin)
+__CUPOLA_STD(fmod) __CUPOLA_STD(hypot) __CUPOLA_STD(nextafter) __CUPOLA_STD(pow)
+__CUPOLA_STD(remainder) __CUPOLA_STD(remquo) __CUPOLA_STD(fma) __CUPOLA_STD(modf) __CUPOLA_STD(abs)
+__CUPOLA_STD(labs) __CUPOLA_STD(llabs) __CUPOLA_STD(fpclassify) __CUPOLA_STD(isnormal)
 __CUPOLA_STD(sqrtf) __CUPOLA_STD(powf) __CUPOLA_STD(expf) __CUPOLA_STD(logf) __CUPOLA_STD(sinf)
 __CUPOLA_STD(cosf) __CUPOLA_STD(tanf) __CUPOLA_STD(fabsf) __CUPOLA_STD(floorf) __CUPOLA_STD(ceilf)
 __CUPOLA_STD(printf) __CUPOLA_STD(malloc) __CUPOLA_STD(free) __CUPOLA_STD(memcpy)
@@ -83,19 +82,11 @@ __CUPOLA_STD(int8_t) __CUPOLA_STD(uint8_t) __CUPOLA_STD(int16_t) __CUPOLA_STD(ui
 __CUPOLA_STD(int32_t) __CUPOLA_STD(uint32_t) __CUPOLA_STD(int64_t) __CUPOLA_STD(uint64_t)
 __CUPOLA_STD(intptr_t) __CUPOLA_STD(uintptr_t) __CUPOLA_STD(intmax_t) __CUPOLA_STD(uintmax_t)
 #endif
-// clang-format on
 #undef __CUPOLA_UNARY
-#undef __CUPOLA_BINARY
+#undef __CUPOLA_SCALING
+#undef __CUPOLA_COMPARISON
 #undef __CUPOLA_STD
-
-                                                                                    namespace std {
-    template <class T> __device__ const T &min(const T &a, const T &b) {
-        return b < a ? b : a;
-    }
-    template <class T> __device__ const T &max(const T &a, const T &b) {
-        return a < b ? b : a;
-    }
-} // namespace std
 }
+// clang-format on
 
 #endif

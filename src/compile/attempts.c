@@ -9,6 +9,9 @@
 /* Beyond this many, guesses cost more than asking afterwards. */
 enum { MAX_GUESSES = 1024 };
 
+/* What NVRTC says of __CUPOLA_NVCC_ONLY. */
+#define NVCC_LAYOUT "__cupola_layout_needs_nvcc"
+
 static void add_probe(const cpl_job *job, cpl_declared_kernel **probes, size_t *count,
                       cpl_declared_kernel kernel) {
     for (size_t i = 0; i < *count; i++)
@@ -24,7 +27,8 @@ cpl_attempt cpl_first_attempt(const cpl_job *job) {
     cpl_attempt attempt = {.lean = true,
                            .extern_c = job->recipe.options.extern_c,
                            .integer_types = true,
-                           .complex_operators = true};
+                           .complex_operators = true,
+                           .like_nvcc = true};
     cpl_declared_kernel *probes = NULL;
     for (size_t i = 0; i < job->outline.kernel_count && i < MAX_GUESSES; i++)
         if (!job->recipe.builtin && job->format != CUPOLA_FORMAT_FATBIN &&
@@ -102,14 +106,15 @@ static cupola_status probe_missed_kernels(const cpl_job *job, cpl_attempt attemp
 
 /* Whether NVRTC's complaint is about NVRTC, more than about the source. */
 static bool asks_for_nvcc(const char *log) {
-    return strstr(log, "JIT mode") || strstr(log, "cannot open source file") ||
-           strstr(log, "could not open source file");
+    return strstr(log, NVCC_LAYOUT) || strstr(log, "JIT mode") ||
+           strstr(log, "cannot open source file") || strstr(log, "could not open source file");
 }
 
 /* The two share a parser, so a slip in syntax or in an instance's name need not wait for nvcc. */
 static bool nvcc_may_differ(const cpl_job *job, const char *log) {
     const char *first = strstr(log, "error: ");
-    return job->nvcc && !(first && first == strstr(log, "error: expected a \"")) &&
+    bool may_be_gcc = job->outline.uses & CPL_USES_HOST_MACROS;
+    return (may_be_gcc || !first || first != strstr(log, "error: expected a \"")) &&
            !(job->recipe.is_instantiation && strstr(log, "__nv_name_map"));
 }
 
@@ -124,6 +129,24 @@ static bool lacks_cuda_header(const char *log) {
     return false;
 }
 
+/* CUDA 12's wheel of that name has no nvcc in it. */
+static const char *how_to_get_nvcc(const cpl_job *job) {
+    return job->toolkit->major > 12
+               ? "Install g++, and nvcc with `pip install nvidia-cuda-nvcc` or a CUDA toolkit"
+               : "Install g++ and a CUDA 12 toolkit, and put its nvcc on PATH";
+}
+
+static const char *advise_nvcc(const cpl_job *job, const char *log) {
+    const char *reason = "If nvcc accepts this source, it would help to have nvcc";
+    if (strstr(log, NVCC_LAYOUT) || strstr(log, "error: unknown attribute"))
+        reason = "NVRTC would lay this type out otherwise than nvcc does. It follows an __align__ "
+                 "or __attribute__ directly after `struct`; other forms need nvcc";
+    else if (asks_for_nvcc(log))
+        reason = "Host code, most of Thrust and most of the C++ library need nvcc";
+    return cpl_arena_printf(job->arena, "\n%s, which was not found. %s.", reason,
+                            how_to_get_nvcc(job));
+}
+
 static cupola_status refuse(const cpl_job *job, const char *log) {
     const char *advice = "";
     if (strstr(log, "device-side kernel launch") && !job->flags.relocatable)
@@ -136,8 +159,8 @@ static cupola_status refuse(const cpl_job *job, const char *log) {
         advice = cpl_arena_printf(job->arena,
                                   "\nCUDA's headers come with `pip install \"cupola[cu%d]\"`.",
                                   job->toolkit->major);
-    else if (asks_for_nvcc(log) && !job->nvcc)
-        advice = "\nHost code, Thrust and most of the C++ library need nvcc, which was not found.";
+    else if (!job->nvcc && !job->recipe.builtin && nvcc_may_differ(job, log))
+        advice = advise_nvcc(job, log);
     const char *error = strstr(log, "error");
     while (error && error > log && error[-1] != '\n')
         error--;
@@ -148,27 +171,103 @@ static cupola_status refuse(const cpl_job *job, const char *log) {
     return CUPOLA_ERROR_COMPILE;
 }
 
-cupola_status cpl_run_attempts(const cpl_job *job, cpl_compiled *compiled) {
-    if (job->format == CUPOLA_FORMAT_FATBIN && !job->nvcc)
-        return cpl_fail(CUPOLA_ERROR_MISSING_LIBRARY,
-                        "a fatbin needs nvcc, which was not found; ask for a cubin or PTX");
-    cpl_attempt attempt = cpl_first_attempt(job);
-    attempt.for_nvcc =
-        job->nvcc && (job->format == CUPOLA_FORMAT_FATBIN || (job->outline.uses & CPL_USES_THRUST));
-    cupola_status status = try_until_settled(job, &attempt, compiled);
-
-    const char *log = compiled->log;
-    if (status == CUPOLA_ERROR_COMPILE && !attempt.for_nvcc && nvcc_may_differ(job, log)) {
-        attempt.for_nvcc = true;
-        status = try_until_settled(job, &attempt, compiled);
-        /* An nvcc that cannot even start, for lack of a host compiler say, explains nothing. */
-        if (status != CUPOLA_OK && status != CUPOLA_ERROR_OUT_OF_MEMORY)
-            status = CUPOLA_ERROR_COMPILE;
-        if (asks_for_nvcc(log) && (!compiled->log || strstr(compiled->log, "error")))
-            log = compiled->log;
+/* Takes over `attempt` and `compiled` if nvcc succeeds. Otherwise gives its complaint, or NULL for
+ * an nvcc that cannot even start, for lack of a host compiler say, which explains nothing. */
+static cupola_status try_nvcc(const cpl_job *job, cpl_attempt *attempt, cpl_compiled *compiled,
+                              const char **complaint) {
+    cpl_attempt own = *attempt;
+    cpl_compiled result = {0};
+    own.for_nvcc = true;
+    cupola_status status = try_until_settled(job, &own, &result);
+    if (status == CUPOLA_OK) {
+        *attempt = own;
+        *compiled = result;
+    } else if (status != CUPOLA_ERROR_OUT_OF_MEMORY) {
+        *complaint = result.log
+                         ? result.log
+                         : cpl_arena_printf(job->arena, "error: %s\n", cupola_error_message());
+        *complaint = strstr(*complaint, "error") ? *complaint : NULL;
+        status = CUPOLA_ERROR_COMPILE;
     }
-    if (status == CUPOLA_ERROR_COMPILE && log)
-        return refuse(job, log);
+    return status;
+}
+
+static void warn_of_difference(const cpl_job *job, cpl_compiled *compiled, const char *difference) {
+    compiled->log =
+        cpl_arena_printf(job->arena, "%s%s: warning: %s.%s%s\n", compiled->log, job->file_name,
+                         difference, job->nvcc ? "" : " nvcc would be used if it were found. ",
+                         job->nvcc ? "" : how_to_get_nvcc(job));
+}
+
+/* nvcc ignores an attribute that asks for less than a type's own alignment, and NVRTC obeys it. */
+static bool lowers_alignment(const cpl_job *job, cpl_attempt attempt) {
+    cpl_compiled answer = {0};
+    attempt.syntax_only = attempt.strict_alignment = true;
+    attempt.probed_count = 0;
+    return (job->outline.uses & CPL_USES_SMALL_ALIGNMENT) &&
+           cpl_nvrtc_compile(job, &attempt, &answer) == CUPOLA_ERROR_COMPILE && answer.log &&
+           strstr(answer.log, "less than the default alignment");
+}
+
+/* Source that does not compile with nvcc's macros and functions may still suit NVRTC's own. */
+static cupola_status try_unlike_nvcc(const cpl_job *job, cpl_attempt *attempt,
+                                     cpl_compiled *compiled) {
+    unsigned uses = job->outline.uses;
+    if (!(uses & (CPL_USES_HOST_MACROS | CPL_USES_MIXED_MATH)))
+        return CUPOLA_ERROR_COMPILE;
+    *attempt = cpl_first_attempt(job);
+    attempt->like_nvcc = false;
+    CPL_TRY(try_until_settled(job, attempt, compiled));
+    warn_of_difference(job, compiled,
+                       "this compiles only without nvcc's predefined macros, such as __GNUC__ and "
+                       "__linux__, or without its overloads of pow and other maths functions");
+    return CUPOLA_OK;
+}
+
+/* On CUPOLA_ERROR_COMPILE, the log is that of the compiler with more to say. */
+static cupola_status compile_somehow(const cpl_job *job, cpl_attempt *attempt,
+                                     cpl_compiled *compiled) {
+    const char *complaint = NULL;
+    /* GCC leaves some members of a packed struct aligned, by rules that NVRTC does not have. */
+    bool nvcc_first = job->nvcc && (job->outline.uses &
+                                    (CPL_USES_PACKING | CPL_USES_THRUST | CPL_USES_PUSH_MACRO));
+    cupola_status status =
+        nvcc_first ? try_nvcc(job, attempt, compiled, &complaint) : CUPOLA_ERROR_COMPILE;
+    if (status != CUPOLA_ERROR_COMPILE)
+        return status;
+    bool nvcc_is_left = job->nvcc && !nvcc_first;
+
+    status = try_until_settled(job, attempt, compiled);
+    if (status == CUPOLA_OK && lowers_alignment(job, *attempt)) {
+        status = nvcc_is_left ? try_nvcc(job, attempt, compiled, &complaint) : CUPOLA_ERROR_COMPILE;
+        if (status != CUPOLA_ERROR_COMPILE)
+            return status;
+        warn_of_difference(job, compiled,
+                           "an attribute lowers the alignment of a type, where nvcc would ignore "
+                           "it; remove it, or raise it to the type's own");
+        return CUPOLA_OK;
+    }
+    if (status == CUPOLA_ERROR_COMPILE && nvcc_is_left && nvcc_may_differ(job, compiled->log))
+        status = try_nvcc(job, attempt, compiled, &complaint);
+    if (status == CUPOLA_ERROR_COMPILE)
+        status = try_unlike_nvcc(job, attempt, compiled);
+    if (status == CUPOLA_ERROR_COMPILE && complaint && (nvcc_first || asks_for_nvcc(compiled->log)))
+        compiled->log = complaint;
+    return status;
+}
+
+cupola_status cpl_run_attempts(const cpl_job *job, cpl_compiled *compiled) {
+    cpl_attempt attempt = cpl_first_attempt(job);
+    attempt.for_nvcc = job->format == CUPOLA_FORMAT_FATBIN;
+    if (attempt.for_nvcc && !job->nvcc)
+        return cpl_fail(CUPOLA_ERROR_MISSING_LIBRARY,
+                        "a fatbin needs nvcc, which was not found. %s, or ask for a cubin or PTX",
+                        how_to_get_nvcc(job));
+    cupola_status status = attempt.for_nvcc || job->recipe.builtin
+                               ? try_until_settled(job, &attempt, compiled)
+                               : compile_somehow(job, &attempt, compiled);
+    if (status == CUPOLA_ERROR_COMPILE && compiled->log)
+        return refuse(job, compiled->log);
     CPL_TRY(status);
     return job->recipe.builtin ? CUPOLA_OK : probe_missed_kernels(job, attempt, compiled);
 }

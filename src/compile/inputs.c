@@ -3,6 +3,7 @@
 
 #include "base/embedded.h"
 #include "base/file.h"
+#include "compile/attributes.h"
 #include "compile/lexer.h"
 
 #include <limits.h>
@@ -32,7 +33,7 @@ typedef struct gatherer {
     cpl_sha256 hash;
     cpl_strings seen, search_dirs;
     cpl_strings spellings; /* pairs: the name in an include, and the real path of the user's file */
-    cpl_strings marked;    /* pairs: the real path of a file with a byte-order mark, and its text */
+    cpl_strings toolkit_headers; /* pairs: the name in an include, and the path */
     bool reaches_curand, may_reach_libcudacxx;
 } gatherer;
 
@@ -77,15 +78,23 @@ static const char *public_name(const cpl_embedded_file *file) {
     return starts_with(file->name, "include/") ? strchr(file->name, '/') + 1 : file->name;
 }
 
-static bool add_embedded(gatherer *g, const char *name, int depth) {
+/* The row that ends the table, if there is no such file. */
+static const cpl_embedded_file *find_embedded(const char *name) {
     const cpl_embedded_file *file = cpl_embedded_files;
     while (file->name && strcmp(public_name(file), name) != 0)
         file++;
+    return file;
+}
+
+static bool add_embedded(gatherer *g, const char *name, int depth) {
+    const cpl_embedded_file *file = find_embedded(name);
     if (!file->name || !first_visit(g, name))
         return file->name != NULL;
     add_header(g, name, file->text, file->digest);
     cpl_outline outline = cpl_outline_read(g->job->arena, file->text, file->size);
-    /* The prelude's parts mention all that they offer, which says nothing about the source. */
+    /* The prelude's parts mention all that they offer, which says nothing about the source. Our
+     * kernels suit NVRTC as it is. */
+    outline.uses &= ~(unsigned)CPL_USES_UNLIKE_NVCC;
     if (public_name(file) == file->name)
         merge(g, &outline);
     follow_includes(g, &outline, NULL, depth + 1);
@@ -95,11 +104,13 @@ static bool add_embedded(gatherer *g, const char *name, int depth) {
 /* Headers beside CUDA's are many and large, so a stamp stands for them. */
 static bool add_toolkit_header(gatherer *g, const char *name) {
     cpl_job *job = g->job;
-    const char *stamp = "";
+    const char *stamp = "", *path = NULL;
     for (size_t i = 0; !*stamp && i < job->toolkit->include_dirs.count; i++) {
-        const char *folder = job->toolkit->include_dirs.items[i];
-        stamp = cpl_file_stamp(job->arena, cpl_arena_printf(job->arena, "%s/%s", folder, name));
+        path = cpl_arena_printf(job->arena, "%s/%s", job->toolkit->include_dirs.items[i], name);
+        stamp = cpl_file_stamp(job->arena, path);
     }
+    if (*stamp && !cpl_strings_contain(&g->toolkit_headers, name))
+        cpl_strings_extend(job->arena, &g->toolkit_headers, (const char *[]){name, path, NULL});
     cpl_sha256_add_string(&g->hash, name);
     cpl_sha256_add_string(&g->hash, stamp);
     if (*stamp)
@@ -164,11 +175,9 @@ static bool add_user_file(gatherer *g, const char *folder, const char *name, int
     }
     cpl_sha256_add(&g->hash, text, size + 1);
     size_t mark = starts_with(text, "\xEF\xBB\xBF") ? 3 : 0;
-    if (mark)
-        cpl_strings_extend(job->arena, &g->marked, (const char *[]){identity, text + mark, NULL});
     cpl_source_file *added = CPL_ARENA_PUSH(job->arena, job->user_files, job->user_file_count);
     if (added)
-        *added = (cpl_source_file){path, text + mark};
+        *added = (cpl_source_file){path, text + mark, .real_path = identity, .has_mark = mark > 0};
     cpl_outline outline = cpl_outline_read(job->arena, text + mark, size - mark);
     merge(g, &outline);
     follow_includes(g, &outline, parent, depth + 1);
@@ -214,17 +223,122 @@ static bool always_means(const cpl_strings *spellings, const char *name, const c
     return true;
 }
 
-/* NVRTC refuses a byte-order mark, so it is handed such a file's text, under each name that means
- * no other file. It then needs telling where that file's own includes are. */
-static void replace_marked_file(gatherer *g, const char *path, const char *text) {
+/* Hands NVRTC `text` in place of a file, under each name that means no other file, and returns
+ * whether that is every name. NVRTC then needs telling where that file's own includes are. */
+static bool replace_file(gatherer *g, const char *path, const char *text) {
     cpl_job *job = g->job;
+    bool everywhere = true;
     for (size_t i = 0; i + 1 < g->spellings.count; i += 2) {
         const char *name = g->spellings.items[i];
-        if (always_means(&g->spellings, name, path) &&
-            first_visit(g, cpl_arena_printf(job->arena, "marked\n%s", name)))
+        if (strcmp(g->spellings.items[i + 1], path) != 0)
+            continue;
+        if (!always_means(&g->spellings, name, path))
+            everywhere = false;
+        else if (first_visit(g, cpl_arena_printf(job->arena, "replaced\n%s", name)))
             add_header(g, name, text, NULL);
     }
-    cpl_strings_add(job->arena, &job->marked_dirs, cpl_path_parent(job->arena, path));
+    cpl_strings_add(job->arena, &job->edited_dirs, cpl_path_parent(job->arena, path));
+    return everywhere;
+}
+
+/* The macros of the flags, as source. */
+static const char *flag_definitions(const cpl_job *job) {
+    static const char flag[] = "--define-macro=";
+    cpl_text text = {0};
+    for (size_t i = 0; i < job->flags.nvrtc.count; i++) {
+        const char *name = job->flags.nvrtc.items[i];
+        if (!starts_with(name, flag))
+            continue;
+        name += strlen(flag);
+        int length = (int)strcspn(name, "=");
+        cpl_text_printf(&text, "#define %.*s %s\n", length, name,
+                        name + length + (name[length] != '\0'));
+    }
+    return cpl_arena_take(job->arena, &text);
+}
+
+/* Whether the text names a macro that `header` defines. */
+static bool names_macro_of(const cpl_embedded_file *header, cpl_source_lexer lexer) {
+    char wanted[48] = "#define ";
+    const size_t start = strlen(wanted);
+    for (cpl_lexeme lexeme; (lexeme = cpl_lexeme_next(&lexer)).kind != CPL_LEXEME_END;) {
+        if (lexeme.kind == CPL_LEXEME_DIRECTIVE)
+            lexer = (cpl_source_lexer){lexeme.text + 1, lexer.end, true};
+        if (lexeme.kind != CPL_LEXEME_WORD || start + lexeme.length >= sizeof wanted ||
+            (*lexeme.text >= 'a' && !cpl_lexeme_is_among(lexeme, " linux unix ")))
+            continue;
+        memcpy(wanted + start, lexeme.text, lexeme.length);
+        wanted[start + lexeme.length] = ' ';
+        if (memmem(header->text, header->size, wanted, start + lexeme.length + 1))
+            return true;
+    }
+    return false;
+}
+
+/* Finds what in the user's texts NVRTC would take otherwise than nvcc, and edits what it can.
+ * Returns the edited source. */
+static const char *edit_user_texts(gatherer *g) {
+    cpl_job *job = g->job;
+    unsigned *uses = &job->outline.uses;
+    const char *definitions = flag_definitions(job);
+    *uses |= cpl_outline_read(job->arena, definitions, strlen(definitions)).uses;
+    cpl_strings texts = {0};
+    cpl_strings_add(job->arena, &texts, definitions);
+    cpl_strings_add(job->arena, &texts, job->recipe.source);
+    for (size_t i = 0; i < job->user_file_count; i++)
+        cpl_strings_add(job->arena, &texts, job->user_files[i].text);
+    /* A kernel must keep its name. */
+    for (size_t i = 0; i < job->outline.kernel_count; i++) {
+        const char *name = job->outline.kernels[i].name;
+        *uses &= ~(cpl_outline_read(job->arena, name, strlen(name)).uses &
+                   (CPL_USES_POW | CPL_USES_FLOAT_TESTS));
+    }
+    const cpl_embedded_file *host = find_embedded("cupola-host.h");
+    for (size_t i = 0; i < texts.count; i++)
+        if (names_macro_of(host, (cpl_source_lexer){texts.items[i], strchr(texts.items[i], '\0')}))
+            *uses |= CPL_USES_HOST_MACROS;
+
+    bool has_attributes = *uses & CPL_USES_ATTRIBUTES;
+    cpl_attribute_macros macros = {0};
+    if (has_attributes)
+        macros = cpl_attribute_macros_read(job->arena, &texts);
+    for (size_t i = 0; i < job->user_file_count; i++) {
+        const cpl_source_file *file = &job->user_files[i];
+        const char *text = has_attributes
+                               ? cpl_attributes_move(job->arena, &macros, file->text, uses)
+                               : file->text;
+        /* NVRTC refuses a byte-order mark. */
+        if ((file->has_mark || text != file->text) && !replace_file(g, file->real_path, text) &&
+            text != file->text)
+            *uses |= CPL_USES_UNMOVED_ATTRIBUTES;
+    }
+    return has_attributes ? cpl_attributes_move(job->arena, &macros, job->recipe.source, uses)
+                          : job->recipe.source;
+}
+
+/* Each of CUDA's headers is reached through a stand-in, in which the outermost hides some. */
+static void add_host_macros(gatherer *g) {
+    add_embedded(g, "cupola-host.h", 0);
+    for (size_t i = 0; i + 1 < g->toolkit_headers.count; i += 2) {
+        const char *path = g->toolkit_headers.items[i + 1];
+        add_header(g, g->toolkit_headers.items[i],
+                   cpl_arena_printf(g->job->arena,
+                                    "#ifdef __CUPOLA_HIDE_HOST\n#include \"%s\"\n#else\n"
+                                    "#define __CUPOLA_HIDE_HOST\n#include <cupola-host.h>\n"
+                                    "#include \"%s\"\n"
+                                    "#undef __CUPOLA_HIDE_HOST\n#include <cupola-host.h>\n#endif\n",
+                                    path, path),
+                   NULL);
+    }
+}
+
+/* The edits moved the landmarks, and changed nothing else about them. */
+static void place_landmarks(cpl_job *job) {
+    cpl_outline edited = cpl_outline_read(job->arena, job->source, strlen(job->source));
+    for (size_t i = 0; i < edited.landmark_count && i < job->outline.landmark_count; i++)
+        edited.landmarks[i].is_library = job->outline.landmarks[i].is_library;
+    job->outline.landmarks = edited.landmarks;
+    job->outline.landmark_count = edited.landmark_count;
 }
 
 void cpl_gather_inputs(cpl_job *job) {
@@ -235,7 +349,7 @@ void cpl_gather_inputs(cpl_job *job) {
         if (realpath(folder, real) && !cpl_strings_contain(&job->toolkit->include_dirs, real))
             cpl_strings_add(job->arena, &g.search_dirs, folder);
     }
-    job->header_count = job->user_file_count = job->marked_dirs.count = 0;
+    job->header_count = job->user_file_count = job->edited_dirs.count = 0;
     job->outline = cpl_outline_read(job->arena, job->recipe.source, strlen(job->recipe.source));
 
     const char *folder = job->recipe.builtin ? NULL : job->source_folder;
@@ -243,8 +357,9 @@ void cpl_gather_inputs(cpl_job *job) {
         resolve(&g, job->flags.pre_includes.items[i], false, folder, 0);
     follow_includes(&g, &job->outline, folder, 0);
 
-    for (size_t i = 0; i + 1 < g.marked.count; i += 2)
-        replace_marked_file(&g, g.marked.items[i], g.marked.items[i + 1]);
+    job->source = job->recipe.builtin ? job->recipe.source : edit_user_texts(&g);
+    if (job->source != job->recipe.source)
+        place_landmarks(job);
 
     unsigned uses = job->outline.uses;
     if (!job->recipe.builtin) {
@@ -255,6 +370,8 @@ void cpl_gather_inputs(cpl_job *job) {
         if (uses & CPL_USES_CUCOMPLEX)
             add_embedded(&g, "cupola-cucomplex.h", 0);
     }
+    if (uses & CPL_USES_HOST_MACROS)
+        add_host_macros(&g);
     if (uses & (CPL_USES_TOOLKIT_HEADERS | CPL_USES_UNKNOWN_FILES)) {
         add_stand_ins(&g, c_headers);
         add_stand_ins(&g, cpp_headers);

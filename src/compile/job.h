@@ -12,6 +12,8 @@
 typedef struct cpl_source_file {
     const char *name, *text;
     bool nvrtc_only; /* nvcc finds the real file */
+    const char *real_path;
+    bool has_mark; /* a byte-order mark, which `text` leaves out */
 } cpl_source_file;
 
 /* What it takes to repeat a compile. */
@@ -36,10 +38,11 @@ typedef struct cpl_job {
     const char *kept_folder;   /* or NULL */
 
     /* Filled by cpl_gather_inputs. */
+    const char *source;  /* the recipe's, with its attributes moved */
     cpl_outline outline; /* the source's landmarks, with the kernels and uses of all its files */
     cpl_source_file *headers, *user_files;
     size_t header_count, user_file_count;
-    cpl_strings marked_dirs; /* those of the user's files that have a byte-order mark */
+    cpl_strings edited_dirs; /* those of the user's files that NVRTC is handed as text */
     cpl_digest inputs;
 } cpl_job;
 
@@ -48,8 +51,10 @@ typedef struct cpl_job {
 typedef struct cpl_attempt {
     bool lean; /* NVRTC's --minimal, and only the parts of the prelude that seem needed */
     bool extern_c, integer_types, complex_operators;
+    bool like_nvcc; /* with nvcc's macros, and maths functions in place of NVRTC's */
     bool for_nvcc;
     bool syntax_only;
+    bool strict_alignment;             /* an attribute that lowers an alignment is an error */
     const cpl_declared_kernel *probed; /* the kernels whose types to ask for */
     size_t probed_count;
 } cpl_attempt;

@@ -124,7 +124,7 @@ static cpl_strings list_options(const library *nvrtc, const cpl_job *job,
         if (!cpl_strings_contain(&options, job->flags.nvrtc.items[i]))
             cpl_strings_add(job->arena, &options, job->flags.nvrtc.items[i]);
     add_include_dirs(job->arena, &options, &job->flags.include_dirs);
-    add_include_dirs(job->arena, &options, &job->marked_dirs);
+    add_include_dirs(job->arena, &options, &job->edited_dirs);
     add_include_dirs(job->arena, &options, &job->toolkit->include_dirs);
     return options;
 }

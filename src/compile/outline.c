@@ -9,6 +9,21 @@
 /* Deeper nesting, and longer declarations, are not followed. */
 enum { MAX_NESTING = 64, MAX_DECLARATION_LEXEMES = 4096, MAX_SCOPE_BYTES = 1024 };
 
+enum { SHORTEST_TELLING_WORD = 3 };
+static const struct {
+    const char *words;
+    unsigned uses;
+} telling_words[] = {
+    {" std ", CPL_USES_STD},
+    {" atan2 copysign fdim fma fmax fmin fmod hypot nextafter remainder remquo ",
+     CPL_USES_MIXED_MATH},
+    {" pow ", CPL_USES_MIXED_MATH | CPL_USES_POW},
+    {" isfinite isinf isnan signbit ", CPL_USES_MIXED_MATH | CPL_USES_FLOAT_TESTS},
+    {" int_fast16_t int_fast32_t uint_fast16_t uint_fast32_t ", CPL_USES_FAST_INTEGERS},
+    {" push_macro ", CPL_USES_PUSH_MACRO},
+    {" __align__ __builtin_align__ __attribute__ __attribute ", CPL_USES_ATTRIBUTES},
+};
+
 /* The braces that are open. */
 typedef struct nesting {
     int namespaces; /* the outer ones: namespaces and linkage blocks */
@@ -58,14 +73,17 @@ static void note_uses(reader *r, cpl_lexeme lexeme, cpl_source_lexer after) {
     unsigned *uses = &r->outline.uses;
     if (cpl_lexeme_is(lexeme, "<") && after.end - after.at >= 2 && memcmp(after.at, "<<", 2) == 0)
         *uses |= CPL_USES_RUNTIME;
+    if (cpl_lexeme_is(lexeme, "[") && after.at < after.end && *after.at == '[')
+        *uses |= CPL_USES_ATTRIBUTES;
     if (lexeme.kind != CPL_LEXEME_WORD)
         return;
     if (begins(lexeme, "cuda") || begins(lexeme, "tex") || begins(lexeme, "surf"))
         *uses |= CPL_USES_RUNTIME;
     if (names_texture_type(lexeme, after))
         *uses |= CPL_USES_TEXTURES;
-    if (cpl_lexeme_is(lexeme, "std"))
-        *uses |= CPL_USES_STD;
+    for (size_t i = 0; lexeme.length >= SHORTEST_TELLING_WORD && i < CPL_COUNT(telling_words); i++)
+        if (cpl_lexeme_is_among(lexeme, telling_words[i].words))
+            *uses |= telling_words[i].uses;
 }
 
 /* `rest` is at the header's name, in an #include or a __has_include. */

@@ -9,13 +9,27 @@
 
 /* What the source seems to need of the prelude and the compiler. */
 enum {
-    CPL_USES_RUNTIME = 1 << 0,        /* something that NVRTC's --minimal leaves out */
-    CPL_USES_STD = 1 << 1,            /* std::sqrt and its kin */
-    CPL_USES_TEXTURES = 1 << 2,       /* texture<> or surface<> */
-    CPL_USES_CUCOMPLEX = 1 << 3,      /* cuComplex.h */
-    CPL_USES_THRUST = 1 << 4,         /* which needs nvcc */
-    CPL_USES_UNKNOWN_FILES = 1 << 5,  /* an include whose name a macro gives */
-    CPL_USES_TOOLKIT_HEADERS = 1 << 6 /* which may include any stand-in */
+    CPL_USES_RUNTIME = 1 << 0,         /* something that NVRTC's --minimal leaves out */
+    CPL_USES_STD = 1 << 1,             /* std::sqrt and its kin */
+    CPL_USES_TEXTURES = 1 << 2,        /* texture<> or surface<> */
+    CPL_USES_CUCOMPLEX = 1 << 3,       /* cuComplex.h */
+    CPL_USES_THRUST = 1 << 4,          /* most of which needs nvcc */
+    CPL_USES_UNKNOWN_FILES = 1 << 5,   /* an include whose name a macro gives */
+    CPL_USES_TOOLKIT_HEADERS = 1 << 6, /* which may include any stand-in */
+
+    /* Where NVRTC alone would differ from nvcc. */
+    CPL_USES_MIXED_MATH = 1 << 7, /* a function of several numbers, such as fmod */
+    CPL_USES_POW = 1 << 8,
+    CPL_USES_FLOAT_TESTS = 1 << 9,    /* isnan and its kin */
+    CPL_USES_FAST_INTEGERS = 1 << 10, /* int_fast32_t and its kin */
+    CPL_USES_HOST_MACROS = 1 << 11,   /* those of cupola-host.h */
+    CPL_USES_ATTRIBUTES = 1 << 12,    /* any, which the following bits tell more of */
+    CPL_USES_PACKING = 1 << 13,
+    CPL_USES_SMALL_ALIGNMENT = 1 << 14,    /* one that may be less than the type's own */
+    CPL_USES_GCC_ATTRIBUTES = 1 << 15,     /* one that sets a layout, and that NVRTC may not know */
+    CPL_USES_UNMOVED_ATTRIBUTES = 1 << 16, /* in a header that NVRTC cannot be handed as text */
+    CPL_USES_PUSH_MACRO = 1 << 17,         /* a pragma that NVRTC warns of, and ignores */
+    CPL_USES_UNLIKE_NVCC = (CPL_USES_PUSH_MACRO << 1) - CPL_USES_MIXED_MATH, /* all these */
 };
 
 typedef enum cpl_landmark_kind {

@@ -14,16 +14,14 @@
 enum { NEWEST_MAJOR = 13, OLDEST_MAJOR = 12 };
 
 #ifdef __aarch64__
-#define MACHINE "aarch64"
 #define TARGET_FOLDER "targets/sbsa-linux"
 #else
-#define MACHINE "x86_64"
 #define TARGET_FOLDER "targets/x86_64-linux"
 #endif
 
 /* Where a prefix may keep things: NVIDIA's installers, conda and Debian all differ. */
 static const char *const library_folders[] = {"lib64", "lib", TARGET_FOLDER "/lib",
-                                              "lib/" MACHINE "-linux-gnu"};
+                                              "lib/" CPL_MACHINE "-linux-gnu"};
 static const char *const include_folders[] = {TARGET_FOLDER "/include/cccl",
                                               TARGET_FOLDER "/include", "include/cccl", "include"};
 /* CUDA 12 has a prefix for each wheel. CUDA 13's wheels share nvidia/cu13. */

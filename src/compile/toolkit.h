@@ -4,6 +4,12 @@
 
 #include "base/arena.h"
 
+#ifdef __aarch64__
+#define CPL_MACHINE "aarch64"
+#else
+#define CPL_MACHINE "x86_64"
+#endif
+
 /* Found without opening any library, and never freed. */
 typedef struct cpl_toolkit {
     int major;

@@ -14,13 +14,44 @@ static void add_line_directive(cpl_text *text, const char *file_name) {
     cpl_text_add(text, "\"\n");
 }
 
+/* What NVRTC needs in order to give source the meaning that nvcc gives it. */
+static void add_nvrtc_prelude(cpl_text *text, const cpl_job *job, const cpl_attempt *attempt) {
+    unsigned uses = job->outline.uses, imitated = attempt->like_nvcc ? uses : 0;
+    const struct {
+        bool wanted;
+        const char *line;
+    } lines[] = {
+        {!attempt->integer_types, "#define __CUPOLA_NO_INTEGER_TYPES"},
+        {uses & CPL_USES_FAST_INTEGERS, "#define __CUPOLA_FAST_INTEGERS"},
+        {imitated & CPL_USES_POW, "#define __CUPOLA_RENAME_POW"},
+        {imitated & CPL_USES_FLOAT_TESTS, "#define __CUPOLA_RENAME_TESTS"},
+        {true, "#include <cupola-prelude.h>"},
+        {imitated & CPL_USES_MIXED_MATH, "#include <cupola-math.h>"},
+        {!attempt->lean || (uses & CPL_USES_STD), "#include <cupola-std.h>"},
+        {uses & CPL_USES_UNMOVED_ATTRIBUTES, "struct __CUPOLA_NVCC_ONLY __cupola_unmoved {};"},
+        /* The warning of an unknown attribute. */
+        {uses & CPL_USES_GCC_ATTRIBUTES, "#pragma nv_diag_error 1097"},
+        /* Each attribute becomes an alignas, between two empty lists of attributes. */
+        {attempt->strict_alignment, "#define aligned(n) )) alignas(n) __attribute__(("},
+        {attempt->strict_alignment, "#define __aligned__(n) aligned(n)"},
+    };
+    for (size_t i = 0; i < CPL_COUNT(lines); i++)
+        if (lines[i].wanted)
+            cpl_text_printf(text, "%s\n", lines[i].line);
+    /* The compiler that built the library stands in for the one that nvcc would run. */
+    if (imitated & CPL_USES_HOST_MACROS)
+        cpl_text_printf(text,
+                        "#define __CUPOLA_MACHINE_" CPL_MACHINE "\n"
+                        "#define __CUPOLA_GCC_VERSION %d\n#include <cupola-host.h>\n",
+                        100 * __GNUC__ + __GNUC_MINOR__);
+}
+
 static void add_prelude(cpl_text *text, const cpl_job *job, const cpl_attempt *attempt) {
     unsigned uses = job->outline.uses;
-    if (!attempt->integer_types)
-        cpl_text_add(text, "#define __CUPOLA_NO_INTEGER_TYPES\n");
-    if (!attempt->for_nvcc)
-        cpl_text_printf(text, "#include <cupola-%s.h>\n",
-                        attempt->lean && !(uses & CPL_USES_STD) ? "prelude" : "std");
+    if (attempt->for_nvcc)
+        cpl_text_add(text, "#define __CUPOLA_NVCC_ONLY\n");
+    else
+        add_nvrtc_prelude(text, job, attempt);
     if (attempt->probed_count > 0)
         cpl_text_add(text, "#include <cupola-probe.h>\n");
     if (uses & CPL_USES_TEXTURES)
@@ -47,7 +78,7 @@ static void copy_until(copier *c, size_t end) {
 }
 
 static void add_source(cpl_text *text, const cpl_job *job, const cpl_attempt *attempt) {
-    copier c = {text, job->recipe.source, 0, 1};
+    copier c = {text, job->source, 0, 1};
     bool added_lines = false;
     for (size_t i = 0; i < job->outline.landmark_count; i++) {
         const cpl_landmark *landmark = &job->outline.landmarks[i];

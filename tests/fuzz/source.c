@@ -1,7 +1,17 @@
-/* The outline of CUDA C++: its includes, kernels and parameter names. */
+/* The outline of CUDA C++: its includes, kernels, parameter names and attributes. */
 #include "target.h"
 
+#include "compile/attributes.h"
 #include "compile/outline.h"
+
+#include <string.h>
+
+static size_t count_lines(const char *text) {
+    size_t count = 0;
+    for (; (text = strchr(text, '\n')); text++)
+        count++;
+    return count;
+}
 
 static void examine(cpl_arena *arena, const char *text, size_t size) {
     cpl_outline outline = cpl_outline_read(arena, text, size);
@@ -10,4 +20,8 @@ static void examine(cpl_arena *arena, const char *text, size_t size) {
         CHECK(outline.landmarks[i].start >= start && outline.landmarks[i].end <= size);
         start = outline.landmarks[i].start;
     }
+    const char *texts[] = {cpl_arena_copy(arena, text, size)};
+    cpl_attribute_macros macros = cpl_attribute_macros_read(arena, &(cpl_strings){texts, 1});
+    const char *edited = cpl_attributes_move(arena, &macros, texts[0], &outline.uses);
+    CHECK(count_lines(edited) == count_lines(texts[0]));
 }
