@@ -1,11 +1,16 @@
 """Random programs that try to tell deferred work from work that runs at once.
 
+Several run at the same time, on threads that share streams and read each other's results. Each
+writes only its own arrays, so the seed decides every value however the threads interleave.
+
 Run this file to try many: `python fusion_programs.py FIRST_SEED COUNT`.
 """
 
+import contextlib
 import functools
 import random
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -14,7 +19,7 @@ import pycuda.driver as drv
 import cupola
 
 SHAPE = (20, 20)
-STEPS = 12
+THREADS, ROUNDS, STEPS = 3, 3, 4
 
 VIEWS = [
     lambda x: x,
@@ -30,8 +35,9 @@ PARTS = [np.s_[1:], np.s_[:-1], np.s_[:0:-1]]
 UNARY = [
     lambda x: -x,
     lambda x: x * 1.5,
-    lambda x: cupola.sqrt(abs(x)),
-    lambda x: cupola.exp(-abs(x)),
+    lambda x: np.sqrt(abs(x)),
+    # In float32, its last bit would depend on the maths library.
+    lambda x: np.exp(-abs(x).astype(np.float64)).astype(np.float32),
     lambda x: x.astype(np.float16).astype(np.float32),
     lambda x: x.copy(),
 ]
@@ -39,7 +45,7 @@ BINARY = [
     lambda x, y: x + y,
     lambda x, y: x * y - x,
     lambda x, y: x / (y * y + 1),
-    lambda x, y: cupola.where(x > y, x, y),
+    lambda x, y: np.where(x > y, x, y),
 ]
 
 
@@ -52,18 +58,79 @@ def nudge_kernel():
         }""").nudge
 
 
+class Device:
+    """A program's current stream, and the steps that NumPy has no function for."""
+
+    asarray = staticmethod(cupola.asarray)
+    ascontiguousarray = staticmethod(cupola.ascontiguousarray)
+
+    def __init__(self, streams):
+        self.streams, self.stream = streams, streams[0]
+
+    def move_to(self, index):
+        if self.streams[index] is not self.stream:
+            self.streams[index].wait_for(cupola.Event().record(self.stream))
+            self.stream = self.streams[index]
+
+    def nudge(self, x, raw):
+        nudge_kernel()(x.gpudata if raw else x, x.size, threads=x.size)
+
+    def set(self, x, values):
+        x.set(values)
+
+    def get(self, x):
+        return x.get()
+
+    def copy_row(self, to, row):
+        drv.memcpy_dtod_async(to.gpudata, row.gpudata, row.nbytes, self.stream)
+
+    def address(self, x):
+        return x.ptr
+
+    def store_ones(self, address, count):
+        drv.memset_d32_async(address, 0x3F800000, count, self.stream)
+
+    def free(self, x):
+        x.gpudata.free()
+
+
+class Host:
+    """The same steps on NumPy's arrays."""
+
+    asarray = get = staticmethod(np.array)
+    ascontiguousarray = staticmethod(np.ascontiguousarray)
+    set = staticmethod(np.copyto)
+    stream = contextlib.nullcontext()
+
+    def move_to(self, index):
+        pass
+
+    def nudge(self, x, raw):
+        x[...] = x / 2 + (np.arange(x.size) % 3).astype(x.dtype).reshape(x.shape)
+
+    def copy_row(self, to, row):
+        to[0] = row
+
+    def address(self, x):
+        return x.reshape(-1)
+
+    def store_ones(self, address, count):
+        address[:count] = 1
+
+    def free(self, x):
+        pass
+
+
 class Program:
     """Changes a few square arrays, step by step, and records what it sees on the way."""
 
-    def __init__(self, seed, worker):
+    def __init__(self, seed, device):
         self.random = random.Random(seed)
         self.values = np.random.default_rng(seed)
-        self.worker = worker
-        self.streams = [cupola.Stream(non_blocking=True) for _ in range(2)]
-        self.stream = self.streams[0]
-        self.seen, self.sums = [], []
-        with self.stream:
-            self.arrays = [cupola.asarray(self.fresh()) for _ in range(4)]
+        self.device = device
+        self.seen, self.sums, self.shared = [], [], []
+        with device.stream:
+            self.arrays = [device.asarray(self.fresh()) for _ in range(4)]
 
     def fresh(self):
         return self.values.uniform(-2, 2, SHAPE).astype(np.float32)
@@ -78,13 +145,14 @@ class Program:
         x = self.random.choice(VIEWS[:5])(self.array())
         if self.random.random() < 0.4:
             return self.random.choice(UNARY)(x)
-        return self.random.choice(BINARY)(x, self.random.choice(VIEWS)(self.array()))
+        y = self.random.choice(self.arrays + self.shared)
+        return self.random.choice(BINARY)(x, self.random.choice(VIEWS)(y))
 
     def dense(self):
         """An array whose bytes a raw pointer can walk, in an order that deferring cannot change."""
         x = self.array()
         if not x.flags.c_contiguous:
-            x = cupola.ascontiguousarray(x)
+            x = self.device.ascontiguousarray(x)
             self.keep(x)
         return x
 
@@ -107,56 +175,103 @@ class Program:
 
     def reduce(self):
         x = self.expression()
-        self.sums.append(cupola.sum(cupola.minimum(abs(x), 10)))
-        self.keep(x - cupola.max(x, axis=self.random.randrange(2)))
+        self.sums.append(np.sum(np.minimum(abs(x), 10)))
+        self.keep(x - np.max(x, axis=self.random.randrange(2)))
 
     def launch(self):
-        x = self.dense()
-        nudge_kernel()(self.random.choice([x, x.gpudata]), x.size, threads=x.size)
+        self.device.nudge(self.dense(), raw=self.random.random() < 0.5)
 
     def upload(self):
-        self.array().set(self.fresh())
+        self.device.set(self.array(), self.fresh())
 
     def download(self):
-        self.seen.append(self.array().get())
+        self.seen.append(self.device.get(self.array()))
 
     def raw_copy(self):
         to, source = self.dense(), self.dense()
-        drv.memcpy_dtod_async(to.gpudata, source[10:].gpudata, 80, self.stream)
+        self.device.copy_row(to, source[10])
 
     def export(self):
         """Reads the array, and then writes it behind the library's back."""
         x = self.dense()
-        address = x.ptr
+        address = self.device.address(x)
         self.keep(x + 1)
-        drv.memset_d32_async(address, 0x3F800000, 7, self.stream)
+        self.device.store_ones(address, 7)
 
     def free(self):
         x = self.expression()
         y = x * 2
-        x.gpudata.free()
+        self.device.free(x)
         self.keep(y)
 
     def switch_streams(self):
-        event = cupola.Event()
-        event.record(self.stream)
-        self.stream = self.streams[self.stream is self.streams[0]]
-        self.stream.wait_for(event)
+        self.device.move_to(self.random.randrange(2))
 
     def step(self):
         rare = [self.alias, self.fill, self.reduce, self.launch, self.upload, self.download]
         rare += [self.raw_copy, self.export, self.free, self.switch_streams]
-        with self.stream:
+        with self.device.stream:
             self.random.choice([self.compute] * 9 + [self.assign, self.update] * 2 + rare)()
 
-    def run(self):
-        for _ in range(STEPS):
-            if self.random.random() < 0.25:
-                self.worker.submit(self.step).result()
-            else:
-                self.step()
-        with self.stream:
-            return self.seen + [x.get() for x in self.arrays], [float(x) for x in self.sums]
+    def results(self):
+        with self.device.stream:
+            arrays = self.seen + [self.device.get(x) for x in self.arrays]
+            return arrays, [float(x) for x in self.sums]
+
+
+def share(programs, stream_index):
+    """Gives all programs one result of each. Its work may still be deferred when they read it, and
+    when its maker overwrites the inputs."""
+    shared = []
+    for program in programs:
+        program.device.move_to(stream_index)
+    for program in programs:
+        with program.device.stream:
+            shared.append(program.expression())
+    for program in programs:
+        program.shared = shared
+
+
+def take_steps(program, barrier):
+    try:
+        with np.errstate(all="ignore"):
+            for _ in range(STEPS):
+                barrier.wait()
+                program.step()
+    except threading.BrokenBarrierError:
+        pass  # The thread that broke it reports why.
+    except BaseException:
+        barrier.abort()
+        raise
+
+
+def run(seed, devices):
+    """Runs a program on each device. They start each step together, and swap threads by rounds."""
+    programs = [Program(seed * THREADS + i, device) for i, device in enumerate(devices)]
+    barrier = threading.Barrier(THREADS)
+    with contextlib.ExitStack() as stack:
+        workers = [stack.enter_context(ThreadPoolExecutor(1)) for _ in programs]
+        for turn in range(ROUNDS):
+            share(programs, turn % 2)
+            running = [
+                workers[(i + turn) % THREADS].submit(take_steps, program, barrier)
+                for i, program in enumerate(programs)
+            ]
+            for future in running:
+                future.result()
+    arrays, sums = zip(*(program.results() for program in programs), strict=True)
+    return np.concatenate(arrays), np.concatenate(sums)
+
+
+def run_on_device(seed):
+    streams = [cupola.Stream(non_blocking=True) for _ in range(2)]
+    usual = sys.getswitchinterval()
+    # Threads then also change places between calls that do not wait.
+    sys.setswitchinterval(1e-5)
+    try:
+        return run(seed, [Device(streams) for _ in range(THREADS)])
+    finally:
+        sys.setswitchinterval(usual)
 
 
 def bits(values):
@@ -165,21 +280,22 @@ def bits(values):
 
 
 def compare(seed):
-    """Asserts that a program gives the same results however its work is grouped into kernels."""
+    """Asserts that programs give NumPy's results, however their work is grouped into kernels."""
+    with np.errstate(all="ignore"):
+        wanted, wanted_sums = run(seed, [Host()] * THREADS)
+    with cupola.fusion.disabled():
+        eager, eager_sums = run_on_device(seed)
     usual = cupola.fusion.threshold()
-    with ThreadPoolExecutor(1) as worker:
-        with cupola.fusion.disabled():
-            wanted, wanted_sums = Program(seed, worker).run()
-        try:
-            # Most programs are compiled at first sight; the others fall back on single operations.
-            cupola.fusion.set_threshold(0 if seed % 4 else usual)
-            got, sums = Program(seed, worker).run()
-        finally:
-            cupola.fusion.set_threshold(usual)
-    assert len(got) == len(wanted)
-    for one, other in zip(got, wanted, strict=True):
-        np.testing.assert_array_equal(bits(one), bits(other), f"seed {seed}")
-    np.testing.assert_allclose(sums, wanted_sums, rtol=1e-5, err_msg=f"seed {seed}")
+    try:
+        # Most programs are compiled at first sight; the others fall back on single operations.
+        cupola.fusion.set_threshold(0 if seed % 4 else usual)
+        fused, fused_sums = run_on_device(seed)
+    finally:
+        cupola.fusion.set_threshold(usual)
+    np.testing.assert_array_equal(eager, wanted, f"seed {seed}")
+    np.testing.assert_array_equal(bits(fused), bits(eager), f"seed {seed}")
+    for sums in (eager_sums, fused_sums):
+        np.testing.assert_allclose(sums, wanted_sums, rtol=1e-5, err_msg=f"seed {seed}")
 
 
 if __name__ == "__main__":
