@@ -3,6 +3,7 @@
 #
 #   make demo      run the examples
 #   make test      run the C and Python tests
+#   make delayed   run the stream, pool and hand-over tests with the CPU device's work held back
 #   make bench     run the benchmark; BENCH="small large" picks rows
 #   make lint      check format, lint, types and layers
 #   make sanitize  run the C tests under ASan with UBSan, and under TSan
@@ -37,7 +38,7 @@ endif
 CTEST = $(WITH_NVRTC) ctest --output-on-failure --parallel $(JOBS) --test-dir
 SOURCES = $(shell git ls-files --cached --others --exclude-standard $(foreach e,$(1),'*.$(e)'))
 
-.PHONY: build configure demo test bench lint sanitize memcheck fuzz soak wheel offline clean
+.PHONY: build configure demo test delayed bench lint sanitize memcheck fuzz soak wheel offline clean
 .NOTPARALLEL:
 
 build: configure
@@ -55,6 +56,19 @@ demo: build
 test: build $(call needs,test)
 	$(CTEST) $(BUILD)
 	"$(INTERPRETER)" -m pytest -q $(PYTEST)
+
+DELAYED_C := array|context|copy|foreign.*|graph|lifetimes|peers|pool|profile|texture
+DELAYED_PYTHON := array_lifetimes driver_contexts driver_copies driver_host_memory driver_memory \
+    driver_streams fusion handover_* interop mpi
+
+# With an odd seed a wait runs only what it needs, and with an even one other work too.
+delayed: delayed-1 delayed-2
+
+delayed-%: export CUPOLA_DEVICE := cpu
+delayed-%: build $(call needs,test)
+	CUPOLA_CPU_DELAY=$* $(CTEST) $(BUILD) --tests-regex '^test_($(DELAYED_C))$$'
+	CUPOLA_CPU_DELAY=$* "$(INTERPRETER)" -m pytest -q $(PYTEST) \
+	    $(wildcard $(DELAYED_PYTHON:%=tests/python/test_%.py))
 
 # Measures what an installation gives: link-time optimisation, and byte code.
 bench: $(call needs,build)
