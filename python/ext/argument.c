@@ -50,19 +50,25 @@ cupola_dtype ext_call_elements(const ext_call *call, int index, PyArrayObject *a
     return ext_unswapped_dtype(descr);
 }
 
-/* Pinned or managed memory, which the kernel uses in place. */
-static int check_host_elements(const ext_call *call, int index, PyArrayObject *array,
-                               cupola_argument *argument) {
-    if (!ext_is_swapped(PyArray_DESCR(array))) {
-        argument->dtype = ext_call_elements(call, index, array);
-        return 0;
-    }
+static int warn_of_byte_order(const ext_call *call, int index) {
     char message[400];
     snprintf(message, sizeof message,
              "argument %d of kernel '%.200s': the array's byte order is not the device's; allocate "
              "it with dtype.newbyteorder('='), or pass a view of its bytes",
              index + 1, call->name);
     return ext_warn(message);
+}
+
+/* For pinned, managed or foreign memory that holds no plain numbers. The kernel uses it in place,
+ * so nothing can be converted. */
+static int check_other_elements(const ext_call *call, int index, PyObject *object,
+                                const ext_memory *memory, cupola_argument *argument) {
+    PyArrayObject *array = PyArray_Check(object) ? (PyArrayObject *)object : NULL;
+    if (array ? ext_is_swapped(PyArray_DESCR(array)) : memory->is_swapped)
+        return warn_of_byte_order(call, index);
+    if (!parameter_at(call, index)->dtype)
+        argument->dtype = array ? ext_call_elements(call, index, array) : memory->record;
+    return 0;
 }
 
 static int take_memory(const ext_call *call, int index, PyObject *object, const ext_memory *memory,
@@ -72,9 +78,7 @@ static int take_memory(const ext_call *call, int index, PyObject *object, const 
                       "is not contiguous. Pass a copy of it, or cupola.pointer(array) if the "
                       "kernel follows the strides itself");
     set_pointer(argument, memory->pointer, memory->dtype);
-    return !memory->dtype && PyArray_Check(object)
-               ? check_host_elements(call, index, (PyArrayObject *)object, argument)
-               : 0;
+    return memory->dtype ? 0 : check_other_elements(call, index, object, memory, argument);
 }
 
 static int take_address(PyObject *object, cupola_argument *argument) {
@@ -90,9 +94,8 @@ static bool is_boxed_address(PyArrayObject *array) {
 
 /* Structs and vectors: the bytes of a NumPy record, an array, or any other buffer. */
 static int take_bytes(ext_call *call, int index, PyObject *object, cupola_argument *argument) {
-    if (PyArray_IsScalar(object, Void) &&
-        ext_is_swapped((PyArray_Descr *)((PyVoidScalarObject *)object)->descr)) {
-        object = PyArray_FromScalar(object, NULL);
+    if (ext_is_swapped_buffer(object)) {
+        object = PyArray_FROM_O(object);
         if (ext_call_keep(call, object) < 0)
             return -1;
     }

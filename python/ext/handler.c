@@ -57,7 +57,7 @@ static Py_ssize_t size_of(PyObject *array) {
         return -1;
     }
     ext_host_bytes bytes;
-    if (ext_host_bytes_open(&bytes, array, false) < 0)
+    if (ext_host_bytes_open_native(&bytes, array, false) < 0)
         return -1;
     ext_host_bytes_discard(&bytes);
     return (Py_ssize_t)bytes.size;

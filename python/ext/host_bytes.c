@@ -18,6 +18,22 @@ PyArrayObject *ext_native_array(PyArrayObject *array, int flags) {
     return native ? without_gaps(array, native, flags) : NULL;
 }
 
+bool ext_is_swapped_buffer(PyObject *object) {
+    if (PyArray_IsScalar(object, Void))
+        return ext_is_swapped((PyArray_Descr *)((PyVoidScalarObject *)object)->descr);
+    Py_buffer view;
+    if (!PyMemoryView_Check(object))
+        return false;
+    /* The caller's own request fails too, and reports why. */
+    if (PyObject_GetBuffer(object, &view, PyBUF_FULL_RO) < 0) {
+        PyErr_Clear();
+        return false;
+    }
+    bool is_swapped = strpbrk(view.format, ">!") != NULL;
+    PyBuffer_Release(&view);
+    return is_swapped;
+}
+
 static int warn_if_swapped(PyArrayObject *array) {
     if (!ext_is_swapped(PyArray_DESCR(array)))
         return 0;
@@ -49,6 +65,12 @@ static int open_object(ext_host_bytes *bytes, PyObject *object, bool writable, b
     bytes->view.obj = NULL;
     if (PyArray_Check(object))
         return open_array(bytes, (PyArrayObject *)object, writable, native);
+    if (ext_is_swapped_buffer(object)) {
+        PyObject *array = PyArray_FROM_O(object);
+        int result = array ? open_array(bytes, (PyArrayObject *)array, writable, native) : -1;
+        Py_XDECREF(array);
+        return result;
+    }
     if (!PyObject_CheckBuffer(object) || ext_array_check(object)) {
         PyErr_Format(PyExc_TypeError,
                      "the host side of a copy must be a NumPy array or another buffer, not %s "

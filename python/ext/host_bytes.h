@@ -16,6 +16,8 @@ typedef struct ext_host_bytes {
 int ext_host_bytes_open(ext_host_bytes *bytes, PyObject *object, bool writable);
 /* The same for elements that a kernel will use: their bytes are in the device's order. */
 int ext_host_bytes_open_native(ext_host_bytes *bytes, PyObject *object, bool writable);
+/* Whether `object` is a NumPy record or a memoryview whose bytes are swapped. */
+bool ext_is_swapped_buffer(PyObject *object);
 /* A new reference to `array` or, if it has gaps or swapped bytes, to a copy that has neither. */
 PyArrayObject *ext_native_array(PyArrayObject *array, int flags);
 /* Passes on what was written to a stand-in, if `status` is success, and else raises for it. */

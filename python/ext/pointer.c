@@ -74,7 +74,12 @@ static int read_interface(PyObject *interface, cupola_stream *stream, ext_memory
     int has_gaps, result = -1;
     if (summary && PyArg_ParseTuple(summary, "KO!pK", &address, &PyArrayDescr_Type, &descr,
                                     &has_gaps, &producer)) {
-        *memory = (ext_memory){{NULL, address}, ext_numeric_dtype(descr), has_gaps};
+        *memory = (ext_memory){{NULL, address},
+                               ext_numeric_dtype(descr),
+                               has_gaps,
+                               .is_swapped = ext_is_swapped(descr)};
+        if (descr->type_num == NPY_VOID)
+            memory->record = cupola_dtype_opaque(PyDataType_ELSIZE(descr));
         result = producer && wait_for_producer(producer, stream) < 0 ? -1 : 1;
     }
     Py_XDECREF(summary);

@@ -11,6 +11,9 @@ typedef struct ext_memory {
     cupola_pointer pointer; /* its buffer is borrowed from the object */
     cupola_dtype dtype;     /* of the elements, where the object is an array */
     bool has_gaps;          /* an array that is contiguous in neither order */
+    /* Only for another library's array. */
+    cupola_dtype record; /* opaque, if the elements are records */
+    bool is_swapped;
 } ext_memory;
 
 /* Where the first element lies. */

@@ -159,7 +159,7 @@ static cupola_status pack_scalar(const cupola_scalar *scalar, const slot *target
 }
 
 static bool elements_suit(cupola_dtype given, cupola_dtype pointee) {
-    if (given == pointee || given == CUPOLA_NO_DTYPE || pointee == CUPOLA_NO_DTYPE)
+    if (given == pointee)
         return true;
     cupola_kind kind = cupola_dtype_kind(given);
     if (kind == CUPOLA_KIND_COMPLEX)
@@ -173,7 +173,7 @@ static bool elements_suit(cupola_dtype given, cupola_dtype pointee) {
  * components share a word, as the channels of a pixel do. */
 static bool elements_fill(cupola_dtype given, const cupola_parameter *parameter) {
     cupola_dtype component = parameter->component_dtype;
-    if (given == component || given == CUPOLA_NO_DTYPE)
+    if (given == component)
         return true;
     int64_t size = cupola_dtype_size(given), whole = parameter->pointee_bytes;
     if (size <= 1)
@@ -225,6 +225,17 @@ __attribute__((cold)) static cupola_status report_elements(cupola_dtype given, c
                     wanted, cure);
 }
 
+static cupola_status check_elements(cupola_dtype given, const slot *target, bool lenient) {
+    const cupola_parameter *parameter = target->parameter;
+    if (parameter->dtype)
+        return elements_suit(given, parameter->dtype) ? CUPOLA_OK
+                                                      : report_elements(given, target, lenient);
+    /* Kernels often reinterpret memory through a vector or struct, so this is never an error. */
+    return !parameter->pointee_bytes || elements_fill(given, parameter)
+               ? CUPOLA_OK
+               : report_elements(given, target, true);
+}
+
 static bool takes_handle(const cupola_parameter *parameter) {
     return parameter->bytes == sizeof(uint64_t) &&
            (parameter->type_class != CUPOLA_PARAMETER_SCALAR ||
@@ -237,12 +248,8 @@ static cupola_status pack_pointer(const cupola_argument *argument, const slot *t
     if (parameter->type_class != CUPOLA_PARAMETER_POINTER) {
         if (!takes_handle(parameter))
             return cpl_fail(CUPOLA_ERROR_TYPE, "got a pointer to device memory; pass a value");
-    } else if (parameter->pointee_bytes && !parameter->dtype) {
-        /* Kernels often reinterpret memory through such a pointer, so this is never an error. */
-        if (!elements_fill(argument->dtype, parameter))
-            CPL_TRY(report_elements(argument->dtype, target, true));
-    } else if (!elements_suit(argument->dtype, parameter->dtype)) {
-        CPL_TRY(report_elements(argument->dtype, target, lenient));
+    } else if (argument->dtype != parameter->dtype && argument->dtype != CUPOLA_NO_DTYPE) {
+        CPL_TRY(check_elements(argument->dtype, target, lenient));
     }
     cupola_pointer pointer = argument->value.pointer;
     if (pointer.buffer) {

@@ -4,6 +4,7 @@ import ctypes
 import enum
 import struct
 import sys
+import types
 import warnings
 
 import numpy as np
@@ -192,7 +193,7 @@ def test_pycuda_warns_once_of_other_elements(wrap):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("layout", [np.asarray, np.asfortranarray, lambda x: x[::-1]])
+@pytest.mark.parametrize("layout", [np.asarray, memoryview, np.asfortranarray, lambda x: x[::-1]])
 @pytest.mark.parametrize("asynchronous", [False, True])
 def test_handlers_convert_the_byte_order(old, layout, asynchronous):
     def results(dtype):
@@ -201,7 +202,7 @@ def test_handlers_convert_the_byte_order(old, layout, asynchronous):
         out, source, both = arrays
         old("step")(drv.Out(out), drv.In(source), drv.InOut(both), block=(6, 1, 1), stream=stream)
         cupola.synchronize()
-        return [array.tolist() for array in arrays]
+        return [np.asarray(array).tolist() for array in arrays]
 
     assert results(">f4") == results("<f4")
 
@@ -218,7 +219,7 @@ def test_values_convert_the_byte_order(either):
     for number in (np.array(1.5, ">f4"), np.array([1.5], ">f8")):
         assert echo(either, "float32", number) == 1.5
     nested = np.array(([1, 2, 3, 4],), [("parts", ">f4", 4)])
-    for vector in (np.array([1, 2, 3, 4], ">f4"), nested, nested[()]):
+    for vector in (np.array([1, 2, 3, 4], ">f4"), nested, nested[()], memoryview(nested)):
         assert run(either("vector"), "float32", vector, count=2) == [1, 4]
     record = np.array([(7, 1.5)], PAIR.newbyteorder())
     for pair in (record, record[0]):
@@ -232,8 +233,12 @@ def test_prepared_types_may_be_swapped(old):
 
 
 def test_swapped_memory_that_is_used_in_place_warns(either):
-    with pytest.warns(cupola.CupolaWarning, match="argument 2 of kernel 'first'.*byte order"):
-        run(either("first"), "float32", drv.pagelocked_zeros(1, ">f4"))
+    array = gpuarray.zeros(1, np.float32)
+    interface = {**array.__cuda_array_interface__, "typestr": ">f4"}
+    foreign = types.SimpleNamespace(__cuda_array_interface__=interface)
+    for memory in (drv.pagelocked_zeros(1, ">f4"), foreign):
+        with pytest.warns(cupola.CupolaWarning, match="argument 2 of kernel 'first'.*byte order"):
+            run(either("first"), "float32", memory)
 
 
 @pytest.mark.parametrize("dtype", [">f4", [("parts", ">i2", 2)]])

@@ -50,6 +50,12 @@ def strictly():
         yield
 
 
+class Foreign:
+    def __init__(self, size, dtype):
+        self.array = gpuarray.empty(size, dtype)
+        self.__cuda_array_interface__ = self.array.__cuda_array_interface__
+
+
 @pytest.fixture(scope="module", params=["old", "new"])
 def kernels(request):
     source = PREAMBLE + "".join(
@@ -64,7 +70,7 @@ def kernels(request):
 @pytest.mark.parametrize("index", range(len(POINTEES)), ids=[row[0] for row in POINTEES])
 def test_elements_are_held_against_vectors_and_structs(kernels, index):
     kernel, (_, suited, unsuited) = kernels(f"take{index}"), POINTEES[index]
-    for place in (gpuarray.empty, drv.pagelocked_empty):
+    for place in (gpuarray.empty, drv.pagelocked_empty, Foreign):
         with strictly():
             for dtype in suited:
                 kernel(place(4, dtype), **ONE)
