@@ -11,6 +11,16 @@ template <class T> struct __cupola_plain<T, true> {
     typedef __underlying_type(T) type;
 };
 
+// Nor does it tell a struct's size, so a pointer to a complete one is wrapped with that.
+template <class Pointer, unsigned long bytes> struct __cupola_sized {};
+template <class T, bool = __is_class(T) || __is_union(T), bool = true> struct __cupola_pointer {
+    typedef T *type;
+};
+template <class T> struct __cupola_pointer<T, true, (sizeof(T) > 0)> {
+    typedef __cupola_sized<T *, sizeof(T)> type;
+};
+template <class T> struct __cupola_plain<T *, false> : __cupola_pointer<T> {};
+
 // NVRTC names an instance that has no body, and emits nothing. nvcc must emit it.
 #ifdef __CUDACC_RTC__
 template <int number, class Function> __global__ void __cupola_signature();

@@ -1,6 +1,7 @@
 """What a kernel's pointers and bfloat16 parameters accept, and when they warn."""
 
 import contextlib
+import shutil
 import warnings
 
 import numpy as np
@@ -38,6 +39,8 @@ POINTEES = [
     ("__nv_bfloat16", ["u2", "i2", "u1"], ["f2", "f4"]),
     ("__nv_bfloat162", ["u2"], ["f2", "f4"]),
     ("float *", ["u8", "i8"], ["f4", "i4"]),
+    ("Pair", [PAIR, "u1", "f8"], [PACKED, [("tag", "i1"), ("value", "f4")]]),
+    ("const Point", ["f4", "i1", gpuarray.vec.float3], ["f8", gpuarray.vec.float4]),
     ("void", ["f8", PACKED], []),
     ("Incomplete", ["f8", PACKED], []),
 ]
@@ -89,6 +92,16 @@ def test_a_mismatch_with_a_vector_warns_once_and_runs(face):
         mark(x, **ONE)
         mark(x, **ONE)
     assert len(caught) == 1 and x.get()[0] == 2j
+
+
+@pytest.mark.parametrize("host_code", ["", "#include <thread>\n"])
+def test_a_handler_s_records_are_held_against_the_struct(host_code):
+    if host_code and not shutil.which("nvcc"):
+        pytest.skip("needs nvcc")
+    source = "struct Pair { char tag; double value; }; __global__ void take(Pair *a, Pair *b) {}"
+    take = SourceModule(host_code + source).get_function("take")
+    with pytest.warns(cupola.CupolaWarning, match=r"Pair \*b.*9-byte structs.*16-byte.*align=True"):
+        take(drv.In(np.zeros(4, PAIR)), drv.In(np.zeros(4, PACKED)), **ONE)
 
 
 def launch_paths():
