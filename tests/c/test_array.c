@@ -113,7 +113,9 @@ static void test_snippets(void) {
                                    LONG_ENOUGH_FOR_VECTORS, NULL, &x));
     CHECK_OK(cupola_array_zeros(CUPOLA_INT32, 1, cupola_array_shape(x), NULL, &y));
     cupola_snippet *scale, *total;
-    CHECK_OK(cupola_snippet_elementwise("int a, int *x, int *y", "y[i] += a * x[i]", NULL, &scale));
+    cupola_snippet_options named = {sizeof named, .name = "scale & add"};
+    CHECK_OK(
+        cupola_snippet_elementwise("int a, int *x, int *y", "y[i] += a * x[i]", &named, &scale));
     CHECK_OK(cupola_snippet_reduction("const int *y", CUPOLA_INT64, NULL, "0", "a + b", "y[i]",
                                       NULL, &total));
     cupola_snippet_argument arguments[] = {{NULL, cupola_argument_int(3)}, {x}, {y}};

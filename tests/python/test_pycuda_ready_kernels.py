@@ -49,6 +49,7 @@ CASES = [
     ("pow_array", ("i4", "i4", "i4", True, True), (K, ORDER, Result(K**ORDER))),
     ("pow_array", ("f4", "f4", "f4", False, True), (2, X, Result(2**X))),
     ("pow_array", ("c8", "f4", "c8", True, False), (Z / 4 + 1, 2, Result((Z / 4 + 1) ** 2))),
+    ("pow", ("f4",), (2, X, Result(X**2))),
     ("fill", ("c8",), (1j, Result([1j] * 4, "c8"))),
     ("reverse", ("i4",), (K, Result(K[::-1]))),
     ("arange", ("i2",), (Result([5, 3, 1, -1], "i2"), 5, -2)),

@@ -46,6 +46,14 @@ def _comparable(x: str, dtype_x: DTypeLike, y: str, dtype_y: DTypeLike) -> tuple
     return (_cast(common, x), _cast(common, y)) if common.kind == "c" else (x, y)
 
 
+def _power(x: str, y: str, dtype: DTypeLike) -> str:
+    if np.dtype(dtype).kind in "fc":
+        return f"pow({_cast(dtype, x)}, {_cast(dtype, y)})"
+    # Integers go through doubles, whose powers may fall just short of a whole number.
+    power = _power(x, y, np.float64)
+    return f"(double){y} < 0 ? {power} : rint({power})"
+
+
 def _floats(*names: str) -> list[VectorArg]:
     return [VectorArg(np.float32, name) for name in names]
 
@@ -209,15 +217,17 @@ def get_pow_array_kernel(
     is_exp_array: bool,
 ) -> Function:
     """(x, y, z) sets z = x ** y, where x or y may be a number."""
-    # Integers go through doubles, whose powers may fall just short of a whole number.
-    is_whole = np.dtype(dtype_z).kind in "biu"
-    working = np.float64 if is_whole else dtype_z
-    x = _cast(working, "x[i]" if is_base_array else "x")
-    y = _cast(working, "y[i]" if is_exp_array else "y")
-    power = f"{y} < 0 ? pow({x}, {y}) : rint(pow({x}, {y}))" if is_whole else f"pow({x}, {y})"
+    power = _power("x[i]" if is_base_array else "x", "y[i]" if is_exp_array else "y", dtype_z)
     base = (VectorArg if is_base_array else ScalarArg)(dtype_x, "x")
     exponent = (VectorArg if is_exp_array else ScalarArg)(dtype_y, "y")
     return _map("power", power, dtype_z, base, exponent)
+
+
+@context_dependent_memoize
+def get_pow_kernel(dtype: DTypeLike) -> Function:
+    """(power, x, z) sets z = x ** power. PyCUDA has dropped it, but scikit-cuda calls it."""
+    inputs = ScalarArg(dtype, "y"), VectorArg(dtype, "x")
+    return _map("power", _power("x[i]", "y", dtype), dtype, *inputs)
 
 
 @context_dependent_memoize

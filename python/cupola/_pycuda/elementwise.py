@@ -28,6 +28,7 @@ from ._elementwise_catalog import (
     get_logical_not_kernel,
     get_modf_kernel,
     get_pow_array_kernel,
+    get_pow_kernel,
     get_put_kernel,
     get_rdivide_elwise_kernel,
     get_real_kernel,
@@ -61,9 +62,9 @@ __all__ = [
     "get_elwise_module", "get_elwise_range_module", "get_fill_kernel", "get_fmod_kernel",
     "get_frexp_kernel", "get_if_positive_kernel", "get_imag_kernel", "get_ldexp_kernel",
     "get_linear_combination_kernel", "get_logical_not_kernel", "get_modf_kernel",
-    "get_pow_array_kernel", "get_put_kernel", "get_rdivide_elwise_kernel", "get_real_kernel",
-    "get_reverse_kernel", "get_scalar_op_kernel", "get_take_kernel", "get_take_put_kernel",
-    "get_unary_func_kernel", "get_where_kernel",
+    "get_pow_array_kernel", "get_pow_kernel", "get_put_kernel", "get_rdivide_elwise_kernel",
+    "get_real_kernel", "get_reverse_kernel", "get_scalar_op_kernel", "get_take_kernel",
+    "get_take_put_kernel", "get_unary_func_kernel", "get_where_kernel",
 ]  # fmt: skip
 
 
