@@ -9,7 +9,7 @@ typedef int32_t cupola_dtype;
 
 enum {
     CUPOLA_NO_DTYPE, /* "choose for me" where a dtype is optional */
-    CUPOLA_BOOL,
+    CUPOLA_BOOL,     /* one byte, which is true unless it is 0 */
     CUPOLA_INT8,
     CUPOLA_INT16,
     CUPOLA_INT32,

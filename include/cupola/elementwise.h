@@ -1,6 +1,8 @@
 /* Elementwise operations, with NumPy 2's broadcasting, promotion and results.
  *
- * Operands may overlap the destination in any way: the result is as if they were read first. */
+ * Operands may overlap the destination in any way: the result is as if they were read first.
+ * An integer to a negative integer power is CUPOLA_ERROR_VALUE: at once if the exponent is a
+ * scalar, and otherwise at the context's next wait. */
 #ifndef CUPOLA_ELEMENTWISE_H
 #define CUPOLA_ELEMENTWISE_H
 

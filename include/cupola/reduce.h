@@ -25,6 +25,7 @@ typedef enum cupola_reduction {
 
 /* Reduces over `axis_count` axes, or over all of them if `axes` is NULL. For sums, products and
  * means the options' dtype is also the type that elements are converted to first, as in NumPy.
+ * Without one, they run in the common type of the array and `out`.
  * ARGMIN and ARGMAX count positions in C order over the reduced axes. */
 CUPOLA_API cupola_status cupola_array_reduce(cupola_reduction reduction, const cupola_array *array,
                                              int axis_count, const int *axes, bool keepdims,

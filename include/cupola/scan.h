@@ -5,7 +5,8 @@
 #include <cupola/reduce.h>
 
 /* The running CUPOLA_REDUCE_SUM, _PROD, _MIN or _MAX along `axis`. Elements are first converted to
- * the options' dtype; by default sums and products widen integers to 64 bits, as in NumPy.
+ * the options' dtype; by default sums and products run in the common type of the array and `out`,
+ * or with no `out` widen integers to 64 bits, as in NumPy.
  * `include_initial` puts the empty sum or product first, which makes the axis one longer. A 0-d
  * array counts as a vector of one element. */
 CUPOLA_API cupola_status cupola_array_accumulate(cupola_reduction reduction,

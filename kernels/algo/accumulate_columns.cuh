@@ -7,7 +7,7 @@ namespace cupola::algo {
 // Columns may be few, so each thread keeps many loads in flight.
 constexpr int batch = sizeof(In) <= 4 ? 32 : 128 / sizeof(In);
 
-extern "C" __global__ void cupola_accumulate_columns(const In *in, Out *out, i64 columns,
+extern "C" __global__ void cupola_accumulate_columns(const Stored<In> *in, Out *out, i64 columns,
                                                      i64 length, i64 inner) {
     const i64 column = i64(blockIdx.x) * blockDim.x + threadIdx.x;
     if (column >= columns)

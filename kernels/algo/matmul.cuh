@@ -10,7 +10,7 @@ constexpr int side = 16, tile = side * span;
 // Strides count elements. `outer` runs over the rows of the left operand and the columns of the
 // right, and `inner` is what the sum runs over.
 struct Operand {
-    const T *start;
+    const Stored<T> *start;
     i64 outer_length, batch_stride, outer_stride, inner_stride;
 };
 
@@ -28,7 +28,7 @@ CUPOLA_INLINE void load_panel(Panel &panel, const Operand &from, i64 batch, i64 
                               i64 inner_start, int depth) {
     const int fast = threadIdx.x % side, slow = threadIdx.x / side;
     const int inner = from.inner_stride == 1 ? fast : slow;
-    const T *line =
+    const Stored<T> *line =
         from.start + batch * from.batch_stride + (inner_start + inner) * from.inner_stride;
 #pragma unroll
     for (int k = 0; k < span; k++) {

@@ -194,8 +194,9 @@ CUPOLA_INLINE void scan_tile(const In *in, Out *out, void *mailboxes, i64 count,
 
 } // namespace cupola::algo
 
-#define CUPOLA_SCAN_KERNEL(Operator, exclusive, In, Out)                                      \
-    extern "C" __global__ void __launch_bounds__(cupola::algo::threads, 2) cupola_scan(       \
-        const In *in_, Out *out_, void *mailboxes_, long long count_, long long length_) {    \
-        cupola::algo::scan_tile<Operator, exclusive>(in_, out_, mailboxes_, count_, length_); \
+#define CUPOLA_SCAN_KERNEL(Operator, exclusive, In, Out)                                    \
+    extern "C" __global__ void __launch_bounds__(cupola::algo::threads, 2) cupola_scan(     \
+        const In *in_, Out *out_, void *mailboxes_, long long count_, long long length_) {  \
+        cupola::algo::scan_tile<Operator, exclusive>((const cupola::Stored<In> *)in_, out_, \
+                                                     mailboxes_, count_, length_);          \
     }

@@ -3,8 +3,8 @@
 
 namespace cupola::algo {
 
-extern "C" __global__ void cupola_search(const T *sorted, const T *values, i64 *places, i64 length,
-                                         i64 count, i64 right) {
+extern "C" __global__ void cupola_search(const Stored<T> *sorted, const Stored<T> *values,
+                                         i64 *places, i64 length, i64 count, i64 right) {
     const i64 at = i64(blockIdx.x) * blockDim.x + threadIdx.x;
     if (at >= count)
         return;

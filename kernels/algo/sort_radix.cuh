@@ -22,7 +22,7 @@ CUPOLA_INLINE u32 digit_of(Key<T> key, int pass) {
 // Counts every digit of every pass into `counts` (row, pass, digit), which starts as zero. A row
 // has `parts` blocks.
 extern "C" __global__ void __launch_bounds__(threads)
-    cupola_sort_count(const T *in, Count *counts, i64 length, i64 parts, i64 descending) {
+    cupola_sort_count(const Stored<T> *in, Count *counts, i64 length, i64 parts, i64 descending) {
     constexpr int batch = 8;
     __shared__ u32 tally[passes * digits];
     for (int k = threadIdx.x; k < passes * digits; k += threads)
@@ -117,7 +117,7 @@ CUPOLA_INLINE Count find_start(const volatile Count *note, int tile) {
 }
 
 struct Sweep {
-    const T *in;
+    const Stored<T> *in;
     T *out;                    // null if only positions are wanted of this pass
     const Count *positions_in; // null in the first pass
     Count *positions_out;
@@ -145,10 +145,10 @@ extern "C" __global__ void __launch_bounds__(threads, 3) cupola_sort_sweep(const
     // Stand-ins fill the last tile. They sort behind everything, and are not written.
     T elements[items];
     Count positions[items];
-    const T *in = sweep.in + row_start + tile_start + mine;
+    const Stored<T> *in = sweep.in + row_start + tile_start + mine;
 #pragma unroll
     for (int k = 0; k < items; k++)
-        elements[k] = 32 * k < present - mine ? in[32 * k] : last_element<T>(descending);
+        elements[k] = 32 * k < present - mine ? T(in[32 * k]) : last_element<T>(descending);
     if constexpr (tracked) {
 #pragma unroll
         for (int k = 0; k < items; k++) {

@@ -6,7 +6,7 @@ namespace cupola::algo {
 
 // A row is padded to 2^`order` slots, and a block takes `block_rows` rows. `out` or `positions` may
 // be null.
-extern "C" __global__ void cupola_sort_short(const T *in, T *out, i64 *positions, i64 rows,
+extern "C" __global__ void cupola_sort_short(const Stored<T> *in, T *out, i64 *positions, i64 rows,
                                              i64 length, i64 order, i64 block_rows,
                                              i64 descending) {
     __shared__ Key<T> keys[capacity];
@@ -17,7 +17,7 @@ extern "C" __global__ void cupola_sort_short(const T *in, T *out, i64 *positions
     for (int slot = threadIdx.x; slot < slots; slot += blockDim.x) {
         const int column = slot & (padded - 1);
         const i64 row_start = (first_row + (slot >> order)) * length;
-        keys[slot] = column < length ? key_of(in[row_start + column], descending) : ~Key<T>(0);
+        keys[slot] = column < length ? key_of<T>(in[row_start + column], descending) : ~Key<T>(0);
         origins[slot] = column;
     }
     __syncthreads();

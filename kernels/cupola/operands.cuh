@@ -134,16 +134,17 @@ template <class T> struct alignas(8) Scalar {
 
 struct Operands {
 #define CUPOLA_TENSOR(name, T, access) Tensor<T, Access::access> name;
+#define CUPOLA_INPUT_TENSOR(name, T, access) CUPOLA_TENSOR(name, Stored<T>, access)
 #define CUPOLA_SCALAR(name, T) Scalar<T> name;
-    CUPOLA_INPUTS(CUPOLA_TENSOR)
+    CUPOLA_INPUTS(CUPOLA_INPUT_TENSOR)
     CUPOLA_OUTPUTS(CUPOLA_TENSOR)
     CUPOLA_SCALARS(CUPOLA_SCALAR)
 };
 
 // One item of every input, in registers.
 struct Inputs {
-#define CUPOLA_ITEM(name, T, access) Pack<T, width> name;
-    CUPOLA_INPUTS(CUPOLA_ITEM)
+#define CUPOLA_INPUT_ITEM(name, T, access) Pack<Stored<T>, width> name;
+    CUPOLA_INPUTS(CUPOLA_INPUT_ITEM)
 
     template <bool whole> CUPOLA_INLINE void load(const Operands &operands, const Place &place) {
 #define CUPOLA_LOAD(name, T, access) operands.name.template load<whole>(place, name);
@@ -151,7 +152,8 @@ struct Inputs {
     }
 };
 
-// Declares the generator's names for the values of element k.
+// Declares the generator's names for the values of element k. Elements past the end are computed
+// too, from zeros, so the expression is told whether this one `exists`.
 #define CUPOLA_READ_INPUT(name, T, access) T name = inputs.name[k];
 #define CUPOLA_READ_SCALAR(name, T) T name = bit_cast<T>(operands.name.bits);
 #define CUPOLA_EVALUATE \

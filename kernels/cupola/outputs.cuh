@@ -7,11 +7,13 @@ namespace cupola {
 
 // One item of every output, in registers.
 struct Outputs {
-    CUPOLA_OUTPUTS(CUPOLA_ITEM)
+#define CUPOLA_OUTPUT_ITEM(name, T, access) Pack<T, width> name;
+    CUPOLA_OUTPUTS(CUPOLA_OUTPUT_ITEM)
 
-    CUPOLA_INLINE Outputs(const Operands &operands, const Inputs &inputs) {
+    CUPOLA_INLINE Outputs(const Operands &operands, const Inputs &inputs, const Place &place) {
 #pragma unroll
         for (int k = 0; k < width; k++) {
+            [[maybe_unused]] const bool exists = place.has(k);
             CUPOLA_EVALUATE
 #define CUPOLA_KEEP(name, T, access) this->name[k] = name;
             CUPOLA_OUTPUTS(CUPOLA_KEEP)

@@ -18,7 +18,7 @@ struct Arguments {
     u64 ticket;
 };
 
-CUPOLA_INLINE Value evaluate(const Operands &operands, const Inputs &inputs, int k) {
+CUPOLA_INLINE Value evaluate(const Operands &operands, const Inputs &inputs, int k, bool exists) {
     CUPOLA_EVALUATE
     return Reducer::lift(element, position);
 }
@@ -29,7 +29,7 @@ CUPOLA_INLINE Value reduce_batch(const Operands &operands, const Batch &batch) {
     for (int u = 0; u < unroll; u++)
 #pragma unroll
         for (int k = 0; k < width; k++) {
-            Value value = evaluate(operands, batch.inputs[u], k);
+            Value value = evaluate(operands, batch.inputs[u], k, batch.places[u].has(k));
             if (batch.places[u].has(k))
                 total = Reducer::combine(total, value);
         }

@@ -41,7 +41,8 @@ extern "C" __global__ void __launch_bounds__(threads)
             Value subtotal = Reducer::neutral();
 #pragma unroll
             for (int u = 0; u < unroll; u++) {
-                Value value = evaluate(arguments.operands, batch.inputs[u], k);
+                Value value =
+                    evaluate(arguments.operands, batch.inputs[u], k, batch.places[u].has(k));
                 if (batch.places[u].has(k))
                     subtotal = Reducer::combine(subtotal, value);
             }

@@ -56,8 +56,8 @@ extern "C" __global__ void __launch_bounds__(32 * warps)
     corner.at[1] *= edge;
     corner.step = 32;
 
-#define CUPOLA_FILL_TILE(name, T, access)           \
-    __shared__ Tile<T, Access::access> name##_tile; \
+#define CUPOLA_FILL_TILE(name, T, access)                   \
+    __shared__ Tile<Stored<T>, Access::access> name##_tile; \
     name##_tile.fill(operands.name, corner, rows, columns);
     CUPOLA_INPUTS(CUPOLA_FILL_TILE)
     __syncthreads();
@@ -73,7 +73,7 @@ extern "C" __global__ void __launch_bounds__(32 * warps)
         inputs.load<false>(operands, place);
 #define CUPOLA_TAKE_FROM_TILE(name, T, access) name##_tile.take(column, inputs.name);
         CUPOLA_INPUTS(CUPOLA_TAKE_FROM_TILE)
-        Outputs(operands, inputs).store<false>(operands, place);
+        Outputs(operands, inputs, place).store<false>(operands, place);
     }
 }
 

@@ -43,6 +43,17 @@ struct f16 {
     }
 };
 
+// A bool in memory, where any byte but 0 is true. The compiler takes a `bool` to be 0 or 1.
+struct b8 {
+    u8 byte;
+    CUPOLA_INLINE operator bool() const {
+        return byte != 0;
+    }
+};
+
+// What an array's elements are read as.
+template <class T> using Stored = choose<is_same<T, bool>, b8, T>;
+
 template <class Real> struct alignas(2 * sizeof(Real)) Complex {
     Real re, im;
 };
@@ -91,6 +102,8 @@ template <class To, class From> CUPOLA_INLINE To bit_cast(const From &from) {
 template <class To, class From> CUPOLA_INLINE To convert(From x) {
     if constexpr (is_same<To, From>)
         return x;
+    else if constexpr (is_same<From, b8>)
+        return convert<To>(bool(x));
     else if constexpr (is_same<From, f16>)
         return convert<To>(float(x));
     else if constexpr (is_complex<From> && is_complex<To>)

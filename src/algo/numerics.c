@@ -9,10 +9,12 @@
 #include <math.h>
 #include <string.h>
 
-static double step_between(double start, double stop, int64_t intervals) {
+/* NumPy divides a complex number by multiplying its parts with the reciprocal. */
+static double step_between(double start, double stop, int64_t intervals, bool of_complex) {
     if (intervals < 1 || start == stop)
         return 0;
-    double step = (stop - start) / (double)intervals;
+    double step =
+        of_complex ? (stop - start) * (1 / (double)intervals) : (stop - start) / (double)intervals;
     return isinf(step) ? stop / (double)intervals - start / (double)intervals : step;
 }
 
@@ -29,8 +31,8 @@ static const cupola_array *linspace(cpl_steps *steps, cupola_dtype dtype, cupola
         !CPL_STEP_OK(steps, cupola_scalar_store(&stop, wide, last.value.parts)))
         return NULL;
     for (int part = 0; part < 2; part++)
-        step.value.parts[part] =
-            step_between(first.value.parts[part], last.value.parts[part], count - endpoint);
+        step.value.parts[part] = step_between(first.value.parts[part], last.value.parts[part],
+                                              count - endpoint, wide == CUPOLA_COMPLEX128);
     cupola_array *values = CPL_STEP(steps, cupola_array_sequence, wide, first, step, count);
     if (endpoint && count > 1)
         cpl_step_fill(steps, cpl_step_slice(steps, values, 0, count - 1, 1), last);
@@ -124,6 +126,9 @@ static const cupola_array *spread(cpl_steps *steps, const cupola_array *array, i
         return NULL;
     cupola_dtype inexact =
         cpl_kind(array->dtype) < CUPOLA_KIND_FLOAT ? CUPOLA_FLOAT64 : array->dtype;
+    const cupola_array *out = steps->operation.options.out;
+    if (out)
+        inexact = cpl_dtype_total_for(inexact, cpl_dtype_real(out->dtype));
     cupola_dtype dtype = cpl_steps_dtype(steps, cpl_dtype_real(inexact));
     cupola_array_options wide = steps->plain;
     wide.dtype = cupola_dtype_promote(cupola_dtype_promote(inexact, CUPOLA_FLOAT32), dtype);

@@ -138,8 +138,8 @@ static cupola_dtype running_dtype(const cpl_steps *steps, cupola_reduction reduc
                                   cupola_dtype dtype) {
     const cupola_array *out = steps->operation.options.out;
     cupola_kind kind = cpl_kind(dtype);
-    if (out && cpl_kind(out->dtype) >= kind)
-        dtype = out->dtype;
+    if (out && reduction <= CUPOLA_REDUCE_PROD)
+        dtype = cpl_dtype_total_for(dtype, out->dtype);
     else if (reduction <= CUPOLA_REDUCE_PROD && kind <= CUPOLA_KIND_SIGNED)
         dtype = kind == CUPOLA_KIND_UNSIGNED ? CUPOLA_UINT64 : CUPOLA_INT64;
     return cpl_steps_dtype(steps, dtype);

@@ -2,6 +2,7 @@
 #include "array/elementwise.h"
 
 #include "array/queue.h"
+#include "runtime/bad_index.h"
 #include "runtime/deferred.h"
 
 /* An expression, with the memory that it points into. */
@@ -189,6 +190,25 @@ static bool copies_onto_itself(const cpl_expression *expression) {
            cpl_strides_equal(expression->ndim, expression->shape, from->strides, to->strides);
 }
 
+static bool may_meet_negative_exponent(const cpl_expression *expression) {
+    const cpl_term *exponent = &expression->terms[1];
+    return expression->op == CUPOLA_OP_POW && exponent->kind == CPL_TERM_VIEW &&
+           cpl_dtype_is_integer(expression->dtype) &&
+           cpl_kind(exponent->view.dtype) == CUPOLA_KIND_SIGNED;
+}
+
+/* Looking at the exponents now would mean a wait, so the kernel reports a negative one. */
+static cupola_status check_exponents(cupola_context *context, cpl_expression *expression) {
+    cpl_term *report = &expression->terms[expression->term_count++];
+    *report = (cpl_term){CPL_TERM_NUMBER, CUPOLA_UINT64};
+    expression->op = (cupola_op)CPL_OP_CHECKED_POW;
+    cpl_scope scope;
+    CPL_TRY(cpl_context_enter(context, &scope));
+    cupola_status status = cpl_bad_index_address(context, &report->number.words[0]);
+    cpl_context_leave(&scope);
+    return status;
+}
+
 static cupola_status submit(const cpl_operation *operation, application *applied,
                             const cupola_array *target) {
     cpl_expression *expression = &applied->expression;
@@ -198,6 +218,8 @@ static cupola_status submit(const cpl_operation *operation, application *applied
         return CUPOLA_OK;
     if (cpl_dtype_is_opaque(expression->dtype))
         CPL_TRY(split_structs(applied));
+    if (may_meet_negative_exponent(expression))
+        CPL_TRY(check_exponents(operation->context, expression));
     if (operation->options.out || operation->options.allocate)
         return cpl_expression_run(operation, expression);
     return cpl_expression_defer(operation, expression);
@@ -218,7 +240,7 @@ static cupola_status apply(const cpl_operation *operation, cupola_op op, int cou
 cupola_status cupola_array_apply(cupola_op op, const cupola_operand *operands,
                                  const cupola_array_options *options, cupola_array **result) {
     const cpl_op_facts *facts = cpl_op_find(op);
-    if (!facts)
+    if (!facts || (int)op == CPL_OP_CHECKED_POW)
         return cpl_fail(CUPOLA_ERROR_VALUE, "%d is no cupola_op", (int)op);
     const cupola_array *arrays[CPL_MAX_OPERANDS];
     for (int i = 0; i < facts->operands; i++)

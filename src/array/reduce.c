@@ -42,13 +42,22 @@ static cupola_dtype accumulator_for(cupola_dtype element) {
     return element == CUPOLA_FLOAT16 ? CUPOLA_FLOAT32 : element;
 }
 
-static void choose_types(request *asked, cupola_dtype input, cupola_dtype wanted) {
+static cupola_dtype mean_of(cupola_dtype input, const cupola_array *out) {
+    if (cpl_kind(input) < CUPOLA_KIND_FLOAT)
+        return CUPOLA_FLOAT64;
+    return out ? cpl_dtype_total_for(input, out->dtype) : input;
+}
+
+static void choose_types(request *asked, cupola_dtype input, const cupola_array_options *options) {
     cupola_reduction reduction = (cupola_reduction)asked->reduction.reduction;
-    cupola_dtype element = input;
+    const cupola_array *out = options->out;
+    cupola_dtype element = input, wanted = options->dtype;
     if (reduction == CUPOLA_REDUCE_SUM || reduction == CUPOLA_REDUCE_PROD)
-        element = wanted ? wanted : widened_sum(input);
+        element = wanted ? wanted
+                  : out  ? cpl_dtype_total_for(input, out->dtype)
+                         : widened_sum(input);
     else if (reduction == CUPOLA_REDUCE_MEAN)
-        element = wanted ? wanted : cpl_kind(input) < CUPOLA_KIND_FLOAT ? CUPOLA_FLOAT64 : input;
+        element = wanted ? wanted : mean_of(input, out);
     else if (has_identity(reduction))
         element = CUPOLA_BOOL;
     bool counts = reduction == CUPOLA_REDUCE_COUNT_NONZERO;
@@ -174,7 +183,7 @@ static cupola_status reduce(const cpl_operation *operation, request *asked, cupo
     CPL_TRY(check_numeric(names[asked->reduction.reduction], array->dtype));
     CPL_TRY(check_numeric(names[asked->reduction.reduction], operation->options.dtype));
     set_inputs(asked, CUPOLA_OP_COPY, array->dtype, 1);
-    choose_types(asked, array->dtype, operation->options.dtype);
+    choose_types(asked, array->dtype, &operation->options);
     return run(operation, asked, result);
 }
 

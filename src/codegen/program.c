@@ -36,7 +36,7 @@ static const char *type_of(const cpl_step *step) {
 }
 
 static bool is_basic(unsigned code) {
-    return code <= CUPOLA_OP_DIVIDE || code >= CUPOLA_OP_WHERE ||
+    return code <= CUPOLA_OP_DIVIDE || code == CUPOLA_OP_WHERE || code == CUPOLA_OP_CLIP ||
            (code >= CUPOLA_OP_MAXIMUM && code <= CUPOLA_OP_BITWISE_INVERT &&
             code != CUPOLA_OP_SIGN);
 }
@@ -83,7 +83,7 @@ static void write_operation(cpl_text *source, const cpl_program *program, const 
         bool half = widen && program->steps[operand].dtype == CUPOLA_FLOAT16;
         cpl_text_printf(source, half ? "%sfloat(v%d)" : "%sv%d", i ? ", " : "", operand);
     }
-    cpl_text_add(source, "))");
+    cpl_text_add(source, step->code == CPL_OP_CHECKED_POW ? ", exists))" : "))");
 }
 
 static void write_step(cpl_text *source, const cpl_program *program, int s) {

@@ -91,6 +91,13 @@ cupola_dtype cupola_dtype_promote(cupola_dtype a, cupola_dtype b) {
     return cpl_kind(high) == CUPOLA_KIND_COMPLEX ? complex_of(real) : real;
 }
 
+cupola_dtype cpl_dtype_total_for(cupola_dtype input, cupola_dtype out) {
+    if (!cpl_dtype_is_numeric(out))
+        return input;
+    bool wraps = cpl_kind(input) <= CUPOLA_KIND_SIGNED && cpl_dtype_is_integer(out);
+    return wraps ? out : cupola_dtype_promote(input, out);
+}
+
 cupola_dtype cpl_dtype_promote_weak(cupola_dtype dtype, cupola_dtype weak) {
     if (!cpl_dtype_is_numeric(dtype))
         return CUPOLA_NO_DTYPE;

@@ -40,6 +40,9 @@ static inline bool cpl_dtype_is_integer(cupola_dtype dtype) {
 cupola_status cpl_dtype_check(cupola_dtype dtype);
 /* The common type of `dtype` and a weak number of dtype `weak`. */
 cupola_dtype cpl_dtype_promote_weak(cupola_dtype dtype, cupola_dtype weak);
+/* What sums and products of `input` run in for an `out` of that dtype: the two's common type, as in
+ * NumPy. Integers wrap, so for them the output's own type gives the same result. */
+cupola_dtype cpl_dtype_total_for(cupola_dtype input, cupola_dtype out);
 /* The narrowest float or complex type that holds `dtype`. */
 cupola_dtype cpl_dtype_inexact(cupola_dtype dtype);
 /* The type of a complex number's parts; other dtypes are their own. */

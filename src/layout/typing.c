@@ -10,7 +10,10 @@ static const cpl_op_facts ops[] = {
 };
 
 const cpl_op_facts *cpl_op_find(cupola_op op) {
-    return (size_t)op < CPL_COUNT(ops) ? &ops[op] : NULL;
+    static const cpl_op_facts checked_pow = {"checked_pow", 3};
+    if ((size_t)op < CPL_COUNT(ops))
+        return &ops[op];
+    return (int)op == CPL_OP_CHECKED_POW ? &checked_pow : NULL;
 }
 
 enum {

@@ -11,6 +11,10 @@ typedef struct cpl_op_facts {
     int operands;
 } cpl_op_facts;
 
+/* A power of signed integers, whose third operand is the address of a cpl_bad_index. Only the
+ * library makes it. */
+enum { CPL_OP_CHECKED_POW = 252 };
+
 /* NULL if `op` is none. */
 const cpl_op_facts *cpl_op_find(cupola_op op);
 

@@ -33,6 +33,12 @@ cupola_status cpl_bad_index_take(cupola_context *context) {
     if (!report || __atomic_load_n(&report->length_plus_one, __ATOMIC_RELAXED) == 0)
         return CUPOLA_OK;
     int64_t length_plus_one = __atomic_exchange_n(&report->length_plus_one, 0, __ATOMIC_ACQUIRE);
+    if (length_plus_one == CPL_NEGATIVE_EXPONENT)
+        return cpl_fail(CUPOLA_ERROR_VALUE,
+                        "integers to negative integer powers are not allowed, but an earlier power "
+                        "met the exponent %" PRId64 " in an array on the device, and gave 0; "
+                        "convert the base to a floating dtype",
+                        report->index);
     return cpl_bad_index_status((cpl_bad_index){report->index, length_plus_one},
                                 ". An earlier take, put or assignment met it in an index array on "
                                 "the device, and read zero or wrote nothing in its place");

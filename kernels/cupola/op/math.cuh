@@ -91,7 +91,18 @@ template <class T> CUPOLA_INLINE T pow(T a, T b) {
     if constexpr (is_float<T>)
         return ::pow(a, b);
     else
-        return less(b, T(0)) ? whole_power(reciprocal(a), -u64(b)) : whole_power(a, u64(b));
+        return whole_power(a, u64(b));
+}
+
+// A negative exponent gives 0, and is written to the cpl_bad_index at `report`.
+template <class T> CUPOLA_INLINE T checked_pow(T a, T b, u64 report, bool exists) {
+    if (b >= 0)
+        return pow(a, b);
+    if (exists) {
+        *(Pack<i64, 2> *)report = {{b, -1}};
+        __threadfence_system(); // the host may see a reduction's result before the kernel ends
+    }
+    return 0;
 }
 
 template <class T> CUPOLA_INLINE T bitwise_left_shift(T a, T b) {
