@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from cupola._devices import Device
 
     from . import devices, elementwise, manipulation, products, searching, statistics, storage
+    from .flat import Flat
 else:
     devices = LazyFunctions("cupola._arrays.devices")
     elementwise = LazyFunctions("cupola._arrays.elementwise")
@@ -41,6 +42,27 @@ class Derived:
         return self if instance is None else self._getter(instance)
 
 
+class Fixed(Derived):
+    """The same, but a plain cupola.Array refuses the assignment, which would change nothing."""
+
+    def __init__(self, getter: Callable[[Any], Any], advice: str) -> None:
+        super().__init__(getter)
+        self._advice = advice
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        if instance is None or type(instance) is Array or self._name not in vars(instance):
+            return super().__get__(instance, owner)
+        return vars(instance)[self._name]
+
+    def __set__(self, instance: object, value: object) -> None:
+        if type(instance) is Array:
+            raise AttributeError(f"{self._name} cannot be assigned; {self._advice}")
+        vars(instance)[self._name] = value
+
+
 class Array(_core.ArrayBase, Sharing):
     """An n-dimensional array in device memory, with NumPy 2's semantics.
 
@@ -51,8 +73,8 @@ class Array(_core.ArrayBase, Sharing):
     __module__ = "cupola"
     __slots__ = ()
 
-    device = Derived(devices.device_of)
-    mT = Derived(products.matrix_transpose)
+    device = Fixed(devices.device_of, "to_device() gives a copy on another device")
+    mT = Fixed(products.matrix_transpose, "assign to x.mT[...] to set the elements")
 
     argsort = searching.argsort
     clip = elementwise.clip
@@ -69,13 +91,20 @@ class Array(_core.ArrayBase, Sharing):
     take = searching.take
     var = statistics.var
 
-    def flatten(self, order: str = "C") -> Array:
-        """Return a copy of the elements as a vector."""
-        return self.copy(order).ravel(order)
+    @property
+    def flat(self) -> Flat:
+        """The elements as one sequence in C order, to iterate over, index or assign."""
+        from .flat import Flat
 
-    def sort(self, axis: int = -1) -> None:
+        return Flat(self)
+
+    @flat.setter
+    def flat(self, value: Any) -> None:
+        self.flat[:] = value
+
+    def sort(self, axis: int = -1, kind: str | None = None, *, stable: bool = True) -> None:
         """Sort the elements along `axis`, in place."""
-        self[...] = searching.sort(self, axis)
+        self[...] = searching.sort(self, axis, kind, stable=stable)
 
     def tolist(self) -> Any:
         """Wait for the elements, and return them as nested lists of Python numbers."""
@@ -99,7 +128,10 @@ class Array(_core.ArrayBase, Sharing):
         return bool(_core.any(_core.equal(self, value)))
 
     def __round__(self, ndigits: int | None = None) -> Any:
-        return round(self.item(), ndigits)
+        if ndigits is None or self.dtype.kind != "f" or self.size != 1:
+            return round(self.item(), ndigits)
+        # NumPy's digits, as the shortest Python float that stands for them.
+        return float(str(round(self.get().flat[0], ndigits)))
 
     def __repr__(self) -> str:
         return repr(self._printed_elements())
@@ -133,6 +165,13 @@ class Array(_core.ArrayBase, Sharing):
         return storage.pickled(self)
 
     def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
+        # `masked + x` gives x no turn, and arrives here.
+        caller = sys._getframe().f_back
+        if caller and caller.f_globals.get("__name__") == "numpy.ma.core":
+            raise TypeError(
+                "a masked array cannot work with a device array; replace its masked elements with "
+                ".filled(value), or copy the device array to the host with .get()"
+            )
         raise TypeError(
             "a device array never becomes a NumPy array unasked; copy it to the host with .get()"
         )

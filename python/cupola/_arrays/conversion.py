@@ -1,7 +1,10 @@
-"""The slow paths of asarray and get, which the extension calls."""
+"""The slow paths of asarray, get and comparisons, which the extension calls."""
 
 from __future__ import annotations
 
+import numbers
+import sys
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -27,6 +30,33 @@ def to_either_array(value: Any, dtype: np.dtype[Any] | None = None) -> Any:
         if not _holds_device_arrays(value):
             raise
     return _core.join(tuple(_core.asarray(item, dtype) for item in value), 0, True)
+
+
+def hides_elements(host: np.ndarray[Any, Any]) -> bool:
+    """Return whether `host` is a masked array of which something is masked."""
+    masked = sys.modules.get("numpy.ma")
+    if masked is None or not isinstance(host, masked.MaskedArray):
+        return False
+    return b"\1" in masked.getmask(host).tobytes()  # a struct has a flag for each field
+
+
+def as_comparand(value: Any) -> Any:
+    """Return `value` as an array if NumPy would compare its elements, and otherwise as it is."""
+    # What takes part in NumPy's protocol gets its own turn.
+    if isinstance(value, str | bytes | type) or hasattr(value, "__array_ufunc__"):
+        return value
+    interfaces = "__array__", "__array_interface__", "__cuda_array_interface__", "__dlpack__"
+    if not isinstance(value, Sequence | numbers.Number) and not any(
+        hasattr(value, name) for name in interfaces
+    ):
+        return value
+    array = to_either_array(value)
+    if array.dtype.kind not in "biufc":
+        raise TypeError(
+            f"an array cannot be compared with this {type(value).__name__}; convert it to bools, "
+            "integers, floats or complex numbers"
+        )
+    return array
 
 
 def pinned_like(array: ArrayBase) -> np.ndarray[Any, Any]:

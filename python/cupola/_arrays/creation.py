@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from cupola._core import arrays as _core
 from cupola._core.arrays import (
     ArrayBase,
+    as_operand,
     asarray,
     empty,
     empty_like,
@@ -19,7 +21,7 @@ from cupola._core.arrays import (
     zeros_like,
 )
 
-from .dtypes import result_type
+from .dtypes import native, result_type
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -60,7 +62,32 @@ def asnumpy(x: Operand, /) -> np.ndarray[Any, Any]:
 
 
 def _number(value: Any) -> Any:
-    return value.item() if isinstance(value, ArrayBase | np.ndarray | np.generic) else value
+    """Return a Python number, except that NumPy's floats keep their precision, as in its arange."""
+    if isinstance(value, ArrayBase | np.ndarray):
+        value = asnumpy(value).reshape(())[()]
+    return value.item() if isinstance(value, np.integer | np.bool_) else value
+
+
+def _float_range(first: Any, second: Any, count: int, dtype: Any, **options: Any) -> Array:
+    """NumPy rounds the first two values to `dtype`, and goes on by their difference in it."""
+    real = np.finfo(dtype).dtype
+    work = np.promote_types(real, np.float32)
+    with np.errstate(all="ignore"):
+        start = np.array([first, second], real).astype(work)
+        step = start[1] - start[0]
+        computed = start[0] + step * np.array([0, 1], work)
+    # A sequence is computed in doubles, which counting from 0 does not show.
+    if work == np.float64 or (start[0], step) == (0, 1):
+        values = _core.sequence(start[0], step, count, dtype=dtype, **options)
+    else:
+        stream = options.get("stream")
+        values = _core.sequence(0, 1, count, dtype=work, device=options["device"], stream=stream)
+        values = _core.multiply(values, step, stream=stream)
+        values = _core.apply("add", values, start[0], dtype=dtype, **options)
+    if computed.tobytes() != start.tobytes():
+        for i in range(min(count, 2)):
+            values[i, ...].fill(start[i], options.get("stream"))
+    return values
 
 
 def arange(
@@ -90,17 +117,40 @@ def arange(
         default = "float64"
     if count >= 1 << 63:
         raise ValueError(f"an array of {count} elements is too large")
-    wanted = np.dtype(default if dtype is None else dtype)
+    wanted = native(default if dtype is None else dtype)
+    if wanted.kind == "b" and count > 2:
+        raise TypeError(f"there are not {count} bools to count through; use an integer dtype")
     if count <= 1:
         first, stride = first if count == 1 else 0, 0
-    elif wanted.kind in "iu":
-        first, stride = int(first), int(first + stride) - int(first)
+    elif wanted.kind in "fc":
+        return _float_range(first, first + stride, count, wanted, device=device, **options)
+    elif wanted.kind in "biu":
+        whole = bool if wanted.kind == "b" else int
+        first, stride = int(whole(first)), whole(first + stride) - whole(first)
     return _core.sequence(first, stride, max(count, 0), dtype=wanted, device=device, **options)
 
 
+def _spaced(start: Array, stop: Array, num: int, endpoint: bool) -> Array:
+    """linspace with each of NumPy's roundings, in the dtype of the ends, along a new first axis."""
+    if num < 0:
+        raise ValueError(f"the number of samples must not be negative, but is {num}")
+    span, intervals = stop - start, num - 1 if endpoint else num
+    values = _core.sequence(0, 1, num, dtype=span.dtype, device=span._device_number)
+    values = values.reshape((num,) + (1,) * span.ndim)
+    if intervals > 0:
+        step = span / intervals
+        values = _core.where((step == 0).any(), values / intervals * span, values * step)
+    else:
+        values = values * span
+    values = values + start
+    if endpoint and num > 1:
+        values[-1] = stop
+    return values
+
+
 def linspace(
-    start: complex,
-    stop: complex,
+    start: Operand,
+    stop: Operand,
     /,
     num: int = 50,
     endpoint: bool = True,
@@ -108,10 +158,20 @@ def linspace(
     dtype: DTypeLike | None = None,
     device: Any = None,
 ) -> Array:
-    """Return num evenly spaced values from start to stop, or to one step before it."""
-    if dtype is None:
-        dtype = result_type(start, stop, 0.0)
-    return _core.linspace(_number(start), _number(stop), num, endpoint, dtype=dtype, device=device)
+    """Return num evenly spaced values from start to stop, or to one step before it.
+
+    If the two are arrays, the values run along a new first axis.
+    """
+    ends: list[Any] = [x if np.isscalar(x) else as_operand(x) for x in (start, stop)]
+    work = result_type(*ends, 0.0)
+    wanted = work if dtype is None else native(dtype)
+    if np.finfo(work).bits == 64 and all(map(np.isscalar, ends)):
+        return _core.linspace(*ends, num, endpoint, dtype=wanted, device=device)
+    if device is None:
+        device = next((x._device_number for x in ends if isinstance(x, ArrayBase)), None)
+    first, last = (asarray(x, work, device=device) for x in ends)
+    values = _spaced(first, last, operator.index(num), endpoint)
+    return asarray(_core.floor(values) if wanted.kind in "iu" else values, wanted)
 
 
 def full(
@@ -147,11 +207,14 @@ def eye(
     /,
     k: int = 0,
     dtype: DTypeLike | None = None,
+    order: str = "C",
     *,
     device: Any = None,
 ) -> Array:
     """Return a matrix with ones on diagonal k, which lies above the main one if positive."""
-    return _core.eye(n_rows, n_rows if n_cols is None else n_cols, k, dtype=dtype, device=device)
+    return _core.eye(
+        n_rows, n_rows if n_cols is None else n_cols, k, dtype=dtype, order=order, device=device
+    )
 
 
 def tril(x: Operand, /, k: int = 0) -> Array:
@@ -168,7 +231,7 @@ def meshgrid(*arrays: Operand, indexing: str = "xy") -> tuple[Array, ...]:
     """Return a grid for each vector. Indexing "xy" swaps the first two axes; "ij" does not."""
     if indexing not in ("xy", "ij"):
         raise ValueError(f"indexing must be 'xy' or 'ij', not {indexing!r}")
-    vectors = [asarray(vector).reshape(-1) for vector in arrays]
+    vectors = [as_operand(vector).reshape(-1) for vector in arrays]
     axes = list(range(len(vectors)))
     if indexing == "xy":
         axes[:2] = axes[1::-1]

@@ -73,10 +73,14 @@ class IntegerInfo(NamedTuple):
     dtype: np.dtype[Any]
 
 
+def native(dtype: DTypeLike) -> np.dtype[Any]:
+    """Return `dtype` in the machine's byte order, which is the device's."""
+    given = np.dtype(dtype)
+    return given if given.isnative else given.newbyteorder("=")
+
+
 def _dtype_of(value: Any) -> np.dtype[Any]:
-    return (
-        value.dtype if isinstance(value, ArrayBase | np.ndarray | np.generic) else np.dtype(value)
-    )
+    return native(value.dtype if isinstance(value, ArrayBase | np.ndarray | np.generic) else value)
 
 
 def astype(
@@ -86,9 +90,11 @@ def astype(
     return _core.asarray(x, dtype, device=device, copy=True if copy else None)
 
 
-def can_cast(from_: DTypeLike | ArrayBase, to: DTypeLike, /) -> builtins.bool:
-    """Return whether promotion may turn the first type into the second."""
-    return np.can_cast(_dtype_of(from_), to)
+def can_cast(
+    from_: DTypeLike | ArrayBase, to: DTypeLike, /, casting: Any = "safe"
+) -> builtins.bool:
+    """Return whether the first type may become the second: by promotion, or under `casting`."""
+    return np.can_cast(_dtype_of(from_), to, casting)
 
 
 def finfo(type: DTypeLike | ArrayBase, /) -> FloatInfo:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import operator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from cupola._core.arrays import (
     acos,
     acosh,
     add,
+    as_operand,
     asin,
     asinh,
     atan,
@@ -83,6 +86,7 @@ from cupola._core.arrays import (
     where,
 )
 
+from . import casting
 from .dtypes import result_type
 
 if TYPE_CHECKING:
@@ -210,29 +214,47 @@ true_divide = divide
 
 def real(x: Operand, /) -> Array:
     """Return a view of the real parts of x."""
-    return _core.asarray(x).real
+    return as_operand(x).real
 
 
 def imag(x: Operand, /) -> Array:
     """Return a view of the imaginary parts of x, or zeros if x is real."""
-    return _core.asarray(x).imag
+    return as_operand(x).imag
 
 
-def rint(x: Operand, /, out: Array | None = None) -> Array:
+def rint(x: Operand, /, out: Array | None = None, **options: Any) -> Array:
     """Return the whole numbers nearest to x as floats, with ties going to the even one."""
-    x = _core.asarray(x)
-    floats = x.astype(result_type(x, np.float16), copy=False)
-    return _core.apply("round", floats, out=out)
+    if options.keys() & casting.KEYWORDS:
+        return casting.call(rint, np.rint, [x], out, **options)
+    x = as_operand(x)
+    floats = x.astype(result_type(x, np.float16), options.get("stream"), copy=False)
+    return _core.apply("round", floats, out=out, **options)
+
+
+def _power_of_ten(exponent: int) -> float:
+    """NumPy multiplies tens, which from 10**23 on rounds otherwise than a power does."""
+    return math.prod([10.0] * min(exponent, 400))
 
 
 def round(x: Operand, /, decimals: int = 0, out: Array | None = None) -> Array:
     """Return x rounded to so many decimal places, with ties going to the even digit."""
-    x = _core.asarray(x)
-    if decimals == 0 or (decimals > 0 and x.dtype.kind in "biu"):
-        return _core.apply("round", x, out=out)
-    scale = 10.0 ** max(decimals, -decimals)
-    rounded = round(x * scale) / scale if decimals > 0 else round(x / scale) * scale
-    return _core.apply("copy", rounded.astype(x.dtype, copy=False), out=out)
+    x, decimals = as_operand(x), operator.index(decimals)
+    kind = x.dtype.kind
+    if decimals >= 0 and kind in "iu":
+        return _core.apply("copy", x, out=out)
+    if decimals == 0:
+        return rint(x, out)
+    if kind == "c":
+        parts = _core.empty_like(x)
+        parts.real, parts.imag = round(x.real, decimals), round(x.imag, decimals)
+        return parts if out is None else _core.apply("copy", parts, out=out)
+    if kind == "b" and out is None:
+        raise TypeError("bools have no decimal places to round to; convert them first")
+    scale = _power_of_ten(max(decimals, -decimals))
+    there, back = (multiply, divide) if decimals > 0 else (divide, multiply)
+    # As in NumPy, each step is rounded to the dtype of the output.
+    rounded = back(rint(there(x, scale, out), out), scale, out)
+    return rounded if out is not None else rounded.astype(x.dtype, copy=False)
 
 
 def clip(
@@ -241,37 +263,52 @@ def clip(
     min: Operand | None = None,
     max: Operand | None = None,
     out: Array | None = None,
+    **options: Any,
 ) -> Array:
     """Return x limited to the range from min to max. Either may be None."""
-    x = _core.asarray(x)
+    x = as_operand(x)
     if x.dtype.kind in "iu":
         # A Python int beyond the dtype's range limits nothing, and would not convert.
         limits = np.iinfo(x.dtype)
         min = None if type(min) is int and min <= limits.min else min
         max = None if type(max) is int and max >= limits.max else max
+    if min is None and max is None and not options:
+        return _core.apply("copy", x, out=out)
     if min is None:
-        return _core.apply("copy", x, out=out) if max is None else minimum(x, max, out)
-    return maximum(x, min, out) if max is None else _core.apply("clip", x, min, max, out=out)
+        return minimum(x, x if max is None else max, out, **options)
+    if max is None:
+        return maximum(x, min, out, **options)
+    if options.keys() & casting.KEYWORDS:
+        # NumPy's own ufunc for this is private. That of a bound has the same rules.
+        rules = {key: options[key] for key in options.keys() & {"dtype", "casting", "stream"}}
+        rules.setdefault("dtype", result_type(x, *map(casting.typed_or_weak, (min, max))))
+        return minimum(maximum(x, min, **rules), max, out, **{**options, **rules})
+    return _core.apply("clip", x, min, max, out=out, **options)
 
 
-def frexp(x: Operand, /) -> tuple[Array, Array]:
+def frexp(x: Operand, /, **options: Any) -> tuple[Array, Array]:
     """Return the significands in [0.5, 1), and the exponents of 2, that make up x."""
-    return _core.apply("frexp_significand", x), _core.apply("frexp_exponent", x)
+    if options.keys() - {"stream"}:
+        return casting.call(frexp, np.frexp, [x], **options)
+    significand = _core.apply("frexp_significand", x, **options)
+    return significand, _core.apply("frexp_exponent", x, **options)
 
 
-def modf(x: Operand, /) -> tuple[Array, Array]:
+def modf(x: Operand, /, **options: Any) -> tuple[Array, Array]:
     """Return the fractional and the whole parts of x, both with its sign."""
-    fraction = _core.apply("modf_fraction", x)
-    return fraction, _core.apply("trunc", x, dtype=fraction.dtype)
+    if options.keys() - {"stream"}:
+        return casting.call(modf, np.modf, [x], **options)
+    fraction = _core.apply("modf_fraction", x, **options)
+    return fraction, _core.apply("trunc", x, dtype=fraction.dtype, **options)
 
 
 def isclose(
     a: Operand, b: Operand, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> Array:
     """Return whether abs(a - b) <= atol + rtol * abs(b), element by element."""
-    wanted: Any = b
-    if not isinstance(b, float | complex):
-        wanted = _core.asarray(b)
+    wanted: Any = float(b) if isinstance(b, int) else b
+    if not isinstance(wanted, float | complex):
+        wanted = as_operand(b)
         wanted = wanted.astype(result_type(wanted, 1.0), copy=False)
     near = less_equal(abs(subtract(a, wanted)), atol + rtol * abs(wanted)) & isfinite(wanted)
     close = near | equal(a, wanted)
@@ -287,7 +324,7 @@ def allclose(
 
 def array_equal(a: Operand, b: Operand, equal_nan: bool = False) -> bool:
     """Wait, and return whether a and b have the same shape and elements."""
-    a, b = _core.asarray(a), _core.asarray(b)
+    a, b = as_operand(a), as_operand(b)
     if a.shape != b.shape:
         return False
     return bool(((a == b) | (isnan(a) & isnan(b)) if equal_nan else a == b).all())

@@ -8,6 +8,8 @@ import numpy as np
 
 from cupola._core import arrays as _core
 
+from .dtypes import native
+
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
@@ -102,7 +104,7 @@ class ReductionKernel(_core.Snippet):
         preamble: str = "",
         flags: Sequence[str] = (),
     ) -> None:
-        dtype = np.dtype(dtype)
+        dtype = native(dtype)
         type_name = _type_name(dtype, type_name)
         preamble = with_headers(preamble, parameters, map, reduce, type_name)
         common = (parameters, map, name, preamble, "", "", tuple(flags), False, False)
@@ -131,7 +133,7 @@ class ScanKernel:
         preamble: str = "",
         flags: Sequence[str] = (),
     ) -> None:
-        self.dtype = np.dtype(dtype)
+        self.dtype = native(dtype)
         type_name = _type_name(self.dtype, type_name)
         first = None if neutral is None else c_constant(neutral)
         preamble = with_headers(preamble, operator, type_name)

@@ -8,10 +8,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cupola._core import arrays as _core
-from cupola._core.arrays import asarray
+from cupola._core.arrays import as_operand
+
+from .casting import check_cast, typed_or_weak, with_dtype
+from .dtypes import result_type
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
+
+    from numpy.typing import DTypeLike
 
     from .annotations import Axes, Operand, Shape
     from .array import Array
@@ -30,7 +35,7 @@ def broadcast_shapes(*shapes: Sequence[int]) -> tuple[int, ...]:
 
 def broadcast_to(x: Operand, /, shape: Shape) -> Array:
     """Return a view of x with the given shape. It is read-only if it repeats elements."""
-    x = asarray(x)
+    x = as_operand(x)
     view = _core.broadcast(x, shape)
     view._read_only |= view.size > x.size
     return view
@@ -38,40 +43,71 @@ def broadcast_to(x: Operand, /, shape: Shape) -> Array:
 
 def broadcast_arrays(*arrays: Operand) -> tuple[Array, ...]:
     """Return views of the arrays that all have one shape."""
-    converted = [asarray(x) for x in arrays]
+    converted = [as_operand(x) for x in arrays]
     shape = broadcast_shapes(*(x.shape for x in converted))
     return tuple(broadcast_to(x, shape) for x in converted)
 
 
-def concat(arrays: Iterable[Operand], /, axis: int | None = 0, **options: Any) -> Array:
-    """Join arrays along an axis that they have, or flattened if axis is None."""
+def _join(
+    arrays: Iterable[Operand],
+    axis: int,
+    is_new: bool,
+    out: Array | None,
+    dtype: DTypeLike | None = None,
+    casting: str = "same_kind",
+    **options: Any,
+) -> Array:
+    parts = tuple(arrays)
+    if out is not None and dtype is not None:
+        raise TypeError("give either out or dtype, since out has a dtype of its own")
+    target = getattr(out, "dtype", dtype)
+    if target is not None or casting != "same_kind":
+        dtypes = [with_dtype(part).dtype for part in parts]
+        target = np.result_type(*dtypes) if target is None else target
+        for own in dtypes:
+            check_cast(own, target, casting)
+    return _core.join(parts, axis, is_new, out=out, dtype=target, **options)
+
+
+def concat(
+    arrays: Iterable[Operand], /, axis: int | None = 0, out: Array | None = None, **options: Any
+) -> Array:
+    """Join arrays along an axis that they have, or flattened if axis is None.
+
+    Like the other functions that join, it takes NumPy's `dtype=` and `casting=`.
+    """
     if axis is None:
-        return concat([asarray(x).reshape(-1) for x in arrays], **options)
-    return _core.join(tuple(arrays), axis, False, **options)
+        parts = list(map(typed_or_weak, arrays))
+        # Python numbers adopt the precision of the arrays beside them.
+        parts = [x if hasattr(x, "dtype") else np.array(x, result_type(*parts)) for x in parts]
+        arrays, axis = [as_operand(x).reshape(-1) for x in parts], 0
+    return _join(arrays, axis, False, out, **options)
 
 
 concatenate = concat
 
 
-def stack(arrays: Iterable[Operand], /, axis: int = 0, **options: Any) -> Array:
+def stack(
+    arrays: Iterable[Operand], /, axis: int = 0, out: Array | None = None, **options: Any
+) -> Array:
     """Join arrays of one shape along a new axis."""
-    return _core.join(tuple(arrays), axis, True, **options)
+    return _join(arrays, axis, True, out, **options)
 
 
 def _at_least(ndim: int, x: Operand) -> Array:
-    x = asarray(x)
+    x = as_operand(x)
     return x[(None,) * (ndim - x.ndim)]
 
 
-def hstack(arrays: Iterable[Operand], /) -> Array:
+def hstack(arrays: Iterable[Operand], /, **options: Any) -> Array:
     """Join vectors end to end, and other arrays along their second axis."""
     converted = [_at_least(1, x) for x in arrays]
-    return concat(converted, 1 if converted and converted[0].ndim > 1 else 0)
+    return concat(converted, 1 if converted and converted[0].ndim > 1 else 0, **options)
 
 
-def vstack(arrays: Iterable[Operand], /) -> Array:
+def vstack(arrays: Iterable[Operand], /, **options: Any) -> Array:
     """Join arrays along their first axis, with vectors as rows."""
-    return concat(_at_least(2, x) for x in arrays)
+    return concat([_at_least(2, x) for x in arrays], **options)
 
 
 def unstack(x: Operand, /, *, axis: int = 0) -> tuple[Array, ...]:
@@ -86,7 +122,7 @@ def expand_dims(x: Operand, /, axis: Axes = 0) -> Array:
 
 def squeeze(x: Operand, /, axis: Axes | None = None) -> Array:
     """Return a view without these axes of length 1, or without all such."""
-    return asarray(x).squeeze(axis)
+    return as_operand(x).squeeze(axis)
 
 
 def flip(x: Operand, /, axis: Axes | None = None) -> Array:
@@ -101,7 +137,7 @@ def moveaxis(x: Operand, source: Axes, destination: Axes, /) -> Array:
 
 def permute_dims(x: Operand, /, axes: Sequence[int] | None = None) -> Array:
     """Return a view with the axes in the given order, or reversed."""
-    return asarray(x).transpose(axes)
+    return as_operand(x).transpose(axes)
 
 
 transpose = permute_dims
@@ -109,25 +145,25 @@ transpose = permute_dims
 
 def swapaxes(x: Operand, axis1: int, axis2: int, /) -> Array:
     """Return a view with two axes exchanged."""
-    x = asarray(x)
+    x = as_operand(x)
     same = x.ndim > 0 and axis1 - axis2 in (0, x.ndim, -x.ndim)
     return moveaxis(x, axis1, axis2) if same else moveaxis(x, (axis1, axis2), (axis2, axis1))
 
 
 def reshape(x: Operand, /, shape: Shape, order: str = "C", *, copy: bool | None = None) -> Array:
     """Return the elements in a new shape, in which one length may be -1; a view if possible."""
-    return asarray(x).reshape(shape, order=order, copy=copy)
+    return as_operand(x).reshape(shape, order=order, copy=copy)
 
 
 def ravel(x: Operand, /, order: str = "C") -> Array:
     """Return the elements as a vector with no gaps; a view if possible."""
-    return asarray(x).ravel(order)
+    return as_operand(x).ravel(order)
 
 
 def repeat(x: Operand, repeats: Operand, /, axis: int | None = None) -> Array:
     """Repeat each position along axis, or each element, so many times."""
     if axis is None:
-        x, axis = asarray(x).reshape(-1), 0
+        x, axis = as_operand(x).reshape(-1), 0
     if isinstance(repeats, int | np.integer):
         return _core.repeat(x, repeats, axis)
     return _core.repeat_each(x, repeats, axis)

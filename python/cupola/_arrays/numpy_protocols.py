@@ -12,9 +12,28 @@ from cupola._core.arrays import ArrayBase
 
 from . import statistics
 from .array import Array
+from .casting import KEYWORDS, call, check_cast, with_dtype
 
 if TYPE_CHECKING:
     from collections.abc import Callable
+
+
+def _copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
+    if type(src) in (int, float, complex):
+        np.copyto(np.empty((), dst.dtype), src, casting)  # raises if the number does not suit
+    else:
+        src = with_dtype(src)
+        check_cast(src.dtype, dst.dtype, casting)
+    if where is not True:
+        mask, values = cupola.broadcast_to(where, dst.shape), cupola.empty_like(dst).fill(src)
+        check_cast(mask.dtype, bool, "safe")
+        src = _core.where(mask, values, dst)
+    dst[...] = src
+
+
+def _divmod(x1: Any, x2: Any) -> tuple[Array, Array]:
+    return _core.floor_divide(x1, x2), _core.remainder(x1, x2)
+
 
 _REDUCTIONS: dict[str, Callable[..., Any]] = {
     "add": _core.sum,
@@ -35,7 +54,7 @@ _OTHER_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "amax": _core.max,
     "amin": _core.min,
     "around": cupola.round,
-    "copyto": lambda dst, src: dst.__setitem__(..., src),
+    "copyto": _copyto,
     "imag": lambda x: x.imag,
     "iscomplexobj": lambda x: x.dtype.kind == "c",
     "isrealobj": lambda x: x.dtype.kind != "c",
@@ -69,12 +88,11 @@ def _in_face_of(model: Any, result: Any) -> Any:
 
 
 def _call_elementwise(ufunc: np.ufunc, inputs: Any, options: dict[str, Any]) -> Any:
-    function = divmod if ufunc is np.divmod else getattr(cupola, ufunc.__name__, None)
-    dtype = options.pop("dtype", None)
-    if function is None or options.keys() - {"out", "axis"}:
+    function = _divmod if ufunc is np.divmod else getattr(cupola, ufunc.__name__, None)
+    if function is None or options.keys() - {"out", "axis", *KEYWORDS}:
         raise _refusal(f"{ufunc.__name__} with {list(options)}" if function else ufunc.__name__)
-    if dtype is not None and np.dtype(dtype).kind != "b":
-        inputs = [cupola.asarray(operand, dtype) for operand in inputs]
+    if options.keys() & KEYWORDS or (ufunc.nout > 1 and "out" in options):
+        return call(function, ufunc, inputs, **options)
     return function(*inputs, **options)
 
 
@@ -85,10 +103,12 @@ def call_ufunc(ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> An
         if hasattr(operand, "__array_ufunc__") and not isinstance(operand, ArrayBase | np.ndarray):
             return NotImplemented
     name = ufunc.__name__
-    if len(options.get("out", ())) > 1:
-        raise _refusal(f"{name} with several outputs given")
-    options = {key: value for key, value in options.items() if value is not None or key == "axis"}
-    if "out" in options:
+    options = {
+        key: value
+        for key, value in options.items()
+        if value is not None or key in ("axis", "where")
+    }
+    if "out" in options and ufunc.nout == 1:
         options["out"] = options["out"][0]
     if method == "__call__":
         result = _call_elementwise(ufunc, inputs, options)
@@ -98,7 +118,7 @@ def call_ufunc(ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> An
         axis = options.pop("axis", 0)
         result = _core.accumulate(_ACCUMULATIONS[name], *inputs, axis, False, **options)
     elif method == "outer":
-        first, second = map(cupola.asarray, inputs)
+        first, second = map(_core.as_operand, inputs)
         result = _call_elementwise(ufunc, (first[(...,) + (None,) * second.ndim], second), options)
     else:
         raise _refusal(f"{name}.{method}")
@@ -117,10 +137,15 @@ def call_function(
     ours = _OTHER_FUNCTIONS.get(name) or getattr(cupola, name, None)
     if ours is None or getattr(np, name, None) is not function:
         raise _refusal(f"{function.__module__}.{name}")
+    for old, new in _KEYWORDS.items():
+        if old in kwargs and new in kwargs:
+            raise ValueError(f"{old} and {new} are two names for one thing; give only one")
     kwargs = {_KEYWORDS.get(key, key): value for key, value in kwargs.items()}
     if not args and "a" in kwargs:
         args = (kwargs.pop("a"),)
     if name in _POSITIONS:
+        if len(args) > 1 + len(_POSITIONS[name]):
+            raise _refusal(f"{name} with `initial` or `where`")
         kwargs.update(zip(_POSITIONS[name], args[1:], strict=False))
         args = args[:1]
     result = ours(*args, **kwargs)

@@ -6,8 +6,12 @@ import operator
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from cupola._core import arrays as _core
-from cupola._core.arrays import asarray
+from cupola._core.arrays import as_operand
+
+from . import casting
 
 if TYPE_CHECKING:
     from .annotations import Axes, Operand
@@ -18,12 +22,14 @@ __all__ = ["dot", "matmul", "matrix_transpose", "outer", "tensordot", "vecdot"]
 
 def matmul(x1: Operand, x2: Operand, /, **options: Any) -> Array:
     """Return x1 @ x2. Leading axes broadcast."""
+    if options.keys() & casting.KEYWORDS:
+        return casting.call(matmul, np.matmul, [x1, x2], **options)
     return _core.matmul(x1, x2, **options)
 
 
 def matrix_transpose(x: Operand, /) -> Array:
     """Return a view with the last two axes exchanged."""
-    x = asarray(x)
+    x = as_operand(x)
     if x.ndim < 2:
         raise ValueError(f"an array of shape {x.shape} holds no matrices")
     return _core.moveaxis(x, -1, -2)
@@ -41,12 +47,14 @@ def tensordot(x1: Operand, x2: Operand, /, axes: int | Sequence[Axes] = 2) -> Ar
 
 def vecdot(x1: Operand, x2: Operand, /, *, axis: int = -1, **options: Any) -> Array:
     """Return the sum of conj(x1) * x2 along axis. The other axes broadcast."""
+    if options.keys() & casting.KEYWORDS:
+        return casting.call(vecdot, np.matmul, [x1, x2], axis=axis, **options)
     return _core.vecdot(x1, x2, axis, **options)
 
 
 def dot(a: Operand, b: Operand, /) -> Array:
     """Sum products over the last axis of a and the last but one of b, or its only one."""
-    a, b = asarray(a), asarray(b)
+    a, b = as_operand(a), as_operand(b)
     if a.ndim == 0 or b.ndim == 0:
         return a * b
     return a @ b if b.ndim <= 2 else tensordot(a, b, (-1, -2))
@@ -54,4 +62,4 @@ def dot(a: Operand, b: Operand, /) -> Array:
 
 def outer(a: Operand, b: Operand, /) -> Array:
     """Return the matrix of the products of each element of a with each of b."""
-    return asarray(a).reshape(-1)[:, None] * asarray(b).reshape(-1)
+    return as_operand(a).reshape(-1)[:, None] * as_operand(b).reshape(-1)

@@ -5,9 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cupola._core import arrays as _core
-from cupola._core.arrays import argmax, argmin, asarray, count_nonzero
+from cupola._core.arrays import argmax, argmin, as_operand, count_nonzero
 
-from .dtypes import result_type
 from .indexing import as_index_array, as_values, bounds_for
 
 if TYPE_CHECKING:
@@ -56,9 +55,15 @@ def nonzero(x: Operand, /) -> tuple[Array, ...]:
     return tuple(_core.nonzero(x))
 
 
-def _sort(x: Operand, axis: int | None, descending: bool, positions: bool) -> Array:
+def _sort(
+    x: Operand, axis: int | None, kind: str | None, descending: bool, positions: bool
+) -> Array:
+    if kind is not None and kind[:1].lower() not in ("q", "m", "h", "s"):
+        raise ValueError(
+            f"kind must be 'quicksort', 'mergesort', 'heapsort' or 'stable', not {kind!r}"
+        )
     if axis is None:
-        x, axis = asarray(x).reshape(-1), 0
+        x, axis = as_operand(x).reshape(-1), 0
     return _core.sort(x, axis, descending, positions)
 
 
@@ -72,7 +77,7 @@ def sort(
     stable: bool = True,
 ) -> Array:
     """Return x sorted along axis, with NaNs last. The sort is stable whatever `kind` says."""
-    return _sort(x, axis, descending, False)
+    return _sort(x, axis, kind, descending, False)
 
 
 def argsort(
@@ -85,17 +90,7 @@ def argsort(
     stable: bool = True,
 ) -> Array:
     """Return the positions along axis that the elements of `sort(x)` come from."""
-    return _sort(x, axis, descending, True)
-
-
-def _as_pair(x1: Any, x2: Any) -> tuple[Any, Any]:
-    """Let a Python float or complex number adopt the precision of the other operand."""
-    if type(x1) in (float, complex):
-        x2 = asarray(x2)
-        return as_values(x1, result_type(x1, x2), x2), x2
-    if type(x2) in (float, complex):
-        return _as_pair(x2, asarray(x1))[::-1]
-    return x1, x2
+    return _sort(x, axis, kind, descending, True)
 
 
 def searchsorted(
@@ -104,12 +99,12 @@ def searchsorted(
     """Return where each of x2 would go in the ascending vector x1: left or right of its equals."""
     if side not in ("left", "right"):
         raise ValueError(f"side must be 'left' or 'right', not {side!r}")
-    return _core.searchsorted(*_as_pair(x1, x2), side == "right", sorter)
+    return _core.searchsorted(x1, x2, side == "right", sorter)
 
 
 def isin(x1: Operand, x2: Operand, /, *, invert: bool = False) -> Array:
     """Return whether each element of x1 is among those of x2 or, with invert, is not."""
-    return _core.isin(*_as_pair(x1, x2), invert)
+    return _core.isin(x1, x2, invert)
 
 
 class UniqueAll(NamedTuple):

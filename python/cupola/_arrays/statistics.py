@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from cupola._core import arrays as _core
-from cupola._core.arrays import all, any, asarray, max, mean, min, prod, sum
+from cupola._core.arrays import all, any, as_operand, max, mean, min, prod, sum
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -22,18 +22,24 @@ __all__ = [
 SUM, PROD, MIN, MAX = range(4)
 
 
+def _lessening(correction: float | None, ddof: float) -> float:
+    if correction is not None and ddof != 0:
+        raise ValueError("correction and ddof are two names for one thing; give only one")
+    return ddof if correction is None else correction
+
+
 def var(
     x: Operand,
     /,
     axis: Axes | None = None,
     *,
-    correction: float = 0.0,
+    correction: float | None = None,
     keepdims: bool = False,
     ddof: float = 0,
     **options: Any,
 ) -> Array:
     """Return the variance. The count is lessened by `correction`, which NumPy calls `ddof`."""
-    return _core.spread(x, axis, keepdims, correction or ddof, False, **options)
+    return _core.spread(x, axis, keepdims, _lessening(correction, ddof), False, **options)
 
 
 def std(
@@ -41,13 +47,13 @@ def std(
     /,
     axis: Axes | None = None,
     *,
-    correction: float = 0.0,
+    correction: float | None = None,
     keepdims: bool = False,
     ddof: float = 0,
     **options: Any,
 ) -> Array:
     """Return the standard deviation, which is the root of `var`."""
-    return _core.spread(x, axis, keepdims, correction or ddof, True, **options)
+    return _core.spread(x, axis, keepdims, _lessening(correction, ddof), True, **options)
 
 
 def _only_axis(x: Array, axis: int | None) -> int:
@@ -66,7 +72,7 @@ def cumulative_sum(
     **options: Any,
 ) -> Array:
     """Return the running sums along axis, after a 0 if `include_initial`."""
-    x = asarray(x)
+    x = as_operand(x)
     return _core.accumulate(SUM, x, _only_axis(x, axis), include_initial, dtype=dtype, **options)
 
 
@@ -80,24 +86,34 @@ def cumulative_prod(
     **options: Any,
 ) -> Array:
     """Return the running products along axis, after a 1 if `include_initial`."""
-    x = asarray(x)
+    x = as_operand(x)
     return _core.accumulate(PROD, x, _only_axis(x, axis), include_initial, dtype=dtype, **options)
 
 
 def cumsum(
-    x: Operand, /, axis: int | None = None, dtype: DTypeLike | None = None, **options: Any
+    x: Operand,
+    /,
+    axis: int | None = None,
+    dtype: DTypeLike | None = None,
+    out: Array | None = None,
+    **options: Any,
 ) -> Array:
     """Return the running sums along axis, or over all elements in C order."""
-    x = asarray(x).reshape(-1) if axis is None else x
-    return cumulative_sum(x, axis=axis, dtype=dtype, **options)
+    x = as_operand(x).reshape(-1) if axis is None else x
+    return cumulative_sum(x, axis=axis, dtype=dtype, out=out, **options)
 
 
 def cumprod(
-    x: Operand, /, axis: int | None = None, dtype: DTypeLike | None = None, **options: Any
+    x: Operand,
+    /,
+    axis: int | None = None,
+    dtype: DTypeLike | None = None,
+    out: Array | None = None,
+    **options: Any,
 ) -> Array:
     """Return the running products along axis, or over all elements in C order."""
-    x = asarray(x).reshape(-1) if axis is None else x
-    return cumulative_prod(x, axis=axis, dtype=dtype, **options)
+    x = as_operand(x).reshape(-1) if axis is None else x
+    return cumulative_prod(x, axis=axis, dtype=dtype, out=out, **options)
 
 
 def diff(

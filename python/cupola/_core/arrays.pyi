@@ -16,6 +16,9 @@ class _Unary(Protocol):
         /,
         out: ArrayBase | None = None,
         *,
+        dtype: DTypeLike | None = None,
+        casting: str = "same_kind",
+        order: str = "K",
         stream: Any = None,
         allocator: Allocator | None = None,
     ) -> Array: ...
@@ -28,6 +31,9 @@ class _Binary(Protocol):
         /,
         out: ArrayBase | None = None,
         *,
+        dtype: DTypeLike | None = None,
+        casting: str = "same_kind",
+        order: str = "K",
         stream: Any = None,
         allocator: Allocator | None = None,
     ) -> Array: ...
@@ -141,6 +147,7 @@ class ArrayBase:
         self, *shape: Shape, order: str = "C", copy: bool | None = None, stream: Any = None
     ) -> Self: ...
     def ravel(self, order: str = "C", *, stream: Any = None) -> Self: ...
+    def flatten(self, order: str = "C", *, stream: Any = None) -> Self: ...
     def squeeze(self, axis: Axes | None = None) -> Self: ...
     def view(self, dtype: DTypeLike | None = None) -> Self: ...
     def getfield(self, dtype: DTypeLike, offset: int = 0) -> Self: ...
@@ -155,6 +162,7 @@ class ArrayBase:
         stream: Any = None,
         *,
         order: str = "K",
+        casting: str = "unsafe",
         copy: bool = True,
         allocator: Allocator | None = None,
     ) -> Self: ...
@@ -251,6 +259,7 @@ def asarray(
     stream: Any = None,
     allocator: Allocator | None = None,
 ) -> Array: ...
+def as_operand(obj: Any, /) -> Array: ...
 def where(
     condition: Operand,
     x1: Operand,

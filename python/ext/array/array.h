@@ -19,14 +19,36 @@ typedef struct ext_array {
     PyObject *gpudata;    /* NULL, or the object that the user or an allocator gave as memory */
     struct ext_draft *draft;
     PyObject *dict, *weak_references;
-    bool pycuda;  /* follows PyCUDA's ways where they differ from NumPy's */
-    bool is_view; /* `base` is the array that this one was taken from */
+    /* A call may wait without the GIL while another thread assigns `shape`. The arrays that were
+     * replaced meanwhile last until no call borrows from this object, which is cheaper than a
+     * reference for each operand. */
+    struct ext_replaced *replaced;
+    int borrowers;
+    /* See elements.h. */
+    bool watched, overwritten;
+    struct ext_elements *elements; /* of an owner */
+    cupola_array *former;          /* an element's value before a write that may have reached it */
+    bool pycuda;                   /* follows PyCUDA's ways where they differ from NumPy's */
+    bool is_view;                  /* `base` is the array that this one was taken from */
     bool read_only;
 } ext_array;
 
 extern PyTypeObject ext_array_base_type;
 /* cupola.Array, and GPUArray, which is NULL until pycuda.gpuarray is imported. */
 extern PyTypeObject *ext_array_class, *ext_gpuarray_class;
+
+/* Clears a struct from `member` on. One memset of this size becomes `rep stos` on x86, which takes
+ * 10 ns to start; short ones become plain stores. */
+#define EXT_CLEAR_FROM(pointer, member)         \
+    ext_clear_short((char *)&(pointer)->member, \
+                    (size_t)((char *)((pointer) + 1) - (char *)&(pointer)->member))
+
+static inline void ext_clear_short(char *start, size_t bytes) {
+    enum { PIECE = 64 };
+    memset(start, 0, Py_MIN(bytes, PIECE));
+    if (bytes > PIECE)
+        memset(start + PIECE, 0, bytes - PIECE);
+}
 
 static inline bool ext_array_check(PyObject *object) {
     return Py_IS_TYPE(object, ext_gpuarray_class) || Py_IS_TYPE(object, ext_array_class) ||
@@ -36,11 +58,16 @@ static inline bool ext_array_check(PyObject *object) {
 cupola_array *ext_array_settle(ext_array *self);
 
 /* The library's array, borrowed, of an object that passed ext_array_check. NULL with an exception
- * if attributes were assigned that do not fit its memory. */
+ * if attributes were assigned that do not fit its memory. Across anything that may wait or run
+ * Python code, retain it or use array_call_borrow. */
 static inline cupola_array *ext_array_get(PyObject *object) {
     ext_array *self = (ext_array *)object;
     return self->array ? self->array : ext_array_settle(self);
 }
+
+/* Gives `self` another array, which it takes over and which may be NULL. */
+void ext_array_replace(ext_array *self, cupola_array *array);
+void ext_array_release_replaced(ext_array *self);
 
 /* A new object of one of those two classes, which takes over `array` even on failure.
  * `descr` is borrowed, and may be NULL for a numeric dtype. */

@@ -2,6 +2,7 @@
 #include "allocation.h"
 #include "array/call.h"
 #include "array/draft.h"
+#include "array/elements.h"
 #include "array/parts.h"
 #include "array/views.h"
 #include "numbers.h"
@@ -39,8 +40,8 @@ static int reshape_in_place(ext_array *self, const ext_shape *shape) {
         return -1;
     EXT_TRY(cupola_array_reshape(array, shape->count, shape->values, CUPOLA_COPY_NEVER, NULL,
                                  &reshaped));
-    self->array = reshaped;
-    cupola_array_release(array);
+    ext_array_replace(self, reshaped);
+    ext_element_forget(self);
     return 0;
 }
 
@@ -133,6 +134,12 @@ static PyObject *assigned(ext_array *self, const char *name) {
 static int set_derived(PyObject *object, PyObject *value, void *name) {
     if (!value)
         return refuse_deletion();
+    if (Py_IS_TYPE(object, ext_array_class)) {
+        PyErr_Format(PyExc_AttributeError,
+                     "%s follows from the shape, strides and dtype, and cannot be assigned",
+                     (const char *)name);
+        return -1;
+    }
     PyObject *dict = PyObject_GenericGetDict(object, NULL);
     int outcome = dict ? PyDict_SetItemString(dict, name, value) : -1;
     Py_XDECREF(dict);
@@ -184,12 +191,14 @@ static PyObject *get_ptr(PyObject *object, void *Py_UNUSED(closure)) {
     const cupola_array *array = ext_array_get(object);
     if (!array)
         return NULL;
-    uint64_t address = 0;
-    if (cupola_array_buffer(array)) {
-        EXT_TRY_OBJECT(cupola_buffer_address(cupola_array_buffer(array), &address));
-        address += (uint64_t)cupola_array_offset(array);
-    }
-    return PyLong_FromUnsignedLongLong(address);
+    if (!cupola_array_buffer(array))
+        return PyLong_FromLong(0);
+    uint64_t address, offset = (uint64_t)cupola_array_offset(array);
+    cupola_array *held = cupola_array_retain(SELF->array);
+    cupola_status status = cupola_buffer_address(cupola_array_buffer(held), &address);
+    cupola_array_release(held);
+    EXT_TRY_OBJECT(status);
+    return PyLong_FromUnsignedLongLong(address + offset);
 }
 
 static PyObject *get_device_number(PyObject *object, void *Py_UNUSED(closure)) {
@@ -207,6 +216,7 @@ static PyObject *get_base(PyObject *object, void *Py_UNUSED(closure)) {
 }
 
 static int set_base(PyObject *object, PyObject *value, void *Py_UNUSED(closure)) {
+    ext_element_forget(SELF);
     SELF->is_view = false;
     Py_XSETREF(SELF->base, ext_absent(value) ? NULL : Py_NewRef(value));
     return 0;

@@ -2,6 +2,8 @@
 
 #include "allocation.h"
 #include "array/creation.h"
+#include "array/elements.h"
+#include "array/host_data.h"
 #include "array/shapes.h"
 #include "numbers.h"
 #include "pointer.h"
@@ -14,15 +16,34 @@ int array_call_read_stream(array_call *call, PyObject *value) {
     return ext_to_stream(value, &call->options.stream);
 }
 
+cupola_array *array_call_retain(array_call *call, PyObject *object, cupola_array *array) {
+    PyObject *holder =
+        ext_array_wrap(ext_array_class, cupola_array_retain(array), ((ext_array *)object)->descr);
+    return array_call_keep(call, holder) < 0 ? NULL : array;
+}
+
 int array_call_read_out(array_call *call, PyObject *value) {
     call->out = value;
-    call->options.out = ext_array_get_writable(value, "out");
+    call->options.out =
+        ext_array_get_writable(value, "out") ? array_call_borrow(call, value) : NULL;
     return call->options.out ? 0 : -1;
 }
 
 int array_call_read_dtype(array_call *call, PyObject *value) {
-    Py_CLEAR(call->descr);
-    return ext_to_dtype(value, &call->options.dtype, &call->descr);
+    PyArray_Descr *given;
+    if (!PyArray_DescrConverter(value, &given))
+        return -1;
+    Py_XSETREF(call->descr, ext_native_descr(given));
+    Py_XSETREF(call->swapped, call->descr == given ? NULL : (PyArray_Descr *)Py_NewRef(given));
+    Py_DECREF(given);
+    return call->descr ? ext_dtype_from_descr(call->descr, &call->options.dtype) : -1;
+}
+
+int array_call_keep_byte_order(array_call *call) {
+    if (!call->swapped)
+        return 0;
+    Py_SETREF(call->descr, (PyArray_Descr *)Py_NewRef(call->swapped));
+    return ext_dtype_from_descr(call->descr, &call->options.dtype);
 }
 
 int array_call_read_order(array_call *call, PyObject *value) {
@@ -56,7 +77,7 @@ static cupola_status allocate(void *state, uint64_t bytes, cupola_buffer **buffe
 }
 
 int array_call_read_allocator(array_call *call, PyObject *value) {
-    call->allocator = value;
+    Py_XSETREF(call->allocator, Py_NewRef(value));
     call->options.allocate = value == ext_mem_alloc ? NULL : allocate;
     call->options.allocate_state = call;
     return 0;
@@ -140,6 +161,13 @@ int array_call_parse(array_call *call, array_call_signature *signature, PyObject
     return 0;
 }
 
+static int read_destination(array_call *call, PyObject *value, cupola_array **array) {
+    if (!ext_array_get_writable(value, "the destination") ||
+        !(*array = array_call_borrow(call, value)))
+        return -1;
+    return ext_elements_may_be_overwritten(value, *array);
+}
+
 static int unpack_one(array_call *call, char letter, PyObject *value, void *place) {
     switch (letter) {
     case 'A':
@@ -149,8 +177,7 @@ static int unpack_one(array_call *call, char letter, PyObject *value, void *plac
             return 0;
         return (*(const cupola_array **)place = array_call_array(call, value)) ? 0 : -1;
     case 'w':
-        return (*(cupola_array **)place = ext_array_get_writable(value, "the destination")) ? 0
-                                                                                            : -1;
+        return read_destination(call, value, place);
     case 'i':
         return ext_to_int(value, "an axis or count", place);
     case 'l':
@@ -226,13 +253,14 @@ static int move_beside_inputs(array_call *call) {
 
 const cupola_array *array_call_array(array_call *call, PyObject *object) {
     if (!ext_array_check(object)) {
-        if (move_beside_inputs(call) < 0)
+        if (ext_check_mask(object, true) < 0 || move_beside_inputs(call) < 0)
             return NULL;
         object = ext_array_from_object(object, NULL, call->options.stream);
         if (array_call_keep(call, object) < 0)
             return NULL;
     }
-    const cupola_array *array = ext_array_get(object);
+    const cupola_array *array =
+        ext_element_check(object) < 0 ? NULL : array_call_borrow(call, object);
     if (!array)
         return NULL;
     if (!call->source) {
@@ -251,7 +279,7 @@ int array_call_operand(array_call *call, PyObject *object, cupola_operand *opera
     if (!ext_array_check(object)) {
         int found = ext_to_scalar(object, &operand->scalar);
         if (found)
-            return found < 0 ? -1 : 0;
+            return found < 0 ? -1 : operand->scalar.weak ? 0 : ext_check_mask(object, true);
     }
     operand->array = array_call_array(call, object);
     return operand->array ? 0 : -1;
@@ -260,7 +288,12 @@ int array_call_operand(array_call *call, PyObject *object, cupola_operand *opera
 static void end(array_call *call) {
     if (call->result)
         cupola_array_release(call->result);
+    for (int i = 0; i < call->lender_count; i++)
+        if (--call->lenders[i]->borrowers == 0 && call->lenders[i]->replaced)
+            ext_array_release_replaced(call->lenders[i]);
+    Py_XDECREF(call->allocator);
     Py_XDECREF(call->descr);
+    Py_XDECREF(call->swapped);
     Py_XDECREF(call->temporaries);
     Py_XDECREF(call->allocation);
     if (call->pushed_context)
@@ -282,8 +315,10 @@ PyObject *array_call_finish_none(array_call *call, cupola_status status) {
 static PyObject *result_through_model(array_call *call, PyArray_Descr *descr) {
     PyObject *made = PyObject_CallMethod((PyObject *)call->model, "_new_like_me", "O", descr);
     cupola_array *array = made ? ext_array_get_writable(made, "what _new_like_me returns") : NULL;
+    cupola_array_retain(array);
     if (!array || ext_check(cupola_array_assign(array, call->result, call->options.stream)) < 0)
         Py_CLEAR(made);
+    cupola_array_release(array);
     return made;
 }
 
@@ -311,6 +346,8 @@ static PyObject *wrap_result(array_call *call) {
 }
 
 PyObject *array_call_finish(array_call *call, cupola_status status) {
+    if (status == CUPOLA_OK && call->out)
+        ext_elements_overwritten(call->out, call->options.out, NULL);
     PyObject *object = status != CUPOLA_OK ? ext_raise(status)
                        : call->out         ? Py_NewRef(call->out)
                                            : wrap_result(call);

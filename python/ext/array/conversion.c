@@ -1,4 +1,5 @@
 /* Arrays of one element as Python numbers. */
+#include "array/elements.h"
 #include "array/parts.h"
 
 #include <cupola/transfer.h>
@@ -20,14 +21,16 @@ static PyObject *to_number(const cupola_scalar *scalar) {
 
 /* `error` is the class to raise, with `advice`, if there is not exactly one element. */
 static PyObject *only_element(PyObject *self, PyObject *error, const char *advice) {
-    const cupola_array *array = ext_array_get(self);
+    cupola_array *array = ext_element_check_on_host(self) < 0 ? NULL : ext_array_get(self);
     if (!array)
         return NULL;
     if (cupola_array_size(array) != 1)
         return PyErr_Format(error, "an array of %lld elements is not one value; %s",
                             (long long)cupola_array_size(array), advice);
     cupola_scalar scalar;
-    EXT_TRY_OBJECT(cupola_array_item(array, &scalar));
+    cupola_status status = cupola_array_item(cupola_array_retain(array), &scalar);
+    cupola_array_release(array);
+    EXT_TRY_OBJECT(status);
     return to_number(&scalar);
 }
 

@@ -1,6 +1,7 @@
 /* Functions that make new arrays. */
 #include "array/creation.h"
 
+#include "array/host_data.h"
 #include "array/parts.h"
 #include "array/shapes.h"
 #include "array/transfer.h"
@@ -20,7 +21,7 @@ typedef enum contents { UNSET, ZEROS, ONES } contents;
 static PyObject *finish_with_ones(array_call *call, cupola_status status) {
     cupola_stream *stream = call->options.stream;
     PyObject *array = array_call_finish(call, status), *one = PyLong_FromLong(1);
-    if (array && ext_assign(ext_array_get(array), ((ext_array *)array)->descr, one, stream) < 0)
+    if (array && ext_assign(array, ext_array_get(array), one, stream) < 0)
         Py_CLEAR(array);
     Py_XDECREF(one);
     return array;
@@ -42,7 +43,12 @@ static PyObject *create_like(array_call *call, PyObject *object, contents fill) 
     /* The model's elements are never read, so its struct type need not agree with the result's. */
     PyArray_Descr *wanted = call->descr;
     call->descr = NULL;
-    const cupola_array *model = array_call_array(call, object);
+    /* Nor does it matter what a masked array hides. */
+    if (PyArray_Check(object) && !PyArray_CheckExact(object)) {
+        object = PyArray_View((PyArrayObject *)object, NULL, &PyArray_Type);
+        object = array_call_keep(call, object) < 0 ? NULL : object;
+    }
+    const cupola_array *model = object ? array_call_array(call, object) : NULL;
     if (wanted)
         Py_XSETREF(call->descr, wanted);
     if (!model || (!call->pycuda && !call->names_device && array_call_move_beside(call, model) < 0))
@@ -110,12 +116,10 @@ EXT_FUNCTION(pycuda_empty) {
 
 /* Ends the call with a device copy of `host`, in the call's dtype if it has one. */
 static PyObject *upload(array_call *call, PyArrayObject *host, bool asynchronous) {
-    PyArray_Descr *descr = call->descr ? call->descr : PyArray_DESCR(host);
-    if (!call->descr && !PyArray_ISNBO(descr->byteorder)) {
-        descr = call->descr = PyArray_DescrNewByteorder(descr, NPY_NATIVE);
-        if (!descr)
-            return array_call_abandon(call);
-    }
+    if (ext_check_mask((PyObject *)host, false) < 0 ||
+        (!call->descr && !(call->descr = ext_native_descr(PyArray_DESCR(host)))))
+        return array_call_abandon(call);
+    PyArray_Descr *descr = call->descr;
     if (descr != PyArray_DESCR(host) && !PyArray_EquivTypes(descr, PyArray_DESCR(host))) {
         host = (PyArrayObject *)PyArray_FromArray(host, (PyArray_Descr *)Py_NewRef(descr),
                                                   NPY_ARRAY_FORCECAST);
@@ -156,11 +160,14 @@ static PyObject *adopt(array_call *call, PyObject *object, copying copy) {
     if (!operand.array)
         return array_call_abandon(call);
     cupola_dtype dtype = call->options.dtype;
-    cupola_order order = call->options.order;
+    /* Order "A" asks nothing of an array that exists. */
+    cupola_order order = call->order_of_source ? CUPOLA_ORDER_KEEP : call->options.order;
     bool suits = (dtype == CUPOLA_NO_DTYPE || dtype == cupola_array_dtype(operand.array)) &&
                  (order == CUPOLA_ORDER_KEEP || cupola_array_is_contiguous(operand.array, order));
     if (!suits && copy == COPY_NEVER)
         return refuse_copy(call);
+    if (ext_check_real_parts(cupola_array_dtype(operand.array), dtype) < 0)
+        return array_call_abandon(call);
     if (!suits || copy == COPY_ALWAYS)
         return array_call_finish(
             call, cupola_array_apply(CUPOLA_OP_COPY, &operand, &call->options, &call->result));
@@ -168,7 +175,8 @@ static PyObject *adopt(array_call *call, PyObject *object, copying copy) {
     PyObject *result =
         source->pycuda == call->pycuda
             ? Py_NewRef(object)
-            : ext_array_wrap_view(source, call->pycuda, cupola_array_retain(source->array), NULL);
+            : ext_array_wrap_view(source, call->pycuda,
+                                  cupola_array_retain((cupola_array *)operand.array), NULL);
     array_call_abandon(call);
     return result;
 }
@@ -192,7 +200,8 @@ PyObject *ext_array_from_object(PyObject *object, PyArray_Descr *descr, cupola_s
     array_call call;
     array_call_begin(&call);
     call.options.stream = stream;
-    if (descr && array_call_read_dtype(&call, (PyObject *)descr) < 0)
+    if (descr && (array_call_read_dtype(&call, (PyObject *)descr) < 0 ||
+                  array_call_keep_byte_order(&call) < 0))
         return array_call_abandon(&call);
     return convert(&call, object, COPY_IF_NEEDED, false);
 }
@@ -221,6 +230,11 @@ EXT_FUNCTION(asarray) {
                    : copy               ? COPY_ALWAYS
                                         : COPY_NEVER,
                    false);
+}
+
+/* asarray for the operands of functions that are written in Python. */
+static PyObject *as_operand(PyObject *Py_UNUSED(module), PyObject *object) {
+    return ext_check_mask(object, true) < 0 ? NULL : ext_array_from_object(object, NULL, NULL);
 }
 
 static PyObject *to_gpu_as(bool asynchronous, PyObject *const *args, Py_ssize_t nargs,
@@ -263,6 +277,7 @@ static PyMethodDef functions[] = {
     CREATOR_ENTRIES(empty, "unset elements"),
     CREATOR_ENTRIES(zeros, "zeros"),
     CREATOR_ENTRIES(ones, "ones"),
+    EXT_ONE_ARGUMENT("as_operand", as_operand, NULL),
     EXT_KEYWORDS("asarray", asarray,
                  "asarray(obj, /, dtype=None, order='K', *, device=None, copy=None, stream=None, "
                  "allocator=None)\n--\n\n"

@@ -4,6 +4,7 @@
 #include "allocation.h"
 #include "array/call.h"
 #include "array/creation.h"
+#include "array/elements.h"
 #include "array/parts.h"
 #include "numbers.h"
 #include "pointer.h"
@@ -36,10 +37,11 @@ ext_draft *ext_draft_open(ext_array *self) {
         memcpy(draft->shape.values, cupola_array_shape(array), bytes);
         memcpy(draft->strides.values, cupola_array_strides(array), bytes);
     }
-    self->array = NULL;
+    /* Releasing may wait, and let another thread settle the draft. Then it is opened again. */
     self->draft = draft;
-    cupola_array_release(array);
-    return draft;
+    ext_array_replace(self, NULL);
+    ext_element_forget(self);
+    return ext_draft_open(self);
 }
 
 static int refuse_shape(const ext_shape *shape, const char *reason) {
@@ -102,8 +104,11 @@ static cupola_array *settle(ext_array *self) {
                                         "the array has no memory: its gpudata is None");
     /* Resolving can run Python code, and so can other threads while it waits. */
     ext_shape shape = draft->shape, strides = draft->strides;
-    if (bytes > 0 &&
-        ext_to_buffer(self->gpudata, "gpudata", -before, bytes - before, &buffer, &offset) < 0)
+    PyObject *gpudata = Py_XNewRef(self->gpudata);
+    bool failed = bytes > 0 &&
+                  ext_to_buffer(gpudata, "gpudata", -before, bytes - before, &buffer, &offset) < 0;
+    Py_XDECREF(gpudata);
+    if (failed)
         return NULL;
     cupola_status status = CUPOLA_OK;
     if (!self->array)
@@ -182,16 +187,18 @@ int ext_array_construct(ext_array *self, array_call *call, PyObject *shape, PyOb
     if (ext_to_shape(shape, &draft.shape) < 0 ||
         (!draft.compact && ext_to_shape(strides, &draft.strides) < 0))
         return -1;
+    if (!ext_absent(gpudata) && array_call_keep_byte_order(call) < 0)
+        return -1;
     array_call_default_dtype(call);
+    ext_element_forget(self);
+    self->is_view = false;
     Py_XSETREF(self->descr, (PyArray_Descr *)Py_NewRef(call->descr));
     Py_XSETREF(self->allocator, call->options.allocate ? Py_NewRef(call->allocator) : NULL);
     Py_XSETREF(self->base, ext_absent(base) ? NULL : Py_NewRef(base));
     Py_CLEAR(self->gpudata);
-    self->is_view = false;
-    cupola_array_release(self->array);
-    self->array = NULL;
     PyMem_Free(self->draft);
     self->draft = NULL;
+    ext_array_replace(self, NULL);
 
     if (!ext_absent(gpudata))
         return describe_memory(self, &draft, gpudata);

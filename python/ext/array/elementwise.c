@@ -24,6 +24,15 @@ static int check_huge_int(cupola_op op, int count, cupola_operand *operands, int
     return PyErr_Occurred() ? -1 : 0;
 }
 
+/* NumPy has no such loop, and the largest would wrap to negative ones. */
+static int check_ldexp_exponent(const cupola_operand *exponent) {
+    if (exponent->array ? cupola_array_dtype(exponent->array) != CUPOLA_UINT64
+                        : exponent->scalar.dtype != CUPOLA_UINT64 || exponent->scalar.weak)
+        return 0;
+    PyErr_SetString(PyExc_TypeError, "ldexp takes no uint64 exponent; convert it to int64");
+    return -1;
+}
+
 PyObject *ext_apply(array_call *call, cupola_op op, int count, PyObject *const *operands) {
     cupola_operand converted[MAX_OPERANDS];
     call->inputs = operands;
@@ -35,6 +44,8 @@ PyObject *ext_apply(array_call *call, cupola_op op, int count, PyObject *const *
         if (PyLong_CheckExact(operands[i]) && converted[i].scalar.dtype == CUPOLA_FLOAT64 &&
             check_huge_int(op, count, converted, i, operands[i]) < 0)
             return array_call_abandon(call);
+    if (op == CUPOLA_OP_LDEXP && count == 2 && check_ldexp_exponent(&converted[1]) < 0)
+        return array_call_abandon(call);
     /* PyCUDA converts to the destination's type, whatever that loses. */
     call->options.any_cast = call->pycuda;
     /* Our own pools can wait with the memory, so that their results fuse too. */
@@ -63,6 +74,30 @@ PyObject *ext_apply_following(array_call *call, cupola_op op, int count,
     return ext_apply(call, op, count, operands);
 }
 
+/* The keywords that follow NumPy's rules of casting are left to Python. */
+static bool has_ufunc_keyword(PyObject *kwnames) {
+    static const char *const names[] = {"dtype", "casting", "order"};
+    for (Py_ssize_t i = 0; kwnames && i < PyTuple_GET_SIZE(kwnames); i++) {
+        PyObject *name = PyTuple_GET_ITEM(kwnames, i);
+        for (size_t j = 0; PyUnicode_GET_LENGTH(name) > 3 && j < EXT_COUNT(names); j++)
+            if (PyUnicode_CompareWithASCIIString(name, names[j]) == 0)
+                return true;
+    }
+    return false;
+}
+
+static PyObject *call_as_ufunc(const char *name, PyObject *const *args, Py_ssize_t nargs,
+                               PyObject *kwnames) {
+    static PyObject *with_keywords;
+    if (!ext_import(&with_keywords, "cupola._arrays.casting", "with_keywords"))
+        return NULL;
+    PyObject *function = PyObject_CallFunction(with_keywords, "s", name);
+    PyObject *result =
+        function ? PyObject_Vectorcall(function, args, (size_t)nargs, kwnames) : NULL;
+    Py_XDECREF(function);
+    return result;
+}
+
 static PyObject *call_function(cupola_op op, array_call_signature *signature, PyObject *const *args,
                                Py_ssize_t nargs, PyObject *kwnames) {
     int count = signature->keywords.required;
@@ -71,6 +106,8 @@ static PyObject *call_function(cupola_op op, array_call_signature *signature, Py
         array_call_begin(&call);
         return ext_apply(&call, op, count, args);
     }
+    if (op != CUPOLA_OP_WHERE && has_ufunc_keyword(kwnames))
+        return call_as_ufunc(signature->keywords.function, args, nargs, kwnames);
     PyObject *given[MAX_OPERANDS + 3];
     if (array_call_parse(&call, signature, args, nargs, kwnames, given) < 0)
         return array_call_abandon(&call);
@@ -83,6 +120,9 @@ static PyObject *call_function(cupola_op op, array_call_signature *signature, Py
 #define TEXT_1 "x"
 #define TEXT_2 "x1, x2"
 #define TEXT_3 "condition, x1, x2"
+#define KEYWORDS_1 "dtype=None, casting='same_kind', order='K', "
+#define KEYWORDS_2 KEYWORDS_1
+#define KEYWORDS_3 ""
 
 #define DEFINE_FUNCTION(constant, name, count, result)                                \
     EXT_FUNCTION(cupola_##name) {                                                     \
@@ -110,10 +150,11 @@ EXT_FUNCTION(apply) {
     return array_call_abandon(&call);
 }
 
-#define FUNCTION_ENTRY(constant, name, count, result)                                    \
-    EXT_KEYWORDS(#name, cupola_##name,                                                   \
-                 #name "(" TEXT_##count ", /, out=None, *, stream=None, allocator=None)" \
-                                        "\n--\n\nReturn " result ", element by element."),
+#define FUNCTION_ENTRY(constant, name, count, result)                         \
+    EXT_KEYWORDS(#name, cupola_##name,                                        \
+                 #name "(" TEXT_##count ", /, out=None, *, " KEYWORDS_##count \
+                 "stream=None, allocator=None)"                               \
+                 "\n--\n\nReturn " result ", element by element."),
 static PyMethodDef functions[] = {
     EXT_KEYWORDS("apply", apply, NULL),
     EXT_ELEMENTWISE_FUNCTIONS(FUNCTION_ENTRY){NULL},

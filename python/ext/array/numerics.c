@@ -37,6 +37,7 @@ EXT_FUNCTION(accumulate) {
     if (array_call_unpack(&call, args, nargs, kwnames, "iaib", &reduction, &array, &axis,
                           &include_initial) < 0)
         return array_call_abandon(&call);
+    call.options.any_cast = true;
     return array_call_finish(&call, cupola_array_accumulate(reduction, array, axis, include_initial,
                                                             &call.options, &call.result));
 }
@@ -63,6 +64,7 @@ EXT_FUNCTION(spread) {
     if (array_call_unpack(&call, args, nargs, kwnames, "axbdb", &array, &axes, &keepdims,
                           &correction, &root) < 0)
         return array_call_abandon(&call);
+    call.options.any_cast = !root; /* as in NumPy */
     return array_call_finish(&call, (root ? cupola_array_std : cupola_array_var)(
                                         array, axes.count, axes.list, keepdims, correction,
                                         &call.options, &call.result));

@@ -1,5 +1,6 @@
 /* The life of an array object, and the registration of everything in this folder. */
 #include "array/call.h"
+#include "array/elements.h"
 #include "array/parts.h"
 #include "numbers.h"
 
@@ -17,7 +18,7 @@ PyObject *ext_array_wrap(PyTypeObject *type, cupola_array *array, PyArray_Descr 
         cupola_array_release(array);
         return NULL;
     }
-    memset(&self->array, 0, sizeof *self - offsetof(ext_array, array));
+    EXT_CLEAR_FROM(self, allocator);
     self->array = array;
     self->descr = descr ? descr : ext_descr_from_dtype(cupola_array_dtype(array));
     Py_INCREF(self->descr);
@@ -38,6 +39,35 @@ PyObject *ext_array_wrap_view(ext_array *source, bool pycuda, cupola_array *view
     self->allocator = Py_XNewRef(source->allocator);
     self->read_only = source->read_only;
     return (PyObject *)self;
+}
+
+typedef struct ext_replaced {
+    cupola_array *array;
+    struct ext_replaced *next;
+} ext_replaced;
+
+void ext_array_replace(ext_array *self, cupola_array *array) {
+    cupola_array *old = self->array;
+    self->array = array;
+    /* With no memory to note a borrowed array in, it is leaked. */
+    ext_replaced *kept = old && self->borrowers ? PyMem_Malloc(sizeof *kept) : NULL;
+    if (kept) {
+        *kept = (ext_replaced){old, self->replaced};
+        self->replaced = kept;
+    } else if (!self->borrowers) {
+        cupola_array_release(old);
+    }
+}
+
+void ext_array_release_replaced(ext_array *self) {
+    ext_replaced *kept = self->replaced;
+    self->replaced = NULL;
+    while (kept) {
+        ext_replaced *next = kept->next;
+        cupola_array_release(kept->array);
+        PyMem_Free(kept);
+        kept = next;
+    }
 }
 
 cupola_array *ext_array_get_writable(PyObject *object, const char *what) {
@@ -73,6 +103,8 @@ static int array_traverse(PyObject *object, visitproc visit, void *arg) {
 
 static int array_clear(PyObject *object) {
     ext_array *self = (ext_array *)object;
+    if (self->watched || self->former)
+        ext_element_forget(self);
     self->is_view = false;
     Py_CLEAR(self->allocator);
     Py_CLEAR(self->base);
@@ -84,11 +116,15 @@ static int array_clear(PyObject *object) {
 static void array_dealloc(PyObject *object) {
     ext_array *self = (ext_array *)object;
     PyObject_GC_UnTrack(object);
+    if (self->watched || self->former)
+        ext_element_forget(self);
     if (self->weak_references)
         PyObject_ClearWeakRefs(object);
     cupola_array_release(self->array);
     if (self->draft)
         PyMem_Free(self->draft);
+    if (self->elements)
+        PyMem_Free(self->elements);
     Py_XDECREF(self->descr);
     array_clear(object);
     Py_TYPE(object)->tp_free(object);

@@ -143,12 +143,15 @@ PyObject *ext_array_compare(PyObject *left, PyObject *right, int comparison) {
         [Py_EQ] = CUPOLA_OP_EQUAL,   [Py_NE] = CUPOLA_OP_NOT_EQUAL,
         [Py_GT] = CUPOLA_OP_GREATER, [Py_GE] = CUPOLA_OP_GREATER_EQUAL,
     };
-    /* Falling back on identity would give a plain False where NumPy compares the elements. */
-    if (!PyList_Check(right) && !PyTuple_Check(right))
+    static PyObject *as_comparand;
+    if (is_operand(right) || right == Py_None)
         return binary(ops[comparison], left, right, false);
-    PyObject *host = PyArray_FROM_O(right);
-    PyObject *result = host ? binary(ops[comparison], left, host, false) : NULL;
-    Py_XDECREF(host);
+    /* Falling back on identity would give a plain False where NumPy compares the elements. */
+    if (!ext_import(&as_comparand, "cupola._arrays.conversion", "as_comparand"))
+        return NULL;
+    PyObject *other = PyObject_CallOneArg(as_comparand, right);
+    PyObject *result = other ? binary(ops[comparison], left, other, false) : NULL;
+    Py_XDECREF(other);
     return result;
 }
 

@@ -5,13 +5,27 @@
 
 #include <cupola/reduce.h>
 
+/* NumPy converts a reduction's result to `out` whatever that loses, except for positions. */
+static int check_out(array_call *call, cupola_reduction reduction) {
+    call->options.any_cast = true;
+    if (!call->out || call->pycuda ||
+        (reduction != CUPOLA_REDUCE_ARGMIN && reduction != CUPOLA_REDUCE_ARGMAX))
+        return 0;
+    cupola_dtype dtype = cupola_array_dtype(call->options.out);
+    if (cupola_dtype_promote(dtype, CUPOLA_INT64) == CUPOLA_INT64)
+        return 0;
+    PyErr_Format(PyExc_TypeError, "positions need an output of integers that fit int64, not %s",
+                 cupola_dtype_name(dtype));
+    return -1;
+}
+
 static PyObject *reduce(array_call *call, cupola_reduction reduction, PyObject *object,
                         PyObject *axis, PyObject *keep) {
     ext_axes axes;
     bool keepdims;
     const cupola_array *array;
     if (ext_to_axes(axis, &axes) < 0 || ext_to_flag(keep, &keepdims) < 0 ||
-        !(array = array_call_array(call, object)))
+        check_out(call, reduction) < 0 || !(array = array_call_array(call, object)))
         return array_call_abandon(call);
     return array_call_finish(call, cupola_array_reduce(reduction, array, axes.count, axes.list,
                                                        keepdims, &call->options, &call->result));
@@ -75,7 +89,7 @@ static PyMethodDef methods[] = {REDUCTIONS(METHOD_ENTRY){NULL}};
 
 /* PyCUDA sums in the dtype of the elements. A sum of bools as a bool would be no sum at all. */
 static void keep_narrow(array_call *call, cupola_dtype dtype) {
-    if (call->options.dtype == CUPOLA_NO_DTYPE)
+    if (call->options.dtype == CUPOLA_NO_DTYPE && !call->out)
         call->options.dtype = dtype == CUPOLA_BOOL ? CUPOLA_INT64 : dtype;
 }
 

@@ -89,3 +89,22 @@ cupola_order ext_memory_order(const cupola_array *array) {
                ? CUPOLA_ORDER_F
                : CUPOLA_ORDER_C;
 }
+
+/* An insertion sort from the last axis on. An axis that goes nowhere passes no other. */
+void ext_axes_by_stride(const cupola_array *array, int *axes) {
+    int ndim = cupola_array_ndim(array);
+    const int64_t *shape = cupola_array_shape(array), *strides = cupola_array_strides(array);
+    for (int axis = ndim - 1; axis >= 0; axis--) {
+        int64_t own = shape[axis] > 1 ? llabs(strides[axis]) : 0;
+        int place = axis;
+        for (int later = axis + 1; own && later < ndim; later++) {
+            int64_t other = shape[axes[later]] > 1 ? llabs(strides[axes[later]]) : 0;
+            if (other && other <= own)
+                break;
+            place = other ? later : place;
+        }
+        for (int moved = axis; moved < place; moved++)
+            axes[moved] = axes[moved + 1];
+        axes[place] = axis;
+    }
+}

@@ -31,5 +31,7 @@ PyObject *ext_integer_tuple(int count, const int64_t *values);
 bool ext_same_shape(const cupola_array *a, const cupola_array *b);
 /* Fortran order if only that leaves no gaps, and otherwise C. */
 cupola_order ext_memory_order(const cupola_array *array);
+/* Lists the axes from slowest to fastest in memory, as NumPy's order "K" walks them. */
+void ext_axes_by_stride(const cupola_array *array, int *axes);
 
 #endif

@@ -1,6 +1,7 @@
 /* Subscripts. Integers, slices, None and the ellipsis are handled here, and the rest by
  * cupola._arrays.indexing. */
 #include "array/call.h"
+#include "array/elements.h"
 #include "array/parts.h"
 #include "array/transfer.h"
 
@@ -34,7 +35,8 @@ static int read_index(PyObject *item, cupola_index *index) {
     return index->start == -1 && PyErr_Occurred() ? -1 : 1;
 }
 
-/* The same outcomes, for a whole subscript. */
+/* The same outcomes, for a whole subscript, or ONLY_INTEGERS. */
+enum { ONLY_INTEGERS = 2 };
 static int basic_view(PyObject *self, PyObject *key, cupola_array **view) {
     bool is_tuple = PyTuple_Check(key);
     Py_ssize_t count = is_tuple ? PyTuple_GET_SIZE(key) : 1;
@@ -43,24 +45,33 @@ static int basic_view(PyObject *self, PyObject *key, cupola_array **view) {
         return -1;
     }
     cupola_index indices[MAX_INDICES];
+    bool only_integers = true;
     for (Py_ssize_t i = 0; i < count; i++) {
         int outcome = read_index(is_tuple ? PyTuple_GET_ITEM(key, i) : key, &indices[i]);
         if (outcome <= 0)
             return outcome;
+        only_integers &= indices[i].kind == CUPOLA_INDEX_AT;
     }
     const cupola_array *array = ext_array_get(self);
     if (!array)
         return -1;
     EXT_TRY(cupola_array_index(array, (int)count, indices, view));
-    return 1;
+    return only_integers ? ONLY_INTEGERS : 1;
 }
 
 static PyObject *get_item(PyObject *self, PyObject *key) {
     static PyObject *read_selection;
     cupola_array *view;
     int outcome = basic_view(self, key, &view);
-    if (outcome > 0)
-        return ext_array_wrap_view((ext_array *)self, ((ext_array *)self)->pycuda, view, NULL);
+    if (outcome > 0) {
+        PyObject *result =
+            ext_array_wrap_view((ext_array *)self, ((ext_array *)self)->pycuda, view, NULL);
+        /* Here NumPy gives a number. For a struct it gives a view too. */
+        if (result && outcome == ONLY_INTEGERS && cupola_array_ndim(view) == 0 &&
+            PyDataType_ISNUMBER(((ext_array *)result)->descr))
+            ext_element_watch((ext_array *)result);
+        return result;
+    }
     if (outcome < 0 || !ext_import(&read_selection, "cupola._arrays.indexing", "read_selection"))
         return NULL;
     return PyObject_CallFunctionObjArgs(read_selection, self, key, NULL);
@@ -75,7 +86,7 @@ static int set_item(PyObject *self, PyObject *key, PyObject *value) {
     cupola_array *view;
     int outcome = ext_array_get_writable(self, "the array") ? basic_view(self, key, &view) : -1;
     if (outcome > 0) {
-        outcome = ext_assign(view, ((ext_array *)self)->descr, value, NULL);
+        outcome = ext_assign(self, view, value, NULL);
         cupola_array_release(view);
         return outcome;
     }

@@ -3,6 +3,8 @@
 
 #include "array/call.h"
 #include "array/creation.h"
+#include "array/elements.h"
+#include "array/host_data.h"
 #include "array/parts.h"
 #include "array/shapes.h"
 #include "numbers.h"
@@ -19,9 +21,21 @@ static bool has_dtype(PyArray_Descr *descr, PyArray_Descr *wanted) {
     return descr == wanted || PyArray_EquivTypes(descr, wanted);
 }
 
+int ext_check_real_parts(cupola_dtype from, cupola_dtype to) {
+    static PyObject *category;
+    if ((from != CUPOLA_COMPLEX64 && from != CUPOLA_COMPLEX128) || to <= CUPOLA_BOOL ||
+        to >= CUPOLA_COMPLEX64)
+        return 0;
+    if (!ext_import(&category, "numpy.exceptions", "ComplexWarning"))
+        return -1;
+    return PyErr_WarnFormat(category, 1,
+                            "converting %s to %s discards the imaginary parts; take .real first",
+                            cupola_dtype_name(from), cupola_dtype_name(to));
+}
+
 static int assign_array(cupola_array *destination, PyArray_Descr *descr, PyObject *value,
                         cupola_stream *stream) {
-    const cupola_array *source = ext_array_get(value);
+    cupola_array *source = ext_element_check(value) < 0 ? NULL : ext_array_get(value);
     if (!source)
         return -1;
     PyArray_Descr *source_descr = ((ext_array *)value)->descr;
@@ -30,11 +44,18 @@ static int assign_array(cupola_array *destination, PyArray_Descr *descr, PyObjec
                      descr);
         return -1;
     }
-    return ext_check(cupola_array_assign(destination, source, stream));
+    cupola_array_retain(source);
+    int outcome = source_descr == descr ? 0
+                                        : ext_check_real_parts(cupola_array_dtype(source),
+                                                               cupola_array_dtype(destination));
+    if (outcome == 0)
+        outcome = ext_check(cupola_array_assign(destination, source, stream));
+    cupola_array_release(source);
+    return outcome;
 }
 
-int ext_assign(cupola_array *destination, PyArray_Descr *descr, PyObject *value,
-               cupola_stream *stream) {
+static int assign(cupola_array *destination, PyArray_Descr *descr, PyObject *value,
+                  cupola_stream *stream) {
     if (ext_array_check(value))
         return assign_array(destination, descr, value, stream);
 
@@ -44,6 +65,9 @@ int ext_assign(cupola_array *destination, PyArray_Descr *descr, PyObject *value,
     if (found < 0)
         return -1;
     if (found) {
+        if (!scalar.weak &&
+            (ext_check_mask(value, false) < 0 || ext_check_real_parts(scalar.dtype, dtype) < 0))
+            return -1;
         double element[2];
         EXT_TRY(cupola_scalar_store(&scalar, dtype, element));
         return ext_check(cupola_array_fill(destination, element, stream));
@@ -52,8 +76,10 @@ int ext_assign(cupola_array *destination, PyArray_Descr *descr, PyObject *value,
     PyArrayObject *host = (PyArrayObject *)value;
     if (PyArray_Check(value) && has_dtype(PyArray_DESCR(host), descr)) {
         if (has_shape_of(host, destination))
-            return ext_check(cupola_array_upload(destination, PyArray_DATA(host),
-                                                 PyArray_STRIDES(host), stream));
+            return ext_check_mask(value, false) < 0
+                       ? -1
+                       : ext_check(cupola_array_upload(destination, PyArray_DATA(host),
+                                                       PyArray_STRIDES(host), stream));
         if (PyArray_NDIM(host) == 0)
             return ext_check(cupola_array_fill(destination, PyArray_DATA(host), stream));
     }
@@ -68,14 +94,24 @@ int ext_assign(cupola_array *destination, PyArray_Descr *descr, PyObject *value,
     return outcome;
 }
 
+int ext_assign(PyObject *self, cupola_array *destination, PyObject *value, cupola_stream *stream) {
+    PyArray_Descr *descr = (PyArray_Descr *)Py_NewRef(((ext_array *)self)->descr);
+    int outcome = assign(destination, descr, value, stream);
+    Py_DECREF(descr);
+    if (outcome == 0)
+        ext_elements_overwritten(self, destination, value);
+    return outcome;
+}
+
 EXT_FUNCTION(fill) {
     static array_call_signature signature = {{"fill", {"value", "stream"}, .required = 1}};
     array_call call;
     PyObject *given[2];
     cupola_array *array;
     bool failed = array_call_parse(&call, &signature, args, nargs, kwnames, given) < 0 ||
-                  !(array = ext_array_get_writable(self, "the array")) ||
-                  ext_assign(array, ((ext_array *)self)->descr, given[0], call.options.stream) < 0;
+                  !ext_array_get_writable(self, "the array") ||
+                  !(array = array_call_borrow(&call, self)) ||
+                  ext_assign(self, array, given[0], call.options.stream) < 0;
     array_call_abandon(&call);
     return failed ? NULL : Py_NewRef(self);
 }
@@ -94,7 +130,9 @@ static int refuse_host(ext_array *self, PyObject *other, const char *attribute) 
 /* `self` with the shape of `host`. Where the two differ, as PyCUDA allows, elements pair up in the
  * order in which they lie in memory. */
 static int view_for_host(ext_array *self, PyArrayObject *host, cupola_array **view) {
-    cupola_array *array = self->array;
+    cupola_array *array = ext_array_get((PyObject *)self);
+    if (!array)
+        return -1;
     if (!has_dtype(PyArray_DESCR(host), self->descr))
         return refuse_host(self, (PyObject *)host, "dtype");
     if (has_shape_of(host, array)) {
@@ -114,17 +152,34 @@ static int view_for_host(ext_array *self, PyArrayObject *host, cupola_array **vi
     return ext_check(status);
 }
 
-static int set_from(PyObject *self, PyObject *source, cupola_stream *stream, bool asynchronous) {
-    cupola_array *array = ext_array_get_writable(self, "the array"), *view;
-    if (!array)
+static bool differs_in_byte_order(PyArrayObject *host, PyArray_Descr *descr) {
+    return !has_dtype(PyArray_DESCR(host), descr) &&
+           PyArray_CanCastTypeTo(PyArray_DESCR(host), descr, NPY_EQUIV_CASTING);
+}
+
+static int set_from(PyObject *object, PyObject *source, cupola_stream *stream, bool asynchronous) {
+    ext_array *self = (ext_array *)object;
+    cupola_array *view = ext_array_get_writable(object, "the array");
+    if (!view)
         return -1;
-    if (ext_array_check(source))
-        return assign_array(array, ((ext_array *)self)->descr, source, stream);
-    PyArrayObject *host = (PyArrayObject *)PyArray_FROM_O(source);
-    int outcome = host ? view_for_host((ext_array *)self, host, &view) : -1;
+    if (ext_array_check(source)) {
+        int outcome = ext_assign(object, cupola_array_retain(view), source, stream);
+        cupola_array_release(view);
+        return outcome;
+    }
+    PyArrayObject *host =
+        ext_check_mask(source, false) < 0 ? NULL : (PyArrayObject *)PyArray_FROM_O(source);
+    if (host && differs_in_byte_order(host, self->descr)) {
+        Py_SETREF(host, (PyArrayObject *)PyArray_FromArray(
+                            host, (PyArray_Descr *)Py_NewRef(self->descr), 0));
+        asynchronous = false; /* the converted copy does not outlast the call */
+    }
+    int outcome = host ? view_for_host(self, host, &view) : -1;
     if (outcome == 0) {
         outcome = ext_check((asynchronous ? cupola_array_upload_async : cupola_array_upload)(
             view, PyArray_DATA(host), PyArray_STRIDES(host), stream));
+        if (outcome == 0)
+            ext_elements_overwritten(object, view, NULL);
         cupola_array_release(view);
     }
     Py_XDECREF(host);
@@ -157,31 +212,42 @@ static PyObject *new_host_array(ext_array *self, bool pinned) {
                                 c_order ? NULL : strides, NULL, 0, NULL);
 }
 
+static int download(ext_array *self, PyArrayObject *host, cupola_stream *stream,
+                    bool asynchronous) {
+    if (differs_in_byte_order(host, self->descr)) {
+        PyArrayObject *native = (PyArrayObject *)PyArray_NewLikeArray(
+            host, NPY_KEEPORDER, (PyArray_Descr *)Py_NewRef(self->descr), 0);
+        bool failed = !native || download(self, native, stream, false) < 0 ||
+                      PyArray_CopyInto(host, native) < 0;
+        Py_XDECREF(native);
+        return failed ? -1 : 0;
+    }
+    cupola_array *view;
+    if (view_for_host(self, host, &view) < 0)
+        return -1;
+    int outcome = ext_check((asynchronous ? cupola_array_download_async : cupola_array_download)(
+        view, PyArray_DATA(host), PyArray_STRIDES(host), stream));
+    cupola_array_release(view);
+    return outcome;
+}
+
 static PyObject *get_into(PyObject *object, PyObject *target, bool pinned, cupola_stream *stream,
                           bool asynchronous) {
     ext_array *self = (ext_array *)object;
-    cupola_array *array = ext_array_get(object), *view;
-    if (!array)
+    if ((asynchronous ? ext_element_check : ext_element_check_on_host)(object) < 0 ||
+        !ext_array_get(object))
         return NULL;
-    if (ext_absent(target)) {
+    if (ext_absent(target))
         target = new_host_array(self, pinned);
-        if (!target)
-            return NULL;
-        view = cupola_array_retain(array);
-    } else if (!PyArray_Check(target)) {
+    else if (!PyArray_Check(target))
         return PyErr_Format(PyExc_TypeError, "get() fills a NumPy array, not %s",
                             Py_TYPE(target)->tp_name);
-    } else if (PyArray_FailUnlessWriteable((PyArrayObject *)target, "the host array") < 0 ||
-               view_for_host(self, (PyArrayObject *)target, &view) < 0) {
+    else if (PyArray_FailUnlessWriteable((PyArrayObject *)target, "the host array") < 0)
         return NULL;
-    } else {
+    else
         Py_INCREF(target);
-    }
-    PyArrayObject *host = (PyArrayObject *)target;
-    if (ext_check((asynchronous ? cupola_array_download_async : cupola_array_download)(
-            view, PyArray_DATA(host), PyArray_STRIDES(host), stream)) < 0)
+    if (target && download(self, (PyArrayObject *)target, stream, asynchronous) < 0)
         Py_CLEAR(target);
-    cupola_array_release(view);
     return target;
 }
 

@@ -4,6 +4,7 @@
 #include "array/elementwise.h"
 #include "array/parts.h"
 #include "array/shapes.h"
+#include "array/transfer.h"
 #include "numbers.h"
 
 #include <cupola/rearrange.h>
@@ -71,26 +72,52 @@ EXT_FUNCTION(reshape) {
     if (array_call_parse(&call, &signature, args + nargs, 0, kwnames, given) < 0 ||
         ext_arguments_to_shape(args, nargs, &shape) < 0 || ext_to_flag(given[1], &copy) < 0)
         return array_call_abandon(&call);
+    if (!ext_absent(given[0]) && call.options.order == CUPOLA_ORDER_KEEP && !call.order_of_source &&
+        ext_warn("reshape has no order 'K', and reads in C order; use ravel('K') first") < 0)
+        return array_call_abandon(&call);
     return reshaped(&call, self, &shape,
                     ext_absent(given[1]) ? CUPOLA_COPY_IF_NEEDED
                     : copy               ? CUPOLA_COPY_ALWAYS
                                          : CUPOLA_COPY_NEVER);
 }
 
-EXT_FUNCTION(ravel) {
-    static array_call_signature signature = {{"ravel", {"order", "stream"}, .keyword_only = 1}};
+static PyObject *as_vector(array_call_signature *signature, bool copies, PyObject *self,
+                           PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames) {
     array_call call;
     PyObject *given[2];
     const cupola_array *array;
-    if (array_call_parse(&call, &signature, args, nargs, kwnames, given) < 0 ||
-        !(array = ext_array_get(self)))
+    if (array_call_parse(&call, signature, args, nargs, kwnames, given) < 0 ||
+        !(array = read_self(&call, self)))
         return array_call_abandon(&call);
-    if (call.options.order == CUPOLA_ORDER_KEEP)
-        call.options.order = ext_absent(given[0]) ? CUPOLA_ORDER_C : ext_memory_order(array);
-    ext_shape shape = {1, {cupola_array_size(array)}};
-    return reshaped(&call, self, &shape,
-                    cupola_array_is_contiguous(array, call.options.order) ? CUPOLA_COPY_NEVER
-                                                                          : CUPOLA_COPY_ALWAYS);
+    cupola_array *sorted = NULL;
+    if (call.options.order == CUPOLA_ORDER_KEEP) {
+        call.options.order = CUPOLA_ORDER_C;
+        if (!ext_absent(given[0])) {
+            int axes[CUPOLA_MAX_DIMS];
+            ext_axes_by_stride(array, axes);
+            if (ext_check(cupola_array_transpose(array, cupola_array_ndim(array), axes, &sorted)) <
+                0)
+                return array_call_abandon(&call);
+            array = sorted;
+        }
+    }
+    int64_t size = cupola_array_size(array);
+    copies |= !cupola_array_is_contiguous(array, call.options.order);
+    cupola_status status =
+        cupola_array_reshape(array, 1, &size, copies ? CUPOLA_COPY_ALWAYS : CUPOLA_COPY_NEVER,
+                             &call.options, &call.result);
+    cupola_array_release(sorted);
+    return array_call_finish(&call, status);
+}
+
+EXT_FUNCTION(ravel) {
+    static array_call_signature signature = {{"ravel", {"order", "stream"}, .keyword_only = 1}};
+    return as_vector(&signature, false, self, args, nargs, kwnames);
+}
+
+EXT_FUNCTION(flatten) {
+    static array_call_signature signature = {{"flatten", {"order", "stream"}, .keyword_only = 1}};
+    return as_vector(&signature, true, self, args, nargs, kwnames);
 }
 
 EXT_FUNCTION(squeeze) {
@@ -111,7 +138,7 @@ EXT_FUNCTION(view) {
     PyObject *given, *result = NULL;
     cupola_array *array, *same_bytes;
     if (array_call_parse(&call, &signature, args, nargs, kwnames, &given) == 0 &&
-        (array = ext_array_get(self))) {
+        array_call_keep_byte_order(&call) == 0 && (array = ext_array_get(self))) {
         cupola_dtype dtype = call.descr ? call.options.dtype : cupola_array_dtype(array);
         if (ext_check(cupola_array_reinterpret(array, dtype, &same_bytes)) == 0)
             result = ext_array_wrap_view(SELF, SELF->pycuda, same_bytes, call.descr);
@@ -135,7 +162,7 @@ EXT_FUNCTION(getfield) {
     PyObject *given[2], *result = NULL;
     int64_t offset = 0;
     if (array_call_parse(&call, &signature, args, nargs, kwnames, given) == 0 &&
-        ext_to_size(given[1], "offset", &offset) == 0)
+        array_call_keep_byte_order(&call) == 0 && ext_to_size(given[1], "offset", &offset) == 0)
         result = field(self, call.descr ? call.descr : SELF->descr, offset);
     array_call_abandon(&call);
     return result;
@@ -159,7 +186,11 @@ static PyObject *complex_part(PyObject *self, cupola_op op) {
     if (!is_complex || SELF->pycuda) {
         array_call call;
         array_call_begin(&call);
-        return ext_apply_following(&call, op, 1, &self);
+        PyObject *part = ext_apply_following(&call, op, 1, &self);
+        /* As in NumPy, since what is written to these zeros would be lost. */
+        if (part && !SELF->pycuda)
+            ((ext_array *)part)->read_only = true;
+        return part;
     }
     return part_view(self, dtype, op);
 }
@@ -224,19 +255,34 @@ EXT_FUNCTION(copy) {
     return ext_apply_following(&call, CUPOLA_OP_COPY, 1, &self);
 }
 
+static int check_casting(PyArray_Descr *from, PyArray_Descr *to, PyObject *rule) {
+    NPY_CASTING casting;
+    if (ext_absent(rule) || !to)
+        return 0;
+    if (!PyArray_CastingConverter(rule, &casting))
+        return -1;
+    if (PyArray_CanCastTypeTo(from, to, casting))
+        return 0;
+    PyErr_Format(PyExc_TypeError, "cannot cast %S to %S under the rule %R", from, to, rule);
+    return -1;
+}
+
 EXT_FUNCTION(astype) {
     static array_call_signature signature = {
-        {"astype", {"dtype", "stream", "order", "copy", "allocator"}, 1, 3}};
+        {"astype", {"dtype", "stream", "order", "copy", "allocator", "casting"}, 1, 4}};
     array_call call;
-    PyObject *given[5];
+    PyObject *given[6];
     bool copying;
     const cupola_array *array;
     if (array_call_parse(&call, &signature, args, nargs, kwnames, given) < 0 ||
-        ext_to_flag(given[3], &copying) < 0 || !(array = ext_array_get(self)))
+        ext_to_flag(given[3], &copying) < 0 || !(array = array_call_borrow(&call, self)) ||
+        check_casting(SELF->descr, call.descr, given[5]) < 0 ||
+        ext_check_real_parts(cupola_array_dtype(array), call.options.dtype) < 0)
         return array_call_abandon(&call);
     cupola_order order = call.options.order;
     if (given[3] && !copying && call.descr && PyArray_EquivTypes(call.descr, SELF->descr) &&
-        (order == CUPOLA_ORDER_KEEP || cupola_array_is_contiguous(array, order))) {
+        ((order == CUPOLA_ORDER_KEEP && !call.order_of_source) ||
+         cupola_array_is_contiguous(array, order))) {
         array_call_abandon(&call);
         return Py_NewRef(self);
     }
@@ -255,6 +301,9 @@ static PyMethodDef methods[] = {
     EXT_KEYWORDS("ravel", ravel,
                  "ravel($self, order='C', *, stream=None)\n--\n\n"
                  "Return the elements as a vector with no gaps, a view where the layout allows."),
+    EXT_KEYWORDS("flatten", flatten,
+                 "flatten($self, order='C', *, stream=None)\n--\n\nReturn a copy of the elements "
+                 "as a vector."),
     EXT_KEYWORDS("squeeze", squeeze,
                  "squeeze($self, axis=None)\n--\n\nReturn a view without axes of length 1."),
     EXT_KEYWORDS("view", view,
@@ -267,10 +316,10 @@ static PyMethodDef methods[] = {
     EXT_KEYWORDS("copy", copy,
                  "copy($self, order=None, *, stream=None, allocator=None)\n--\n\n"
                  "Return a copy, by default in C order. A GPUArray keeps its own order."),
-    EXT_KEYWORDS(
-        "astype", astype,
-        "astype($self, dtype, stream=None, *, order='K', copy=True, allocator=None)\n--\n\n"
-        "Return the elements converted to dtype."),
+    EXT_KEYWORDS("astype", astype,
+                 "astype($self, dtype, stream=None, *, order='K', casting='unsafe', copy=True, "
+                 "allocator=None)\n--\n\n"
+                 "Return the elements converted to dtype."),
     {NULL},
 };
 
