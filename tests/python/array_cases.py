@@ -60,8 +60,26 @@ def random_values(rng, shape, dtype):
     return np.asarray(values).astype(dtype)
 
 
+def any_true_bytes(zeros_and_ones):
+    """Bytes that are other bools to a compiler, and the same ones to NumPy's rule."""
+    ones = zeros_and_ones.view(np.uint8)
+    return ones * np.random.default_rng(ones.size).integers(1, 256, ones.shape, np.uint8)
+
+
+def either_byte_order(rng, host):
+    """An array, or a dtype, that is in the other byte order half of the time."""
+    if rng.random() < 0.5:
+        return host
+    if isinstance(host, np.dtype):
+        return host.newbyteorder()
+    return host.astype(host.dtype.newbyteorder())
+
+
 class Pair:
-    """The same view, `host` and `device`, of the same bytes, `host_bytes` and `device_bytes`."""
+    """The same view, `host` and `device`, of the same bytes, `host_bytes` and `device_bytes`.
+
+    On the device a true bool is any byte but 0. The host has 1, which NumPy's sorts need.
+    """
 
     def __init__(self, rng, shape, dtype, repeats=True, upload=cupola.asarray):
         dtype = np.dtype(dtype)
@@ -82,7 +100,8 @@ class Pair:
         values = random_values(rng, extent, dtype)
         self.host_bytes = np.zeros(lead + values.nbytes + 8, np.uint8)
         self.host_bytes[lead : lead + values.nbytes] = values.view(np.uint8)
-        self.device_bytes = upload(self.host_bytes)
+        self.is_bool = dtype.kind == "b"
+        self.device_bytes = upload(self._bytes_for_device())
         offset = lead + first * dtype.itemsize
         strides = [stride * dtype.itemsize for stride in strides]
         self.host = np.ndarray(shape, dtype, self.host_bytes, offset, strides)
@@ -90,9 +109,16 @@ class Pair:
             shape, dtype, gpudata=self.device_bytes[offset:].gpudata, strides=strides
         )
 
+    def _bytes_for_device(self):
+        return any_true_bytes(self.host_bytes) if self.is_bool else self.host_bytes
+
+    def upload(self):
+        self.device_bytes.set(self._bytes_for_device())
+
     def assert_same_bytes(self):
         """Also proves that nothing was written to the gaps between the elements."""
-        np.testing.assert_array_equal(self.device_bytes.get(), self.host_bytes)
+        got = self.device_bytes.get()
+        np.testing.assert_array_equal(got != 0 if self.is_bool else got, self.host_bytes)
 
 
 def assert_same(device, host, ulps=0, scale=0):

@@ -26,7 +26,7 @@ def whole_numbers(rng, shape, dtype):
     """Small ones, whose sums and products are exact."""
     pair = Pair(rng, shape, dtype)
     pair.host[...] = rng.integers(0, 2, shape)
-    pair.device_bytes.set(pair.host_bytes)
+    pair.upload()
     return pair
 
 

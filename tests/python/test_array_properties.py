@@ -13,6 +13,7 @@ from array_cases import (
     Pair,
     assert_same,
     broadcastable,
+    either_byte_order,
     needs_numpy_2,
     pick,
     random_shape,
@@ -36,13 +37,13 @@ cbrt""".split()  # noqa: SIM905
 
 
 def operand(rng, shape):
-    """A view, or sometimes a Python or NumPy number, as (host, device)."""
+    """A view, or sometimes a number or a NumPy array, as (host, device)."""
     if rng.random() < 0.2:
         number = random_values(rng, (), pick(rng, DTYPES))[()]
         number = number.item() if rng.random() < 0.6 else number
         return number, number
     pair = Pair(rng, broadcastable(rng, shape), pick(rng, DTYPES))
-    return pair.host, pair.device
+    return pair.host, pair.device if rng.random() < 0.8 else either_byte_order(rng, pair.host)
 
 
 @seeds(50)
@@ -54,17 +55,19 @@ def test_elementwise_functions(seed):
     if getattr(np, name).nin == 2:
         operands.insert(rng.integers(2), operand(rng, first.host.shape))
     hosts, devices = zip(*operands, strict=True)
+    function = getattr(pick(rng, [cupola, np]), name)
     try:
         wanted = getattr(np, name)(*hosts)
     except (TypeError, OverflowError) as refusal:
         with pytest.raises(TypeError if isinstance(refusal, TypeError) else OverflowError):
-            getattr(cupola, name)(*devices)
+            function(*devices)
     except ValueError:
-        assert name == "pow"  # of integers to negative powers, which no kernel can refuse
+        with pytest.raises(ValueError, match="negative integer powers"):
+            function(*devices).get()
     else:
         ulps = 0 if name in EXACT else 64 if wanted.dtype.kind == "c" else 8
         cancels = wanted.dtype.kind == "c" or name == "logaddexp"
-        assert_same(getattr(cupola, name)(*devices), wanted, ulps, scale=cancels)
+        assert_same(function(*devices), wanted, ulps, scale=cancels)
 
 
 def extremes(dtype):
@@ -123,7 +126,9 @@ def test_assignment(seed):
     safe = [dtype for dtype in DTYPES if np.can_cast(dtype, target.host.dtype, "same_kind")]
     source = Pair(rng, broadcastable(rng, target.host.shape), pick(rng, safe))
     target.host[...] = source.host
-    target.device[...] = source.device if rng.random() < 0.7 else source.host
+    target.device[...] = (
+        source.device if rng.random() < 0.7 else either_byte_order(rng, source.host)
+    )
     target.assert_same_bytes()
 
 
@@ -162,14 +167,16 @@ def test_transfers(seed):
     one, other = (Pair(rng, shape, dtype, False, upload) for _ in range(2))
     assert_same(one.device, one.host)
     repeating = Pair(rng, shape, dtype).host
-    assert_same(upload(repeating), repeating)
+    assert_same(upload(either_byte_order(rng, repeating)), repeating)
 
-    one.device.set(other.host)
+    one.device.set(either_byte_order(rng, other.host))
     one.host[...] = other.host
     one.assert_same_bytes()
 
     target = Pair(rng, shape, dtype, repeats=False)
     assert one.device.get(target.host) is target.host
+    swapped = np.zeros(shape, dtype.newbyteorder())
+    np.testing.assert_array_equal(one.device.get(swapped), one.host)
     target.device[...] = one.device
     target.assert_same_bytes()
 
@@ -272,10 +279,12 @@ def test_reshaping_and_casting(seed):
     order = pick(rng, "CF")
     shape = tuple(rng.permutation(pair.host.shape))
     assert_same(pair.device.reshape(shape, order=order), pair.host.reshape(shape, order=order))
-    assert_same(pair.device.ravel(order), pair.host.ravel(order))
+    for order in "CFAK":
+        assert_same(pair.device.ravel(order), pair.host.ravel(order))
+        assert_same(pair.device.flatten(order), pair.host.flatten(order))
     assert pair.device.flags.c_contiguous == pair.host.flags.c_contiguous
     assert pair.device.flags.f_contiguous == pair.host.flags.f_contiguous
     # A negative float has no value as an unsigned integer.
     kinds = "bifc" if pair.host.dtype.kind in "fc" else "biufc"
     dtype = pick(rng, [dtype for dtype in DTYPES if dtype.kind in kinds])
-    assert_same(pair.device.astype(dtype), pair.host.astype(dtype))
+    assert_same(pair.device.astype(either_byte_order(rng, dtype)), pair.host.astype(dtype))
