@@ -199,6 +199,13 @@ def test_assignments_that_would_change_nothing_are_refused(name):
     assert getattr(free, name) == 1
 
 
+def test_an_assigned_device_can_be_deleted():
+    x = gpuarray.zeros(2)
+    x.device = "mine"
+    del x.device
+    assert x.device == cupola.current_device()
+
+
 @pytest.mark.parametrize(
     "call",
     ["x + m", "m * x", "x < m", "x @ m", "x + m[1]", "np.add(x, m)", "cupola.dot(x, m)",
@@ -227,6 +234,7 @@ def test_uploading_a_masked_array_warns(upload):
         ("np.sum(x, 0, None, None, False, 10)", TypeError),
         ("np.clip(x, a_min=0, a_max=1, min=1)", ValueError),
         ("cupola.sort(x, kind='backwards')", ValueError),
+        ("cupola.modf(x, parts=2)", TypeError),
         ("x.imag.fill(1)", ValueError),
         ("x == fractions.Fraction(1, 2)", TypeError),
         ("cupola.arange(3, dtype=bool)", TypeError),

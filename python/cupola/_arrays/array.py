@@ -62,6 +62,11 @@ class Fixed(Derived):
             raise AttributeError(f"{self._name} cannot be assigned; {self._advice}")
         vars(instance)[self._name] = value
 
+    def __delete__(self, instance: object) -> None:
+        if self._name not in vars(instance):
+            raise AttributeError(f"{self._name} was not assigned, so it cannot be deleted")
+        del vars(instance)[self._name]
+
 
 class Array(_core.ArrayBase, Sharing):
     """An n-dimensional array in device memory, with NumPy 2's semantics.

@@ -288,7 +288,7 @@ def clip(
 
 def frexp(x: Operand, /, **options: Any) -> tuple[Array, Array]:
     """Return the significands in [0.5, 1), and the exponents of 2, that make up x."""
-    if options.keys() - {"stream"}:
+    if options.keys() & {"out", "allocator", *casting.KEYWORDS}:
         return casting.call(frexp, np.frexp, [x], **options)
     significand = _core.apply("frexp_significand", x, **options)
     return significand, _core.apply("frexp_exponent", x, **options)
@@ -296,7 +296,7 @@ def frexp(x: Operand, /, **options: Any) -> tuple[Array, Array]:
 
 def modf(x: Operand, /, **options: Any) -> tuple[Array, Array]:
     """Return the fractional and the whole parts of x, both with its sign."""
-    if options.keys() - {"stream"}:
+    if options.keys() & {"out", "allocator", *casting.KEYWORDS}:
         return casting.call(modf, np.modf, [x], **options)
     fraction = _core.apply("modf_fraction", x, **options)
     return fraction, _core.apply("trunc", x, dtype=fraction.dtype, **options)
