@@ -1,6 +1,8 @@
 /* A pool keeps released blocks in bins by size, each with the stamps of the streams that may still
  * be at work on it. A block that unknown work may touch waits in quarantine until the whole context
- * has been idle. Small blocks are carved from slabs; a slab goes once all its blocks are free. */
+ * has been idle. Small blocks are carved from slabs; a slab goes once all its blocks are free.
+ * Until then its free blocks are stranded: no shrinking could return them, so the limit leaves them
+ * out. */
 #ifndef CPL_RUNTIME_POOL_H
 #define CPL_RUNTIME_POOL_H
 
@@ -13,7 +15,8 @@
 enum { CPL_BIN_COUNT = 408 };
 
 typedef struct cpl_block {
-    struct cpl_block *next;
+    struct cpl_block *next, **link; /* while it is held; `link` points to it */
+    struct cpl_block *sibling;      /* the next of its slab */
     uint64_t address, bytes;
     void *host; /* of pinned memory */
     cpl_stamps stamps;
@@ -35,7 +38,9 @@ struct cupola_pool {
     atomic_bool locked; /* for what follows */
     cupola_pool_usage usage;
     uint64_t clock;
-    struct cpl_slab *open_slab;
+    struct cpl_slab *slabs, *open_slab;
+    uint64_t stranded_bytes;
+    uint64_t small_uncarved; /* blocks of a size that is carved, but that have no slab */
     cpl_block *quarantine;
     uint64_t quarantined_blocks, quarantined_bytes;
     cpl_block *bins[CPL_BIN_COUNT]; /* the latest release first */
@@ -60,7 +65,7 @@ cupola_status cpl_pool_take(cupola_pool *pool, uint64_t bytes, cpl_stamps stamp,
 /* `bytes` is what it was taken for. Unless `keep`, the block goes to the driver if it can. */
 void cpl_pool_give(cupola_pool *pool, cpl_block *block, uint64_t bytes, cpl_stamps stamps,
                    bool keep);
-/* Frees the blocks that have lain unused longest, until at most `bytes` are held. */
+/* Frees the blocks that have lain unused longest, until at most `bytes` are held that could be. */
 void cpl_pool_shrink(cupola_pool *pool, uint64_t bytes);
 
 static inline void cpl_pool_trim(cupola_pool *pool) {

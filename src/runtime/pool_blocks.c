@@ -17,12 +17,19 @@ enum {
 };
 
 typedef struct cpl_slab {
-    uint64_t address, carved;
-    int blocks, active;
+    struct cpl_slab *next;
+    uint64_t address, carved, released_at;
+    cpl_block *blocks;
+    int active;
 } cpl_slab;
 
 static bool fits(const cupola_pool *pool, const cpl_block *block, uint64_t bytes) {
     return pool->exact ? block->bytes == bytes : block->bytes >= bytes;
+}
+
+/* Tiny exact blocks count as one bin's worth, so that the limit also bounds their number. */
+static uint64_t weight(const cpl_block *block) {
+    return block->bin == 0 ? cupola_pool_bin_bytes(0) : block->bytes;
 }
 
 static void count_taken(cupola_pool *pool, cpl_block *block, uint64_t bytes) {
@@ -31,38 +38,71 @@ static void count_taken(cupola_pool *pool, cpl_block *block, uint64_t bytes) {
     usage->active_bytes += bytes;
     if (usage->active_bytes > usage->peak_active_bytes)
         usage->peak_active_bytes = usage->active_bytes;
-    if (block->slab)
-        block->slab->active++;
+    cpl_slab *slab = block->slab;
+    if (slab)
+        pool->stranded_bytes += (slab->active++ ? 0 : slab->carved) - block->bytes;
 }
 
-/* Tiny exact blocks count as one bin's worth, so that the limit also bounds their number. */
-static uint64_t weight(const cpl_block *block) {
-    return block->bin == 0 ? cupola_pool_bin_bytes(0) : block->bytes;
+static void count_given(cupola_pool *pool, cpl_block *block, uint64_t bytes) {
+    pool->usage.active_blocks--;
+    pool->usage.active_bytes -= bytes;
+    block->released_at = ++pool->clock;
+    cpl_slab *slab = block->slab;
+    if (slab) {
+        pool->stranded_bytes += block->bytes - (--slab->active ? 0 : slab->carved);
+        slab->released_at = pool->clock;
+    }
 }
 
-static void count_unheld(cupola_pool *pool, const cpl_block *block) {
+static uint64_t returnable_bytes(const cupola_pool *pool) {
+    return pool->usage.held_bytes - pool->stranded_bytes;
+}
+
+/* Puts a block in its bin, or in quarantine. */
+static void hold(cupola_pool *pool, cpl_block *block) {
+    bool unknown = block->stamps & CPL_STAMP_UNKNOWN;
+    block->link = unknown ? &pool->quarantine : &pool->bins[block->bin];
+    block->next = *block->link;
+    if (block->next)
+        block->next->link = &block->next;
+    *block->link = block;
+    pool->usage.held_blocks++;
+    pool->usage.held_bytes += weight(block);
+    if (unknown) {
+        pool->quarantined_blocks++;
+        pool->quarantined_bytes += block->bytes;
+    }
+}
+
+static void unhold(cupola_pool *pool, const cpl_block *block) {
+    *block->link = block->next;
+    if (block->next)
+        block->next->link = block->link;
     pool->usage.held_blocks--;
     pool->usage.held_bytes -= weight(block);
+    if (block->stamps & CPL_STAMP_UNKNOWN) {
+        pool->quarantined_blocks--;
+        pool->quarantined_bytes -= block->bytes;
+    }
 }
 
 /* Takes a block that only the streams of `welcome` have used. Failing that it takes any, unless
  * it is `choosy` and the bin is nearly empty. */
 static cpl_block *reuse(cupola_pool *pool, int bin, uint64_t bytes, cpl_stamps welcome,
                         bool choosy) {
-    cpl_block **best = NULL, **link = &pool->bins[bin];
+    cpl_block *block = NULL;
     cpl_pool_lock(pool);
-    for (int depth = 1; *link && depth <= SEARCH_DEPTH; depth++, link = &(*link)->next) {
-        bool needs_wait = (*link)->stamps & ~welcome;
-        if (!fits(pool, *link, bytes) || (needs_wait && choosy && depth < SEARCH_DEPTH))
+    cpl_block *candidate = pool->bins[bin];
+    for (int depth = 1; candidate && depth <= SEARCH_DEPTH; depth++, candidate = candidate->next) {
+        bool needs_wait = candidate->stamps & ~welcome;
+        if (!fits(pool, candidate, bytes) || (needs_wait && choosy && depth < SEARCH_DEPTH))
             continue;
-        best = link;
+        block = candidate;
         if (!needs_wait)
             break;
     }
-    cpl_block *block = best ? *best : NULL;
     if (block) {
-        *best = block->next;
-        count_unheld(pool, block);
+        unhold(pool, block);
         count_taken(pool, block, bytes);
     }
     cpl_pool_unlock(pool);
@@ -83,39 +123,28 @@ static bool should_drain(cupola_pool *pool, int bin, uint64_t bytes, bool all_id
     return crowded || (match && all_idle);
 }
 
-static void hold(cupola_pool *pool, cpl_block *block) {
-    bool unknown = block->stamps & CPL_STAMP_UNKNOWN;
-    cpl_block **list = unknown ? &pool->quarantine : &pool->bins[block->bin];
-    block->next = *list;
-    *list = block;
-    if (unknown) {
-        pool->quarantined_blocks++;
-        pool->quarantined_bytes += block->bytes;
-    }
-}
-
 static cupola_status drain(cupola_pool *pool) {
     if (!cpl_whole_wait_begin(pool->context))
         return CUPOLA_OK;
     cpl_pool_lock(pool);
-    cpl_block *block = pool->quarantine;
-    pool->quarantine = NULL;
-    pool->quarantined_blocks = pool->quarantined_bytes = 0;
+    uint64_t waited_from = pool->clock;
     cpl_pool_unlock(pool);
 
     cupola_status status = CPL_DRIVER(cuCtxSynchronize, ());
     cpl_whole_wait_end(pool->context);
+    CPL_TRY(status);
 
     cpl_pool_lock(pool);
-    while (block) {
-        cpl_block *next = block->next;
-        if (status == CUPOLA_OK)
+    for (cpl_block *block = pool->quarantine, *next; block; block = next) {
+        next = block->next;
+        if (block->released_at <= waited_from) {
+            unhold(pool, block);
             block->stamps = 0;
-        hold(pool, block);
-        block = next;
+            hold(pool, block);
+        }
     }
     cpl_pool_unlock(pool);
-    return status;
+    return CUPOLA_OK;
 }
 
 static cupola_status ask_driver(cupola_pool *pool, uint64_t bytes, cpl_block *block) {
@@ -130,8 +159,13 @@ static cupola_status ask_driver(cupola_pool *pool, uint64_t bytes, cpl_block *bl
     return status;
 }
 
+static bool is_small_uncarved(const cpl_block *block) {
+    return !block->slab && block->bytes <= LARGEST_CARVED;
+}
+
 static void count_new(cupola_pool *pool, cpl_block *block, uint64_t bytes) {
     pool->usage.managed_bytes += weight(block);
+    pool->small_uncarved += is_small_uncarved(block);
     count_taken(pool, block, bytes);
 }
 
@@ -143,7 +177,10 @@ static bool carve(cupola_pool *pool, cpl_block *block, uint64_t bytes) {
     block->slab = slab;
     block->address = slab->address + slab->carved;
     slab->carved += block->bytes;
-    slab->blocks++;
+    block->sibling = slab->blocks;
+    slab->blocks = block;
+    /* As if it had been held, since count_new takes it. */
+    pool->stranded_bytes += slab->active ? block->bytes : 0;
     count_new(pool, block, bytes);
     return true;
 }
@@ -161,7 +198,8 @@ static cupola_status allocate(cupola_pool *pool, cpl_block *block, uint64_t byte
     pool->usage.driver_allocations++;
     if (slab) {
         slab->address = block->address;
-        pool->open_slab = slab;
+        slab->next = pool->slabs;
+        pool->slabs = pool->open_slab = slab;
         carve(pool, block, bytes);
     } else {
         count_new(pool, block, bytes);
@@ -171,7 +209,7 @@ static cupola_status allocate(cupola_pool *pool, cpl_block *block, uint64_t byte
 }
 
 /* Fills `fresh`, or finds a block that has come free. `*block` is the one to use. */
-static cupola_status obtain(cupola_pool *pool, cpl_block *fresh, uint64_t bytes,
+static cupola_status obtain(cupola_pool *pool, cpl_block *fresh, uint64_t bytes, bool may_wait,
                             cpl_block **block) {
     *block = fresh;
     cpl_pool_lock(pool);
@@ -184,7 +222,7 @@ static cupola_status obtain(cupola_pool *pool, cpl_block *fresh, uint64_t bytes,
 
     cpl_stamps idle = ~cpl_lanes_busy(pool->context, ~CPL_STAMP_UNKNOWN);
     cpl_block *found = reuse(pool, fresh->bin, bytes, idle, true);
-    if (!found && should_drain(pool, fresh->bin, bytes, !~idle)) {
+    if (!found && may_wait && should_drain(pool, fresh->bin, bytes, !~idle)) {
         CPL_TRY(drain(pool));
         found = reuse(pool, fresh->bin, bytes, 0, false);
     }
@@ -207,7 +245,8 @@ static cupola_status obtain(cupola_pool *pool, cpl_block *fresh, uint64_t bytes,
     return status;
 }
 
-static cupola_status take_slowly(cupola_pool *pool, int bin, uint64_t bytes, cpl_block **result) {
+static cupola_status take_slowly(cupola_pool *pool, int bin, uint64_t bytes, bool may_wait,
+                                 cpl_block **result) {
     cpl_block *fresh = cpl_malloc(sizeof *fresh), *block = NULL;
     if (!fresh)
         return CUPOLA_ERROR_OUT_OF_MEMORY;
@@ -215,7 +254,7 @@ static cupola_status take_slowly(cupola_pool *pool, int bin, uint64_t bytes, cpl
     cpl_scope scope;
     cupola_status status = cpl_context_enter(pool->context, &scope);
     if (status == CUPOLA_OK) {
-        status = obtain(pool, fresh, bytes, &block);
+        status = obtain(pool, fresh, bytes, may_wait, &block);
         cpl_context_leave(&scope);
     }
     if (status == CUPOLA_OK)
@@ -241,21 +280,14 @@ cupola_status cpl_pool_take(cupola_pool *pool, uint64_t bytes, cpl_stamps stamp,
     /* A stream of its own is there to overlap with others, which a wait for them would spoil. */
     bool choosy = stamp & ~(CPL_STAMP_LEGACY | CPL_STAMP_UNKNOWN);
     *block = reuse(pool, bin, bytes, stamp, choosy);
-    return *block ? CUPOLA_OK : take_slowly(pool, bin, bytes, block);
+    /* A stream with no stamp is being captured, which a wait for the context would spoil. */
+    return *block ? CUPOLA_OK : take_slowly(pool, bin, bytes, stamp != 0, block);
 }
 
 /* Under the lock. Readies a block that is on no list for free_blocks. */
 static void evict(cupola_pool *pool, cpl_block *block, cpl_block **evicted) {
     pool->usage.managed_bytes -= weight(block);
-    cpl_slab *slab = block->slab;
-    if (slab) {
-        /* The last block of a slab stands for all of it. */
-        block->address = --slab->blocks ? 0 : slab->address;
-        if (pool->open_slab == slab)
-            pool->open_slab = NULL;
-        if (block->address)
-            free(slab);
-    }
+    pool->small_uncarved -= is_small_uncarved(block);
     block->next = *evicted;
     *evicted = block;
 }
@@ -271,21 +303,34 @@ static void free_blocks(cupola_pool *pool, cpl_block *block) {
     }
 }
 
-static void evict_from(cupola_pool *pool, cpl_block **link, uint64_t released_by,
-                       cpl_block **evicted) {
-    while (*link) {
-        cpl_block *block = *link;
-        if (block->slab ? block->slab->active > 0 : block->released_at > released_by) {
-            link = &block->next;
+static void evict_uncarved(cupola_pool *pool, cpl_block *block, uint64_t released_by,
+                           cpl_block **evicted) {
+    for (cpl_block *next; block; block = next) {
+        next = block->next;
+        if (!block->slab && block->released_at <= released_by) {
+            unhold(pool, block);
+            evict(pool, block, evicted);
+        }
+    }
+}
+
+static void evict_slabs(cupola_pool *pool, uint64_t released_by, cpl_block **evicted) {
+    for (cpl_slab **link = &pool->slabs; *link;) {
+        cpl_slab *slab = *link;
+        if (slab->active > 0 || slab->released_at > released_by) {
+            link = &slab->next;
             continue;
         }
-        *link = block->next;
-        if (block->stamps & CPL_STAMP_UNKNOWN) {
-            pool->quarantined_blocks--;
-            pool->quarantined_bytes -= block->bytes;
+        *link = slab->next;
+        for (cpl_block *block = slab->blocks; block; block = block->sibling) {
+            unhold(pool, block);
+            evict(pool, block, evicted);
+            /* The first block of a slab stands for all of it. */
+            block->address = block->sibling ? 0 : slab->address;
         }
-        count_unheld(pool, block);
-        evict(pool, block, evicted);
+        if (pool->open_slab == slab)
+            pool->open_slab = NULL;
+        free(slab);
     }
 }
 
@@ -294,11 +339,15 @@ void cpl_pool_shrink(cupola_pool *pool, uint64_t bytes) {
     cpl_pool_lock(pool);
     /* Each pass halves the age that a block may have. */
     uint64_t age = bytes ? pool->clock : 1;
-    while (pool->usage.held_bytes > bytes && age > 0) {
+    while (returnable_bytes(pool) > bytes && age > 0) {
         age /= 2;
-        evict_from(pool, &pool->quarantine, pool->clock - age, &evicted);
-        for (int bin = 0; bin < CPL_BIN_COUNT; bin++)
-            evict_from(pool, &pool->bins[bin], pool->clock - age, &evicted);
+        uint64_t released_by = pool->clock - age;
+        evict_slabs(pool, released_by, &evicted);
+        evict_uncarved(pool, pool->quarantine, released_by, &evicted);
+        /* The small bins can hold very many carved blocks, which go only with their slabs. */
+        int first = pool->small_uncarved ? 0 : cupola_pool_bin(LARGEST_CARVED) + 1;
+        for (int bin = first; bin < CPL_BIN_COUNT; bin++)
+            evict_uncarved(pool, pool->bins[bin], released_by, &evicted);
     }
     cpl_pool_unlock(pool);
     free_blocks(pool, evicted);
@@ -306,23 +355,17 @@ void cpl_pool_shrink(cupola_pool *pool, uint64_t bytes) {
 
 void cpl_pool_give(cupola_pool *pool, cpl_block *block, uint64_t bytes, cpl_stamps stamps,
                    bool keep) {
-    cupola_pool_usage *usage = &pool->usage;
     cpl_block *evicted = NULL;
     cpl_pool_lock(pool);
-    usage->active_blocks--;
-    usage->active_bytes -= at_least_one(bytes);
-    uint64_t limit = usage->limit;
-    bool can_go = !block->slab || --block->slab->active == 0;
+    count_given(pool, block, at_least_one(bytes));
+    uint64_t limit = pool->usage.limit;
     if (!block->slab && (!keep || block->bytes > limit)) {
         evict(pool, block, &evicted);
     } else {
         block->stamps = stamps;
-        block->released_at = ++pool->clock;
-        usage->held_blocks++;
-        usage->held_bytes += weight(block);
         hold(pool, block);
     }
-    bool over_limit = can_go && usage->held_bytes > limit;
+    bool over_limit = returnable_bytes(pool) > limit;
     cpl_pool_unlock(pool);
     free_blocks(pool, evicted);
     if (over_limit)

@@ -164,6 +164,26 @@ static void test_the_limit_evicts_the_oldest(void) {
     cupola_pool_release(pool);
 }
 
+static void test_gaps_between_live_blocks_do_not_use_up_the_limit(void) {
+    enum { COUNT = 4000, KEPT_EVERY = 400 };
+    static cupola_buffer *small[COUNT];
+    cupola_pool *pool = binned_pool();
+    CHECK_OK(cupola_pool_set_limit(pool, 4 << 20));
+    for (int i = 0; i < COUNT; i++)
+        small[i] = allocate_from(pool, 4096);
+    for (int i = 0; i < COUNT; i++)
+        if (i % KEPT_EVERY)
+            cupola_buffer_release(small[i]);
+    uint64_t allocations = usage_of(pool).driver_allocations;
+    for (int i = 0; i < 10; i++)
+        cupola_buffer_release(allocate_from(pool, 1 << 20));
+    CHECK(usage_of(pool).driver_allocations == allocations + 1);
+    for (int i = 0; i < COUNT; i += KEPT_EVERY)
+        cupola_buffer_release(small[i]);
+    CHECK(usage_of(pool).held_bytes <= 4 << 20 && pool->stranded_bytes == 0);
+    cupola_pool_release(pool);
+}
+
 static void test_a_full_device_trims_and_then_fails_cleanly(void) {
     cupola_pool *pool = rationed_pool = binned_pool();
     cupola_buffer *buffer;
@@ -206,6 +226,7 @@ static void test_random_blocks_never_overlap(void) {
     CHECK_OK(cupola_pool_trim(pool));
     cupola_pool_usage usage = usage_of(pool);
     CHECK(usage.managed_bytes == 0 && usage.held_blocks == 0 && usage.active_bytes == 0);
+    CHECK(pool->stranded_bytes == 0 && pool->small_uncarved == 0);
     cupola_pool_release(pool);
 }
 
@@ -249,6 +270,7 @@ int main(void) {
     test_an_exposed_block_is_reused_only_after_a_wait();
     test_more_streams_than_lanes();
     test_the_limit_evicts_the_oldest();
+    test_gaps_between_live_blocks_do_not_use_up_the_limit();
     test_a_full_device_trims_and_then_fails_cleanly();
     test_random_blocks_never_overlap();
     test_an_explicit_free();
