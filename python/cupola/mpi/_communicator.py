@@ -76,14 +76,22 @@ class Communicator:
 
     def send(self, array: Any, dest: int, tag: int = 0) -> None:
         """Send an array. As with MPI_Send, this may wait until `dest` receives."""
+        if tag == MPI.ANY_TAG:
+            raise ValueError("MPI.ANY_TAG is for receiving; send with a tag of 0 or more")
         self.sendrecv(array, dest, None, MPI.PROC_NULL, tag)
 
     def recv(self, out: Any = None, source: int = MPI.ANY_SOURCE, tag: int = 0) -> Any:
-        """Receive into `out`, which must have the message's shape and dtype, or a new array."""
+        """Receive into `out`, which must have the message's shape and dtype, or a new array.
+
+        `source` may be MPI.ANY_SOURCE, and `tag` MPI.ANY_TAG.
+        """
         return self.sendrecv(None, MPI.PROC_NULL, out, source, tag)
 
     def sendrecv(self, array: Any, dest: int, out: Any, source: int, tag: int = 0) -> Any:
-        """Send and receive at once, which cannot deadlock. Either rank may be MPI.PROC_NULL."""
+        """Send and receive at once, which cannot deadlock. Either rank may be MPI.PROC_NULL.
+
+        With MPI.ANY_TAG it sends under tag 0.
+        """
         return self._exchange(self._messages, array, dest, out, source, tag)
 
     def _exchange(
@@ -95,16 +103,17 @@ class Communicator:
             outgoing = outgoing.copy()
         status = MPI.Status()
         sent = None if outgoing is None else _Header.of(outgoing)
-        header = comm.sendrecv(sent, dest, tag, None, source, tag, status)
+        send_tag = 0 if tag == MPI.ANY_TAG else tag
+        header = comm.sendrecv(sent, dest, send_tag, None, source, tag, status)
         pieces = () if outgoing is None else self._route.read(_bytes(outgoing))
 
         def move(spaces: Iterable) -> None:
             for piece, space in zip_longest(pieces, spaces):
                 requests = []
                 if space is not None:
-                    requests.append(comm.Irecv([space, MPI.BYTE], status.source, tag))
+                    requests.append(comm.Irecv([space, MPI.BYTE], status.source, status.tag))
                 if piece is not None:
-                    requests.append(comm.Isend([piece, MPI.BYTE], dest, tag))
+                    requests.append(comm.Isend([piece, MPI.BYTE], dest, send_tag))
                 MPI.Request.Waitall(requests)
 
         if header is None:

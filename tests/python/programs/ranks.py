@@ -44,6 +44,14 @@ def send_and_receive(comm):
         with pytest.raises(ValueError, match=r"shape \(9, 40\).*shape \(3,\)"):
             comm.recv(cupola.zeros(3), source, tag=5)
         assert_array_equal(comm.recv(tag=6).get(), values(6))
+    if comm.rank > 0:
+        comm.send(cupola.asarray(values(comm.rank)), 0, 10 + comm.rank)
+    for source in range(1, comm.size if comm.rank == 0 else 0):
+        assert_array_equal(comm.recv(None, source, MPI.ANY_TAG).get(), values(source))
+    got = comm.sendrecv(cupola.asarray(values(7)), comm.rank, None, comm.rank, MPI.ANY_TAG)
+    assert_array_equal(got.get(), values(7))
+    with pytest.raises(ValueError, match="ANY_TAG"):
+        comm.send(got, 0, MPI.ANY_TAG)
     with pytest.raises(TypeError, match="ndarray"):
         comm.send(values(0), 0)
 
