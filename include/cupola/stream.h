@@ -5,7 +5,7 @@
 #ifndef CUPOLA_STREAM_H
 #define CUPOLA_STREAM_H
 
-#include <cupola/status.h>
+#include <cupola/buffer.h>
 
 typedef struct cupola_stream_options {
     size_t size;
@@ -17,9 +17,14 @@ typedef struct cupola_stream_options {
 
 CUPOLA_API cupola_status cupola_stream_create(const cupola_stream_options *options,
                                               cupola_stream **stream);
-/* A CUstream or cudaStream_t of the current context, which stays the caller's and must outlive
- * its use here. Handles 0 and 1 give the legacy stream. */
+/* A CUstream or cudaStream_t of the current context, which stays the caller's and must be valid
+ * during each call that puts work on it. That work is queued at once, and never fused. If other
+ * code is capturing the stream, the work joins its graph, which then keeps the memory alive.
+ * Handles 0 and 1 give the legacy stream, and 2 the per-thread stream of whichever thread calls. */
 CUPOLA_API cupola_status cupola_stream_wrap(void *handle, cupola_stream **stream);
+/* The same, calling `deleter` when the result's last reference goes, and not on failure. */
+CUPOLA_API cupola_status cupola_stream_wrap_owned(void *handle, cupola_deleter deleter, void *owner,
+                                                  cupola_stream **stream);
 /* The legacy stream of the current context. */
 CUPOLA_API cupola_status cupola_stream_legacy(cupola_stream **stream);
 CUPOLA_API cupola_status cupola_stream_current(cupola_stream **stream);
@@ -30,7 +35,8 @@ CUPOLA_API cupola_stream *cupola_stream_retain(cupola_stream *stream);
 /* Work that is still queued goes on. */
 CUPOLA_API void cupola_stream_release(cupola_stream *stream);
 
-/* The CUstream; NULL for the legacy stream. */
+/* The CUstream; NULL for the legacy stream. One that the library made stays valid as long as its
+ * context: after its release, a new stream may take it over. */
 CUPOLA_API void *cupola_stream_handle(const cupola_stream *stream);
 CUPOLA_API cupola_context *cupola_stream_context(const cupola_stream *stream);
 

@@ -47,11 +47,17 @@ class Device:
                 _core.synchronize()
 
     def __enter__(self) -> Device:
-        _primary_context(self.index).push()
+        context = _primary_context(self.index)
+        # Pending work may take long to compile, and Ctrl-C must strike before the push.
+        _core.flush()
+        context.push()
         return self
 
     def __exit__(self, *exception: object) -> None:
-        _core.pop_context()
+        try:
+            _core.flush()
+        finally:
+            _core.pop_context()
 
     def __eq__(self, other: object) -> bool:
         return self.index == other.index if isinstance(other, Device) else NotImplemented

@@ -3,26 +3,42 @@
 from __future__ import annotations
 
 import operator
+import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cupola import _core
+from cupola._devices import Device
 from cupola._errors import InvalidValueError, UnsupportedError
+from cupola._streams import current_stream
 
 if TYPE_CHECKING:
     from cupola._arrays.array import Array
     from cupola._memory import Shape
 
-_HOST = (1, 0)  # kDLCPU
+_CPU, _CUDA, _PINNED = 1, 2, 3  # DLPack's device types
+_HOST = (_CPU, 0)
 _READ_ONLY, _IS_COPIED = 1, 2
-_LEGACY_STREAM, _NO_STREAM = 1, -1
+_NO_STREAM, _LEGACY_STREAM, _PER_THREAD_STREAM = -1, 1, 2
+
+# The wrapped streams that each array's interface has named, by the array's id and their handles.
+_named_streams: dict[int, dict[int, _core.Stream]] = {}
 
 
-def _current_stream() -> int:
-    """The handle as both protocols write it."""
-    return _core.Stream._current().handle or _LEGACY_STREAM
+class _InContextOf:
+    """Makes an array's context current, since a stream's handle has a meaning only there."""
+
+    def __init__(self, array: Any) -> None:
+        self.array = array
+
+    def __enter__(self) -> None:
+        self.pushed = _core.push_context_of(self.array)
+
+    def __exit__(self, *exception: object) -> None:
+        if self.pushed:
+            _core.pop_context()
 
 
 def _consumer_stream(stream: int | None) -> _core.Stream | None:
@@ -30,6 +46,33 @@ def _consumer_stream(stream: int | None) -> _core.Stream | None:
     if handle < _NO_STREAM:
         raise InvalidValueError(f"{stream} is no stream handle")
     return None if handle == _NO_STREAM else _core.Stream._from_handle(handle)
+
+
+def _name_current_stream(array: Any) -> int:
+    """Return a handle that stays valid while `array` lives, as the array interface demands."""
+    stream = current_stream()
+    if stream._is_wrapped:  # the handles of our own streams outlive them
+        if id(array) not in _named_streams:
+            import weakref
+
+            weakref.finalize(array, _named_streams.pop, id(array), None)
+        _named_streams.setdefault(id(array), {}).setdefault(stream.handle, stream)
+    return stream.handle or _LEGACY_STREAM
+
+
+def _would_abort_pytorch(array: Any, max_version: object) -> bool:
+    """PyTorch aborts on a negative stride, which other consumers share as it is.
+
+    DLPack does not name the consumer. One that gives no version may pass the capsule to anyone.
+    """
+    if "torch" not in sys.modules or min(array.strides, default=0) >= 0:
+        return False
+    import traceback
+
+    callers = (
+        frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(sys._getframe())
+    )
+    return max_version is None or "torch.utils.dlpack" in callers
 
 
 class Sharing:
@@ -57,30 +100,40 @@ class Sharing:
                     f"{tuple(dl_device)} only as a copy, and only if that is the host"
                 )
             modern = versioned and np.lib.NumpyVersion(np.__version__) >= "2.1.0"
+            _core.follow_array(self)
             return self.get().__dlpack__(**({"max_version": max_version} if modern else {}))
-        array = self.copy() if copy else self
-        read_only = _core.follow_array(array)
-        if read_only and not versioned:
-            raise BufferError("DLPack before version 1 cannot mark an array read-only; copy it")
-        flags = _READ_ONLY * read_only | _IS_COPIED * bool(copy)
-        try:
-            if versioned:
-                return _core.to_dlpack(array, _consumer_stream(stream), flags)
-            return _core.to_legacy_dlpack(array, _consumer_stream(stream))
-        except UnsupportedError as error:
-            raise BufferError(str(error)) from None
+        if not copy and _would_abort_pytorch(self, max_version):
+            if copy is False:
+                raise BufferError("PyTorch cannot share a reversed view; allow a copy")
+            copy = True
+        with _InContextOf(self):
+            read_only = _core.follow_array(self) and not copy
+            if read_only and not versioned:
+                raise BufferError("DLPack before version 1 cannot mark an array read-only; copy it")
+            array = self.copy() if copy else self
+            flags = _READ_ONLY * read_only | _IS_COPIED * bool(copy)
+            try:
+                if versioned:
+                    return _core.to_dlpack(array, _consumer_stream(stream), flags)
+                return _core.to_legacy_dlpack(array, _consumer_stream(stream))
+            except UnsupportedError as error:
+                raise BufferError(str(error)) from None
 
     @property
     def __cuda_array_interface__(self: Any) -> dict[str, Any]:
-        return {
-            "version": 3,
-            "shape": self.shape,
-            "typestr": self.dtype.str,
-            "descr": self.dtype.descr,
-            "data": _core.share(self),
-            "strides": None if self.flags.c_contiguous else self.strides,
-            "stream": _current_stream(),
-        }
+        with _InContextOf(self):
+            return {
+                "version": 3,
+                "shape": self.shape,
+                "typestr": self.dtype.str,
+                "descr": self.dtype.descr,
+                "data": _core.share(self),
+                "strides": None if self.flags.c_contiguous else self.strides,
+                "stream": self._interface_stream(),
+            }
+
+    def _interface_stream(self) -> int | None:
+        return _name_current_stream(self)
 
     def as_buffer(self: Any, size: int, offset: int = 0) -> memoryview:
         """Return a writable buffer of `size` bytes at the device address, as for a CUDA-aware MPI.
@@ -153,7 +206,7 @@ def from_dlpack(x: Any, /, *, device: Any = None, copy: bool | None = None) -> A
 
     if isinstance(x, Sharing) or not hasattr(x, "__dlpack__"):
         array: Any = x if isinstance(x, Sharing) else _take_capsule(x)
-    elif tuple(x.__dlpack_device__()) != _HOST:
+    elif x.__dlpack_device__()[0] != _CPU:
         array = _from_producer(x)
     elif copy is False:
         raise BufferError("the data is in host memory, so it has to be copied to the device")
@@ -170,11 +223,17 @@ def _take_capsule(capsule: Any) -> Array:
 
 
 def _from_producer(producer: Any) -> Array:
-    stream = _current_stream()
+    kind, index = producer.__dlpack_device__()
+    if kind == _CUDA and index != _core.current_context().device:
+        with Device(index):
+            return _from_producer(producer)
+    stream = _core.Stream._current().handle or _LEGACY_STREAM
+    # Host memory has no streams. PyTorch refuses the per-thread one, which follows the legacy one.
+    named = None if kind == _PINNED else _LEGACY_STREAM if stream == _PER_THREAD_STREAM else stream
     try:
-        capsule = producer.__dlpack__(stream=stream, max_version=(1, 0))
+        capsule = producer.__dlpack__(stream=named, max_version=(1, 0))
     except TypeError:
-        capsule = producer.__dlpack__(stream=stream)
+        capsule = producer.__dlpack__(stream=named)
     return _take_capsule(capsule)
 
 
@@ -194,14 +253,18 @@ def _from_interface(producer: Any, interface: dict[str, Any]) -> Array:
         read_only=read_only,
     )
     if interface.get("stream") is not None:
-        _core.Stream._current().wait_for(_core.Stream._from_handle(interface["stream"]))
+        with _InContextOf(array):
+            _core.Stream._current().wait_for(_core.Stream._from_handle(interface["stream"]))
     return array
 
 
 def view_of_foreign(x: Any) -> Array | None:
     """Return an array over another library's device array, or None for any other object."""
+    kind = x.__dlpack_device__()[0] if hasattr(x, "__dlpack_device__") else _CPU
+    if kind == _PINNED and hasattr(x, "__array__"):
+        return None  # pinned or not, a host array is uploaded
     # DLPack comes first: PyTorch and JAX name no stream in their array interfaces.
-    if hasattr(x, "__dlpack_device__") and x.__dlpack_device__()[0] != _HOST[0]:
+    if kind != _CPU:
         return _from_producer(x)
     interface = getattr(x, "__cuda_array_interface__", None)
     return None if interface is None else _from_interface(x, interface)

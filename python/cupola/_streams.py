@@ -32,24 +32,35 @@ class Stream(_core.Stream):
     Streams with a lower `priority` run first.
     """
 
-    _owner: object = None
+    _is_wrapped = False
 
     def __init__(self, *, non_blocking: bool = False, priority: int = 0) -> None:
         _core.Stream.__init__(self, non_blocking, priority)
 
     @classmethod
     def wrap(cls: type[_StreamT], stream: Any) -> _StreamT:
-        """Use a stream of PyTorch, CuPy or another library, or a raw cudaStream_t."""
-        wrapped = cls._from_handle(_handle_of(stream))
-        wrapped._owner = stream
+        """Use a stream of PyTorch, CuPy or another library, or a raw cudaStream_t.
+
+        `stream` is kept alive. Work on it is queued at once, and is not fused.
+        """
+        wrapped = cls._from_handle(_handle_of(stream), stream)
+        wrapped._is_wrapped = True
         return wrapped
 
     def __cuda_stream__(self) -> tuple[int, int]:
         return 0, self.handle or _LEGACY_HANDLE
 
     def __enter__(self: _StreamT) -> _StreamT:
-        _core.set_current_stream(self)
-        _entered.streams.append(self)
+        streams = _entered.streams
+        depth = len(streams)
+        try:
+            streams.append(self)
+            _core.set_current_stream(self)
+        except BaseException:  # an interrupt included
+            del streams[depth:]
+            if self._is_current():
+                _core.set_current_stream(streams[-1] if streams else None)
+            raise
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -76,9 +87,8 @@ def _handle_of(stream: Any) -> int:
 
 def current_stream() -> Stream:
     """Return the stream that this thread's work goes to when a call names none."""
-    current = Stream._current()
     streams = _entered.streams
-    return streams[-1] if streams and streams[-1].handle == current.handle else current
+    return streams[-1] if streams and streams[-1]._is_current() else Stream._current()
 
 
 class Event(_core.Event):
@@ -94,13 +104,6 @@ class Event(_core.Event):
 
 class Graph(_core.Graph):
     """Work that was captured once, and can be replayed for much less than launching it costs."""
-
-    def __enter__(self) -> Graph:
-        self._begin()
-        return self
-
-    def __exit__(self, kind: type[BaseException] | None, *exception: object) -> None:
-        self._end(kind is None)
 
 
 def capture() -> Graph:

@@ -6,7 +6,8 @@
 
 typedef struct graph_object {
     PyObject_HEAD
-    cupola_graph *graph; /* NULL until a capture has ended well */
+    cupola_graph *graph;            /* NULL until a capture has ended well */
+    unsigned long capturing_thread; /* or zero */
 } graph_object;
 
 static cupola_graph *unwrap(const graph_object *self) {
@@ -16,19 +17,27 @@ static cupola_graph *unwrap(const graph_object *self) {
     return self->graph;
 }
 
+/* Python can raise KeyboardInterrupt between `__enter__` and the block, and then drops the object
+ * with no `__exit__`. */
 static void dealloc(graph_object *self) {
+    if (self->capturing_thread == PyThread_get_thread_ident())
+        cupola_graph_end(NULL);
     cupola_graph_release(self->graph);
     Py_TYPE(self)->tp_free(self);
 }
 
-static PyObject *begin(graph_object *self, PyObject *Py_UNUSED(nothing)) {
+/* These two are in C so that no signal handler runs between the call and its effect. */
+static PyObject *enter(graph_object *self, PyObject *Py_UNUSED(nothing)) {
     if (self->graph)
         return ext_fail(CUPOLA_ERROR_STATE, "this graph holds work already; capture a new one");
-    return ext_none_or_raise(cupola_graph_begin());
+    EXT_TRY_OBJECT(cupola_graph_begin());
+    self->capturing_thread = PyThread_get_thread_ident();
+    return Py_NewRef(self);
 }
 
-static PyObject *end(graph_object *self, PyObject *keep) {
-    if (keep == Py_True && !self->graph)
+static PyObject *leave(graph_object *self, PyObject *exception) {
+    self->capturing_thread = 0;
+    if (PyTuple_GET_SIZE(exception) && PyTuple_GET_ITEM(exception, 0) == Py_None && !self->graph)
         return ext_none_or_raise(cupola_graph_end(&self->graph));
     /* The exception that ended the block says more than a failure to discard its work would. */
     cupola_graph_end(NULL);
@@ -60,8 +69,8 @@ static PyTypeObject graph_type = {
     .tp_dealloc = (destructor)dealloc,
     .tp_methods =
         (PyMethodDef[]){
-            EXT_NO_ARGUMENTS("_begin", begin, NULL),
-            EXT_ONE_ARGUMENT("_end", end, NULL),
+            EXT_NO_ARGUMENTS("__enter__", enter, NULL),
+            EXT_TUPLE("__exit__", leave, NULL),
             EXT_KEYWORDS("replay", replay,
                          "replay($self, stream=None)\n--\n\nQueue the captured work once more."),
             {0},

@@ -4,6 +4,7 @@
 #include "pointer.h"
 #include "stream.h"
 
+#include <cupola/context.h>
 #include <cupola/foreign.h>
 
 /* A consumer renames the capsule when it takes the tensor over. */
@@ -114,6 +115,21 @@ static PyObject *follow_array(PyObject *Py_UNUSED(module), PyObject *object) {
     return PyBool_FromLong(((ext_array *)object)->read_only);
 }
 
+/* Pushes an array's context unless it is current, and tells whether it did. */
+static PyObject *push_context_of(PyObject *Py_UNUSED(module), PyObject *object) {
+    cupola_array *array;
+    cupola_context *current;
+    if (!read_array(object, &array))
+        return NULL;
+    const cupola_buffer *buffer = cupola_array_buffer(array);
+    EXT_TRY_OBJECT(cupola_context_peek(&current));
+    cupola_context_release(current);
+    if (!buffer || cupola_buffer_context(buffer) == current)
+        Py_RETURN_FALSE;
+    EXT_TRY_OBJECT(cupola_context_push(cupola_buffer_context(buffer)));
+    Py_RETURN_TRUE;
+}
+
 static PyObject *may_overlap(PyObject *Py_UNUSED(module), PyObject *args) {
     cupola_array *a, *b;
     if (!PyArg_ParseTuple(args, "O&O&", read_array, &a, read_array, &b))
@@ -163,6 +179,7 @@ int ext_interop_register(PyObject *module) {
         EXT_ONE_ARGUMENT("dlpack_device", dlpack_device, NULL),
         EXT_ONE_ARGUMENT("share", share, NULL),
         EXT_ONE_ARGUMENT("follow_array", follow_array, NULL),
+        EXT_ONE_ARGUMENT("push_context_of", push_context_of, NULL),
         EXT_TUPLE("may_overlap", may_overlap, NULL),
         EXT_TUPLE("from_pointer", from_pointer, NULL),
         {0},

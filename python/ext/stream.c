@@ -1,6 +1,8 @@
 /* The base of both faces' Stream classes. */
 #include "stream.h"
 
+#include "pointer.h"
+
 typedef struct stream_object {
     PyObject_HEAD
     cupola_stream *stream;
@@ -53,11 +55,16 @@ static void dealloc(stream_object *self) {
 
 static PyObject *from_handle(PyTypeObject *type, PyObject *args) {
     unsigned long long handle;
-    if (!PyArg_ParseTuple(args, "K", &handle))
+    PyObject *owner = NULL;
+    if (!PyArg_ParseTuple(args, "K|O", &handle, &owner))
         return NULL;
     cupola_stream *stream;
-    EXT_TRY_OBJECT(cupola_stream_wrap((void *)(uintptr_t)handle, &stream));
-    return wrap(type, stream);
+    cupola_status status = cupola_stream_wrap_owned(
+        (void *)(uintptr_t)handle, owner ? ext_release_owner : NULL, Py_XNewRef(owner), &stream);
+    if (status == CUPOLA_OK)
+        return wrap(type, stream);
+    Py_XDECREF(owner);
+    return ext_raise(status);
 }
 
 static PyObject *current(PyTypeObject *type, PyObject *Py_UNUSED(args)) {
@@ -89,6 +96,14 @@ static PyObject *wait_for(stream_object *self, PyObject *other) {
     return event ? ext_none_or_raise(cupola_stream_wait_event(self->stream, event)) : NULL;
 }
 
+/* Comparing handles would give them away, and a stream whose handle is out costs more to use. */
+static PyObject *is_current(stream_object *self, PyObject *Py_UNUSED(nothing)) {
+    cupola_stream *stream;
+    EXT_TRY_OBJECT(cupola_stream_current(&stream));
+    cupola_stream_release(stream);
+    return PyBool_FromLong(stream == self->stream);
+}
+
 static PyObject *get_handle(stream_object *self, void *Py_UNUSED(closure)) {
     return unwrap(self) ? PyLong_FromVoidPtr(cupola_stream_handle(self->stream)) : NULL;
 }
@@ -104,6 +119,7 @@ static PyTypeObject stream_type = {
         (PyMethodDef[]){
             EXT_CLASS_METHOD("_from_handle", from_handle, NULL),
             EXT_CLASS_METHOD("_current", current, NULL),
+            EXT_NO_ARGUMENTS("_is_current", is_current, NULL),
             EXT_NO_ARGUMENTS("synchronize", synchronize, "Wait for the work queued so far."),
             EXT_NO_ARGUMENTS("is_done", is_done, "Return whether all queued work has ended."),
             EXT_ONE_ARGUMENT("wait_for", wait_for,
@@ -121,8 +137,13 @@ static PyObject *set_current_stream(PyObject *Py_UNUSED(module), PyObject *objec
     return ext_none_or_raise(cupola_stream_set_current(stream));
 }
 
+static PyObject *flush(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    return ext_none_or_raise(cupola_flush());
+}
+
 int ext_stream_register(PyObject *module) {
     static PyMethodDef functions[] = {
+        EXT_NO_ARGUMENTS("flush", flush, NULL),
         EXT_ONE_ARGUMENT("set_current_stream", set_current_stream, NULL),
         {0},
     };

@@ -101,7 +101,7 @@ cupola_dtype cpl_steps_dtype(const cpl_steps *steps, cupola_dtype otherwise) {
 }
 
 cupola_array *cpl_step_empty(cpl_steps *steps, cupola_dtype dtype, int ndim, const int64_t *shape) {
-    return CPL_STEP(steps, cupola_array_empty, dtype, ndim, shape);
+    return CPL_STEP(steps, cpl_array_allocate, dtype, ndim, shape);
 }
 
 static bool is_aligned(const cupola_array *array) {
@@ -134,7 +134,7 @@ cupola_array *cpl_step_target(cpl_steps *steps, cupola_dtype dtype, int ndim, co
         }
     } else if (suits_new_result(steps, dtype)) {
         cupola_array *made =
-            CPL_VIEW_STEP(steps, cupola_array_empty, dtype, ndim, shape, &steps->operation.options);
+            CPL_VIEW_STEP(steps, cpl_array_allocate, dtype, ndim, shape, &steps->operation.options);
         if (!made || is_aligned(made)) {
             steps->delivered = made;
             return made;

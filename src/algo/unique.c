@@ -46,7 +46,7 @@ static const cupola_array *find_inverse(cpl_steps *steps, const cupola_array *ar
     const cupola_array *numbers = cpl_step_slice(steps, found->edges, 0, 1, array->size);
     numbers = CPL_STEP(steps, cupola_array_accumulate, CUPOLA_REDUCE_SUM, numbers, 0, true);
     numbers = cpl_step_slice(steps, numbers, 0, 0, array->size);
-    cupola_array *inverse = CPL_VIEW_STEP(steps, cupola_array_empty, CUPOLA_INT64, array->ndim,
+    cupola_array *inverse = CPL_VIEW_STEP(steps, cpl_array_allocate, CUPOLA_INT64, array->ndim,
                                           array->shape, &steps->operation.options);
     if (inverse)
         steps->status = cupola_array_put(inverse, found->order, numbers, CUPOLA_BOUNDS_CLIP,

@@ -62,6 +62,10 @@ cupola_status cpl_operation_reserve(const cpl_operation *operation, cupola_dtype
 cupola_status cpl_operation_check_out(const cpl_operation *operation, cupola_dtype dtype, int ndim,
                                       const int64_t *shape);
 
+/* cupola_array_empty, for a result that the library is about to fill. */
+cupola_status cpl_array_allocate(cupola_dtype dtype, int ndim, const int64_t *shape,
+                                 const cupola_array_options *options, cupola_array **result);
+
 /* Gives `made` to the caller on success, if `result` is not NULL, and otherwise releases it. */
 cupola_status cpl_array_hand_out(cupola_status status, cupola_array *made, cupola_array **result);
 

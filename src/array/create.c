@@ -7,13 +7,26 @@
 
 #include <string.h>
 
-cupola_status cupola_array_empty(cupola_dtype dtype, int ndim, const int64_t *shape,
+cupola_status cpl_array_allocate(cupola_dtype dtype, int ndim, const int64_t *shape,
                                  const cupola_array_options *options, cupola_array **result) {
     cpl_operation operation;
     CPL_TRY(cpl_dtype_check(dtype));
     CPL_TRY(cpl_operation_begin(&operation, options, 0, NULL));
     return cpl_operation_end(&operation,
                              cpl_operation_allocate(&operation, dtype, ndim, shape, NULL, result));
+}
+
+/* The program fills such an array itself, perhaps again after a capture has failed. */
+static cupola_status as_workspace(cupola_status status, cupola_array *const *result) {
+    cupola_buffer *buffer = status == CUPOLA_OK ? (*result)->buffer : NULL;
+    if (buffer && atomic_load_explicit(&buffer->backed_in_capture, memory_order_relaxed))
+        buffer->is_workspace = true;
+    return status;
+}
+
+cupola_status cupola_array_empty(cupola_dtype dtype, int ndim, const int64_t *shape,
+                                 const cupola_array_options *options, cupola_array **result) {
+    return as_workspace(cpl_array_allocate(dtype, ndim, shape, options, result), result);
 }
 
 cupola_status cupola_array_empty_like(const cupola_array *model,
@@ -25,8 +38,9 @@ cupola_status cupola_array_empty_like(const cupola_array *model,
     const int64_t *votes = model->strides;
     cpl_result_strides(operation.options.order, dtype, model->ndim, model->shape, 1, &votes,
                        strides);
-    return cpl_operation_end(&operation, cpl_operation_allocate(&operation, dtype, model->ndim,
-                                                                model->shape, strides, result));
+    cupola_status status =
+        cpl_operation_allocate(&operation, dtype, model->ndim, model->shape, strides, result);
+    return cpl_operation_end(&operation, as_workspace(status, result));
 }
 
 /* Sets the bytes of a dense array to a pattern of 1, 2 or 4 bytes. This compiles nothing. */
@@ -91,6 +105,9 @@ cupola_status cupola_array_fill(cupola_array *array, const void *element, cupola
     cpl_operation operation;
     cupola_array_options options = {sizeof options, stream, array};
     CPL_TRY(cpl_operation_begin(&operation, &options, 0, NULL));
+    /* A new array that is filled at once is a result, as that of cupola_array_zeros is. */
+    if (array->size > 0 && atomic_load(&array->buffer->backed_in_capture))
+        array->buffer->is_workspace = false;
     return cpl_operation_end(&operation,
                              array->size > 0 ? fill(&operation, array, element) : CUPOLA_OK);
 }

@@ -338,7 +338,8 @@ static void become_the_runner(void) {
 
 static cupola_status defer(runner *run, const cpl_expression *expression) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    bool now = !cupola_fusion_is_enabled() || touches_eager_memory(expression);
+    bool now =
+        !cupola_fusion_is_enabled() || run->stream->foreign || touches_eager_memory(expression);
     if (now || is_full(run->queue)) {
         cpl_scope scope;
         CPL_TRY(cpl_context_enter(run->stream->context, &scope));

@@ -16,6 +16,15 @@ static cupola_context *home_of(const cupola_array *array) {
                : NULL;
 }
 
+/* Foreign memory has no home of its own, but only a context of its device can reach it. */
+static cupola_context *device_home_of(const cupola_array *array, const cupola_context *current) {
+    const cupola_buffer *buffer = array ? array->buffer : NULL;
+    return buffer && buffer->kind == CUPOLA_MEMORY_DEVICE &&
+                   buffer->context->device != current->device
+               ? buffer->context
+               : NULL;
+}
+
 static cupola_status check_usable(const cupola_array *array, const cupola_context *context) {
     if (!array || !array->buffer)
         return CUPOLA_OK;
@@ -50,8 +59,14 @@ cupola_status cpl_operation_prepare(cpl_operation *operation, const cupola_array
         home = options->stream->context;
     operation->context = home;
     operation->scope.context = NULL;
-    operation->is_current = !home;
     CPL_TRY(home ? cpl_start() : cpl_context_current(&operation->context));
+    if (!home)
+        home = device_home_of(options->out, operation->context);
+    for (int i = 0; i < count && !home; i++)
+        home = device_home_of(arrays[i], operation->context);
+    operation->is_current = !home;
+    if (home)
+        operation->context = home;
     if (home && !atomic_load(&home->alive))
         return cpl_context_fail_dead();
     if (options->pool && options->pool->context != home)

@@ -116,6 +116,7 @@ void cpl_queue_remove(cpl_queue *queue, cpl_node *node) {
     give_node(queue, node);
 
     count(&queue->length, -1);
+    cpl_stream_note_deferred_run(queue->stream);
     if (!queue->oldest) {
         atomic_fetch_sub(&cpl_deferred_count, 1);
         cupola_stream_release(queue->stream);

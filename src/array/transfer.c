@@ -67,6 +67,10 @@ static cupola_status copy_reordered(transfer how, cupola_array *array, char *hos
     if (status == CUPOLA_OK && how.upload)
         status = cupola_array_assign(array, image, how.operation->stream);
     cupola_array_release(image);
+    /* An upload that waits has arrived for every stream, whichever way it went. */
+    if (status == CUPOLA_OK && how.upload && !how.async &&
+        !cpl_stream_is_capturing(how.operation->stream))
+        status = cpl_stream_finish(how.operation->stream);
     return status;
 }
 

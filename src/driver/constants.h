@@ -199,6 +199,7 @@
     X(CU_STREAM_CAPTURE_MODE_GLOBAL, 0)                                      \
     X(CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, 1)                                \
     X(CU_STREAM_CAPTURE_MODE_RELAXED, 2)                                     \
+    X(CU_USER_OBJECT_NO_DESTRUCTOR_SYNC, 1)                                  \
     X(CU_STREAM_CAPTURE_STATUS_NONE, 0)                                      \
     X(CU_STREAM_CAPTURE_STATUS_ACTIVE, 1)                                    \
     X(CU_STREAM_CAPTURE_STATUS_INVALIDATED, 2)                               \

@@ -37,7 +37,8 @@ bool cpl_sanitizer_is_in_process(void);
 cupola_status cpl_driver_load(cpl_driver_table *table);
 /* Makes each unfilled function return CUDA_ERROR_NOT_SUPPORTED. */
 void cpl_driver_complete(cpl_driver_table *table);
-/* Wraps the functions of a complete table. Call it at most once. */
+/* These wrap the functions of a complete table. Call each at most once. */
+void cpl_driver_relax_capture(cpl_driver_table *table);
 void cpl_driver_fit_to_sanitizer(cpl_driver_table *table);
 
 /* Records that `function` returned `result`, and gives the matching status. */

@@ -63,6 +63,18 @@
       (stream, address, bytes, flags)) \
     X(cuStreamBeginCapture, 10010, (CUstream stream, int mode), (stream, mode)) \
     X(cuStreamIsCapturing, 10000, (CUstream stream, int *status), (stream, status)) \
+    X(cuStreamGetCaptureInfo, 11030, \
+      (CUstream stream, int *status, uint64_t *id, CUgraph *graph, const CUgraphNode **leaves, \
+       size_t *leaf_count), \
+      (stream, status, id, graph, leaves, leaf_count)) \
+    X(cuThreadExchangeStreamCaptureMode, 10010, (int *mode), (mode)) \
+    X(cuUserObjectCreate, 11030, \
+      (CUuserObject *object, void *data, void (*destroy)(void *), unsigned count, unsigned flags), \
+      (object, data, destroy, count, flags)) \
+    X(cuUserObjectRelease, 11030, (CUuserObject object, unsigned count), (object, count)) \
+    X(cuGraphRetainUserObject, 11030, \
+      (CUgraph graph, CUuserObject object, unsigned count, unsigned flags), \
+      (graph, object, count, flags)) \
     X(cuStreamEndCapture, 10000, (CUstream stream, CUgraph *graph), (stream, graph)) \
     X(cuGraphInstantiateWithFlags, 11040, \
       (CUgraphExec *exec, CUgraph graph, unsigned long long flags), \

@@ -3,9 +3,10 @@
 
 #include "base/memory.h"
 #include "base/recycle.h"
+#include "runtime/capture.h"
 #include "runtime/deferred.h"
 #include "runtime/disposal.h"
-#include "runtime/graph.h"
+#include "runtime/foreign_stream.h"
 #include "runtime/lanes.h"
 #include "runtime/lifetime.h"
 #include "runtime/pool.h"
@@ -53,6 +54,13 @@ void cpl_buffer_abandon(cupola_buffer *buffer, cupola_status status) {
 cupola_status cpl_buffer_check_not_freed(const cupola_buffer *buffer) {
     if (!atomic_load(&buffer->freed))
         return CUPOLA_OK;
+    if (buffer->abandoned && atomic_load(&buffer->never_replayed))
+        return cpl_fail(
+            CUPOLA_ERROR_STATE,
+            "this array (%" PRIu64 " bytes) was never computed: it was made during a "
+            "capture that failed, or whose graph was dropped before any replay; compute "
+            "it again",
+            buffer->size);
     if (buffer->abandoned)
         return cpl_fail(buffer->abandoned,
                         "this array (%" PRIu64
@@ -74,6 +82,8 @@ cupola_status cpl_buffer_back(cupola_buffer *buffer, cupola_stream *stream) {
     CPL_TRY(cpl_pool_take(buffer->pool, buffer->size, stream->stamp, &block));
     buffer->block = block;
     buffer->host = block->host;
+    if (stream->capture)
+        atomic_store(&buffer->backed_in_capture, true);
     atomic_store_explicit(&buffer->inherited, block->stamps, memory_order_relaxed);
     buffer->address = block->address;
     return CUPOLA_OK;
@@ -89,6 +99,7 @@ void cpl_buffer_weaken(cupola_buffer *buffer) {
 cupola_status cpl_buffer_make_room(cupola_context *context) {
     /* Pending work keeps its inputs alive, and they may be all that is in the way. */
     CPL_TRY(cpl_settle());
+    cpl_captures_collect();
     cpl_pool_trim(context->pool);
     return CUPOLA_OK;
 }
@@ -108,6 +119,7 @@ cupola_status cupola_buffer_allocate(cupola_pool *pool, uint64_t bytes, cupola_b
     if (status == CUPOLA_ERROR_OUT_OF_MEMORY && atomic_load(&cpl_deferred_count) > 0 &&
         cpl_buffer_make_room(pool->context) == CUPOLA_OK)
         status = cpl_buffer_back(created, stream);
+    created->is_workspace = true;
     if (status == CUPOLA_OK)
         *buffer = created;
     else
@@ -138,6 +150,8 @@ static void unregister(cupola_buffer *buffer) {
 static void return_memory(cupola_buffer *buffer, bool keep_pooled) {
     cupola_context *context = buffer->context;
     cpl_stamps used = atomic_load_explicit(&buffer->used, memory_order_acquire);
+    if (atomic_load_explicit(&buffer->lent, memory_order_relaxed))
+        used = CPL_STAMP_UNKNOWN;
     if (atomic_load_explicit(&buffer->shared, memory_order_relaxed))
         cpl_contexts_synchronize();
     switch ((cpl_origin)buffer->origin) {
@@ -224,8 +238,7 @@ static bool is_peer(cupola_context *context, const cupola_context *owner) {
     return found;
 }
 
-/* Waits for the memory's earlier owner, unless a stream is already ordered after it. */
-static cupola_status await_inheritance(cupola_buffer *buffer, bool even_if_used) {
+cupola_status cpl_buffer_await_inheritance(cupola_buffer *buffer, bool even_if_used) {
     cpl_stamps inherited = atomic_load(&buffer->inherited);
     if (!inherited || (!even_if_used && atomic_load(&buffer->used)))
         return CUPOLA_OK;
@@ -250,20 +263,28 @@ static cupola_status use_from_other_context(cupola_buffer *buffer, cupola_contex
                             owner->device, user->device);
     }
     CPL_TRY(cpl_buffer_back(buffer, owner->legacy_stream));
-    CPL_TRY(await_inheritance(buffer, true));
+    CPL_TRY(cpl_buffer_await_inheritance(buffer, true));
     atomic_store(&buffer->shared, !buffer->no_wait);
     return CUPOLA_OK;
 }
 
 cupola_status cpl_buffer_use_slowly(cupola_buffer *buffer, cupola_stream *stream) {
     CPL_TRY(cpl_buffer_check_not_freed(buffer));
+    /* The program may be about to fill it again. */
+    if (atomic_load_explicit(&buffer->never_replayed, memory_order_relaxed) &&
+        atomic_exchange(&buffer->never_replayed, false))
+        cpl_warn("this memory (%" PRIu64 " bytes) holds no values: it was allocated during a "
+                 "capture that failed, or whose graph was dropped before any replay; allocate it "
+                 "before the capture",
+                 buffer->size);
     if (buffer->context != stream->context)
         CPL_TRY(use_from_other_context(buffer, stream->context));
-    else if (stream->capture && !buffer->address && atomic_load(&buffer->producer))
-        CPL_TRY(cpl_graph_recycle(stream->capture, buffer));
+    else if (stream->foreign)
+        CPL_TRY(cpl_foreign_stream_follow_deferred(stream, atomic_load(&buffer->used)));
+    if (stream->capture)
+        return cpl_buffer_capture(buffer, stream);
     CPL_TRY(cpl_buffer_back(buffer, stream));
-    return stream->capture ? cpl_graph_hold_buffer(stream->capture, buffer)
-                           : cpl_buffer_stamp(buffer, stream);
+    return cpl_buffer_stamp(buffer, stream);
 }
 
 cupola_status cpl_buffer_stamp(cupola_buffer *buffer, cupola_stream *stream) {
@@ -277,7 +298,8 @@ cupola_status cpl_buffer_stamp(cupola_buffer *buffer, cupola_stream *stream) {
         atomic_store(&buffer->inherited, inherited);
     }
     if (inherited & ~stream->stamp)
-        CPL_TRY(cpl_lanes_order(stream, inherited));
+        /* The stamp replaces the earlier owner's, so it must stand for this wait too. */
+        CPL_TRY(cpl_stream_queued(stream, cpl_lanes_order(stream, inherited)));
     atomic_fetch_or_explicit(&buffer->used, stream->stamp, memory_order_release);
     return CUPOLA_OK;
 }
@@ -312,7 +334,7 @@ cupola_status cupola_buffer_address(cupola_buffer *buffer, uint64_t *address) {
     atomic_store(&buffer->eager, true);
     CPL_TRY(cpl_settle());
     CPL_TRY(cpl_buffer_back(buffer, buffer->context->legacy_stream));
-    CPL_TRY(await_inheritance(buffer, false));
+    CPL_TRY(cpl_buffer_await_inheritance(buffer, false));
     atomic_store(&buffer->exposed, true);
     *address = buffer->address;
     return CUPOLA_OK;
@@ -329,9 +351,18 @@ cupola_status cpl_pointer_expose(cupola_pointer pointer, uint64_t bytes, uint64_
 }
 
 static cupola_status hand_over(cupola_buffer *buffer, cupola_stream *stream) {
-    CPL_TRY(cpl_stream_forbid_capture(stream, "hand memory to other code"));
-    CPL_TRY(cpl_lanes_order(stream, atomic_load(&buffer->used)));
-    return cpl_buffer_use(buffer, stream);
+    CPL_TRY(cpl_stream_forbid_own_capture(stream, "hand memory to other code"));
+    if (stream->capture)
+        return cpl_buffer_use(buffer, stream);
+    cpl_stamps used = atomic_load(&buffer->used);
+    CPL_TRY(cpl_lanes_order(stream, used));
+    if (!stream->foreign || !buffer->address)
+        return cpl_buffer_use(buffer, stream);
+    /* No stamp: what follows on that stream is not our work, and the next consumer need not wait
+     * for it. */
+    CPL_TRY(cpl_buffer_check_not_freed(buffer));
+    atomic_store(&buffer->lent, true);
+    return used ? CUPOLA_OK : cpl_lanes_order(stream, atomic_load(&buffer->inherited));
 }
 
 cupola_status cupola_buffer_hand_over(cupola_buffer *buffer, cupola_stream *stream) {

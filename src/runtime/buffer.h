@@ -50,6 +50,10 @@ struct cupola_buffer {
     bool weak;            /* its reference to the context */
     atomic_bool shared;   /* kernels of another context have used it */
     bool no_wait;         /* see CUPOLA_WRAP_NO_WAIT */
+    atomic_bool lent;     /* it was handed over to a foreign stream, for work that we do not see */
+    atomic_bool backed_in_capture; /* and no captured work has used it since */
+    atomic_bool never_replayed;    /* only a graph that never ran would have written it */
+    bool is_workspace;             /* the program asked for memory, and for no contents */
 };
 
 /* A buffer of the default pool with no memory yet. */
@@ -78,6 +82,11 @@ cupola_status cpl_pointer_use(cupola_pointer pointer, uint64_t bytes, cupola_str
 
 /* Counts one less in `graph_holds`. */
 void cpl_buffer_drop_hold(cupola_buffer *buffer);
+/* cpl_buffer_use on a stream that is being captured, without its checks. */
+cupola_status cpl_buffer_capture(cupola_buffer *buffer, cupola_stream *stream);
+/* Waits for the memory's earlier owner. Unless `even_if_used`, it is enough that some stream is
+ * already ordered after that owner. */
+cupola_status cpl_buffer_await_inheritance(cupola_buffer *buffer, bool even_if_used);
 /* The ordering and stamping of cpl_buffer_use, without its checks. */
 cupola_status cpl_buffer_stamp(cupola_buffer *buffer, cupola_stream *stream);
 cupola_status cpl_buffer_use_slowly(cupola_buffer *buffer, cupola_stream *stream);
@@ -87,8 +96,7 @@ cupola_status cpl_buffer_use_slowly(cupola_buffer *buffer, cupola_stream *stream
  * earlier owner, and lets a capture keep it. */
 static inline cupola_status cpl_buffer_use(cupola_buffer *buffer, cupola_stream *stream) {
     cpl_stamps used = atomic_load_explicit(&buffer->used, memory_order_acquire);
-    if (__builtin_expect((used & stream->stamp & ~CPL_STAMP_UNKNOWN) &&
-                             buffer->context == stream->context &&
+    if (__builtin_expect((used & stream->sufficient_stamp) && buffer->context == stream->context &&
                              !atomic_load_explicit(&buffer->freed, memory_order_relaxed),
                          1))
         return CUPOLA_OK;

@@ -1,7 +1,9 @@
 /* Asking a context, and changing its settings. */
 #include "runtime/context.h"
 #include "runtime/bad_index.h"
+#include "runtime/capture.h"
 #include "runtime/deferred.h"
+#include "runtime/foreign_stream.h"
 #include "runtime/process.h"
 
 #include <unistd.h>
@@ -27,6 +29,8 @@ cupola_status cpl_context_waited(cupola_context *context, cupola_status outcome)
 }
 
 bool cpl_whole_wait_begin(cupola_context *context) {
+    if (cpl_thread_is_in_foreign_capture(context))
+        return false;
     atomic_fetch_add(&context->whole_waits, 1);
     if (atomic_load(&context->captures)) {
         atomic_fetch_sub(&context->whole_waits, 1);
@@ -56,6 +60,7 @@ static cupola_status synchronize(cupola_context *context) {
                         "after the capture, or for one stream");
     cupola_status status = CPL_DRIVER(cuCtxSynchronize, ());
     cpl_whole_wait_end(context);
+    cpl_captures_collect();
     return cpl_context_waited(context, status);
 }
 

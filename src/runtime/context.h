@@ -54,6 +54,9 @@ struct cupola_context {
     int max_shared_bytes; /* for one block, once the kernel opts in */
     /* Rises with every launch, copy, fill and replay that the library issues here. */
     atomic_uint_fast64_t work_count;
+    /* The stamps of the streams that have run deferred work, and a count that rises when they do.
+     */
+    atomic_uint_fast64_t deferring_streams, deferred_runs;
     cpl_attachment attachments[CPL_OWNER_COUNT];
     cupola_stream *legacy_stream;
     cupola_pool *pool;
@@ -75,6 +78,7 @@ struct cupola_context {
     cpl_mutex mutex; /* for what follows; no other lock is taken under it */
     unsigned long long peers[CPL_MAX_PEERS];
     struct cpl_lane *lanes;
+    struct cpl_spare_stream *spare_streams;
     struct cpl_disposal *disposals;
     size_t disposal_count, disposal_capacity;
 };

@@ -2,7 +2,6 @@
 #include "runtime/copy.h"
 
 #include "runtime/foreign.h"
-#include "runtime/graph.h"
 #include "runtime/lanes.h"
 #include "runtime/profile.h"
 #include "runtime/staging.h"
@@ -49,10 +48,10 @@ static cupola_status run_transfer(const cpl_transfer *transfer, bool wait) {
     cupola_stream *stream = transfer->stream;
     if (cpl_staging_pays(transfer))
         return cpl_staging_run(transfer);
-    if (wait && !stream->handle)
-        return transfer->upload
-                   ? CPL_DRIVER(cuMemcpyHtoD, (transfer->device, transfer->host, transfer->bytes))
-                   : CPL_DRIVER(cuMemcpyDtoH, (transfer->host, transfer->device, transfer->bytes));
+    /* cuMemcpyHtoD is no such short cut: it may return while the bytes are still on their way, and
+     * a non-blocking stream would read what was there before. */
+    if (wait && !stream->handle && !transfer->upload)
+        return CPL_DRIVER(cuMemcpyDtoH, (transfer->host, transfer->device, transfer->bytes));
     CPL_TRY(queue_transfer(transfer));
     return wait ? CPL_DRIVER(cuStreamSynchronize, (stream->handle)) : CUPOLA_OK;
 }
@@ -65,7 +64,6 @@ static cupola_status transfer(cupola_pointer pointer, cpl_transfer work, bool wa
         return CUPOLA_OK;
     if (!work.host)
         return cpl_fail(CUPOLA_ERROR_VALUE, "the host memory of a copy is a null pointer");
-    cpl_context_count_work(stream->context);
     if (cpl_stream_is_capturing(stream))
         return capture_transfer(&work, wait);
 
@@ -78,7 +76,7 @@ static cupola_status transfer(cupola_pointer pointer, cpl_transfer work, bool wa
         cpl_span_flag(span);
     if (blocks)
         cpl_wait_begin();
-    cupola_status status = run_transfer(&work, wait);
+    cupola_status status = cpl_stream_queued(stream, run_transfer(&work, wait));
     cpl_span_end(span, status);
     if (blocks)
         cpl_wait_end();
@@ -168,7 +166,6 @@ static cupola_status copy_between(cupola_pointer to, cupola_context *to_context,
         return CUPOLA_OK;
     cupola_context *context = stream->context;
     bool local = target.context == context && source.context == context;
-    cpl_context_count_work(context);
     cpl_span *span =
         cpl_span_begin(CPL_SPAN_COPY, local ? "device to device" : "peer to peer", bytes, stream);
     cupola_status status =
@@ -176,6 +173,7 @@ static cupola_status copy_between(cupola_pointer to, cupola_context *to_context,
             ? CPL_DRIVER(cuMemcpyDtoDAsync, (target.address, source.address, bytes, stream->handle))
             : CPL_DRIVER(cuMemcpyPeerAsync, (target.address, target.context->handle, source.address,
                                              source.context->handle, bytes, stream->handle));
+    status = cpl_stream_queued(stream, status);
     cpl_span_end(span, status);
     return status != CUPOLA_OK || local ? status : cpl_stream_synchronize(stream);
 }

@@ -1,8 +1,8 @@
 /* Copies of boxes, between linear memory and CUDA arrays. */
+#include "runtime/capture.h"
 #include "runtime/copy.h"
 #include "runtime/cuda_array.h"
 #include "runtime/foreign.h"
-#include "runtime/graph.h"
 #include "runtime/profile.h"
 
 #include <inttypes.h>
@@ -25,6 +25,23 @@ static uint64_t at_least_one(uint64_t extent) {
     return extent ? extent : 1;
 }
 
+static void retain_captured(void *array, const cpl_capture *capture) {
+    (void)capture;
+    cupola_cuda_array_retain(array);
+}
+
+static void release_captured(void *array, const cpl_capture *capture) {
+    (void)capture;
+    cupola_cuda_array_release(array);
+}
+
+static cupola_status check_captured(void *array, cupola_stream *stream) {
+    (void)stream;
+    return cpl_cuda_array_check(array);
+}
+
+static const cpl_resource_type array_type = {retain_captured, release_captured, check_captured};
+
 static cupola_status place_in_array(const cupola_box *box, const cupola_box_side *given,
                                     const char *role, cupola_stream *stream, side *placed) {
     cupola_cuda_array *array = given->array;
@@ -42,7 +59,7 @@ static cupola_status place_in_array(const cupola_box *box, const cupola_box_side
     placed->array = array->handle;
     placed->has_planes = layout->depth > 0;
     if (stream->capture)
-        CPL_TRY(cpl_graph_hold_array(stream->capture, array));
+        CPL_TRY(cpl_capture_hold(stream->capture, &array_type, array));
     return cpl_copy_end_use((cupola_pointer){0}, array->context, 0, stream, role, &placed->end);
 }
 
@@ -127,7 +144,6 @@ cupola_status cpl_copy_box(const cupola_box *box, cupola_stream *stream) {
     if (wait && (to.host || from.host))
         CPL_TRY(cpl_stream_forbid_capture(stream, "wait for a copy"));
 
-    cpl_context_count_work(stream->context);
     const char *name = from.host ? "host to device"
                        : to.host ? "device to host"
                                  : "device to device";
@@ -136,7 +152,8 @@ cupola_status cpl_copy_box(const cupola_box *box, cupola_stream *stream) {
     if (span && !wait && (to.host || from.host) && cpl_is_pageable(to.host ? to.host : from.host))
         cpl_span_flag(span);
     cpl_wait_begin();
-    cupola_status status = queue_box(&whole, to, from, local, stream->handle);
+    cupola_status status =
+        cpl_stream_queued(stream, queue_box(&whole, to, from, local, stream->handle));
     cpl_span_end(span, status);
     if (status == CUPOLA_OK && wait && !stream->capture)
         status = cpl_stream_synchronize(stream);

@@ -29,6 +29,7 @@ static void end_thread(void *argument) {
     if (cupola_graph_is_capturing())
         cupola_graph_end(NULL);
     cupola_stream_release(thread->stream);
+    cupola_stream_release(thread->per_thread_stream);
     while (thread->depth) {
         CUcontext popped;
         cpl_driver.cuCtxPopCurrent(&popped);

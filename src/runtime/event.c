@@ -47,7 +47,7 @@ void *cupola_event_handle(const cupola_event *event) {
 }
 
 static cupola_status record(cupola_event *event, cupola_stream *stream) {
-    CPL_TRY(cpl_stream_forbid_capture(stream, "record an event"));
+    CPL_TRY(cpl_stream_forbid_own_capture(stream, "record an event"));
     return CPL_DRIVER(cuEventRecord, (event->handle, stream->handle));
 }
 

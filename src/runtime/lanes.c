@@ -22,7 +22,8 @@ cupola_status cpl_lanes_create(cupola_context *context) {
     context->legacy_stream = cpl_malloc(sizeof(cupola_stream));
     if (!context->lanes || !context->legacy_stream)
         return CUPOLA_ERROR_OUT_OF_MEMORY;
-    *context->legacy_stream = (cupola_stream){.context = context, .stamp = CPL_STAMP_LEGACY};
+    *context->legacy_stream = (cupola_stream){
+        .context = context, .stamp = CPL_STAMP_LEGACY, .sufficient_stamp = CPL_STAMP_LEGACY};
     context->lanes[0].stream = context->legacy_stream;
     return CUPOLA_OK;
 }
@@ -37,36 +38,60 @@ void cpl_lanes_destroy(cupola_context *context) {
     cpl_driver.cuCtxPopCurrent(&popped);
 }
 
+static bool has_own_stream(const cpl_lane *lane) {
+    return lane->stream && !lane->stream->foreign;
+}
+
+/* Querying or marking a stream spoils another library's capture of it. For the legacy stream that
+ * holds for a capture of any blocking stream. */
+static bool is_barred(const cpl_lane *lane) {
+    const cupola_stream *stream = lane->stream;
+    int state = CU_STREAM_CAPTURE_STATUS_NONE;
+    return has_own_stream(lane) && (!stream->handle || atomic_load(&stream->shared)) &&
+           (cpl_driver.cuStreamIsCapturing(stream->handle, &state) ==
+                CUDA_ERROR_STREAM_CAPTURE_IMPLICIT ||
+            state != CU_STREAM_CAPTURE_STATUS_NONE);
+}
+
 static bool is_idle(const cpl_lane *lane) {
-    if (lane->stream)
-        return cpl_driver.cuStreamQuery(lane->stream->handle) == CUDA_SUCCESS;
+    if (has_own_stream(lane))
+        return !is_barred(lane) && cpl_driver.cuStreamQuery(lane->stream->handle) == CUDA_SUCCESS;
     return !lane->event || cpl_driver.cuEventQuery(lane->event) == CUDA_SUCCESS;
+}
+
+static CUresult make_event(cpl_lane *lane) {
+    CUevent event = lane->event;
+    CUresult result =
+        event ? CUDA_SUCCESS : cpl_driver.cuEventCreate(&event, CU_EVENT_DISABLE_TIMING);
+    if (result == CUDA_SUCCESS)
+        lane->event = event;
+    return result;
 }
 
 /* Brings the lane's event up to its last work. A lane that never had any keeps no event. */
 static CUresult mark(cpl_lane *lane) {
-    if (!lane->stream)
+    if (!has_own_stream(lane) || is_barred(lane))
         return CUDA_SUCCESS;
-    if (!lane->event) {
-        CUevent event;
-        CUresult result = cpl_driver.cuEventCreate(&event, CU_EVENT_DISABLE_TIMING);
-        if (result != CUDA_SUCCESS)
-            return result;
-        lane->event = event;
-    }
-    return cpl_driver.cuEventRecord(lane->event, lane->stream->handle);
+    CUresult result = make_event(lane);
+    return result ? result : cpl_driver.cuEventRecord(lane->event, lane->stream->handle);
 }
 
-cpl_stamps cpl_lanes_claim(cupola_stream *stream) {
+void cpl_lanes_claim(cupola_stream *stream) {
     cupola_context *context = stream->context;
+    stream->stamp = CPL_STAMP_UNKNOWN;
     cpl_lock(&context->mutex);
     int index = 1;
     while (index < LANE_COUNT && (context->lanes[index].stream || !is_idle(&context->lanes[index])))
         index++;
-    if (index < LANE_COUNT)
-        context->lanes[index].stream = stream;
+    cpl_lane *lane = &context->lanes[index];
+    if (index < LANE_COUNT && (!stream->foreign || make_event(lane) == CUDA_SUCCESS)) {
+        lane->stream = stream;
+        stream->stamp = (cpl_stamps)1 << index;
+        stream->sufficient_stamp = stream->foreign ? 0 : stream->stamp;
+        stream->last_work = stream->foreign ? lane->event : NULL;
+        atomic_fetch_and(&context->deferring_streams, ~stream->stamp);
+    }
     cpl_unlock(&context->mutex);
-    return (cpl_stamps)1 << index;
 }
 
 void cpl_lanes_retire(cupola_stream *stream) {

@@ -1,6 +1,7 @@
 /* A lane is one bit of a stamp: a stream or, once that is released, the event after its last work.
  * A lane passes to a new stream only when that event is done, so an old stamp can cost a needless
- * wait but never miss one. Except in create and destroy, the context must be current. */
+ * wait but never miss one. A foreign stream's lane is only ever its event, which the stream keeps
+ * up to date. Except in create and destroy, the context must be current. */
 #ifndef CPL_RUNTIME_LANES_H
 #define CPL_RUNTIME_LANES_H
 
@@ -10,8 +11,8 @@
 cupola_status cpl_lanes_create(cupola_context *context);
 void cpl_lanes_destroy(cupola_context *context);
 
-/* The stamp for a new stream; CPL_STAMP_UNKNOWN if no lane is free. */
-cpl_stamps cpl_lanes_claim(cupola_stream *stream);
+/* Gives a new stream its stamp, which is CPL_STAMP_UNKNOWN if no lane is free. */
+void cpl_lanes_claim(cupola_stream *stream);
 void cpl_lanes_retire(cupola_stream *stream);
 
 /* Later work on `stream` waits for what is queued on the streams of `stamps`. */

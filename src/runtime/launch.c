@@ -1,7 +1,7 @@
 #include "base/memory.h"
 #include "runtime/arguments.h"
+#include "runtime/capture.h"
 #include "runtime/copy.h"
-#include "runtime/graph.h"
 #include "runtime/profile.h"
 #include "runtime/texture.h"
 
@@ -61,11 +61,25 @@ static cupola_status issue_cooperative(const launch *work) {
     return status;
 }
 
+static void retain_captured(void *kernel, const cpl_capture *capture) {
+    (void)capture;
+    cupola_kernel_retain(kernel);
+}
+
+static void release_captured(void *kernel, const cpl_capture *capture) {
+    (void)capture;
+    cupola_kernel_release(kernel);
+}
+
+static const cpl_resource_type kernel_type = {retain_captured, release_captured};
+
 /* Everything that an ordinary launch on a GPU can skip. */
 static cupola_status issue_attended(const launch *work) {
     cupola_stream *stream = work->stream;
-    if (stream->capture)
-        CPL_TRY(cpl_graph_hold_kernel(stream->capture, work->kernel));
+    if (stream->capture) {
+        CPL_TRY(cpl_capture_hold(stream->capture, &kernel_type, work->kernel));
+        atomic_fetch_add(&stream->capture->kernel_count, 1);
+    }
     bool checking = cupola_checking() && !stream->capture;
     /* The CPU device runs the kernel within the call. */
     bool blocks = checking || stream->context->is_cpu;
@@ -87,10 +101,10 @@ static cupola_status issue_attended(const launch *work) {
 
 static inline cupola_status issue(const launch *work) {
     cupola_stream *stream = work->stream;
-    cpl_context_count_work(stream->context);
     bool attended = stream->capture || stream->context->is_cpu || work->cooperative ||
                     atomic_load_explicit(&cpl_observers, memory_order_relaxed);
-    cupola_status status = attended ? issue_attended(work) : issue_plain(work);
+    cupola_status status =
+        cpl_stream_queued(stream, attended ? issue_attended(work) : issue_plain(work));
     if (status == CUPOLA_OK)
         atomic_fetch_add_explicit(&launch_count, 1, memory_order_relaxed);
     else if (!cpl_driver_is_fault(cupola_error_driver_code()))

@@ -7,6 +7,7 @@
 #include "runtime/pool.h"
 #include "runtime/process.h"
 #include "runtime/scratch.h"
+#include "runtime/spare_streams.h"
 #include "runtime/thread.h"
 
 #include <limits.h>
@@ -23,6 +24,7 @@ cupola_context *cpl_context_retain_weak(cupola_context *context) {
 
 static void free_context(cupola_context *context) {
     cpl_pool_destroy(context->pool);
+    cpl_spare_streams_clear(context, false);
     free(context->legacy_stream);
     free(context->lanes);
     free(context->disposals);
@@ -116,6 +118,7 @@ void cpl_context_kill(cupola_context *context) {
     destroy_contents(context);
     if (entered) {
         cpl_disposals_flush(context);
+        cpl_spare_streams_clear(context, true);
         cpl_context_leave(&scope);
     }
     atomic_store(&context->alive, false);

@@ -52,9 +52,8 @@ static cupola_status run_fill(cupola_pointer to, fill f, cupola_stream *stream) 
     CPL_TRY(cpl_pointer_use(to, extent, stream, "destination", &address));
     if (extent == 0)
         return CUPOLA_OK;
-    cpl_context_count_work(stream->context);
     cpl_span *span = cpl_span_begin(CPL_SPAN_COPY, "memset", row_bytes * f.rows, stream);
-    cupola_status status = queue_fill(address, f, stream->handle);
+    cupola_status status = cpl_stream_queued(stream, queue_fill(address, f, stream->handle));
     cpl_span_end(span, status);
     return status;
 }

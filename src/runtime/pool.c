@@ -1,6 +1,7 @@
 #include "runtime/pool.h"
 
 #include "base/memory.h"
+#include "runtime/capture.h"
 #include "runtime/deferred.h"
 #include "runtime/process.h"
 
@@ -119,6 +120,7 @@ void cupola_pool_release(cupola_pool *pool) {
 
 cupola_status cupola_pool_trim(cupola_pool *pool) {
     CPL_TRY(cpl_start());
+    cpl_captures_collect();
     cpl_pool_trim(pool);
     cpl_pool_lock(pool);
     pool->usage.peak_active_bytes = pool->usage.active_bytes;

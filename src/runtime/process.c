@@ -81,6 +81,8 @@ static cupola_status start(void) {
     cpl_driver_table table = {0};
     CPL_TRY(choose_driver(&table));
     cpl_driver_complete(&table);
+    if (!is_cpu)
+        cpl_driver_relax_capture(&table);
     cpl_driver = table;
     CPL_TRY(CPL_DRIVER(cuInit, (0)));
     is_sanitized = cpl_sanitizer_is_in_process();

@@ -1,19 +1,21 @@
 #include "base/memory.h"
+#include "runtime/capture.h"
 #include "runtime/deferred.h"
 #include "runtime/disposal.h"
 #include "runtime/event.h"
-#include "runtime/graph.h"
+#include "runtime/foreign_stream.h"
 #include "runtime/lanes.h"
 #include "runtime/process.h"
 #include "runtime/scratch.h"
+#include "runtime/spare_streams.h"
 #include "runtime/thread.h"
 
-static cupola_status make_stream(cupola_stream model, cupola_stream **result) {
+cupola_status cpl_stream_make(const cupola_stream *model, cupola_stream **result) {
     static atomic_int last_serial;
     cupola_stream *stream = cpl_malloc(sizeof *stream);
     if (!stream)
         return CUPOLA_ERROR_OUT_OF_MEMORY;
-    *stream = model;
+    *stream = *model;
     stream->references = 1;
     stream->serial = ++last_serial;
     cupola_context_retain(stream->context);
@@ -22,37 +24,31 @@ static cupola_status make_stream(cupola_stream model, cupola_stream **result) {
 }
 
 /* In the current context, and with no stamp yet. */
-static cupola_status open_stream(bool non_blocking, int priority, cupola_stream **stream) {
-    cupola_stream model = {.non_blocking = non_blocking};
-    CPL_TRY(cpl_context_current(&model.context));
-    CPL_TRY(CPL_DRIVER(cuStreamCreateWithPriority,
-                       (&model.handle, non_blocking ? CU_STREAM_NON_BLOCKING : 0, priority)));
-    cupola_status status = make_stream(model, stream);
+static cupola_status open_stream(cupola_stream model, cupola_stream **stream) {
+    CPL_TRY(CPL_DRIVER(
+        cuStreamCreateWithPriority,
+        (&model.handle, model.non_blocking ? CU_STREAM_NON_BLOCKING : 0, model.priority)));
+    cupola_status status = cpl_stream_make(&model, stream);
     if (status != CUPOLA_OK)
         cpl_driver.cuStreamDestroy(model.handle);
     return status;
 }
 
 cupola_status cpl_stream_create_for_capture(cupola_stream **stream) {
-    return open_stream(true, 0, stream);
+    cupola_stream model = {.non_blocking = true};
+    CPL_TRY(cpl_context_current(&model.context));
+    return open_stream(model, stream);
 }
 
 cupola_status cupola_stream_create(const cupola_stream_options *options, cupola_stream **stream) {
     cupola_stream_options settings;
     CPL_TRY(cpl_options_read(&settings, sizeof settings, options));
-    CPL_TRY(open_stream(settings.non_blocking, settings.priority, stream));
-    (*stream)->stamp = cpl_lanes_claim(*stream);
-    return CUPOLA_OK;
-}
-
-cupola_status cupola_stream_wrap(void *handle, cupola_stream **stream) {
-    if (!handle || handle == CU_STREAM_LEGACY)
-        return cupola_stream_legacy(stream);
-    /* It gets no lane, since its owner may destroy it or capture it at any time. */
-    cupola_stream model = {
-        .handle = handle, .stamp = CPL_STAMP_UNKNOWN, .non_blocking = true, .foreign = true};
+    cupola_stream model = {.non_blocking = settings.non_blocking, .priority = settings.priority};
     CPL_TRY(cpl_context_current(&model.context));
-    return make_stream(model, stream);
+    model.shared = cpl_spare_streams_take(&model);
+    CPL_TRY(model.shared ? cpl_stream_make(&model, stream) : open_stream(model, stream));
+    cpl_lanes_claim(*stream);
+    return CUPOLA_OK;
 }
 
 cupola_status cupola_stream_legacy(cupola_stream **stream) {
@@ -62,11 +58,15 @@ cupola_status cupola_stream_legacy(cupola_stream **stream) {
     return CUPOLA_OK;
 }
 
+static cupola_stream *current_in(cupola_context *context) {
+    cupola_stream *current = cpl_thread_state()->stream;
+    return current && current->context == context ? current : context->legacy_stream;
+}
+
 cupola_status cupola_stream_current(cupola_stream **stream) {
     cupola_context *context;
     CPL_TRY(cpl_context_current(&context));
-    CPL_TRY(cpl_stream_resolve(context, NULL, stream));
-    cupola_stream_retain(*stream);
+    *stream = cupola_stream_retain(current_in(context));
     return CUPOLA_OK;
 }
 
@@ -97,7 +97,11 @@ void cupola_stream_release(cupola_stream *stream) {
             return;
         cpl_scratch_release(stream);
         cpl_lanes_retire(stream);
-        if (!stream->foreign)
+        cupola_stream_release(stream->recorder);
+        cpl_capture_release(stream->capture);
+        if (stream->deleter)
+            cpl_call_unlocked(stream->deleter, stream->owner);
+        if (!stream->foreign && !(stream->shared && cpl_spare_streams_keep(stream)))
             cpl_dispose(context, (cpl_disposal){CPL_DISPOSE_STREAM, .handle = stream->handle});
         free(stream);
     }
@@ -105,6 +109,8 @@ void cupola_stream_release(cupola_stream *stream) {
 }
 
 void *cupola_stream_handle(const cupola_stream *stream) {
+    if (stream->handle)
+        atomic_store(&((cupola_stream *)stream)->shared, true);
     return stream->handle;
 }
 
@@ -121,11 +127,13 @@ cupola_status cpl_stream_forbid_capture(const cupola_stream *stream, const char 
                     what);
 }
 
+cupola_status cpl_stream_forbid_own_capture(const cupola_stream *stream, const char *what) {
+    return stream->foreign ? CUPOLA_OK : cpl_stream_forbid_capture(stream, what);
+}
+
 cupola_status cpl_stream_resolve(cupola_context *context, cupola_stream *given,
                                  cupola_stream **borrowed) {
-    cupola_stream *current = cpl_thread_state()->stream;
-    if (!current || current->context != context)
-        current = context->legacy_stream;
+    cupola_stream *current = current_in(context);
     if (given && given != current) {
         if (given->context != context)
             return cpl_fail(CUPOLA_ERROR_VALUE,
@@ -134,7 +142,9 @@ cupola_status cpl_stream_resolve(cupola_context *context, cupola_stream *given,
         CPL_TRY(cpl_stream_forbid_capture(current, "use another stream"));
     }
     *borrowed = given ? given : current;
-    return CUPOLA_OK;
+    return atomic_load_explicit(&(*borrowed)->shared, memory_order_relaxed)
+               ? cpl_shared_stream_resolve(borrowed)
+               : CUPOLA_OK;
 }
 
 cupola_status cpl_call_begin(cupola_context *context, cupola_stream *given, cpl_call *call) {
@@ -155,12 +165,16 @@ cupola_status cupola_flush(void) {
     return cpl_settle();
 }
 
-cupola_status cpl_stream_synchronize(cupola_stream *stream) {
+cupola_status cpl_stream_finish(cupola_stream *stream) {
     CPL_TRY(cpl_stream_forbid_capture(stream, "wait for the stream"));
     cpl_wait_begin();
     cupola_status status = CPL_DRIVER(cuStreamSynchronize, (stream->handle));
     cpl_wait_end();
-    return cpl_context_waited(stream->context, status);
+    return status;
+}
+
+cupola_status cpl_stream_synchronize(cupola_stream *stream) {
+    return cpl_context_waited(stream->context, cpl_stream_finish(stream));
 }
 
 cupola_status cupola_stream_synchronize(cupola_stream *stream) {
@@ -181,7 +195,7 @@ cupola_status cupola_stream_query(cupola_stream *stream, bool *done) {
 }
 
 static cupola_status wait_event(cupola_stream *stream, cupola_event *event) {
-    CPL_TRY(cpl_stream_forbid_capture(stream, "wait for an event"));
+    CPL_TRY(cpl_stream_forbid_own_capture(stream, "wait for an event"));
     cpl_scope event_scope;
     CPL_TRY(cpl_context_enter(event->context, &event_scope));
     cpl_context_leave(&event_scope);

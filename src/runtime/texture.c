@@ -1,10 +1,10 @@
 #include "runtime/texture.h"
 
 #include "base/memory.h"
+#include "runtime/capture.h"
 #include "runtime/copy.h"
 #include "runtime/cuda_array.h"
 #include "runtime/disposal.h"
-#include "runtime/graph.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -163,6 +163,24 @@ cupola_status cupola_texture_create_surface(cupola_cuda_array *array, cupola_tex
     return create(&(cupola_texture_options){.array = array}, true, surface);
 }
 
+static void retain_captured(void *texture, const cpl_capture *capture) {
+    (void)capture;
+    cupola_texture_retain(texture);
+}
+
+static void release_captured(void *texture, const cpl_capture *capture) {
+    (void)capture;
+    cupola_texture_release(texture);
+}
+
+static cupola_status check_captured(void *object, cupola_stream *stream) {
+    (void)stream;
+    const cupola_texture *texture = object;
+    return texture->array ? cpl_cuda_array_check(texture->array) : CUPOLA_OK;
+}
+
+static const cpl_resource_type texture_type = {retain_captured, release_captured, check_captured};
+
 cupola_status cpl_texture_use(cupola_texture *texture, cupola_stream *stream) {
     if (texture->context != stream->context)
         return cpl_fail(CUPOLA_ERROR_VALUE, "the texture belongs to another context");
@@ -170,7 +188,7 @@ cupola_status cpl_texture_use(cupola_texture *texture, cupola_stream *stream) {
         CPL_TRY(cpl_cuda_array_check(texture->array));
     if (texture->buffer)
         CPL_TRY(cpl_buffer_use(texture->buffer, stream));
-    return stream->capture ? cpl_graph_hold_texture(stream->capture, texture) : CUPOLA_OK;
+    return stream->capture ? cpl_capture_hold(stream->capture, &texture_type, texture) : CUPOLA_OK;
 }
 
 cupola_texture *cupola_texture_retain(cupola_texture *texture) {

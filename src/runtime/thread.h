@@ -10,6 +10,9 @@ typedef struct cpl_thread {
     cupola_context *seen;
     /* The current stream, or NULL. */
     cupola_stream *stream;
+    cupola_stream *stream_before_capture;
+    /* What CU_STREAM_PER_THREAD stands for here, in the context that last used it. */
+    cupola_stream *per_thread_stream;
     /* The contexts that the library pushed. Each entry keeps the driver's context too, so that the
      * driver's stack never holds a dangling handle. */
     cupola_context **stack;

@@ -9,6 +9,7 @@ import numpy as np
 from cupola._arrays.array import Array, Derived
 from cupola._core import arrays as _core
 from cupola._core import gpuarray as _functions
+from cupola._streams import current_stream
 
 from . import driver
 
@@ -49,10 +50,13 @@ class GPUArray(Array, _functions.GPUArrayBase):
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
-        """Programs written for PyCUDA expect strides always, and None for the default stream."""
-        interface = super().__cuda_array_interface__
-        stream = interface["stream"]
-        return {**interface, "strides": self.strides, "stream": None if stream == 1 else stream}
+        """Programs written for PyCUDA expect strides always."""
+        return {**super().__cuda_array_interface__, "strides": self.strides}
+
+    def _interface_stream(self) -> int | None:
+        """They also expect None for the default stream, which tells that nothing is left to do."""
+        stream = current_stream()
+        return None if not stream.handle and stream.is_done() else super()._interface_stream()
 
     def _new_like_me(self, dtype: DTypeLike | None = None, order: str | None = None) -> GPUArray:
         """Return an unset array for a result. A subclass overrides this to keep its own state."""

@@ -3,10 +3,18 @@
 
 #include <string.h>
 
+struct CUuserObject_st {
+    void *data;
+    void (*destroy)(void *data);
+    unsigned references;
+};
+
 struct CUgraph_st {
     cpl_object object;
     cpl_work *steps;
     size_t count, capacity;
+    CUuserObject *owned; /* one reference each */
+    size_t owned_count, owned_capacity;
     /* While it is being captured. */
     uint64_t id;
     CUstream origin, streams;
@@ -16,8 +24,45 @@ struct CUgraph_st {
 
 static CUgraph active_captures;
 
+static CUresult create_user_object(CUuserObject *object, void *data, void (*destroy)(void *),
+                                   unsigned count, unsigned flags) {
+    if (count == 0 || flags != CU_USER_OBJECT_NO_DESTRUCTOR_SYNC)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (!(*object = cpl_malloc(sizeof **object)))
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    **object = (struct CUuserObject_st){data, destroy, count};
+    return CUDA_SUCCESS;
+}
+
+static CUresult release_user_object(CUuserObject object, unsigned count) {
+    if ((object->references -= count) == 0) {
+        object->destroy(object->data);
+        free(object);
+    }
+    return CUDA_SUCCESS;
+}
+
+static CUresult retain_user_object(CUgraph graph, CUuserObject object, unsigned count,
+                                   unsigned flags) {
+    CPL_CPU_TRY(cpl_cpu_object_check(graph, OBJECT_GRAPH));
+    if (count != 1 || flags)
+        return CUDA_ERROR_NOT_SUPPORTED;
+    if (cpl_reserve((void *)&graph->owned, &graph->owned_capacity, graph->owned_count + 1,
+                    sizeof(CUuserObject)) != CUPOLA_OK)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    object->references++;
+    graph->owned[graph->owned_count++] = object;
+    return CUDA_SUCCESS;
+}
+
 static void release_graph(cpl_object *object) {
     CUgraph graph = (CUgraph)object;
+    /* A user object outlives the graph's launches. */
+    if (graph->owned_count)
+        cpl_delay_drain(object->context);
+    for (size_t i = 0; i < graph->owned_count; i++)
+        release_user_object(graph->owned[i], 1);
+    free((void *)graph->owned);
     for (size_t i = 0; i < graph->count; i++)
         free((void *)graph->steps[i].parameters);
     free(graph->steps);
@@ -183,6 +228,16 @@ static CUresult get_capture_status(CUstream stream, int *status) {
     return implicitly_awaited_capture(stream) ? CUDA_ERROR_STREAM_CAPTURE_IMPLICIT : CUDA_SUCCESS;
 }
 
+static CUresult get_capture_info(CUstream stream, int *status, uint64_t *id, CUgraph *graph,
+                                 const CUgraphNode **leaves, size_t *leaf_count) {
+    CPL_CPU_TRY(leaves || leaf_count ? CUDA_ERROR_NOT_SUPPORTED
+                                     : get_capture_status(stream, status));
+    CPL_CPU_TRY(cpl_cpu_stream(&stream));
+    *id = cpl_cpu_capture_id(stream);
+    *graph = stream->capture;
+    return CUDA_SUCCESS;
+}
+
 static CUresult end_capture(CUstream stream, CUgraph *graph) {
     *graph = NULL;
     CPL_CPU_TRY(cpl_cpu_stream(&stream));
@@ -209,13 +264,16 @@ static CUresult instantiate(CUgraphExec *exec, CUgraph graph, unsigned long long
     CUgraph copy;
     CPL_CPU_TRY(check_graph(graph));
     CPL_CPU_TRY(create_graph(&copy));
-    for (size_t i = 0; i < graph->count; i++)
-        if (append(copy, graph->steps[i]) != CUDA_SUCCESS) {
-            destroy_graph(copy);
-            return CUDA_ERROR_OUT_OF_MEMORY;
-        }
-    *exec = (CUgraphExec)copy;
-    return CUDA_SUCCESS;
+    CUresult result = CUDA_SUCCESS;
+    for (size_t i = 0; i < graph->count && !result; i++)
+        result = append(copy, graph->steps[i]);
+    for (size_t i = 0; i < graph->owned_count && !result; i++)
+        result = retain_user_object(copy, graph->owned[i], 1, 0);
+    if (result)
+        destroy_graph(copy);
+    else
+        *exec = (CUgraphExec)copy;
+    return result;
 }
 
 static CUresult launch_graph(CUgraphExec exec, CUstream stream) {
@@ -236,6 +294,10 @@ static CUresult destroy_instance(CUgraphExec exec) {
 void cpl_fill_graphs(cpl_driver_table *table) {
     table->cuStreamBeginCapture = begin_capture;
     table->cuStreamIsCapturing = get_capture_status;
+    table->cuStreamGetCaptureInfo = get_capture_info;
+    table->cuUserObjectCreate = create_user_object;
+    table->cuUserObjectRelease = release_user_object;
+    table->cuGraphRetainUserObject = retain_user_object;
     table->cuStreamEndCapture = end_capture;
     table->cuGraphInstantiateWithFlags = instantiate;
     table->cuGraphLaunch = launch_graph;
