@@ -12,6 +12,7 @@ LAYERS = [
     "driver",
     "ptx",
     "cpu",
+    "vendor",
     "compile",
     "runtime",
     "codegen",

@@ -138,7 +138,8 @@ CUPOLA_API const cupola_variable *cupola_binary_find_variable(const cupola_binar
  *
  * NVRTC is taken from the first of: $CUPOLA_CUDA_HOME, those folders, $CUDA_HOME, $CUDA_PATH,
  * $CUDA_ROOT, $CONDA_PREFIX, the toolkit of the nvcc on PATH, /usr/local/cuda, and the system's
- * library folders. CUPOLA_SYSTEM_CUDA=0 leaves out all but the first two. */
+ * library folders. CUPOLA_SYSTEM_CUDA=0 leaves out all but the first two. One that is too new for
+ * the driver or the GPU is passed over. The next three functions answer for the oldest GPU. */
 CUPOLA_API cupola_status cupola_compiler_add_package_dir(const char *folder);
 
 /* NVRTC's version as 1000 * major + 10 * minor. */

@@ -15,7 +15,7 @@ typedef enum cupola_link_input {
     CUPOLA_LINK_LIBRARY,
 } cupola_link_input;
 
-/* For the current context. */
+/* For the current context. It uses nvJitLink where the driver is older than the compiler. */
 CUPOLA_API cupola_status cupola_linker_create(const cupola_jit_options *options,
                                               cupola_linker **linker);
 CUPOLA_API void cupola_linker_release(cupola_linker *linker);
@@ -36,7 +36,7 @@ CUPOLA_API cupola_status cupola_linker_add_device_runtime(cupola_linker *linker)
 
 /* Links and loads. After it the linker takes nothing more. */
 CUPOLA_API cupola_status cupola_linker_finish(cupola_linker *linker, cupola_module **module);
-/* The driver's remarks so far, or "". */
+/* The linker's remarks so far, or "". */
 CUPOLA_API const char *cupola_linker_log(const cupola_linker *linker);
 
 #endif

@@ -75,7 +75,9 @@ CUPOLA_INLINE State look_back(Mailbox<State> *mailboxes, State total, int lane) 
         }
         if (__all_sync(all_lanes, complete))
             break;
+#if __CUDA_ARCH__ >= 700
         __nanosleep(100);
+#endif
     }
     State prefix = seen[0];
 #pragma unroll

@@ -2,70 +2,21 @@
 
 #include "algo/launch.h"
 #include "base/memory.h"
-#include "compile/compile.h"
 #include "runtime/stream.h"
+#include "vendor/cublas.h"
 
-#include <dlfcn.h>
 #include <string.h>
 
-/* From cublas_api.h and library_types.h. */
-enum {
-    BLAS_ALLOC_FAILED = 3,
-    BLAS_REAL_32 = 0,
-    BLAS_REAL_64 = 1,
-    BLAS_REAL_16 = 2,
-    BLAS_COMPLEX_32 = 4,
-    BLAS_COMPLEX_64 = 5,
-    BLAS_COMPUTE_32 = 68,
-    BLAS_COMPUTE_64 = 70,
-    BLAS_DEFAULT_ALGORITHM = -1,
-    BLAS_FULL_PRECISION_SUMS = 16,
-};
-
-static struct {
-    int (*create)(void **handle);
-    int (*destroy)(void *handle);
-    int (*set_stream)(void *handle, CUstream stream);
-    int (*set_math_mode)(void *handle, int mode);
-    const char *(*describe)(int status);
-    int (*multiply)(void *handle, int transpose_a, int transpose_b, int m, int n, int k,
-                    const void *alpha, uint64_t a, int a_type, int a_leading, long long a_stride,
-                    uint64_t b, int b_type, int b_leading, long long b_stride, const void *beta,
-                    uint64_t c, int c_type, int c_leading, long long c_stride, int count,
-                    int compute_type, int algorithm);
-} blas;
+static const cpl_cublas *blas;
 
 static bool load(void) {
     const char *wanted = getenv("CUPOLA_CUBLAS");
     if (wanted && strcmp(wanted, "0") == 0)
         return false;
-    void *library;
-    if (cpl_cuda_library_open("cublas", &library) != CUPOLA_OK) {
-        cpl_warn("matrix products will use a slower kernel: %s", cupola_error_message());
-        return false;
-    }
-    const struct {
-        const char *name;
-        void *slot;
-    } symbols[] = {
-        {"cublasCreate_v2", (void *)&blas.create},
-        {"cublasDestroy_v2", (void *)&blas.destroy},
-        {"cublasSetStream_v2", (void *)&blas.set_stream},
-        {"cublasSetMathMode", (void *)&blas.set_math_mode},
-        {"cublasGetStatusString", (void *)&blas.describe},
-        {"cublasGemmStridedBatchedEx", (void *)&blas.multiply},
-    };
-    for (size_t i = 0; i < CPL_COUNT(symbols); i++) {
-        void *function = dlsym(library, symbols[i].name);
-        if (!function) {
-            cpl_warn(
-                "matrix products will use a slower kernel: cuBLAS lacks %s; install a newer one",
-                symbols[i].name);
-            return false;
-        }
-        memcpy(symbols[i].slot, (void *)&function, sizeof function);
-    }
-    return true;
+    if (cpl_cublas_open(&blas) == CUPOLA_OK)
+        return true;
+    cpl_warn("matrix products will use a slower kernel: %s", cupola_error_message());
+    return false;
 }
 
 static bool is_available(void) {
@@ -86,9 +37,9 @@ static bool is_available(void) {
 static cupola_status check(int status) {
     if (status == 0)
         return CUPOLA_OK;
-    return cpl_fail(status == BLAS_ALLOC_FAILED ? CUPOLA_ERROR_OUT_OF_MEMORY : CUPOLA_ERROR_DRIVER,
-                    "cuBLAS failed: %s; with CUPOLA_CUBLAS=0, products do without it",
-                    blas.describe(status));
+    return cpl_fail(
+        status == CPL_CUBLAS_ALLOC_FAILED ? CUPOLA_ERROR_OUT_OF_MEMORY : CUPOLA_ERROR_DRIVER,
+        "cuBLAS failed: %s; with CUPOLA_CUBLAS=0, products do without it", blas->describe(status));
 }
 
 /* A context's handle. The mutex keeps its stream from changing under a product. */
@@ -98,7 +49,7 @@ typedef struct session {
 } session;
 
 static void end_session(void *data) {
-    blas.destroy(((session *)data)->handle);
+    blas->destroy(((session *)data)->handle);
     free(data);
 }
 
@@ -111,13 +62,13 @@ static cupola_status find_session(cupola_context *context, session **found) {
         return CUPOLA_ERROR_OUT_OF_MEMORY;
     *made = (session){CPL_MUTEX_INIT};
     cpl_wait_begin();
-    int status = blas.create(&made->handle);
+    int status = blas->create(&made->handle);
     cpl_wait_end();
     if (status != 0) {
         free(made);
         return check(status);
     }
-    blas.set_math_mode(made->handle, BLAS_FULL_PRECISION_SUMS);
+    blas->set_math_mode(made->handle, CPL_CUBLAS_FULL_PRECISION_SUMS);
     *found = cpl_context_attach(context, CPL_OWNER_BLAS, made, end_session);
     return CUPOLA_OK;
 }
@@ -163,24 +114,23 @@ bool cpl_step_blas_product(cpl_steps *steps, const cupola_array *a, const cupola
     if (!CPL_STEP_OK(steps, find_session(context, &own)))
         return true;
 
-    static const int types[] = {BLAS_REAL_16, BLAS_REAL_32, BLAS_REAL_64, BLAS_COMPLEX_32,
-                                BLAS_COMPLEX_64};
+    static const int types[] = {CPL_CUBLAS_REAL_16, CPL_CUBLAS_REAL_32, CPL_CUBLAS_REAL_64,
+                                CPL_CUBLAS_COMPLEX_32, CPL_CUBLAS_COMPLEX_64};
     static const float single_one[2] = {1};
     static const double double_one[2] = {1}, zero[2] = {0};
     int type = types[out->dtype - CUPOLA_FLOAT16];
     bool doubles = cpl_dtype_real(out->dtype) == CUPOLA_FLOAT64;
     cpl_lock(&own->mutex);
-    int status = blas.set_stream(own->handle, steps->operation.stream->handle);
+    int status = blas->set_stream(own->handle, steps->operation.stream->handle);
     /* The transpose of a b is the product of the transposes, in the other order. */
     if (status == 0)
-        status =
-            blas.multiply(own->handle, right.transposed, left.transposed, (int)n, (int)m, (int)k,
-                          doubles ? (const void *)double_one : single_one, right.address, type,
-                          (int)right.leading, right.stride, left.address, type, (int)left.leading,
-                          left.stride, zero, product, type, (int)n, m * n, (int)count,
-                          doubles ? BLAS_COMPUTE_64 : BLAS_COMPUTE_32, BLAS_DEFAULT_ALGORITHM);
+        status = blas->multiply(
+            own->handle, right.transposed, left.transposed, (int)n, (int)m, (int)k,
+            doubles ? (const void *)double_one : single_one, right.address, type,
+            (int)right.leading, right.stride, left.address, type, (int)left.leading, left.stride,
+            zero, product, type, (int)n, m * n, (int)count,
+            doubles ? CPL_CUBLAS_COMPUTE_64 : CPL_CUBLAS_COMPUTE_32, CPL_CUBLAS_DEFAULT_ALGORITHM);
     cpl_unlock(&own->mutex);
-    cpl_context_count_work(context);
-    steps->status = check(status);
+    steps->status = cpl_stream_queued(steps->operation.stream, check(status));
     return true;
 }

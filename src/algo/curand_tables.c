@@ -2,15 +2,13 @@
 #include <cupola/curand.h>
 
 #include "base/file.h"
-#include "compile/compile.h"
-#include "compile/toolkit.h"
+#include "vendor/curand.h"
+#include "vendor/toolkit.h"
 
-#include <dlfcn.h>
+#include <cupola/compile.h>
+
 #include <stdlib.h>
 #include <string.h>
-
-/* CURAND_DIRECTION_VECTORS_32_JOEKUO6. The other three follow, in the order of our engines. */
-enum { FIRST_DIRECTION_SET = 101 };
 
 static int read_macro(const char *header, const char *definition) {
     const char *found = strstr(header, definition);
@@ -21,7 +19,7 @@ cupola_status cupola_curand_version(int *version) {
     if (!version)
         return cpl_fail(CUPOLA_ERROR_VALUE, "the place for the version is NULL");
     const cpl_toolkit *toolkit;
-    CPL_TRY(cpl_toolkit_get(&toolkit));
+    CPL_TRY(cpl_toolkit_get(0, &toolkit));
     cpl_arena arena = {0};
     const char *header = NULL;
     size_t size;
@@ -44,16 +42,12 @@ cupola_status cupola_curand_version(int *version) {
     return status;
 }
 
-static cupola_status find_getter(cupola_curand_engine engine, const char *narrow, const char *wide,
-                                 const void **table, void **getter) {
+static cupola_status open_tables(cupola_curand_engine engine, const void **table,
+                                 const cpl_curand_library **curand) {
     if (engine < CUPOLA_CURAND_SOBOL32 || engine > CUPOLA_CURAND_SCRAMBLED_SOBOL64 || !table)
         return cpl_fail(CUPOLA_ERROR_VALUE,
                         "only Sobol engines have tables, and they need a place");
-    void *library;
-    CPL_TRY(cpl_cuda_library_open("curand", &library));
-    const char *name = engine >= CUPOLA_CURAND_SOBOL64 ? wide : narrow;
-    *getter = dlsym(library, name);
-    return *getter ? CUPOLA_OK : cpl_fail(CUPOLA_ERROR_UNSUPPORTED, "libcurand lacks %s", name);
+    return cpl_curand_library_open(curand);
 }
 
 static cupola_status check(int result) {
@@ -62,15 +56,16 @@ static cupola_status check(int result) {
 }
 
 cupola_status cupola_curand_directions(cupola_curand_engine engine, const void **table) {
-    int (*get)(const void **, int);
-    CPL_TRY(find_getter(engine, "curandGetDirectionVectors32", "curandGetDirectionVectors64", table,
-                        (void **)&get));
-    return check(get(table, FIRST_DIRECTION_SET + (int)(engine - CUPOLA_CURAND_SOBOL32)));
+    const cpl_curand_library *curand;
+    CPL_TRY(open_tables(engine, table, &curand));
+    int set = CPL_CURAND_FIRST_DIRECTION_SET + (int)(engine - CUPOLA_CURAND_SOBOL32);
+    return check(engine >= CUPOLA_CURAND_SOBOL64 ? curand->directions64(table, set)
+                                                 : curand->directions32(table, set));
 }
 
 cupola_status cupola_curand_scrambles(cupola_curand_engine engine, const void **table) {
-    int (*get)(const void **);
-    CPL_TRY(find_getter(engine, "curandGetScrambleConstants32", "curandGetScrambleConstants64",
-                        table, (void **)&get));
-    return check(get(table));
+    const cpl_curand_library *curand;
+    CPL_TRY(open_tables(engine, table, &curand));
+    return check(engine >= CUPOLA_CURAND_SOBOL64 ? curand->scrambles64(table)
+                                                 : curand->scrambles32(table));
 }

@@ -4,6 +4,7 @@
 
 #include "compile/image.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* Beyond this many, guesses cost more than asking afterwards. */
@@ -28,6 +29,7 @@ cpl_attempt cpl_first_attempt(const cpl_job *job) {
                            .extern_c = job->recipe.options.extern_c,
                            .integer_types = true,
                            .complex_operators = true,
+                           .given_standard = true,
                            .like_nvcc = true};
     cpl_declared_kernel *probes = NULL;
     for (size_t i = 0; i < job->outline.kernel_count && i < MAX_GUESSES; i++)
@@ -38,6 +40,10 @@ cpl_attempt cpl_first_attempt(const cpl_job *job) {
     return attempt;
 }
 
+const char *cpl_attempt_flag(const cpl_attempt *attempt, const char *flag) {
+    return !attempt->given_standard && strncmp(flag, "--std=", 6) == 0 ? "--std=c++17" : flag;
+}
+
 static bool take_back(bool *choice, bool blamed) {
     bool changed = *choice && blamed;
     *choice = *choice && !blamed;
@@ -45,13 +51,19 @@ static bool take_back(bool *choice, bool blamed) {
 }
 
 /* Returns whether there is anything left to try. */
-static bool adjust(cpl_attempt *attempt, const char *log) {
+static bool adjust(const cpl_job *job, cpl_attempt *attempt, const char *log) {
     bool changed = take_back(&attempt->lean, !attempt->for_nvcc);
     /* An unclosed brace of the user's would be reported as the one around the source. */
     changed |=
         take_back(&attempt->extern_c, strstr(log, " linkage") || strstr(log, "At end of source"));
     changed |= take_back(&attempt->integer_types, strstr(log, "of cupola-prelude.h") != NULL);
     changed |= take_back(&attempt->complex_operators, strstr(log, "__cupola_operand") != NULL);
+    /* CUDA's C++ headers refuse old standards. nvcc may do without them, so it gets its turn first.
+     */
+    changed |= take_back(
+        &attempt->given_standard,
+        strstr(log, "requires at least C++") &&
+            (attempt->for_nvcc || (job->outline.uses & CPL_USES_THRUST) || !cpl_nvcc_find(job)));
     /* Probes also fail in the wake of other errors, so they are the last to be blamed. */
     if (!changed && attempt->probed_count > 0 &&
         (strstr(log, CPL_PROBE_FILE) || strstr(log, "cupola-probe.h") ||
@@ -67,7 +79,7 @@ static cupola_status try_until_settled(const cpl_job *job, cpl_attempt *attempt,
     cupola_status status;
     do
         status = (attempt->for_nvcc ? cpl_nvcc_compile : cpl_nvrtc_compile)(job, attempt, compiled);
-    while (status == CUPOLA_ERROR_COMPILE && compiled->log && adjust(attempt, compiled->log));
+    while (status == CUPOLA_ERROR_COMPILE && compiled->log && adjust(job, attempt, compiled->log));
     return status;
 }
 
@@ -105,7 +117,10 @@ static cupola_status probe_missed_kernels(const cpl_job *job, cpl_attempt attemp
 }
 
 /* Whether NVRTC's complaint is about NVRTC, more than about the source. */
-static bool asks_for_nvcc(const char *log) {
+static bool asks_for_nvcc(const cpl_job *job, const char *log) {
+    if ((job->outline.uses & CPL_USES_HOST_HEADERS) &&
+        (strstr(log, "\"std\" has no member") || strstr(log, "\"cub\" has no member")))
+        return true;
     return strstr(log, NVCC_LAYOUT) || strstr(log, "JIT mode") ||
            strstr(log, "cannot open source file") || strstr(log, "could not open source file");
 }
@@ -141,7 +156,7 @@ static const char *advise_nvcc(const cpl_job *job, const char *log) {
     if (strstr(log, NVCC_LAYOUT) || strstr(log, "error: unknown attribute"))
         reason = "NVRTC would lay this type out otherwise than nvcc does. It follows an __align__ "
                  "or __attribute__ directly after `struct`; other forms need nvcc";
-    else if (asks_for_nvcc(log))
+    else if (asks_for_nvcc(job, log))
         reason = "Host code, most of Thrust and most of the C++ library need nvcc";
     return cpl_arena_printf(job->arena, "\n%s, which was not found. %s.", reason,
                             how_to_get_nvcc(job));
@@ -152,14 +167,17 @@ static cupola_status refuse(const cpl_job *job, const char *log) {
     if (strstr(log, "device-side kernel launch") && !job->flags.relocatable)
         advice =
             "\nA kernel that launches kernels needs relocatable code, as in DynamicSourceModule.";
-    else if (strstr(log, "invalid value for --gpu-architecture") && job->toolkit->major > 12)
+    else if (strstr(log, "invalid value for --gpu-architecture") &&
+             strtol(job->architecture, NULL, 10) <
+                 cpl_toolkit_oldest_architecture(job->toolkit->major) &&
+             job->toolkit->major > 12)
         advice = "\nGPUs older than compute capability 7.5 need CUDA 12's compiler: "
                  "`pip install \"cupola[cu12]\"`.";
     else if (lacks_cuda_header(log))
         advice = cpl_arena_printf(job->arena,
                                   "\nCUDA's headers come with `pip install \"cupola[cu%d]\"`.",
                                   job->toolkit->major);
-    else if (!job->nvcc && !job->recipe.builtin && nvcc_may_differ(job, log))
+    else if (!job->recipe.builtin && nvcc_may_differ(job, log) && !cpl_nvcc_find(job))
         advice = advise_nvcc(job, log);
     const char *error = strstr(log, "error");
     while (error && error > log && error[-1] != '\n')
@@ -175,6 +193,8 @@ static cupola_status refuse(const cpl_job *job, const char *log) {
  * an nvcc that cannot even start, for lack of a host compiler say, which explains nothing. */
 static cupola_status try_nvcc(const cpl_job *job, cpl_attempt *attempt, cpl_compiled *compiled,
                               const char **complaint) {
+    if (!cpl_nvcc_find(job))
+        return CUPOLA_ERROR_COMPILE;
     cpl_attempt own = *attempt;
     cpl_compiled result = {0};
     own.for_nvcc = true;
@@ -193,10 +213,11 @@ static cupola_status try_nvcc(const cpl_job *job, cpl_attempt *attempt, cpl_comp
 }
 
 static void warn_of_difference(const cpl_job *job, cpl_compiled *compiled, const char *difference) {
+    bool has_nvcc = cpl_nvcc_find(job) != NULL;
     compiled->log =
         cpl_arena_printf(job->arena, "%s%s: warning: %s.%s%s\n", compiled->log, job->file_name,
-                         difference, job->nvcc ? "" : " nvcc would be used if it were found. ",
-                         job->nvcc ? "" : how_to_get_nvcc(job));
+                         difference, has_nvcc ? "" : " nvcc would be used if it were found. ",
+                         has_nvcc ? "" : how_to_get_nvcc(job));
 }
 
 /* nvcc ignores an attribute that asks for less than a type's own alignment, and NVRTC obeys it. */
@@ -229,17 +250,16 @@ static cupola_status compile_somehow(const cpl_job *job, cpl_attempt *attempt,
                                      cpl_compiled *compiled) {
     const char *complaint = NULL;
     /* GCC leaves some members of a packed struct aligned, by rules that NVRTC does not have. */
-    bool nvcc_first = job->nvcc && (job->outline.uses &
-                                    (CPL_USES_PACKING | CPL_USES_THRUST | CPL_USES_PUSH_MACRO));
+    bool nvcc_first =
+        job->outline.uses & (CPL_USES_PACKING | CPL_USES_THRUST | CPL_USES_PUSH_MACRO);
     cupola_status status =
         nvcc_first ? try_nvcc(job, attempt, compiled, &complaint) : CUPOLA_ERROR_COMPILE;
     if (status != CUPOLA_ERROR_COMPILE)
         return status;
-    bool nvcc_is_left = job->nvcc && !nvcc_first;
 
     status = try_until_settled(job, attempt, compiled);
     if (status == CUPOLA_OK && lowers_alignment(job, *attempt)) {
-        status = nvcc_is_left ? try_nvcc(job, attempt, compiled, &complaint) : CUPOLA_ERROR_COMPILE;
+        status = !nvcc_first ? try_nvcc(job, attempt, compiled, &complaint) : CUPOLA_ERROR_COMPILE;
         if (status != CUPOLA_ERROR_COMPILE)
             return status;
         warn_of_difference(job, compiled,
@@ -247,11 +267,12 @@ static cupola_status compile_somehow(const cpl_job *job, cpl_attempt *attempt,
                            "it; remove it, or raise it to the type's own");
         return CUPOLA_OK;
     }
-    if (status == CUPOLA_ERROR_COMPILE && nvcc_is_left && nvcc_may_differ(job, compiled->log))
+    if (status == CUPOLA_ERROR_COMPILE && !nvcc_first && nvcc_may_differ(job, compiled->log))
         status = try_nvcc(job, attempt, compiled, &complaint);
     if (status == CUPOLA_ERROR_COMPILE)
         status = try_unlike_nvcc(job, attempt, compiled);
-    if (status == CUPOLA_ERROR_COMPILE && complaint && (nvcc_first || asks_for_nvcc(compiled->log)))
+    if (status == CUPOLA_ERROR_COMPILE && complaint &&
+        (nvcc_first || asks_for_nvcc(job, compiled->log)))
         compiled->log = complaint;
     return status;
 }
@@ -259,7 +280,7 @@ static cupola_status compile_somehow(const cpl_job *job, cpl_attempt *attempt,
 cupola_status cpl_run_attempts(const cpl_job *job, cpl_compiled *compiled) {
     cpl_attempt attempt = cpl_first_attempt(job);
     attempt.for_nvcc = job->format == CUPOLA_FORMAT_FATBIN;
-    if (attempt.for_nvcc && !job->nvcc)
+    if (attempt.for_nvcc && !cpl_nvcc_find(job))
         return cpl_fail(CUPOLA_ERROR_MISSING_LIBRARY,
                         "a fatbin needs nvcc, which was not found. %s, or ask for a cubin or PTX",
                         how_to_get_nvcc(job));

@@ -3,12 +3,15 @@
 
 #include "base/file.h"
 #include "base/lock.h"
+#include "vendor/nvrtc.h"
 
+#include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Raise it when the same inputs should give another entry. */
-#define CACHE_FORMAT "1"
+#define CACHE_FORMAT "2"
 
 /* -1 until set or read from the environment. */
 static atomic_int debugging = -1;
@@ -55,14 +58,28 @@ static cpl_recipe copy_recipe(cpl_arena *arena, cpl_recipe recipe) {
     return recipe;
 }
 
+/* Zero if neither the flags nor the options name one. */
+static int asked_architecture(const cpl_job *job) {
+    int asked =
+        job->flags.architecture ? job->flags.architecture : job->recipe.options.architecture;
+    return asked || job->recipe.target.architecture ? asked : job->flags.generated;
+}
+
+/* The GPU that the compiler has to suit, or zero. */
+static int meant_architecture(const cpl_job *job) {
+    const cpl_recipe *recipe = &job->recipe;
+    if (recipe->target.architecture)
+        return recipe->target.architecture;
+    int asked = asked_architecture(job), option = recipe->options.architecture;
+    return option && option < asked ? option : asked;
+}
+
 /* Old programs name the GPU that they were written for. Where that code could not run on the
  * device, or can no longer be compiled, the device's own architecture serves them better. */
 static void choose_architecture(cpl_job *job) {
     const cpl_recipe *recipe = &job->recipe;
-    int device = recipe->target.architecture, oldest = job->toolkit->major > 12 ? 75 : 52;
-    int asked = job->flags.architecture ? job->flags.architecture : recipe->options.architecture;
-    if (!asked && !device)
-        asked = job->flags.generated;
+    int device = recipe->target.architecture, asked = asked_architecture(job);
+    int oldest = cpl_toolkit_oldest_architecture(job->toolkit->major);
     bool would_not_load = job->format == CUPOLA_FORMAT_CUBIN && asked / 10 < device / 10 &&
                           recipe->options.format == CUPOLA_FORMAT_DEFAULT;
     if (!asked || (device && (asked < oldest || would_not_load)))
@@ -70,6 +87,22 @@ static void choose_architecture(cpl_job *job) {
     else
         job->architecture =
             cpl_arena_printf(job->arena, "%d%.1s", asked, &job->flags.architecture_suffix);
+}
+
+/* A GPU that the compiler does not know runs the cubins of its own generation, and any older PTX.
+ * A flag that names some other unknown architecture is left for the compiler to refuse. */
+static cupola_status fit_architecture(cpl_job *job) {
+    const cpl_nvrtc *nvrtc;
+    CPL_TRY(cpl_nvrtc_open(job->toolkit, &nvrtc));
+    int wanted = (int)strtol(job->architecture, NULL, 10);
+    int nearest = cpl_nvrtc_nearest_architecture(nvrtc, wanted);
+    int device = job->recipe.target.architecture;
+    if (nearest == wanted || (wanted > device && wanted > job->recipe.options.architecture))
+        return CUPOLA_OK;
+    job->architecture = cpl_arena_printf(job->arena, "%d", nearest);
+    if (job->format == CUPOLA_FORMAT_CUBIN && nearest / 10 != wanted / 10)
+        job->format = CUPOLA_FORMAT_PTX;
+    return CUPOLA_OK;
 }
 
 static cupola_status read_flags(cpl_job *job) {
@@ -114,8 +147,8 @@ static cupola_status keep_source(cpl_job *job) {
 
 static cupola_status prepare(cpl_job *job) {
     const cupola_compile_options *options = &job->recipe.options;
-    CPL_TRY(cpl_toolkit_get(&job->toolkit));
     CPL_TRY(read_flags(job));
+    CPL_TRY(cpl_toolkit_get(meant_architecture(job), &job->toolkit));
     job->format = options->format;
     if (job->format == CUPOLA_FORMAT_DEFAULT)
         job->format = job->recipe.target.interpreted ? CUPOLA_FORMAT_PTX : CUPOLA_FORMAT_CUBIN;
@@ -123,9 +156,7 @@ static cupola_status prepare(cpl_job *job) {
     job->file_name = options->file_name ? options->file_name : "kernel.cu";
     job->source_folder = cpl_path_parent(job->arena, job->file_name);
     if (options->nvcc && strcmp(options->nvcc, "nvcc") != 0)
-        job->nvcc = cpl_find_program(job->arena, options->nvcc);
-    else if (!job->recipe.builtin)
-        job->nvcc = job->toolkit->nvcc;
+        job->chosen_nvcc = options->nvcc;
     if (job->flags.keep)
         CPL_TRY(keep_source(job));
     cpl_gather_inputs(job);
@@ -146,11 +177,10 @@ static cpl_digest cache_key(const cpl_job *job) {
     cpl_sha256 hash = cpl_sha256_start();
     cpl_sha256_add_string(
         &hash,
-        cpl_arena_printf(
-            job->arena, "%s %s %s %s %d %d %d %d %d %s", CUPOLA_VERSION_TEXT, CACHE_FORMAT,
-            job->toolkit->identity, job->architecture, job->format, recipe->builtin,
-            recipe->target.interpreted, job->flags.relocatable, job->flags.debug,
-            recipe->options.nvcc && job->nvcc != job->toolkit->nvcc ? recipe->options.nvcc : ""));
+        cpl_arena_printf(job->arena, "%s %s %s %s %d %d %d %d %d %s", CUPOLA_VERSION_TEXT,
+                         CACHE_FORMAT, job->toolkit->identity, job->architecture, job->format,
+                         recipe->builtin, recipe->target.interpreted, job->flags.relocatable,
+                         job->flags.debug, job->chosen_nvcc ? job->chosen_nvcc : ""));
     cpl_sha256_add_string(&hash, cpl_unit_text(job, &attempt));
     cpl_sha256_add_string(&hash, job->inputs.hex);
     hash_list(&hash, &expressions);
@@ -189,6 +219,20 @@ static bool inputs_changed(cpl_job job) {
     return job.arena->failed || strcmp(before.hex, job.inputs.hex) != 0;
 }
 
+/* Built-in kernels are written at run time, so this is the way to read them. */
+static cupola_status dump_source(const cpl_job *job, const cpl_digest *key) {
+    const char *folder = cpl_environment("CUPOLA_DUMP_DIR");
+    if (!folder)
+        return CUPOLA_OK;
+    const char *path = cpl_arena_printf(job->arena, "%s/%.16s.cu", folder, key->hex);
+    const char *source = job->recipe.source;
+    CPL_TRY(cpl_arena_status(job->arena));
+    cpl_folder_make(folder);
+    if (!cpl_file_write(AT_FDCWD, path, source, strlen(source)) && errno != EEXIST)
+        return cpl_fail(CUPOLA_ERROR_IO, "cannot write %s: %m; change CUPOLA_DUMP_DIR", path);
+    return CUPOLA_OK;
+}
+
 static cupola_status build(cpl_job *job, cupola_binary *binary) {
     CPL_TRY(prepare(job));
     const cpl_recipe *recipe = &job->recipe;
@@ -196,11 +240,13 @@ static cupola_status build(cpl_job *job, cupola_binary *binary) {
                      !(job->outline.uses & CPL_USES_UNKNOWN_FILES);
     cpl_digest key = cache_key(job);
     CPL_TRY(cpl_arena_status(job->arena));
+    CPL_TRY(dump_source(job, &key));
 
     cpl_compiled compiled = {0};
     binary->was_cached =
         cacheable && cpl_cache_read(job->arena, recipe->options.cache_dir, &key, &compiled);
     if (!binary->was_cached) {
+        CPL_TRY(fit_architecture(job));
         CPL_TRY(cpl_run_attempts(job, &compiled));
         if (recipe->target.interpreted && !recipe->builtin && job->format == CUPOLA_FORMAT_PTX)
             append_sources(job, &compiled);

@@ -24,10 +24,6 @@ cupola_status cpl_compile(const char *source, const cupola_compile_options *opti
 cupola_status cpl_compile_builtin(const char *source, const char *const *flags, cpl_target target,
                                   cupola_binary **binary);
 
-/* Tells the compiler the GPU driver's version (1000 * major + 10 * minor), so that among several
- * NVRTCs it takes one whose code that driver loads. Call it before the first compile. */
-void cpl_compiler_set_driver_version(int version);
-
 typedef struct cpl_preload {
     bool started;
     pthread_t thread;
@@ -37,9 +33,5 @@ typedef struct cpl_preload {
  * waits for that, so no thread is left for a fork or an exit to cut short. */
 cpl_preload cpl_compiler_preload_begin(void);
 void cpl_compiler_preload_end(cpl_preload preload);
-
-/* Opens one of CUDA's shared libraries, such as "curand" or "cublas", from the places where NVRTC
- * is looked for, for dlsym. It is never closed. A missing one is named with its install command. */
-cupola_status cpl_cuda_library_open(const char *name, void **handle);
 
 #endif

@@ -5,23 +5,13 @@
 #include "base/file.h"
 #include "compile/attributes.h"
 #include "compile/lexer.h"
+#include "compile/stand_ins.h"
 
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { MAX_INCLUDE_DEPTH = 200 };
-
-/* NVRTC has none of the host's headers. It declares their device functions itself, and the prelude
- * adds their macros and types. */
-static const char c_headers[] = " assert.h float.h inttypes.h limits.h math.h memory.h stdarg.h "
-                                "stdbool.h stddef.h stdint.h stdio.h stdlib.h string.h time.h "
-                                "sys/types.h ";
-static const char cpp_headers[] = " cassert cfloat cinttypes climits cmath cstdarg cstddef cstdint "
-                                  "cstdio cstdlib cstring ctime ";
-/* libcu++ has these under the same names. */
-static const char cuda_std_headers[] = " array bit complex concepts functional limits span tuple "
-                                       "type_traits utility ";
 
 /* These include nothing of libcu++. */
 static const char plain_toolkit_headers[] =
@@ -119,28 +109,14 @@ static bool add_toolkit_header(gatherer *g, const char *name) {
         g->reaches_curand = true;
     else if (*stamp && !is_among(name, plain_toolkit_headers))
         g->may_reach_libcudacxx = true;
-    if (starts_with(name, "thrust/"))
-        job->outline.uses |= CPL_USES_THRUST;
     if (is_among(name, " cuComplex.h cublas_v2.h cufft.h "))
         job->outline.uses |= CPL_USES_CUCOMPLEX;
     return *stamp;
 }
 
 static bool add_stand_in(gatherer *g, const char *name, int depth) {
-    const char *text;
-    if (is_among(name, c_headers))
-        text = "#include <cupola-prelude.h>\n";
-    else if (is_among(name, cpp_headers) || strcmp(name, "algorithm") == 0)
-        text = "#include <cupola-std.h>\n";
-    else if (is_among(name, cuda_std_headers))
-        text = cpl_arena_printf(g->job->arena,
-                                "#include <cupola-std.h>\n"
-                                "extern \"C++\" {\n"
-                                "#include <cuda/std/%s>\n"
-                                "namespace std { using namespace ::cuda::std; }\n"
-                                "}\n",
-                                name);
-    else
+    const char *text = cpl_stand_in_text(g->job->arena, name, &g->job->outline.uses);
+    if (!text)
         return false;
     if (first_visit(g, name)) {
         add_header(g, name, text, NULL);
@@ -191,7 +167,10 @@ static bool resolve(gatherer *g, const char *name, bool angled, const char *fold
     bool quoted = folder && !angled;
     if ((quoted || *name == '/') && add_user_file(g, folder, name, depth))
         return true;
-    if (!quoted && (add_embedded(g, name, depth) || add_stand_in(g, name, depth)))
+    if (starts_with(name, "thrust/"))
+        g->job->outline.uses |= CPL_USES_THRUST;
+    if (!quoted && (add_embedded(g, name, depth) ||
+                    (!cpl_stand_in_yields(name) && add_stand_in(g, name, depth))))
         return false;
     for (size_t i = 0; i < g->search_dirs.count; i++)
         if (add_user_file(g, g->search_dirs.items[i], name, depth))
@@ -206,13 +185,6 @@ static void follow_includes(gatherer *g, cpl_outline *outline, const char *folde
         cpl_landmark *include = &outline->landmarks[i];
         if (include->kind == CPL_LANDMARK_INCLUDE)
             include->is_library = !resolve(g, include->name, include->angled, folder, depth);
-    }
-}
-
-static void add_stand_ins(gatherer *g, const char *names) {
-    for (size_t length; *++names; names += length) {
-        length = strcspn(names, " ");
-        add_stand_in(g, cpl_arena_copy(g->job->arena, names, length), 0);
     }
 }
 
@@ -373,8 +345,9 @@ void cpl_gather_inputs(cpl_job *job) {
     if (uses & CPL_USES_HOST_MACROS)
         add_host_macros(&g);
     if (uses & (CPL_USES_TOOLKIT_HEADERS | CPL_USES_UNKNOWN_FILES)) {
-        add_stand_ins(&g, c_headers);
-        add_stand_ins(&g, cpp_headers);
+        cpl_strings names = cpl_stand_ins_for_c(job->arena);
+        for (size_t i = 0; i < names.count; i++)
+            add_stand_in(&g, names.items[i], 0);
     }
     if (g.reaches_curand && !g.may_reach_libcudacxx && !(uses & CPL_USES_UNKNOWN_FILES)) {
         add_header(&g, "cuda/std/type_traits", "#include <cupola-curand-traits.h>\n", NULL);

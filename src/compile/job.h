@@ -6,7 +6,7 @@
 #include "compile/compile.h"
 #include "compile/flags.h"
 #include "compile/outline.h"
-#include "compile/toolkit.h"
+#include "vendor/toolkit.h"
 
 /* A header that the compiler is handed as text, or a file of the user's. */
 typedef struct cpl_source_file {
@@ -34,7 +34,7 @@ typedef struct cpl_job {
     const char *architecture; /* such as "90a" */
     const char *file_name;
     const char *source_folder; /* where quoted includes are looked for first */
-    const char *nvcc;          /* or NULL */
+    const char *chosen_nvcc;   /* or NULL for the default */
     const char *kept_folder;   /* or NULL */
 
     /* Filled by cpl_gather_inputs. */
@@ -51,7 +51,8 @@ typedef struct cpl_job {
 typedef struct cpl_attempt {
     bool lean; /* NVRTC's --minimal, and only the parts of the prelude that seem needed */
     bool extern_c, integer_types, complex_operators;
-    bool like_nvcc; /* with nvcc's macros, and maths functions in place of NVRTC's */
+    bool like_nvcc;      /* with nvcc's macros, and maths functions in place of NVRTC's */
+    bool given_standard; /* that of the flags, which may be too old for libcu++ */
     bool for_nvcc;
     bool syntax_only;
     bool strict_alignment;             /* an attribute that lowers an alignment is an error */
@@ -71,6 +72,9 @@ const char *cpl_probe_expression(cpl_arena *arena, const char *scope, const char
 /* What compilers' messages call the text that asks for types. */
 #define CPL_PROBE_FILE "cupola-probes"
 
+/* nvcc.c: the nvcc for this job, or NULL. It may start processes, so ask only at need. */
+const char *cpl_nvcc_find(const cpl_job *job);
+
 /* nvrtc.c and nvcc.c. Where the source is refused they give CUPOLA_ERROR_COMPILE and the log. */
 cupola_status cpl_nvrtc_compile(const cpl_job *job, const cpl_attempt *attempt,
                                 cpl_compiled *compiled);
@@ -79,6 +83,8 @@ cupola_status cpl_nvcc_compile(const cpl_job *job, const cpl_attempt *attempt,
 
 /* attempts.c: compiles with whichever compiler and dressing the source needs. */
 cpl_attempt cpl_first_attempt(const cpl_job *job);
+/* One of the job's flags, or what the attempt puts in its place. */
+const char *cpl_attempt_flag(const cpl_attempt *attempt, const char *flag);
 cupola_status cpl_run_attempts(const cpl_job *job, cpl_compiled *compiled);
 
 #endif

@@ -36,7 +36,8 @@ static cupola_status add_argument(const cpl_job *job, cpl_strings *arguments, co
     return CUPOLA_OK;
 }
 
-static cupola_status list_arguments(const cpl_job *job, const char *folder, cpl_strings *result) {
+static cupola_status list_arguments(const cpl_job *job, const cpl_attempt *attempt,
+                                    const char *nvcc, const char *folder, cpl_strings *result) {
     cpl_arena *arena = job->arena;
     const char *formats[] = {[CUPOLA_FORMAT_CUBIN] = "--cubin",
                              [CUPOLA_FORMAT_PTX] = "--ptx",
@@ -44,7 +45,7 @@ static cupola_status list_arguments(const cpl_job *job, const char *folder, cpl_
     cpl_strings all = {0};
     cpl_strings_extend(
         arena, &all,
-        (const char *[]){job->nvcc, formats[job->format],
+        (const char *[]){nvcc, formats[job->format],
                          cpl_arena_printf(arena, "-arch=sm_%s", job->architecture),
                          "-Wno-deprecated-gpu-targets", "-MD", "-MF",
                          place(job, folder, "dependencies"), "-o", place(job, folder, "output"),
@@ -56,7 +57,8 @@ static cupola_status list_arguments(const cpl_job *job, const char *folder, cpl_
     for (size_t i = 0; i < job->flags.include_dirs.count; i++)
         cpl_strings_extend(arena, &all,
                            (const char *[]){"-I", job->flags.include_dirs.items[i], NULL});
-    cpl_strings_extend(arena, &all, job->flags.nvcc.items);
+    for (size_t i = 0; i < job->flags.nvcc.count; i++)
+        cpl_strings_add(arena, &all, cpl_attempt_flag(attempt, job->flags.nvcc.items[i]));
     cpl_strings_add(arena, &all, place(job, folder, "unit.cu"));
     for (size_t i = 0; i < all.count; i++)
         CPL_TRY(add_argument(job, result, all.items[i]));
@@ -81,6 +83,32 @@ static cupola_status run(const cpl_strings *arguments, const char *log_path) {
     while (waitpid(child, &exit_status, 0) < 0 && errno == EINTR)
         continue;
     return exit_status == 0 ? CUPOLA_OK : CUPOLA_ERROR_COMPILE;
+}
+
+/* Zero if it does not tell. */
+static int major_version(cpl_arena *arena, const char *nvcc) {
+    static const char before[] = "release ";
+    const char *folder, *text = NULL;
+    if (cpl_folder_make_temporary(arena, &folder) != CUPOLA_OK)
+        return 0;
+    const char *path = cpl_arena_printf(arena, "%s/version", folder);
+    size_t size;
+    if (run(&(cpl_strings){(const char *[]){nvcc, "--version", NULL}, 2}, path) == CUPOLA_OK)
+        text = cpl_file_read(arena, AT_FDCWD, path, MAX_OUTPUT_BYTES, &size);
+    cpl_folder_remove(folder);
+    const char *release = text ? strstr(text, before) : NULL;
+    return release ? (int)strtol(release + strlen(before), NULL, 10) : 0;
+}
+
+const char *cpl_nvcc_find(const cpl_job *job) {
+    if (job->chosen_nvcc)
+        return cpl_find_program(job->arena, job->chosen_nvcc);
+    const cpl_toolkit *toolkit = job->toolkit;
+    for (size_t i = 0; !job->recipe.builtin && i < toolkit->nvccs.count; i++)
+        if (toolkit->newest_major == CPL_NEWEST_CUDA ||
+            major_version(job->arena, toolkit->nvccs.items[i]) <= toolkit->newest_major)
+            return toolkit->nvccs.items[i];
+    return NULL;
 }
 
 /* Reads the rule that -MD wrote: names apart by blanks, with a backslash before one inside. */
@@ -129,7 +157,10 @@ static cupola_status compile_in(const cpl_job *job, const cpl_attempt *attempt, 
                                job->headers[i].text));
     cpl_strings arguments = {0};
     const char *log_path = place(job, folder, "log");
-    CPL_TRY(list_arguments(job, folder, &arguments));
+    const char *nvcc = cpl_nvcc_find(job);
+    if (!nvcc)
+        return cpl_fail(CUPOLA_ERROR_MISSING_LIBRARY, "nvcc is no longer there");
+    CPL_TRY(list_arguments(job, attempt, nvcc, folder, &arguments));
     cupola_status status = run(&arguments, log_path);
 
     size_t size;
@@ -143,7 +174,7 @@ static cupola_status compile_in(const cpl_job *job, const cpl_attempt *attempt, 
         return CUPOLA_ERROR_COMPILE;
     read_dependencies(job, folder, &compiled->dependencies);
     cpl_strings_extend(job->arena, &compiled->dependencies,
-                       (const char *[]){job->nvcc, cpl_file_stamp(job->arena, job->nvcc), NULL});
+                       (const char *[]){nvcc, cpl_file_stamp(job->arena, nvcc), NULL});
     read_probes(job, attempt, compiled);
     return cpl_arena_status(job->arena);
 }

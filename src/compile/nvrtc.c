@@ -1,93 +1,23 @@
-/* Opens NVRTC on first use, and runs it. */
+/* Runs NVRTC. */
 #include "compile/job.h"
 
-#include "base/lock.h"
+#include "vendor/nvrtc.h"
 
-#include <dlfcn.h>
-#include <stdlib.h>
 #include <string.h>
 
-enum { NVRTC_SUCCESS = 0, NVRTC_OUT_OF_MEMORY = 1, MAX_ARCHITECTURES = 64 };
 /* The first releases with these options. */
 enum { HAS_MINIMAL = 12040, HAS_SYNTAX_ONLY = 12040, HAS_OWN_CACHE = 12090 };
 
-typedef struct nvrtc_program *program;
-
-#define NVRTC_FUNCTIONS(X)                                                                     \
-    X(Version, int *, int *)                                                                   \
-    X(GetNumSupportedArchs, int *)                                                             \
-    X(GetSupportedArchs, int *)                                                                \
-    X(CreateProgram, program *, const char *, const char *, int, const char **, const char **) \
-    X(DestroyProgram, program *)                                                               \
-    X(AddNameExpression, program, const char *)                                                \
-    X(CompileProgram, program, int, const char **)                                             \
-    X(GetLoweredName, program, const char *, const char **)                                    \
-    X(GetProgramLogSize, program, size_t *)                                                    \
-    X(GetProgramLog, program, char *)                                                          \
-    X(GetPTXSize, program, size_t *)                                                           \
-    X(GetPTX, program, char *)                                                                 \
-    X(GetCUBINSize, program, size_t *)                                                         \
-    X(GetCUBIN, program, char *)
-
-typedef struct library {
-    const cpl_toolkit *toolkit;
-    int version, newest_architecture;
-#define MEMBER(name, ...) int (*name)(__VA_ARGS__);
-    NVRTC_FUNCTIONS(MEMBER)
-#undef MEMBER
-} library;
-
-static cupola_status open_library(const cpl_toolkit *toolkit, library *nvrtc) {
-    /* NVRTC opens this one by its bare name, which a wheel's folder does not make findable. */
-    void *handle;
-    cpl_cuda_library_open("nvrtc-builtins", &handle);
-    handle = dlopen(toolkit->nvrtc, RTLD_LAZY | RTLD_LOCAL);
-    bool complete = handle != NULL;
-#define LOOK_UP(name, ...) \
-    complete = complete && (*(void **)&nvrtc->name = dlsym(handle, "nvrtc" #name)) != NULL;
-    NVRTC_FUNCTIONS(LOOK_UP)
-#undef LOOK_UP
-    if (!complete)
-        return cpl_fail(CUPOLA_ERROR_MISSING_LIBRARY,
-                        "NVRTC cannot be opened (%s). Install it again with "
-                        "`pip install --force-reinstall nvidia-cuda-nvrtc%s`",
-                        dlerror(), toolkit->major == 12 ? "-cu12" : "");
-
-    int major = 0, minor = 0, count = 0, architectures[MAX_ARCHITECTURES];
-    nvrtc->Version(&major, &minor);
-    nvrtc->version = 1000 * major + 10 * minor;
-    nvrtc->GetNumSupportedArchs(&count);
-    bool listed = count > 0 && count <= MAX_ARCHITECTURES &&
-                  nvrtc->GetSupportedArchs(architectures) == NVRTC_SUCCESS;
-    nvrtc->newest_architecture = listed ? architectures[count - 1] : INT32_MAX;
-    nvrtc->toolkit = toolkit;
-    return CUPOLA_OK;
-}
-
-static cupola_status get_library(const cpl_toolkit *toolkit, library *nvrtc) {
-    static cpl_mutex mutex = CPL_MUTEX_INIT;
-    static library opened;
-    cpl_lock(&mutex);
-    *nvrtc = opened;
-    cpl_unlock(&mutex);
-    if (nvrtc->toolkit == toolkit)
-        return CUPOLA_OK;
-    /* Opening is slow and may be repeated, so it needs no lock that a fork could inherit. */
-    CPL_TRY(open_library(toolkit, nvrtc));
-    cpl_lock(&mutex);
-    opened = *nvrtc;
-    cpl_unlock(&mutex);
-    return CUPOLA_OK;
-}
+typedef cpl_nvrtc_program program;
 
 cupola_status cupola_compiler_version(int *version) {
     if (!version)
         return cpl_fail(CUPOLA_ERROR_VALUE, "the place for the version is NULL");
     const cpl_toolkit *toolkit;
-    library nvrtc;
-    CPL_TRY(cpl_toolkit_get(&toolkit));
-    CPL_TRY(get_library(toolkit, &nvrtc));
-    *version = nvrtc.version;
+    const cpl_nvrtc *nvrtc;
+    CPL_TRY(cpl_toolkit_get(0, &toolkit));
+    CPL_TRY(cpl_nvrtc_open(toolkit, &nvrtc));
+    *version = nvrtc->version;
     return CUPOLA_OK;
 }
 
@@ -96,7 +26,7 @@ static void add_include_dirs(cpl_arena *arena, cpl_strings *options, const cpl_s
         cpl_strings_add(arena, options, cpl_arena_printf(arena, "-I%s", folders->items[i]));
 }
 
-static cpl_strings list_options(const library *nvrtc, const cpl_job *job,
+static cpl_strings list_options(const cpl_nvrtc *nvrtc, const cpl_job *job,
                                 const cpl_attempt *attempt, const char *architecture) {
     const struct {
         bool wanted;
@@ -120,9 +50,11 @@ static cpl_strings list_options(const library *nvrtc, const cpl_job *job,
         if (choices[i].wanted)
             cpl_strings_add(job->arena, &options, choices[i].option);
     /* NVRTC refuses some flags that are given twice, where nvcc does not. */
-    for (size_t i = 0; i < job->flags.nvrtc.count; i++)
-        if (!cpl_strings_contain(&options, job->flags.nvrtc.items[i]))
-            cpl_strings_add(job->arena, &options, job->flags.nvrtc.items[i]);
+    for (size_t i = 0; i < job->flags.nvrtc.count; i++) {
+        const char *flag = cpl_attempt_flag(attempt, job->flags.nvrtc.items[i]);
+        if (!cpl_strings_contain(&options, flag))
+            cpl_strings_add(job->arena, &options, flag);
+    }
     add_include_dirs(job->arena, &options, &job->flags.include_dirs);
     add_include_dirs(job->arena, &options, &job->edited_dirs);
     add_include_dirs(job->arena, &options, &job->toolkit->include_dirs);
@@ -132,23 +64,19 @@ static cpl_strings list_options(const library *nvrtc, const cpl_job *job,
 static const char *fetch(cpl_arena *arena, program compiled, int (*get_size)(program, size_t *),
                          int (*get)(program, char *), size_t *size) {
     char *bytes =
-        get_size(compiled, size) == NVRTC_SUCCESS ? cpl_arena_alloc(arena, *size + 1) : NULL;
-    if (bytes && get(compiled, bytes) == NVRTC_SUCCESS)
+        get_size(compiled, size) == CPL_NVRTC_SUCCESS ? cpl_arena_alloc(arena, *size + 1) : NULL;
+    if (bytes && get(compiled, bytes) == CPL_NVRTC_SUCCESS)
         return bytes;
     *size = 0;
     return "";
 }
 
-static cupola_status run(const library *nvrtc, const cpl_job *job, const cpl_attempt *attempt,
+static cupola_status run(const cpl_nvrtc *nvrtc, const cpl_job *job, const cpl_attempt *attempt,
                          program unit, cpl_compiled *compiled) {
     cpl_arena *arena = job->arena;
-    /* A GPU that is newer than the compiler can still run its PTX. */
-    bool too_new = strtol(job->architecture, NULL, 10) > nvrtc->newest_architecture &&
-                   job->recipe.target.architecture > nvrtc->newest_architecture;
-    bool ptx = too_new || job->format == CUPOLA_FORMAT_PTX || attempt->syntax_only;
+    bool ptx = job->format == CUPOLA_FORMAT_PTX || attempt->syntax_only;
     const char *architecture =
-        too_new ? cpl_arena_printf(arena, "-arch=compute_%d", nvrtc->newest_architecture)
-                : cpl_arena_printf(arena, "-arch=%s_%s", ptx ? "compute" : "sm", job->architecture);
+        cpl_arena_printf(arena, "-arch=%s_%s", ptx ? "compute" : "sm", job->architecture);
     cpl_strings options = list_options(nvrtc, job, attempt, architecture);
     cpl_strings expressions = cpl_unit_expressions(job, attempt);
     CPL_TRY(cpl_arena_status(arena));
@@ -164,14 +92,14 @@ static cupola_status run(const library *nvrtc, const cpl_job *job, const cpl_att
         compiled->log += strcspn(compiled->log, "\n");
         compiled->log += strspn(compiled->log, "\n");
     }
-    if (result == NVRTC_OUT_OF_MEMORY)
+    if (result == CPL_NVRTC_OUT_OF_MEMORY)
         return cpl_fail(CUPOLA_ERROR_OUT_OF_MEMORY, "NVRTC ran out of host memory");
-    if (result != NVRTC_SUCCESS)
+    if (result != CPL_NVRTC_SUCCESS)
         return CUPOLA_ERROR_COMPILE;
 
     for (size_t i = 0; i < expressions.count; i++) {
         const char *symbol = NULL;
-        if (nvrtc->GetLoweredName(unit, expressions.items[i], &symbol) == NVRTC_SUCCESS)
+        if (nvrtc->GetLoweredName(unit, expressions.items[i], &symbol) == CPL_NVRTC_SUCCESS)
             cpl_strings_extend(arena, &compiled->lowered,
                                (const char *[]){expressions.items[i], symbol, NULL});
     }
@@ -188,8 +116,8 @@ static cupola_status run(const library *nvrtc, const cpl_job *job, const cpl_att
 
 cupola_status cpl_nvrtc_compile(const cpl_job *job, const cpl_attempt *attempt,
                                 cpl_compiled *compiled) {
-    library nvrtc;
-    CPL_TRY(get_library(job->toolkit, &nvrtc));
+    const cpl_nvrtc *nvrtc;
+    CPL_TRY(cpl_nvrtc_open(job->toolkit, &nvrtc));
     cpl_strings names = {0}, texts = {0};
     for (size_t i = 0; i < job->header_count; i++) {
         cpl_strings_add(job->arena, &names, job->headers[i].name);
@@ -201,11 +129,11 @@ cupola_status cpl_nvrtc_compile(const cpl_job *job, const cpl_attempt *attempt,
     /* Not the name of a kept copy: NVRTC looks for quoted includes beside this one. */
     const char *name = job->recipe.options.file_name;
     program unit = NULL;
-    if (nvrtc.CreateProgram(&unit, text, name ? name : "kernel.cu", (int)names.count, texts.items,
-                            names.items) != NVRTC_SUCCESS)
+    if (nvrtc->CreateProgram(&unit, text, name ? name : "kernel.cu", (int)names.count, texts.items,
+                             names.items) != CPL_NVRTC_SUCCESS)
         return cpl_fail(CUPOLA_ERROR_OUT_OF_MEMORY, "NVRTC ran out of host memory");
     *compiled = (cpl_compiled){0};
-    cupola_status status = run(&nvrtc, job, attempt, unit, compiled);
-    nvrtc.DestroyProgram(&unit);
+    cupola_status status = run(nvrtc, job, attempt, unit, compiled);
+    nvrtc->DestroyProgram(&unit);
     return status;
 }

@@ -16,19 +16,20 @@ enum {
     CPL_USES_THRUST = 1 << 4,          /* most of which needs nvcc */
     CPL_USES_UNKNOWN_FILES = 1 << 5,   /* an include whose name a macro gives */
     CPL_USES_TOOLKIT_HEADERS = 1 << 6, /* which may include any stand-in */
+    CPL_USES_HOST_HEADERS = 1 << 7,    /* whose stand-ins leave out what is for the host */
 
     /* Where NVRTC alone would differ from nvcc. */
-    CPL_USES_MIXED_MATH = 1 << 7, /* a function of several numbers, such as fmod */
-    CPL_USES_POW = 1 << 8,
-    CPL_USES_FLOAT_TESTS = 1 << 9,    /* isnan and its kin */
-    CPL_USES_FAST_INTEGERS = 1 << 10, /* int_fast32_t and its kin */
-    CPL_USES_HOST_MACROS = 1 << 11,   /* those of cupola-host.h */
-    CPL_USES_ATTRIBUTES = 1 << 12,    /* any, which the following bits tell more of */
-    CPL_USES_PACKING = 1 << 13,
-    CPL_USES_SMALL_ALIGNMENT = 1 << 14,    /* one that may be less than the type's own */
-    CPL_USES_GCC_ATTRIBUTES = 1 << 15,     /* one that sets a layout, and that NVRTC may not know */
-    CPL_USES_UNMOVED_ATTRIBUTES = 1 << 16, /* in a header that NVRTC cannot be handed as text */
-    CPL_USES_PUSH_MACRO = 1 << 17,         /* a pragma that NVRTC warns of, and ignores */
+    CPL_USES_MIXED_MATH = 1 << 8, /* a function of several numbers, such as fmod */
+    CPL_USES_POW = 1 << 9,
+    CPL_USES_FLOAT_TESTS = 1 << 10,   /* isnan and its kin */
+    CPL_USES_FAST_INTEGERS = 1 << 11, /* int_fast32_t and its kin */
+    CPL_USES_HOST_MACROS = 1 << 12,   /* those of cupola-host.h */
+    CPL_USES_ATTRIBUTES = 1 << 13,    /* any, which the following bits tell more of */
+    CPL_USES_PACKING = 1 << 14,
+    CPL_USES_SMALL_ALIGNMENT = 1 << 15,    /* one that may be less than the type's own */
+    CPL_USES_GCC_ATTRIBUTES = 1 << 16,     /* one that sets a layout, and that NVRTC may not know */
+    CPL_USES_UNMOVED_ATTRIBUTES = 1 << 17, /* in a header that NVRTC cannot be handed as text */
+    CPL_USES_PUSH_MACRO = 1 << 18,         /* a pragma that NVRTC warns of, and ignores */
     CPL_USES_UNLIKE_NVCC = (CPL_USES_PUSH_MACRO << 1) - CPL_USES_MIXED_MATH, /* all these */
 };
 

@@ -1,5 +1,5 @@
 #include "base/memory.h"
-#include "runtime/jit.h"
+#include "runtime/link_state.h"
 #include "runtime/module.h"
 
 #include <cupola/linker.h>
@@ -8,22 +8,16 @@
 
 struct cupola_linker {
     cupola_context *context;
-    CUlinkState state;
     bool finished;
     /* The inputs that list their kernels. */
     cupola_binary **binaries;
     size_t count, capacity;
-    cpl_jit jit;
+    cpl_link_state state;
 };
 
 static cupola_status open_state(cupola_linker *linker, const cupola_jit_options *options) {
     CPL_TRY(cupola_context_current(&linker->context));
-    CPL_TRY(cpl_jit_init(&linker->jit, options));
-    CUlinkState state;
-    CPL_TRY(CPL_DRIVER(cuLinkCreate,
-                       (linker->jit.count, linker->jit.keys, linker->jit.values, &state)));
-    linker->state = state;
-    return CUPOLA_OK;
+    return cpl_link_open(&linker->state, linker->context, options);
 }
 
 cupola_status cupola_linker_create(const cupola_jit_options *options, cupola_linker **linker) {
@@ -42,10 +36,10 @@ void cupola_linker_release(cupola_linker *linker) {
     if (!linker)
         return;
     cpl_scope scope;
-    if (linker->state && cpl_context_try_enter(linker->context, &scope)) {
-        cpl_driver.cuLinkDestroy(linker->state);
+    bool entered = linker->state.driver_state && cpl_context_try_enter(linker->context, &scope);
+    cpl_link_close(&linker->state, entered);
+    if (entered)
         cpl_context_leave(&scope);
-    }
     for (size_t i = 0; i < linker->count; i++)
         cupola_binary_release(linker->binaries[i]);
     free((void *)linker->binaries);
@@ -70,22 +64,13 @@ static cupola_status end_step(const cpl_scope *scope, cupola_status status) {
     return status;
 }
 
-static cupola_status link_outcome(const cupola_linker *linker, cupola_status status) {
-    if (status == CUPOLA_OK || status == CUPOLA_ERROR_OUT_OF_MEMORY)
-        return status;
-    cpl_jit_explain(&linker->jit, "cannot link");
-    return status == CUPOLA_ERROR_UNSUPPORTED ? status : CUPOLA_ERROR_COMPILE;
-}
-
 /* A zero byte must follow PTX. `binary` may be NULL. */
 static cupola_status add(cupola_linker *linker, cupola_link_input input, const void *data,
                          size_t bytes, const char *name, cupola_binary *binary) {
     cpl_scope scope;
     CPL_TRY(begin_step(linker, &scope));
     bytes += input == CUPOLA_LINK_PTX;
-    cupola_status status = link_outcome(
-        linker, CPL_DRIVER(cuLinkAddData, (linker->state, (int)input, (void *)data, bytes,
-                                           name ? name : "input", 0, NULL, NULL)));
+    cupola_status status = cpl_link_add(&linker->state, input, data, bytes, name ? name : "input");
     if (status == CUPOLA_OK && binary)
         linker->binaries[linker->count++] = cupola_binary_retain(binary);
     return end_step(&scope, status);
@@ -142,17 +127,17 @@ cupola_status cupola_linker_add_device_runtime(cupola_linker *linker) {
     if (linker->context->is_cpu)
         return CUPOLA_OK;
     char *path;
-    CPL_TRY(cupola_compiler_find_library("libcudadevrt.a", &path));
+    CPL_TRY(cpl_toolkit_find_file(linker->context->capability, "libcudadevrt.a", &path));
     cupola_status status = cupola_linker_add_file(linker, CUPOLA_LINK_LIBRARY, path);
     free(path);
     return status;
 }
 
 static cupola_status finish(cupola_linker *linker, cupola_module **module) {
-    void *image;
+    const void *image;
     size_t bytes;
     linker->finished = true;
-    CPL_TRY(link_outcome(linker, CPL_DRIVER(cuLinkComplete, (linker->state, &image, &bytes))));
+    CPL_TRY(cpl_link_complete(&linker->state, &image, &bytes));
     CPL_TRY(cupola_binary_from_image(image, bytes, &linker->binaries[linker->count]));
     linker->count++;
     return cpl_module_load(linker->context, linker->binaries, linker->count, NULL, module);
@@ -165,5 +150,5 @@ cupola_status cupola_linker_finish(cupola_linker *linker, cupola_module **module
 }
 
 const char *cupola_linker_log(const cupola_linker *linker) {
-    return linker->jit.remarks;
+    return linker->state.jit.remarks;
 }

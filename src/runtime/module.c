@@ -4,7 +4,7 @@
 #include "compile/compile.h"
 #include "runtime/buffer.h"
 #include "runtime/disposal.h"
-#include "runtime/jit.h"
+#include "runtime/link_state.h"
 #include "runtime/pool.h"
 #include "runtime/process.h"
 #include "runtime/profile.h"
@@ -39,6 +39,39 @@ static cupola_status load_image(cupola_module *module, const void *image,
     return module->log ? CUPOLA_OK : CUPOLA_ERROR_OUT_OF_MEMORY;
 }
 
+/* The driver cannot compile the PTX of a later release than its own, but it loads the cubin. */
+static cupola_status load_through_linker(cupola_module *module, const cupola_binary *ptx,
+                                         const cupola_jit_options *options) {
+    cpl_link_state link = {0};
+    const void *image;
+    size_t bytes;
+    cpl_wait_begin();
+    cupola_status status = cpl_link_open(&link, module->context, options);
+    if (status == CUPOLA_OK)
+        status = cpl_link_add(&link, CUPOLA_LINK_PTX, cupola_binary_image(ptx),
+                              cupola_binary_size(ptx) + 1, "module");
+    if (status == CUPOLA_OK)
+        status = cpl_link_complete(&link, &image, &bytes);
+    if (status == CUPOLA_OK)
+        status = load_image(module, image, options);
+    cpl_link_close(&link, true);
+    cpl_wait_end();
+    return status;
+}
+
+static cupola_status load_binary(cupola_module *module, const cupola_binary *binary,
+                                 const cupola_jit_options *options) {
+    cupola_status status = load_image(module, cupola_binary_image(binary), options);
+    if (status != CUPOLA_OK && cupola_error_driver_code() == CUDA_ERROR_UNSUPPORTED_PTX_VERSION &&
+        cupola_binary_format(binary) == CUPOLA_FORMAT_PTX) {
+        if (cpl_link_driver_is_behind(module->context))
+            return load_through_linker(module, binary, options);
+        /* Asking may have replaced the record of the failure. */
+        return load_image(module, cupola_binary_image(binary), options);
+    }
+    return status;
+}
+
 cupola_status cpl_module_load(cupola_context *context, cupola_binary *const *binaries, size_t count,
                               const cupola_jit_options *options, cupola_module **module) {
     cupola_module *created = cpl_malloc(sizeof *created + count * sizeof(cupola_binary *));
@@ -51,7 +84,7 @@ cupola_status cpl_module_load(cupola_context *context, cupola_binary *const *bin
                                .mutex = CPL_MUTEX_INIT};
     for (size_t i = 0; i < count; i++)
         created->binaries[i] = cupola_binary_retain(binaries[i]);
-    cupola_status status = load_image(created, cupola_binary_image(binaries[count - 1]), options);
+    cupola_status status = load_binary(created, binaries[count - 1], options);
     if (status == CUPOLA_OK)
         *module = created;
     else

@@ -1,9 +1,9 @@
 #include "runtime/process.h"
 
 #include "base/hooks.h"
-#include "compile/compile.h"
 #include "cpu/cpu.h"
 #include "runtime/deferred.h"
+#include "runtime/jit.h"
 #include "runtime/lifetime.h"
 #include "runtime/profile.h"
 
@@ -88,11 +88,8 @@ static cupola_status start(void) {
     is_sanitized = cpl_sanitizer_is_in_process();
     if (is_sanitized)
         cpl_driver_fit_to_sanitizer(&cpl_driver);
-    if (!is_cpu) {
-        int version;
-        CPL_TRY(CPL_DRIVER(cuDriverGetVersion, (&version)));
-        cpl_compiler_set_driver_version(version);
-    }
+    if (!is_cpu)
+        CPL_TRY(cpl_jit_start());
     if (pthread_atfork(NULL, NULL, note_fork) != 0 || atexit(note_exit) != 0)
         return cpl_fail(CUPOLA_ERROR_OUT_OF_MEMORY, "out of host memory while starting");
     cpl_profile_read_environment();

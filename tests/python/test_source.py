@@ -216,7 +216,38 @@ def test_compiled_images_load():
 
 
 def test_host_code_without_nvcc_says_so():
-    assert "need nvcc" in str(failure("#include <vector>"))
+    message = str(failure("#include <vector>\nint f() { return std::vector<int>(2).size(); }"))
+    assert "need nvcc" in message
+    assert "Install g++" in message
+
+
+@pytest.mark.parametrize(
+    ("preamble", "expression"),
+    [
+        ("#include <iostream>\n#include <vector>\nusing namespace std;", "sqrt(4)"),
+        (
+            "#include <cub/cub.cuh>\ntypedef cub::BlockReduce<int, 1> Reduce;\n"
+            "__device__ int sum(int x) { return Reduce().Sum(x); }",
+            "sum(2)",
+        ),
+        (
+            "#include <thrust/complex.h>\ntypedef thrust::complex<float> Z;",
+            "thrust::abs(2 * Z(3, 4) / 2.5 * thrust::exp(Z()) * thrust::complex<double>(.5))",
+        ),
+        (
+            "#include <complex>\nusing namespace std;\ntypedef complex<double> Z;",
+            "std::abs(std::exp(Z()) + std::pow(Z(1), 2) * std::pow(1.0, Z()) * sqrt(Z(1)))",
+        ),
+    ],
+    ids=["host", "cub", "thrust", "complex"],
+)
+def test_headers_that_need_no_nvcc(preamble, expression):
+    assert values(preamble, expression, options=["-std=c++14"]) == [2]
+
+
+def test_an_old_standard_gives_way_to_the_cpp_library():
+    expression = "std::numeric_limits<float>::radix"
+    assert values("#include <limits>", expression, options=["-std=c++11"]) == [2]
 
 
 @needs_nvcc
@@ -240,8 +271,9 @@ def test_nvcc_takes_over_for_host_code(tmp_path):
 
 @needs_nvcc
 def test_thrust():
-    preamble = "#include <thrust/pair.h>"
-    assert values(preamble, "thrust::make_pair(1, 2.5).second", nvcc=NVCC) == [2.5]
+    preamble = "#include <thrust/complex.h>\n#include <thrust/pair.h>"
+    expression = "thrust::make_pair(1, thrust::complex<float>(2.5)).second.real()"
+    assert values(preamble, expression, nvcc=NVCC, options=["-std=c++14"]) == [2.5]
 
 
 def test_sources_link():
