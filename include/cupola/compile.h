@@ -46,6 +46,8 @@ typedef struct cupola_compile_options {
     /* The nvcc for source that NVRTC cannot compile, such as Thrust. By default it is looked for
      * on PATH and in the toolkit. */
     const char *nvcc;
+    /* An existing folder that `keep` uses in place of a new one. Nothing is printed then. */
+    const char *keep_folder;
 } cupola_compile_options;
 
 /* A failure of the source is CUPOLA_ERROR_COMPILE, with the compiler's text in cupola_error_log. */

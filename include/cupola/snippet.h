@@ -22,6 +22,7 @@ typedef struct cupola_snippet_options {
     const char *const *flags; /* as in cupola_compile_options */
     bool keep;                /* likewise */
     bool lenient;             /* as in cupola_launch_options; see also cupola_snippet_run */
+    const char *keep_folder;  /* as in cupola_compile_options */
 } cupola_snippet_options;
 
 /* `operation` is statements, such as "y[i] = a * x[i]". */

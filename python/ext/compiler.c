@@ -84,10 +84,10 @@ int ext_compile_request_read(ext_compile_request *request, PyObject *const *args
     static ext_signature signature = {"compile",
                                       {"source", "file_name", "flags", "include_dirs", "instances",
                                        "architecture", "format", "extern_c", "relocatable", "keep",
-                                       "no_cache", "cache_dir", "nvcc"},
+                                       "no_cache", "cache_dir", "nvcc", "keep_folder"},
                                       .required = 1,
-                                      .keyword_only = 12};
-    PyObject *given[13];
+                                      .keyword_only = 13};
+    PyObject *given[14];
     cupola_compile_options *options = &request->options;
     *request = (ext_compile_request){.options.size = sizeof *options, .storage = PyList_New(0)};
     if (request->storage && ext_parse(&signature, args, nargs, kwnames, given) == 0 &&
@@ -104,7 +104,8 @@ int ext_compile_request_read(ext_compile_request *request, PyObject *const *args
         read_switch(given[9], &options->keep) == 0 &&
         read_switch(given[10], &options->no_cache) == 0 &&
         read_text(request, given[11], &options->cache_dir) == 0 &&
-        read_text(request, given[12], &options->nvcc) == 0)
+        read_text(request, given[12], &options->nvcc) == 0 &&
+        read_text(request, given[13], &options->keep_folder) == 0)
         return 0;
     Py_CLEAR(request->storage);
     return -1;

@@ -25,9 +25,10 @@ static bool asks_for_old_cpp(const char *flag) {
 /* Points the snippet's strings, and its flags, at copies in one block. */
 static cupola_status copy_strings(cupola_snippet *snippet, const char *const *flags) {
     cpl_snippet_text *text = &snippet->text;
-    const char **fields[] = {&text->name,      &text->parameters,  &text->preamble,
-                             &text->body,      &text->before_loop, &text->after_loop,
-                             &text->type_name, &text->neutral,     &text->reduce};
+    const char **fields[] = {&text->name,          &text->parameters,  &text->preamble,
+                             &text->body,          &text->before_loop, &text->after_loop,
+                             &text->type_name,     &text->neutral,     &text->reduce,
+                             &snippet->keep_folder};
     size_t flag_count = 0;
     for (size_t f = 0; f < CPL_COUNT(fields); f++) {
         const char *string = *fields[f] ? *fields[f] : "";
@@ -59,8 +60,13 @@ static cupola_status create(cpl_snippet_text *text, cupola_dtype dtype,
     cupola_snippet *snippet = cpl_malloc(sizeof *snippet);
     if (!snippet)
         return CUPOLA_ERROR_OUT_OF_MEMORY;
-    *snippet =
-        (cupola_snippet){1, *text, dtype, options.keep, options.lenient, .mutex = CPL_MUTEX_INIT};
+    *snippet = (cupola_snippet){1,
+                                *text,
+                                dtype,
+                                options.keep,
+                                options.lenient,
+                                options.keep_folder,
+                                .mutex = CPL_MUTEX_INIT};
     cupola_status status = copy_strings(snippet, options.flags);
     if (status == CUPOLA_OK)
         status = cpl_snippet_read(&snippet->text);
@@ -155,6 +161,9 @@ static cupola_status compile(const cupola_snippet *snippet, cpl_snippet_form for
     }
     cupola_compile_options options = {sizeof options, .flags = snippet->flags,
                                       .keep = snippet->keep};
+    /* The vector form would overwrite the files of the plain one. */
+    if (*snippet->keep_folder && form == CPL_SNIPPET_PLAIN)
+        options.keep_folder = snippet->keep_folder;
     cupola_module *module = NULL;
     cupola_status status = cpl_text_status(&source);
     if (status == CUPOLA_OK)

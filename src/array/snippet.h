@@ -11,8 +11,9 @@ struct cupola_snippet {
     cpl_snippet_text text;
     cupola_dtype dtype; /* of a reduction; CUPOLA_NO_DTYPE for an elementwise kernel */
     bool keep, lenient;
+    const char *keep_folder; /* "" for none */
     const char **flags;
-    cpl_text strings; /* behind `text` and `flags` */
+    cpl_text strings; /* behind `text`, `keep_folder` and `flags` */
     atomic_bool vectors_failed, warned_of_sizes;
     cpl_mutex mutex;
     struct cpl_snippet_build *builds;

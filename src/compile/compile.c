@@ -55,6 +55,7 @@ static cpl_recipe copy_recipe(cpl_arena *arena, cpl_recipe recipe) {
     options->instances = copy_list(arena, options->instances);
     options->cache_dir = copy_string(arena, options->cache_dir);
     options->nvcc = copy_string(arena, options->nvcc);
+    options->keep_folder = copy_string(arena, options->keep_folder);
     return recipe;
 }
 
@@ -137,11 +138,14 @@ static cupola_status keep_file(const cpl_job *job, const char *path, const char 
 
 /* The binary names the kept file, which is how debuggers and profilers find its lines. */
 static cupola_status keep_source(cpl_job *job) {
-    CPL_TRY(cpl_folder_make_temporary(job->arena, &job->kept_folder));
+    job->kept_folder = job->recipe.options.keep_folder;
+    if (!job->kept_folder) {
+        CPL_TRY(cpl_folder_make_temporary(job->arena, &job->kept_folder));
+        fprintf(stderr, "cupola: the compiler's files are kept in %s\n", job->kept_folder);
+    }
     const char *slash = strrchr(job->file_name, '/');
     job->file_name =
         cpl_arena_printf(job->arena, "%s/%s", job->kept_folder, slash ? slash + 1 : job->file_name);
-    fprintf(stderr, "cupola: the compiler's files are kept in %s\n", job->kept_folder);
     return keep_file(job, job->file_name, job->recipe.source, strlen(job->recipe.source));
 }
 

@@ -172,6 +172,23 @@ def test_division_of_integers_warns_once(run_python, quotient):
 
 
 @pytest.mark.parametrize(
+    "build",
+    [
+        lambda: compiler.SourceModule(FILL, keep=True),
+        lambda: compiler.compile(FILL, keep=True),
+        lambda: ElementwiseKernel("int *x", "x[i] = 7", "fill", True)(gpuarray.empty(1, "i4")),
+        lambda: ReductionKernel("i4", "0", "a", name="fill", keep=True)(gpuarray.empty(0, "i4")),
+    ],
+)
+def test_keep_names_its_folder_on_stdout(build, capsys):
+    build()
+    folder = Path(re.fullmatch(r"\*\*\* compiler output in (.*)\n", capsys.readouterr().out)[1])
+    assert "fill" in (folder / "kernel.cu").read_text()
+    assert len(list(folder.iterdir())) == 2
+    shutil.rmtree(folder)
+
+
+@pytest.mark.parametrize(
     "asked", [{"arch": "sm_75"}, {"arch": "sm_35"}, {"options": ["-arch", "compute_75"]}]
 )
 def test_a_cubin_for_an_older_gpu_is_compiled_for_this_one(asked):

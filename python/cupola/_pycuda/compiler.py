@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from cupola import _core
 
 from . import driver
+from ._keep import kept_folder
 
 if TYPE_CHECKING:
     from ._module import JitOptions, MessageHandler
@@ -54,6 +55,7 @@ def _settings(
         "include_dirs": include_dirs,
         "extern_c": not no_extern_c,
         "keep": keep,
+        "keep_folder": kept_folder(keep),
         "no_cache": cache_dir is False or "PYCUDA_DISABLE_CACHE" in os.environ,
         "cache_dir": cache_dir or os.environ.get("PYCUDA_CACHE_DIR"),
         "nvcc": nvcc,
@@ -186,7 +188,7 @@ class SourceModule(CudaModule):
 
     `options` are nvcc's flags. `nvcc` itself runs only for source that NVRTC cannot compile.
     `cache_dir=False` turns the disk cache off, and `keep` leaves the source and the output in a
-    folder that is named on stderr. The compiler's warnings become Python's.
+    folder that is named on stdout. The compiler's warnings become Python's.
     """
 
     def __init__(

@@ -45,6 +45,7 @@ from ._elementwise_source import (
     get_elwise_module,
     get_elwise_range_module,
 )
+from ._keep import kept_folder
 from ._snippets import compiler_flags, parameter_text
 from .tools import ScalarArg, VectorArg, context_dependent_memoize, dtype_to_ctype
 from .tools import parse_c_arg as parse_c_arg
@@ -99,9 +100,9 @@ class ElementwiseKernel(Snippet):
         }
         parameters = parameter_text(arguments)
         preamble = with_headers(preamble, parameters, operation, loop_prep, after_loop)
-        flags = compiler_flags(options)
+        flags, folder = compiler_flags(options), kept_folder(keep)
         self._define(
-            parameters, operation, name, preamble, loop_prep, after_loop, flags, keep, True
+            parameters, operation, name, preamble, loop_prep, after_loop, flags, folder, True
         )
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -12,6 +12,7 @@ from cupola._arrays.kernels import c_constant, with_headers
 from cupola._core.arrays import Snippet
 
 from . import _reduction_stages as _stages
+from ._keep import kept_folder
 from ._reduction_stages import get_reduction_kernel_and_types, get_reduction_module
 from ._snippets import compiler_flags, parameter_text
 from .tools import VectorArg, context_dependent_memoize, dtype_to_ctype
@@ -67,7 +68,7 @@ class ReductionKernel(Snippet):
         mapped = map_expr or "in[i]"
         preamble = with_headers(preamble, parameters, mapped, reduce_expr, type_name)
         neutral, flags = c_constant(neutral), compiler_flags(options)
-        common = (parameters, mapped, name, preamble, "", "", flags, keep, True)
+        common = (parameters, mapped, name, preamble, "", "", flags, kept_folder(keep), True)
         self._define(*common, self.dtype_out, type_name, neutral, reduce_expr)
         self._stage_source = type_name, parameters, neutral, reduce_expr, mapped
         self._stage_settings = name, keep, flags, preamble

@@ -27,24 +27,30 @@ static bool is_defined(const snippet_object *self) {
     return self->snippet;
 }
 
-/* _define(parameters, text, name, preamble, before_loop, after_loop, flags, keep, pycuda
+/* Takes the folder's name, or a false value for none. */
+static int read_keep_folder(PyObject *object, const char **folder) {
+    return !PyUnicode_Check(object) || (*folder = PyUnicode_AsUTF8(object));
+}
+
+/* _define(parameters, text, name, preamble, before_loop, after_loop, flags, keep_folder, pycuda
  *         [, dtype, type_name, neutral, reduce]), where `text` is the operation or the map. */
 static PyObject *define(snippet_object *self, PyObject *args) {
     cupola_snippet_options options = {sizeof options};
     const char *parameters, *text, *type_name = NULL, *neutral = NULL, *reduce = NULL;
     PyObject *name, *flags;
     PyArray_Descr *descr = NULL;
-    int keep, pycuda;
+    int pycuda;
     cupola_dtype dtype = CUPOLA_NO_DTYPE;
     if (self->snippet)
         return ext_fail(CUPOLA_ERROR_STATE, "the kernel has its source already");
-    if (!PyArg_ParseTuple(args, "ssUsssO!pp|O!zss", &parameters, &text, &name, &options.preamble,
-                          &options.before_loop, &options.after_loop, &PyTuple_Type, &flags, &keep,
-                          &pycuda, &PyArrayDescr_Type, &descr, &type_name, &neutral, &reduce) ||
+    if (!PyArg_ParseTuple(args, "ssUsssO!O&p|O!zss", &parameters, &text, &name, &options.preamble,
+                          &options.before_loop, &options.after_loop, &PyTuple_Type, &flags,
+                          read_keep_folder, &options.keep_folder, &pycuda, &PyArrayDescr_Type,
+                          &descr, &type_name, &neutral, &reduce) ||
         (descr && ext_dtype_from_descr(descr, &dtype) < 0) ||
         !(options.name = PyUnicode_AsUTF8(name)) || !(options.flags = ext_to_flags(flags)))
         return NULL;
-    options.keep = keep;
+    options.keep = options.keep_folder != NULL;
     options.lenient = self->pycuda = pycuda;
     cupola_status status =
         descr ? cupola_snippet_reduction(parameters, dtype, type_name, neutral, reduce, text,
