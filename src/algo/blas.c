@@ -62,7 +62,9 @@ static cupola_status find_session(cupola_context *context, session **found) {
         return CUPOLA_ERROR_OUT_OF_MEMORY;
     *made = (session){CPL_MUTEX_INIT};
     cpl_wait_begin();
+    int mode = cpl_capture_mode_relax();
     int status = blas->create(&made->handle);
+    cpl_capture_mode_restore(mode);
     cpl_wait_end();
     if (status != 0) {
         free(made);

@@ -41,6 +41,11 @@ void cpl_driver_complete(cpl_driver_table *table);
 void cpl_driver_relax_capture(cpl_driver_table *table);
 void cpl_driver_fit_to_sanitizer(cpl_driver_table *table);
 
+/* Lets the thread allocate and wait while another library captures a graph; see relaxed.c. Pass the
+ * result to cpl_capture_mode_restore. For libraries that call the driver themselves. */
+int cpl_capture_mode_relax(void);
+void cpl_capture_mode_restore(int mode);
+
 /* Records that `function` returned `result`, and gives the matching status. */
 cupola_status cpl_driver_fail(CUresult result, const char *function) __attribute__((cold));
 /* Whether `result` reports a kernel's fault, which on a GPU ends the context. */

@@ -7,12 +7,21 @@
 
 static cpl_driver_table direct;
 
+int cpl_capture_mode_relax(void) {
+    int mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    cpl_driver.cuThreadExchangeStreamCaptureMode(&mode);
+    return mode;
+}
+
+void cpl_capture_mode_restore(int mode) {
+    cpl_driver.cuThreadExchangeStreamCaptureMode(&mode);
+}
+
 #define RELAXED(name, version, parameters, arguments)                   \
     __attribute__((unused)) static CUresult relaxed_##name parameters { \
-        int swapped = CU_STREAM_CAPTURE_MODE_RELAXED;                   \
-        direct.cuThreadExchangeStreamCaptureMode(&swapped);             \
+        int previous_mode = cpl_capture_mode_relax();                   \
         CUresult outcome = direct.name arguments;                       \
-        direct.cuThreadExchangeStreamCaptureMode(&swapped);             \
+        cpl_capture_mode_restore(previous_mode);                        \
         return outcome;                                                 \
     }
 CPL_DRIVER_FUNCTIONS(RELAXED)
