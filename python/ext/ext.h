@@ -46,6 +46,9 @@
             return NULL;           \
     } while (0)
 
+/* How many calls into the library have given up the GIL. They still use their arguments. */
+extern int ext_waiting_calls;
+
 /* Sets the exception for the thread's last failure, and returns NULL. An exception that a callback
  * has set already is kept. */
 PyObject *ext_raise(cupola_status status);

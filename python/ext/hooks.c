@@ -71,11 +71,14 @@ static bool interrupt_would_raise(void) {
     return is_default;
 }
 
+int ext_waiting_calls;
+
 static void *before_wait(void) {
     if (!Py_IsInitialized() || !PyGILState_GetThisThreadState() || !PyGILState_Check())
         return NULL;
     if (interrupt_would_raise())
         atomic_store(&watch.wanted, true);
+    ext_waiting_calls++;
     return PyEval_SaveThread();
 }
 
@@ -83,6 +86,7 @@ static void after_wait(void *token) {
     if (atomic_load(&watch.wanted) && is_main_thread())
         remove_watch();
     PyEval_RestoreThread(token);
+    ext_waiting_calls--;
 }
 
 static void warn(const char *message) {

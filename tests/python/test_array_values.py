@@ -344,8 +344,9 @@ def test_threads_assign_attributes_while_calls_wait(run_python):
     run_python(
         """
         import threading, cupola, numpy as np
-        from pycuda import gpuarray
+        from pycuda import gpuarray, reduction
 
+        total = reduction.ReductionKernel(np.float64, "0", "a + b", "x[i]", "double *x")
         host = np.arange(4096.0)
         arrays, done = [cupola.asarray(host), gpuarray.to_gpu(host)], threading.Event()
 
@@ -363,6 +364,8 @@ def test_threads_assign_attributes_while_calls_wait(run_python):
             assert np.array_equal((a + a).get(), 2 * host)
             assert np.array_equal(a[arrays[0] >= 0].get(), host)
             assert np.array_equal(cupola.sort(a).get(), host)
+            assert total(a).item() == host.sum()
+            assert np.array_equal(cupola.from_dlpack(a.__dlpack__()).get(), host)
         done.set()
         thread.join()
         """

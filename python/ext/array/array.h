@@ -20,8 +20,8 @@ typedef struct ext_array {
     struct ext_draft *draft;
     PyObject *dict, *weak_references;
     /* A call may wait without the GIL while another thread assigns `shape`. The arrays that were
-     * replaced meanwhile last until no call borrows from this object, which is cheaper than a
-     * reference for each operand. */
+     * replaced meanwhile last until no call borrows from this object and none waits, which is
+     * cheaper than a reference for each operand. */
     struct ext_replaced *replaced;
     int borrowers;
     /* See elements.h. */

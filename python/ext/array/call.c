@@ -289,7 +289,7 @@ static void end(array_call *call) {
     if (call->result)
         cupola_array_release(call->result);
     for (int i = 0; i < call->lender_count; i++)
-        if (--call->lenders[i]->borrowers == 0 && call->lenders[i]->replaced)
+        if (--call->lenders[i]->borrowers == 0 && call->lenders[i]->replaced && !ext_waiting_calls)
             ext_array_release_replaced(call->lenders[i]);
     Py_XDECREF(call->allocator);
     Py_XDECREF(call->descr);

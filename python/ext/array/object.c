@@ -49,13 +49,16 @@ typedef struct ext_replaced {
 void ext_array_replace(ext_array *self, cupola_array *array) {
     cupola_array *old = self->array;
     self->array = array;
+    if (!self->borrowers && !ext_waiting_calls) {
+        ext_array_release_replaced(self);
+        cupola_array_release(old);
+        return;
+    }
     /* With no memory to note a borrowed array in, it is leaked. */
-    ext_replaced *kept = old && self->borrowers ? PyMem_Malloc(sizeof *kept) : NULL;
+    ext_replaced *kept = old ? PyMem_Malloc(sizeof *kept) : NULL;
     if (kept) {
         *kept = (ext_replaced){old, self->replaced};
         self->replaced = kept;
-    } else if (!self->borrowers) {
-        cupola_array_release(old);
     }
 }
 
@@ -120,6 +123,8 @@ static void array_dealloc(PyObject *object) {
         ext_element_forget(self);
     if (self->weak_references)
         PyObject_ClearWeakRefs(object);
+    if (self->replaced)
+        ext_array_release_replaced(self);
     cupola_array_release(self->array);
     if (self->draft)
         PyMem_Free(self->draft);

@@ -105,7 +105,7 @@ static int view_if_foreign(ext_call *launch, PyObject **object) {
 }
 
 /* `*first` becomes the first array among the arguments. */
-static int read_arguments(ext_call *launch, PyObject *const *args, int count,
+static int read_arguments(array_call *call, ext_call *launch, PyObject *const *args, int count,
                           cupola_snippet_argument *arguments, PyObject **first) {
     for (int i = 0; i < count; i++) {
         arguments[i].array = NULL;
@@ -117,7 +117,8 @@ static int read_arguments(ext_call *launch, PyObject *const *args, int count,
                 return -1;
             continue;
         }
-        if (!(arguments[i].array = ext_array_get(object)))
+        if (!(arguments[i].array =
+                  object == args[i] ? array_call_borrow(call, object) : ext_array_get(object)))
             return -1;
         if (!*first)
             *first = object;
@@ -131,7 +132,7 @@ static PyObject *run(snippet_object *self, array_call *call, PyObject *const *ar
     PyObject *first = NULL;
     cupola_range range;
     bool ranged = !ext_absent(given[0]) || !ext_absent(given[1]);
-    if (read_arguments(&launch, args, count, arguments, &first) < 0 ||
+    if (read_arguments(call, &launch, args, count, arguments, &first) < 0 ||
         (ranged && read_range(given[0], given[1],
                               first ? cupola_array_size(ext_array_get(first)) : 0, &range) < 0)) {
         ext_call_finish(&launch);
