@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import operator
-import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cupola import _core
+from cupola import _core, _pytorch
 from cupola._devices import Device
 from cupola._errors import InvalidValueError, UnsupportedError
 from cupola._streams import current_stream
@@ -60,21 +59,6 @@ def _name_current_stream(array: Any) -> int:
     return stream.handle or _LEGACY_STREAM
 
 
-def _would_abort_pytorch(array: Any, max_version: object) -> bool:
-    """PyTorch aborts on a negative stride, which other consumers share as it is.
-
-    DLPack does not name the consumer. One that gives no version may pass the capsule to anyone.
-    """
-    if "torch" not in sys.modules or min(array.strides, default=0) >= 0:
-        return False
-    import traceback
-
-    callers = (
-        frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(sys._getframe())
-    )
-    return max_version is None or "torch.utils.dlpack" in callers
-
-
 class Sharing:
     """The methods by which other libraries take an array, with no copy."""
 
@@ -102,7 +86,7 @@ class Sharing:
             modern = versioned and np.lib.NumpyVersion(np.__version__) >= "2.1.0"
             _core.follow_array(self)
             return self.get().__dlpack__(**({"max_version": max_version} if modern else {}))
-        if not copy and _would_abort_pytorch(self, max_version):
+        if not copy and _pytorch.would_abort_on_capsule(self.strides, max_version):
             if copy is False:
                 raise BufferError("PyTorch cannot share a reversed view; allow a copy")
             copy = True
@@ -128,9 +112,12 @@ class Sharing:
                 "typestr": self.dtype.str,
                 "descr": self.dtype.descr,
                 "data": _core.share(self),
-                "strides": None if self.flags.c_contiguous else self.strides,
+                "strides": _pytorch.guard(self._interface_strides()),
                 "stream": self._interface_stream(),
             }
+
+    def _interface_strides(self: Any) -> tuple[int, ...] | None:
+        return None if self.flags.c_contiguous else self.strides
 
     def _interface_stream(self) -> int | None:
         return _name_current_stream(self)

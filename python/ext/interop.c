@@ -7,6 +7,9 @@
 #include <cupola/context.h>
 #include <cupola/foreign.h>
 
+#include <dlfcn.h>
+#include <execinfo.h>
+
 /* A consumer renames the capsule when it takes the tensor over. */
 static const char versioned_name[] = "dltensor_versioned", legacy_name[] = "dltensor";
 static const char used_versioned_name[] = "used_dltensor_versioned",
@@ -130,6 +133,23 @@ static PyObject *push_context_of(PyObject *Py_UNUSED(module), PyObject *object) 
     Py_RETURN_TRUE;
 }
 
+/* Whether the nearest native caller, the interpreter aside, is a library with `name` in its path.
+ */
+static PyObject *is_called_by(PyObject *Py_UNUSED(module), PyObject *name) {
+    const char *wanted = PyUnicode_AsUTF8(name);
+    if (!wanted)
+        return NULL;
+    void *frames[64];
+    int count = backtrace(frames, EXT_COUNT(frames));
+    Dl_info own, interpreter, caller;
+    if (dladdr(versioned_name, &own) && dladdr(Py_None, &interpreter))
+        for (int i = 0; i < count; i++)
+            if (dladdr(frames[i], &caller) && caller.dli_fbase != own.dli_fbase &&
+                caller.dli_fbase != interpreter.dli_fbase)
+                return PyBool_FromLong(strstr(caller.dli_fname, wanted) != NULL);
+    Py_RETURN_FALSE;
+}
+
 static PyObject *may_overlap(PyObject *Py_UNUSED(module), PyObject *args) {
     cupola_array *a, *b;
     if (!PyArg_ParseTuple(args, "O&O&", read_array, &a, read_array, &b))
@@ -180,6 +200,7 @@ int ext_interop_register(PyObject *module) {
         EXT_ONE_ARGUMENT("share", share, NULL),
         EXT_ONE_ARGUMENT("follow_array", follow_array, NULL),
         EXT_ONE_ARGUMENT("push_context_of", push_context_of, NULL),
+        EXT_ONE_ARGUMENT("is_called_by", is_called_by, NULL),
         EXT_TUPLE("may_overlap", may_overlap, NULL),
         EXT_TUPLE("from_pointer", from_pointer, NULL),
         {0},

@@ -91,6 +91,12 @@ def test_a_reversed_view_is_copied_for_pytorch_alone(monkeypatch):
     assert address(cupola.from_dlpack(module["ask"](view[::-1, ::-1]))) == address(view[::-1, ::-1])
 
 
+def test_the_native_caller_is_known():
+    ask = np.frompyfunc(cupola._core.is_called_by, 1, 1)
+    assert ask(["_multiarray_umath", "libtorch"]).tolist() == [True, False]
+    assert not cupola._core.is_called_by("_multiarray_umath")
+
+
 class PinnedBuffer:
     """A producer of pinned host memory, which has no streams."""
 
@@ -155,7 +161,8 @@ def test_arrays_of_another_device_are_handed_over(run_python):
     [
         ("cupy", "dropped_stream"),
         ("cupy", "busy_gpuarray"),
-        ("cupy", "reversed_view_is_shared"),
+        ("torch", "reversed_view_is_shared"),
+        ("numpy", "first_product_in_our_capture"),
         ("cupy", "cupy_capture"),
         ("numba", "named_stream"),
         ("torch", "reversed_view"),

@@ -48,10 +48,9 @@ class GPUArray(Array, _functions.GPUArrayBase):
     _grid = Derived(lambda self: splay(self.mem_size)[0])
     _block = Derived(lambda self: splay(self.mem_size)[1])
 
-    @property
-    def __cuda_array_interface__(self) -> dict[str, Any]:
-        """Programs written for PyCUDA expect strides always."""
-        return {**super().__cuda_array_interface__, "strides": self.strides}
+    def _interface_strides(self) -> tuple[int, ...]:
+        """Programs written for PyCUDA expect strides in every array interface."""
+        return self.strides
 
     def _interface_stream(self) -> int | None:
         """They also expect None for the default stream, which tells that nothing is left to do."""

@@ -4,6 +4,7 @@ import gc
 import sys
 
 import numpy as np
+import pytest
 from numpy.testing import assert_array_equal
 
 import cupola
@@ -49,10 +50,12 @@ def busy_gpuarray():
 
 def reversed_view_is_shared():
     import cupy
+    import torch  # noqa: F401
 
     array = cupola.asarray(VALUES)
     cupy.from_dlpack(array[::-1])[0] = -1
-    assert array[-1].item() == -1
+    cupy.asarray(array[::-1])[1] = -2
+    assert array[-2:].tolist() == [-2, -1]
 
 
 def named_stream():
@@ -72,6 +75,10 @@ def reversed_view():
     for array in (cupola.asarray(VALUES), gpuarray.to_gpu(VALUES)):
         for given in (array[::-1], array[::-1].__dlpack__()):
             assert_array_equal(torch.from_dlpack(given).cpu(), VALUES[::-1])
+        for take in (torch.as_tensor, torch.tensor, torch.asarray):
+            with pytest.raises(BufferError, match="reversed view"):
+                take(array[::-1], device="cuda")
+        assert array[::-1].__cuda_array_interface__["strides"] == (-4,)
 
 
 def pinned_tensor():
@@ -145,6 +152,14 @@ def torch_capture():
     check_replays(x, results, graph.replay)
     assert_array_equal(negated.cpu(), -results[0].get())
     assert_array_equal(product.get(), 3 * 256)
+
+
+def first_product_in_our_capture():
+    x = cupola.ones((256, 256), np.float32)
+    with cupola.capture() as graph:
+        product = x @ x
+    graph.replay()
+    assert_array_equal(product.get(), 256)
 
 
 def cupy_capture():
