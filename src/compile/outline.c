@@ -9,19 +9,38 @@
 /* Deeper nesting, and longer declarations, are not followed. */
 enum { MAX_NESTING = 64, MAX_DECLARATION_LEXEMES = 4096, MAX_SCOPE_BYTES = 1024 };
 
-enum { SHORTEST_TELLING_WORD = 3 };
+#define WORD(text, uses) {text, sizeof(text) - 1, uses}
 static const struct {
-    const char *words;
+    const char *text;
+    size_t length;
     unsigned uses;
 } telling_words[] = {
-    {" std ", CPL_USES_STD},
-    {" atan2 copysign fdim fma fmax fmin fmod hypot nextafter remainder remquo ",
-     CPL_USES_MIXED_MATH},
-    {" pow ", CPL_USES_MIXED_MATH | CPL_USES_POW},
-    {" isfinite isinf isnan signbit ", CPL_USES_MIXED_MATH | CPL_USES_FLOAT_TESTS},
-    {" int_fast16_t int_fast32_t uint_fast16_t uint_fast32_t ", CPL_USES_FAST_INTEGERS},
-    {" push_macro ", CPL_USES_PUSH_MACRO},
-    {" __align__ __builtin_align__ __attribute__ __attribute ", CPL_USES_ATTRIBUTES},
+    WORD("std", CPL_USES_STD),
+    WORD("atan2", CPL_USES_MIXED_MATH),
+    WORD("copysign", CPL_USES_MIXED_MATH),
+    WORD("fdim", CPL_USES_MIXED_MATH),
+    WORD("fma", CPL_USES_MIXED_MATH),
+    WORD("fmax", CPL_USES_MIXED_MATH),
+    WORD("fmin", CPL_USES_MIXED_MATH),
+    WORD("fmod", CPL_USES_MIXED_MATH),
+    WORD("hypot", CPL_USES_MIXED_MATH),
+    WORD("nextafter", CPL_USES_MIXED_MATH),
+    WORD("remainder", CPL_USES_MIXED_MATH),
+    WORD("remquo", CPL_USES_MIXED_MATH),
+    WORD("pow", CPL_USES_MIXED_MATH | CPL_USES_POW),
+    WORD("isfinite", CPL_USES_MIXED_MATH | CPL_USES_FLOAT_TESTS),
+    WORD("isinf", CPL_USES_MIXED_MATH | CPL_USES_FLOAT_TESTS),
+    WORD("isnan", CPL_USES_MIXED_MATH | CPL_USES_FLOAT_TESTS),
+    WORD("signbit", CPL_USES_MIXED_MATH | CPL_USES_FLOAT_TESTS),
+    WORD("int_fast16_t", CPL_USES_FAST_INTEGERS),
+    WORD("int_fast32_t", CPL_USES_FAST_INTEGERS),
+    WORD("uint_fast16_t", CPL_USES_FAST_INTEGERS),
+    WORD("uint_fast32_t", CPL_USES_FAST_INTEGERS),
+    WORD("push_macro", CPL_USES_PUSH_MACRO),
+    WORD("__align__", CPL_USES_ATTRIBUTES),
+    WORD("__builtin_align__", CPL_USES_ATTRIBUTES),
+    WORD("__attribute__", CPL_USES_ATTRIBUTES),
+    WORD("__attribute", CPL_USES_ATTRIBUTES),
 };
 
 /* The braces that are open. */
@@ -81,8 +100,9 @@ static void note_uses(reader *r, cpl_lexeme lexeme, cpl_source_lexer after) {
         *uses |= CPL_USES_RUNTIME;
     if (names_texture_type(lexeme, after))
         *uses |= CPL_USES_TEXTURES;
-    for (size_t i = 0; lexeme.length >= SHORTEST_TELLING_WORD && i < CPL_COUNT(telling_words); i++)
-        if (cpl_lexeme_is_among(lexeme, telling_words[i].words))
+    for (size_t i = 0; i < CPL_COUNT(telling_words); i++)
+        if (lexeme.length == telling_words[i].length && *lexeme.text == *telling_words[i].text &&
+            memcmp(lexeme.text, telling_words[i].text, lexeme.length) == 0)
             *uses |= telling_words[i].uses;
 }
 
