@@ -6,6 +6,11 @@
 // CUDA's headers, and much user source, define some of these macros again.
 #pragma nv_diag_suppress 47
 
+// libcu++ stands in for the host's headers, which do not complain of an old standard.
+#if __CUDACC_VER_MAJOR__ < 13
+#define CCCL_IGNORE_DEPRECATED_CPP_DIALECT
+#endif
+
 // The 64-bit types are long long, as CUDA's own headers declare them under NVRTC.
 #ifndef __CUPOLA_NO_INTEGER_TYPES
 typedef signed char int8_t;

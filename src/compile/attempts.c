@@ -220,14 +220,17 @@ static void warn_of_difference(const cpl_job *job, cpl_compiled *compiled, const
                          has_nvcc ? "" : how_to_get_nvcc(job));
 }
 
-/* nvcc ignores an attribute that asks for less than a type's own alignment, and NVRTC obeys it. */
-static bool lowers_alignment(const cpl_job *job, cpl_attempt attempt) {
-    cpl_compiled answer = {0};
-    attempt.syntax_only = attempt.strict_alignment = true;
-    attempt.probed_count = 0;
-    return (job->outline.uses & CPL_USES_SMALL_ALIGNMENT) &&
-           cpl_nvrtc_compile(job, &attempt, &answer) == CUPOLA_ERROR_COMPILE && answer.log &&
-           strstr(answer.log, "less than the default alignment");
+/* nvcc ignores an attribute that asks for less than a type's own alignment, and NVRTC obeys it.
+ * As an alignas it is an error, and otherwise means the same where an alignas may stand. */
+static cupola_status try_strict_alignment(const cpl_job *job, cpl_attempt attempt,
+                                          cpl_compiled *compiled, bool *is_lowered) {
+    if (!(job->outline.uses & CPL_USES_SMALL_ALIGNMENT))
+        return CUPOLA_ERROR_COMPILE;
+    attempt.strict_alignment = true;
+    cupola_status status = cpl_nvrtc_compile(job, &attempt, compiled);
+    *is_lowered = status == CUPOLA_ERROR_COMPILE &&
+                  strstr(compiled->log, "less than the default alignment");
+    return status == CUPOLA_OK && *compiled->log ? CUPOLA_ERROR_COMPILE : status;
 }
 
 /* Source that does not compile with nvcc's macros and functions may still suit NVRTC's own. */
@@ -257,8 +260,11 @@ static cupola_status compile_somehow(const cpl_job *job, cpl_attempt *attempt,
     if (status != CUPOLA_ERROR_COMPILE)
         return status;
 
-    status = try_until_settled(job, attempt, compiled);
-    if (status == CUPOLA_OK && lowers_alignment(job, *attempt)) {
+    bool is_lowered = false;
+    status = try_strict_alignment(job, *attempt, compiled, &is_lowered);
+    if (status == CUPOLA_ERROR_COMPILE)
+        status = try_until_settled(job, attempt, compiled);
+    if (status == CUPOLA_OK && is_lowered) {
         status = !nvcc_first ? try_nvcc(job, attempt, compiled, &complaint) : CUPOLA_ERROR_COMPILE;
         if (status != CUPOLA_ERROR_COMPILE)
             return status;

@@ -1,6 +1,7 @@
 /* Runs NVRTC. */
 #include "compile/job.h"
 
+#include "vendor/exit.h"
 #include "vendor/nvrtc.h"
 
 #include <string.h>
@@ -129,11 +130,16 @@ cupola_status cpl_nvrtc_compile(const cpl_job *job, const cpl_attempt *attempt,
     /* Not the name of a kept copy: NVRTC looks for quoted includes beside this one. */
     const char *name = job->recipe.options.file_name;
     program unit = NULL;
-    if (nvrtc->CreateProgram(&unit, text, name ? name : "kernel.cu", (int)names.count, texts.items,
-                             names.items) != CPL_NVRTC_SUCCESS)
-        return cpl_fail(CUPOLA_ERROR_OUT_OF_MEMORY, "NVRTC ran out of host memory");
     *compiled = (cpl_compiled){0};
-    cupola_status status = run(nvrtc, job, attempt, unit, compiled);
-    nvrtc->DestroyProgram(&unit);
+    CPL_TRY(cpl_exit_hold());
+    cupola_status status;
+    if (nvrtc->CreateProgram(&unit, text, name ? name : "kernel.cu", (int)names.count, texts.items,
+                             names.items) == CPL_NVRTC_SUCCESS) {
+        status = run(nvrtc, job, attempt, unit, compiled);
+        nvrtc->DestroyProgram(&unit);
+    } else {
+        status = cpl_fail(CUPOLA_ERROR_OUT_OF_MEMORY, "NVRTC ran out of host memory");
+    }
+    cpl_exit_release();
     return status;
 }

@@ -110,6 +110,13 @@ LAYOUTS = {
     "struct PACKED S {char a; float4 b;};": (17, 1),
     "struct S {char a; int b PACKED;};": (5, 1),
     "struct S {char a; int b __align__(16);};": (32, 16),
+    "struct S {char a; char b[3] __align__(8);};": (16, 8),
+    "struct S {char a; char __align__(8) b, c;};": (24, 8),
+    "struct S {char a; __align__(4) char b, c;};": (12, 4),
+    "struct S {char a, b __align__(4), c;};": (8, 4),
+    "struct S {char a; __align__(8) struct {char c;} b;};": (16, 8),
+    "struct S {char a; struct B {char c;} b __align__(8); B d;};": (16, 8),
+    "struct __align__(4) B {char c;}; typedef B S __align__(8);": (4, 8),
     "typedef int I __align__(2); struct S {char a; I b;};": (6, 2),
     "#pragma pack(1)\nstruct S {char a; int b;};\n#pragma pack()": (5, 1),
     "#pragma pack(push, 2)\nstruct S {char a; int b;};\n#pragma pack(pop)": (6, 2),
@@ -164,6 +171,9 @@ def test_the_layouts_are_nvccs(tmp_path):
 
 def test_layouts():
     assert layouts(by_cupola, LAYOUTS) == LAYOUTS
+    # One odd attribute changes how the whole source is compiled.
+    for snippet, layout in LAYOUTS.items():
+        assert layouts(by_cupola, [snippet]) == {snippet: layout}
 
 
 @pytest.mark.parametrize("snippet", REFUSED_LAYOUTS)

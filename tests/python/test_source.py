@@ -297,6 +297,26 @@ def test_kernels_launch_kernels():
     assert "DynamicSourceModule" in str(failure(source))
 
 
+def test_exit_waits_for_a_thread_that_is_compiling(run_python):
+    script = """
+        import sys, threading, time
+        from cupola import _core
+
+        def compile_for_ever():
+            while True:
+                _core.compile("__global__ void k(double *x) { *x = tgamma(*x); }", no_cache=True)
+                compiled.set()
+
+        compiled = threading.Event()
+        for _ in range(4):
+            threading.Thread(target=compile_for_ever, daemon=True).start()
+        compiled.wait()
+        sys.exit(7)
+    """
+    for _ in range(3):
+        run_python(script, status=7)
+
+
 def test_characterize():
     assert characterize.sizeof("Pair", "struct Pair { char a; double b; };") == 16
     assert characterize.platform_bits() == 64
