@@ -228,8 +228,8 @@ static cupola_status try_strict_alignment(const cpl_job *job, cpl_attempt attemp
         return CUPOLA_ERROR_COMPILE;
     attempt.strict_alignment = true;
     cupola_status status = cpl_nvrtc_compile(job, &attempt, compiled);
-    *is_lowered = status == CUPOLA_ERROR_COMPILE &&
-                  strstr(compiled->log, "less than the default alignment");
+    *is_lowered =
+        status == CUPOLA_ERROR_COMPILE && strstr(compiled->log, "less than the default alignment");
     return status == CUPOLA_OK && *compiled->log ? CUPOLA_ERROR_COMPILE : status;
 }
 
