@@ -1,7 +1,7 @@
 /* Copying and filling raw memory. A range that runs past its buffer is CUPOLA_ERROR_VALUE.
  *
- * Every call takes its turn on `stream`. The plain transfers return once the bytes have arrived,
- * so any stream may then read them; large ones from ordinary memory pass through pinned stages on
+ * Every call takes its turn on `stream`. After a plain transfer the host memory is free for other
+ * use, and any stream sees the bytes; large ones from ordinary memory pass through pinned stages on
  * several threads. The `_async` ones return at once if the host memory is pinned, and the caller
  * must keep it alive and unchanged until the stream gets there. Copies within the device and fills
  * never wait. */

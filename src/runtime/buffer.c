@@ -8,6 +8,7 @@
 #include "runtime/disposal.h"
 #include "runtime/foreign_stream.h"
 #include "runtime/lanes.h"
+#include "runtime/late_uploads.h"
 #include "runtime/lifetime.h"
 #include "runtime/pool.h"
 #include "runtime/process.h"
@@ -256,6 +257,7 @@ static cupola_status use_from_other_context(cupola_buffer *buffer, cupola_contex
     if (buffer->kind == CUPOLA_MEMORY_DEVICE && buffer->origin != CPL_ORIGIN_FOREIGN) {
         if (!atomic_load(&owner->alive))
             return cpl_context_fail_dead();
+        CPL_TRY(cpl_late_uploads_await(owner));
         if (!is_peer(user, owner))
             return cpl_fail(CUPOLA_ERROR_VALUE,
                             "the memory belongs to another context (on device %d) than the work "
@@ -335,6 +337,8 @@ cupola_status cupola_buffer_address(cupola_buffer *buffer, uint64_t *address) {
     CPL_TRY(cpl_settle());
     CPL_TRY(cpl_buffer_back(buffer, buffer->context->legacy_stream));
     CPL_TRY(cpl_buffer_await_inheritance(buffer, false));
+    if (!atomic_load(&buffer->exposed) && buffer->kind == CUPOLA_MEMORY_DEVICE)
+        CPL_TRY(cpl_late_uploads_await(buffer->context));
     atomic_store(&buffer->exposed, true);
     *address = buffer->address;
     return CUPOLA_OK;

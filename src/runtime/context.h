@@ -57,6 +57,9 @@ struct cupola_context {
     /* The stamps of the streams that have run deferred work, and a count that rises when they do.
      */
     atomic_uint_fast64_t deferring_streams, deferred_runs;
+    /* See late_uploads.h. */
+    atomic_uint_fast64_t uploads_begun, uploads_arrived;
+    _Atomic(CUevent) last_upload;
     cpl_attachment attachments[CPL_OWNER_COUNT];
     cupola_stream *legacy_stream;
     cupola_pool *pool;

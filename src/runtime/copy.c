@@ -3,6 +3,7 @@
 
 #include "runtime/foreign.h"
 #include "runtime/lanes.h"
+#include "runtime/late_uploads.h"
 #include "runtime/profile.h"
 #include "runtime/staging.h"
 
@@ -44,14 +45,22 @@ static cupola_status capture_transfer(const cpl_transfer *transfer, bool wait) {
     return cpl_stream_forbid_capture(transfer->stream, "read a result on the host");
 }
 
-static cupola_status run_transfer(const cpl_transfer *transfer, bool wait) {
+/* Whether only this context's streams can reach the memory, and only through the library. */
+static bool is_private(const cupola_buffer *buffer, const cupola_context *context) {
+    return buffer && buffer->context == context && !atomic_load(&buffer->eager);
+}
+
+static cupola_status run_transfer(const cpl_transfer *transfer, const cupola_buffer *buffer,
+                                  bool wait) {
     cupola_stream *stream = transfer->stream;
     if (cpl_staging_pays(transfer))
         return cpl_staging_run(transfer);
-    /* cuMemcpyHtoD is no such short cut: it may return while the bytes are still on their way, and
-     * a non-blocking stream would read what was there before. */
     if (wait && !stream->handle && !transfer->upload)
         return CPL_DRIVER(cuMemcpyDtoH, (transfer->host, transfer->device, transfer->bytes));
+    if (wait && !stream->handle && is_private(buffer, stream->context)) {
+        CPL_TRY(CPL_DRIVER(cuMemcpyHtoD, (transfer->device, transfer->host, transfer->bytes)));
+        return cpl_late_uploads_add(stream->context);
+    }
     CPL_TRY(queue_transfer(transfer));
     return wait ? CPL_DRIVER(cuStreamSynchronize, (stream->handle)) : CUPOLA_OK;
 }
@@ -76,7 +85,7 @@ static cupola_status transfer(cupola_pointer pointer, cpl_transfer work, bool wa
         cpl_span_flag(span);
     if (blocks)
         cpl_wait_begin();
-    cupola_status status = cpl_stream_queued(stream, run_transfer(&work, wait));
+    cupola_status status = cpl_stream_queued(stream, run_transfer(&work, pointer.buffer, wait));
     cpl_span_end(span, status);
     if (blocks)
         cpl_wait_end();

@@ -35,6 +35,8 @@ void cpl_lanes_destroy(cupola_context *context) {
     for (int i = 0; i < LANE_COUNT; i++)
         if (context->lanes[i].event)
             cpl_driver.cuEventDestroy(context->lanes[i].event);
+    if (context->last_upload)
+        cpl_driver.cuEventDestroy(context->last_upload);
     cpl_driver.cuCtxPopCurrent(&popped);
 }
 

@@ -5,6 +5,7 @@
 #include "runtime/event.h"
 #include "runtime/foreign_stream.h"
 #include "runtime/lanes.h"
+#include "runtime/late_uploads.h"
 #include "runtime/process.h"
 #include "runtime/scratch.h"
 #include "runtime/spare_streams.h"
@@ -142,6 +143,10 @@ cupola_status cpl_stream_resolve(cupola_context *context, cupola_stream *given,
         CPL_TRY(cpl_stream_forbid_capture(current, "use another stream"));
     }
     *borrowed = given ? given : current;
+    if (!(*borrowed)->handle)
+        return CUPOLA_OK;
+    if ((*borrowed)->non_blocking)
+        CPL_TRY(cpl_late_uploads_await(context));
     return atomic_load_explicit(&(*borrowed)->shared, memory_order_relaxed)
                ? cpl_shared_stream_resolve(borrowed)
                : CUPOLA_OK;

@@ -80,6 +80,25 @@ def test_an_upload_has_arrived_for_every_stream(count_stale, upload, on_gpu):
     assert stale_elements(count_stale, upload, sizes) == 0
 
 
+@pytest.mark.parametrize("address_first", [False, True])
+def test_an_upload_has_arrived_for_whoever_has_the_address(on_gpu, address_first):
+    """Another context stands for another library, whose work follows nothing of ours."""
+    size, turns = (1 << 17, 200) if on_gpu else (64, 8)
+    arrays = [cupola.empty(size, np.int32) for _ in range(turns)]
+    other = driver.Device(0).make_context()
+    other.pop()
+    last = np.zeros(1, np.int32)
+    for turn, array in enumerate(arrays, 1):
+        early = array.ptr if address_first else None
+        array.set(np.full(size, turn, np.int32))
+        address = early or array.ptr
+        other.push()
+        driver.memcpy_dtoh(last, address + array.nbytes - 4)
+        other.pop()
+        assert last[0] == turn
+    other.detach()
+
+
 @pytest.mark.gpu
 @pytest.mark.no_memcheck("it moves 20 GB")
 def test_ten_thousand_uploads_of_4_kib_to_16_mib_are_fresh(count_stale):
