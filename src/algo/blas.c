@@ -2,7 +2,7 @@
 
 #include "algo/launch.h"
 #include "base/memory.h"
-#include "runtime/stream.h"
+#include "runtime/stream/stream.h"
 #include "vendor/cublas.h"
 
 #include <string.h>

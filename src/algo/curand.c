@@ -3,7 +3,7 @@
 #include "array/array.h"
 #include "base/memory.h"
 #include "base/table.h"
-#include "runtime/launch.h"
+#include "runtime/module/launch.h"
 
 #include <cupola/elementwise.h>
 

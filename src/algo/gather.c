@@ -3,7 +3,7 @@
 
 #include "algo/launch.h"
 #include "codegen/divider.h"
-#include "runtime/bad_index.h"
+#include "runtime/context/bad_index.h"
 
 #include <string.h>
 

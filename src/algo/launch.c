@@ -1,8 +1,8 @@
 #include "algo/launch.h"
 
 #include "array/plan.h"
-#include "runtime/copy.h"
-#include "runtime/launch.h"
+#include "runtime/memory/copy.h"
+#include "runtime/module/launch.h"
 
 #include <inttypes.h>
 

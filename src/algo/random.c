@@ -1,6 +1,6 @@
 #include "algo/launch.h"
 
-#include "runtime/stream.h"
+#include "runtime/stream/stream.h"
 
 #include <cupola/random.h>
 

@@ -1,6 +1,6 @@
 #include "algo/launch.h"
 
-#include "runtime/context.h"
+#include "runtime/context/context.h"
 
 #include <cupola/indexing.h>
 #include <cupola/sort.h>

@@ -3,7 +3,7 @@
 
 #include "array/queue.h"
 #include "base/recycle.h"
-#include "runtime/deferred.h"
+#include "runtime/context/deferred.h"
 
 #include <cupola/elementwise.h>
 #include <cupola/snippet.h>

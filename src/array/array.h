@@ -5,7 +5,7 @@
 #include "base/refcount.h"
 #include "layout/dtype.h"
 #include "layout/shape.h"
-#include "runtime/context.h"
+#include "runtime/context/context.h"
 
 struct cupola_array {
     cpl_refcount references;

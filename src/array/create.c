@@ -1,7 +1,7 @@
 /* New arrays, and filling them. */
 #include "array/elementwise.h"
-#include "runtime/copy.h"
-#include "runtime/deferred.h"
+#include "runtime/context/deferred.h"
+#include "runtime/memory/copy.h"
 
 #include <cupola/transfer.h>
 

@@ -2,7 +2,7 @@
 
 #include "array/array.h"
 #include "base/memory.h"
-#include "runtime/buffer.h"
+#include "runtime/memory/buffer.h"
 
 #include <cupola/foreign.h>
 

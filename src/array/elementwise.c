@@ -2,8 +2,8 @@
 #include "array/elementwise.h"
 
 #include "array/queue.h"
-#include "runtime/bad_index.h"
-#include "runtime/deferred.h"
+#include "runtime/context/bad_index.h"
+#include "runtime/context/deferred.h"
 
 /* An expression, with the memory that it points into. */
 typedef struct application {

@@ -2,8 +2,8 @@
 #include "array/fuser.h"
 #include "array/launch.h"
 #include "base/memory.h"
-#include "runtime/deferred.h"
-#include "runtime/process.h"
+#include "runtime/context/deferred.h"
+#include "runtime/context/process.h"
 
 #include <cupola/fusion.h>
 

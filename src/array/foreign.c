@@ -1,6 +1,6 @@
 /* Arrays over foreign memory, and the addresses of ours for foreign code. */
 #include "array/array.h"
-#include "runtime/buffer.h"
+#include "runtime/memory/buffer.h"
 
 #include <cupola/foreign.h>
 

@@ -1,5 +1,5 @@
 /* The settings of deferring. */
-#include "runtime/deferred.h"
+#include "runtime/context/deferred.h"
 
 #include <cupola/fusion.h>
 

@@ -2,8 +2,8 @@
 
 #include "array/recent.h"
 #include "codegen/tuning.h"
-#include "runtime/buffer.h"
-#include "runtime/launch.h"
+#include "runtime/memory/buffer.h"
+#include "runtime/module/launch.h"
 
 #include <cupola/fusion.h>
 

@@ -1,7 +1,7 @@
 #include "array/mailbox.h"
 
 #include "base/memory.h"
-#include "runtime/buffer.h"
+#include "runtime/memory/buffer.h"
 
 #include <cupola/host.h>
 

@@ -1,10 +1,10 @@
 /* What operations share: their options, their context, and the memory of their results. */
 #include "array/array.h"
-#include "runtime/buffer.h"
-#include "runtime/deferred.h"
-#include "runtime/lifetime.h"
-#include "runtime/pool.h"
-#include "runtime/process.h"
+#include "runtime/context/deferred.h"
+#include "runtime/context/lifetime.h"
+#include "runtime/context/process.h"
+#include "runtime/memory/buffer.h"
+#include "runtime/memory/pool.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
 #include "array/queue.h"
 
 #include "base/memory.h"
-#include "runtime/deferred.h"
-#include "runtime/process.h"
+#include "runtime/context/deferred.h"
+#include "runtime/context/process.h"
 
 #include <string.h>
 

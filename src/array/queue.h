@@ -11,7 +11,7 @@
 #define CPL_ARRAY_QUEUE_H
 
 #include "array/expression.h"
-#include "runtime/buffer.h"
+#include "runtime/memory/buffer.h"
 
 typedef struct cpl_node {
     struct cpl_node *older, *newer;

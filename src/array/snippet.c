@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "layout/dtype.h"
-#include "runtime/launch.h"
+#include "runtime/module/launch.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #define CPL_ARRAY_SNIPPET_H
 
 #include "codegen/snippet.h"
-#include "runtime/context.h"
+#include "runtime/context/context.h"
 
 #include <cupola/snippet.h>
 

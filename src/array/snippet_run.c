@@ -3,7 +3,7 @@
 
 #include "array/array.h"
 #include "array/queue.h"
-#include "runtime/buffer.h"
+#include "runtime/memory/buffer.h"
 
 #include <cupola/elementwise.h>
 

@@ -2,8 +2,8 @@
 #include "array/elementwise.h"
 #include "array/mailbox.h"
 #include "base/memory.h"
-#include "runtime/copy.h"
-#include "runtime/deferred.h"
+#include "runtime/context/deferred.h"
+#include "runtime/memory/copy.h"
 
 #include <cupola/transfer.h>
 

@@ -1,7 +1,7 @@
 /* Contexts: the stack, detaching, other libraries' contexts, threads and forks. */
 #include "holdings.h"
 
-#include "runtime/lifetime.h"
+#include "runtime/context/lifetime.h"
 
 #include <sys/wait.h>
 #include <unistd.h>

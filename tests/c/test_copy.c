@@ -1,8 +1,8 @@
 /* Copies and fills, and the kinds of memory that they work on. */
 #include "kernels.h"
 
-#include "runtime/buffer.h"
-#include "runtime/staging.h"
+#include "runtime/memory/buffer.h"
+#include "runtime/memory/staging.h"
 
 static unsigned char *random_bytes(size_t count, uint64_t seed) {
     unsigned char *bytes = malloc(count);

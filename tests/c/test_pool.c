@@ -1,8 +1,8 @@
 /* The pool: reuse, ordering across streams, limits and slabs. */
 #include "kernels.h"
 
-#include "runtime/buffer.h"
-#include "runtime/pool.h"
+#include "runtime/memory/buffer.h"
+#include "runtime/memory/pool.h"
 
 static cpl_driver_table real;
 static int stream_waits, context_waits;

@@ -1,7 +1,7 @@
 /* The profile's table and trace. */
 #include "kernels.h"
 
-#include "runtime/profile_log.h"
+#include "runtime/profile/log.h"
 
 #include <unistd.h>
 

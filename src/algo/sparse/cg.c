@@ -3,7 +3,7 @@
 #include "algo/sparse/cg.h"
 
 #include "base/memory.h"
-#include "runtime/stream.h"
+#include "runtime/stream/stream.h"
 
 #include <float.h>
 #include <inttypes.h>

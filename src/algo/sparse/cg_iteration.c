@@ -1,7 +1,7 @@
 /* The device's work in conjugate gradients: kernels/algo/sparse/cg.cuh, and the operators. */
 #include "algo/sparse/cg.h"
 
-#include "runtime/stream.h"
+#include "runtime/stream/stream.h"
 
 #include <cupola/transfer.h>
 

@@ -2,7 +2,7 @@
 #include "algo/sparse/matrix.h"
 
 #include "base/memory.h"
-#include "runtime/stream.h"
+#include "runtime/stream/stream.h"
 
 #include <inttypes.h>
 

@@ -1,0 +1,33 @@
+/* What the runtime keeps for each thread. */
+#ifndef CPL_RUNTIME_CONTEXT_THREAD_H
+#define CPL_RUNTIME_CONTEXT_THREAD_H
+
+#include "base/thread_local.h"
+#include "runtime/stream/stream.h"
+
+typedef struct cpl_thread {
+    /* The context that was last found current; a weak reference. */
+    cupola_context *seen;
+    /* The current stream, or NULL. */
+    cupola_stream *stream;
+    cupola_stream *stream_before_capture;
+    /* What CU_STREAM_PER_THREAD stands for here, in the context that last used it. */
+    cupola_stream *per_thread_stream;
+    /* The contexts that the library pushed. Each entry keeps the driver's context too, so that the
+     * driver's stack never holds a dangling handle. */
+    cupola_context **stack;
+    size_t depth, capacity;
+    int scopes;
+    bool watched;
+} cpl_thread;
+
+extern _Thread_local cpl_thread cpl_this_thread;
+
+static inline cpl_thread *cpl_thread_state(void) {
+    return cpl_looked_up_once(&cpl_this_thread);
+}
+
+/* The same, for storing references: they are released when the thread ends. */
+cpl_thread *cpl_thread_watched(void);
+
+#endif

@@ -1,0 +1,392 @@
+/* The life of a buffer, and its use on streams. */
+#include "runtime/memory/buffer.h"
+
+#include "base/memory.h"
+#include "base/recycle.h"
+#include "runtime/context/deferred.h"
+#include "runtime/context/disposal.h"
+#include "runtime/context/lifetime.h"
+#include "runtime/context/process.h"
+#include "runtime/memory/pool.h"
+#include "runtime/stream/capture.h"
+#include "runtime/stream/foreign_stream.h"
+#include "runtime/stream/late_uploads.h"
+#include "runtime/stream/slots.h"
+
+#include <inttypes.h>
+
+cupola_status cpl_buffer_create(cupola_context *context, uint64_t bytes, cpl_origin origin,
+                                cupola_memory_kind kind, cupola_buffer **buffer) {
+    _Static_assert(sizeof(cupola_buffer) <= CPL_RECYCLED_BYTES, "buffers would not be recycled");
+    cupola_buffer *created = cpl_recycled_take(sizeof *created);
+    if (!created)
+        return CUPOLA_ERROR_OUT_OF_MEMORY;
+    *created = (cupola_buffer){.references = 1,
+                               .eager = kind != CUPOLA_MEMORY_DEVICE || origin >= CPL_ORIGIN_IPC,
+                               .context = cupola_context_retain(context),
+                               .size = bytes,
+                               .origin = (uint8_t)origin,
+                               .kind = (uint8_t)kind};
+    if (kind != CUPOLA_MEMORY_DEVICE)
+        cpl_context_retain_driver(context);
+    *buffer = created;
+    return CUPOLA_OK;
+}
+
+cupola_status cpl_buffer_reserve_in(cupola_pool *pool, uint64_t bytes, cupola_buffer **buffer) {
+    if (!pool->is_default && !atomic_load(&pool->context->alive))
+        return cpl_context_fail_dead();
+    CPL_TRY(cpl_buffer_create(pool->context, bytes, CPL_ORIGIN_POOL,
+                              pool->pinned ? CUPOLA_MEMORY_PINNED : CUPOLA_MEMORY_DEVICE, buffer));
+    (*buffer)->pool = pool->is_default ? pool : cupola_pool_retain(pool);
+    (*buffer)->pinned_flags = (uint8_t)pool->pinned_flags;
+    return CUPOLA_OK;
+}
+
+cupola_status cpl_buffer_reserve(cupola_context *context, uint64_t bytes, cupola_buffer **buffer) {
+    return cpl_buffer_reserve_in(context->pool, bytes, buffer);
+}
+
+void cpl_buffer_abandon(cupola_buffer *buffer, cupola_status status) {
+    buffer->abandoned = status;
+    atomic_store(&buffer->freed, true);
+}
+
+cupola_status cpl_buffer_check_not_freed(const cupola_buffer *buffer) {
+    if (!atomic_load(&buffer->freed))
+        return CUPOLA_OK;
+    if (buffer->abandoned && atomic_load(&buffer->never_replayed))
+        return cpl_fail(
+            CUPOLA_ERROR_STATE,
+            "this array (%" PRIu64 " bytes) was never computed: it was made during a "
+            "capture that failed, or whose graph was dropped before any replay; compute "
+            "it again",
+            buffer->size);
+    if (buffer->abandoned)
+        return cpl_fail(buffer->abandoned,
+                        "this array (%" PRIu64
+                        " bytes) could not be computed: %s; compute it again, "
+                        "or set CUPOLA_FUSE=0 to see the failure at the operation itself",
+                        buffer->size, cupola_status_description(buffer->abandoned));
+    return cpl_fail(CUPOLA_ERROR_STATE,
+                    "this memory (%" PRIu64 " bytes) was freed; free it only after its last use",
+                    buffer->size);
+}
+
+cupola_status cpl_buffer_back(cupola_buffer *buffer, cupola_stream *stream) {
+    if (buffer->address || !buffer->pool)
+        return CUPOLA_OK;
+    CPL_TRY(cpl_buffer_check_not_freed(buffer));
+    if (!atomic_load_explicit(&buffer->context->alive, memory_order_relaxed))
+        return cpl_context_fail_dead();
+    cpl_block *block;
+    CPL_TRY(cpl_pool_take(buffer->pool, buffer->size, stream->stamp, &block));
+    buffer->block = block;
+    buffer->host = block->host;
+    if (stream->capture)
+        atomic_store(&buffer->backed_in_capture, true);
+    atomic_store_explicit(&buffer->inherited, block->stamps, memory_order_relaxed);
+    buffer->address = block->address;
+    return CUPOLA_OK;
+}
+
+void cpl_buffer_weaken(cupola_buffer *buffer) {
+    if (buffer->weak)
+        return;
+    buffer->weak = true;
+    cupola_context_release(cpl_context_retain_weak(buffer->context));
+}
+
+cupola_status cpl_buffer_make_room(cupola_context *context) {
+    /* Pending work keeps its inputs alive, and they may be all that is in the way. */
+    CPL_TRY(cpl_settle());
+    cpl_captures_collect();
+    cpl_pool_trim(context->pool);
+    return CUPOLA_OK;
+}
+
+cupola_status cupola_buffer_allocate(cupola_pool *pool, uint64_t bytes, cupola_buffer **buffer) {
+    if (!pool) {
+        cupola_context *context;
+        CPL_TRY(cpl_context_current(&context));
+        pool = context->pool;
+    }
+    CPL_TRY(cpl_start());
+    cupola_stream *stream;
+    cupola_buffer *created;
+    CPL_TRY(cpl_stream_resolve(pool->context, NULL, &stream));
+    CPL_TRY(cpl_buffer_reserve_in(pool, bytes, &created));
+    cupola_status status = cpl_buffer_back(created, stream);
+    if (status == CUPOLA_ERROR_OUT_OF_MEMORY && atomic_load(&cpl_deferred_count) > 0 &&
+        cpl_buffer_make_room(pool->context) == CUPOLA_OK)
+        status = cpl_buffer_back(created, stream);
+    created->is_workspace = true;
+    if (status == CUPOLA_OK)
+        *buffer = created;
+    else
+        cupola_buffer_release(created);
+    return status;
+}
+
+static void wait_for_users(cupola_buffer *buffer, cpl_stamps stamps) {
+    cpl_scope scope;
+    if (stamps && cpl_context_try_enter(buffer->context, &scope)) {
+        cpl_lanes_wait(buffer->context, stamps);
+        cpl_context_leave(&scope);
+    }
+}
+
+/* The context may be dead, but the buffer has kept the driver's. */
+static void unregister(cupola_buffer *buffer) {
+    CUcontext popped;
+    if (cpl_context_is_stale(buffer->context) ||
+        cpl_driver.cuCtxPushCurrent(buffer->context->handle) != CUDA_SUCCESS)
+        return;
+    cpl_wait_begin();
+    cpl_driver.cuMemHostUnregister(buffer->host);
+    cpl_wait_end();
+    cpl_driver.cuCtxPopCurrent(&popped);
+}
+
+static void return_memory(cupola_buffer *buffer, bool keep_pooled) {
+    cupola_context *context = buffer->context;
+    cpl_stamps used = atomic_load_explicit(&buffer->used, memory_order_acquire);
+    if (atomic_load_explicit(&buffer->lent, memory_order_relaxed))
+        used = CPL_STAMP_UNKNOWN;
+    if (atomic_load_explicit(&buffer->shared, memory_order_relaxed))
+        cpl_contexts_synchronize();
+    switch ((cpl_origin)buffer->origin) {
+    case CPL_ORIGIN_POOL:
+        /* Copies name pinned memory by its host address, so its users are unknown. */
+        if (buffer->host || atomic_load_explicit(&buffer->exposed, memory_order_relaxed))
+            used = CPL_STAMP_UNKNOWN;
+        cpl_pool_give(buffer->pool, buffer->block, buffer->size, used ? used : buffer->inherited,
+                      keep_pooled);
+        break;
+    case CPL_ORIGIN_DRIVER:
+        cpl_dispose(context, buffer->kind == CUPOLA_MEMORY_PINNED
+                                 ? (cpl_disposal){CPL_DISPOSE_PINNED, .handle = buffer->host}
+                                 : (cpl_disposal){CPL_DISPOSE_MEMORY, .number = buffer->address});
+        break;
+    case CPL_ORIGIN_REGISTERED:
+        wait_for_users(buffer, CPL_STAMP_UNKNOWN);
+        unregister(buffer);
+        break;
+    case CPL_ORIGIN_IPC:
+        cpl_dispose(context, (cpl_disposal){CPL_DISPOSE_IPC, .number = buffer->ipc_base});
+        break;
+    case CPL_ORIGIN_FOREIGN:
+        wait_for_users(buffer, buffer->no_wait ? 0 : used);
+        break;
+    }
+}
+
+static void let_go(cupola_buffer *buffer, bool keep_pooled) {
+    if (buffer->emptied)
+        return;
+    buffer->emptied = true;
+    if (buffer->address)
+        return_memory(buffer, keep_pooled);
+    if (buffer->deleter)
+        cpl_call_unlocked(buffer->deleter, buffer->owner);
+    if (buffer->kind != CUPOLA_MEMORY_DEVICE)
+        cpl_context_release_driver(buffer->context);
+}
+
+cupola_buffer *cupola_buffer_retain(cupola_buffer *buffer) {
+    if (buffer)
+        cpl_retain(&buffer->references);
+    return buffer;
+}
+
+void cupola_buffer_release(cupola_buffer *buffer) {
+    if (!buffer || !cpl_release_owned(&buffer->references) || !cpl_running())
+        return;
+    let_go(buffer, true);
+    if (buffer->pool && !buffer->pool->is_default)
+        cupola_pool_release(buffer->pool);
+    if (buffer->weak)
+        cpl_context_release_weak(buffer->context);
+    else
+        cupola_context_release(buffer->context);
+    cpl_recycled_give(buffer, sizeof *buffer);
+}
+
+void cpl_buffer_drop_hold(cupola_buffer *buffer) {
+    if (atomic_fetch_sub(&buffer->graph_holds, 1) == 0 && cpl_running())
+        let_go(buffer, buffer->pool && !buffer->pool->is_default);
+}
+
+cupola_status cupola_buffer_free(cupola_buffer *buffer) {
+    CPL_TRY(cpl_start());
+    /* The memory must go even if pending work cannot run. */
+    cupola_status settled = cpl_settle();
+    if (atomic_exchange(&buffer->freed, true)) {
+        cpl_error_set("this memory was freed already; free it once, or leave that to its release");
+        cpl_error_set_driver_code(CUDA_ERROR_INVALID_HANDLE);
+        return CUPOLA_ERROR_STATE;
+    }
+    cpl_buffer_drop_hold(buffer);
+    return settled;
+}
+
+static bool is_peer(cupola_context *context, const cupola_context *owner) {
+    bool found = false;
+    cpl_lock(&context->mutex);
+    for (int i = 0; i < CPL_MAX_PEERS; i++)
+        found |= context->peers[i] == owner->id;
+    cpl_unlock(&context->mutex);
+    return found;
+}
+
+cupola_status cpl_buffer_await_inheritance(cupola_buffer *buffer, bool even_if_used) {
+    cpl_stamps inherited = atomic_load(&buffer->inherited);
+    if (!inherited || (!even_if_used && atomic_load(&buffer->used)))
+        return CUPOLA_OK;
+    cpl_scope scope;
+    CPL_TRY(cpl_context_enter(buffer->context, &scope));
+    CUresult result = cpl_lanes_wait(buffer->context, inherited);
+    cpl_context_leave(&scope);
+    CPL_TRY(cpl_driver_check(result, "cuEventSynchronize"));
+    atomic_store(&buffer->inherited, 0);
+    return CUPOLA_OK;
+}
+
+static cupola_status use_from_other_context(cupola_buffer *buffer, cupola_context *user) {
+    cupola_context *owner = buffer->context;
+    if (buffer->kind == CUPOLA_MEMORY_DEVICE && buffer->origin != CPL_ORIGIN_FOREIGN) {
+        if (!atomic_load(&owner->alive))
+            return cpl_context_fail_dead();
+        CPL_TRY(cpl_late_uploads_await(owner));
+        if (!is_peer(user, owner))
+            return cpl_fail(CUPOLA_ERROR_VALUE,
+                            "the memory belongs to another context (on device %d) than the work "
+                            "(on device %d); copy it over, or enable peer access",
+                            owner->device, user->device);
+    }
+    CPL_TRY(cpl_buffer_back(buffer, owner->legacy_stream));
+    CPL_TRY(cpl_buffer_await_inheritance(buffer, true));
+    atomic_store(&buffer->shared, !buffer->no_wait);
+    return CUPOLA_OK;
+}
+
+cupola_status cpl_buffer_use_slowly(cupola_buffer *buffer, cupola_stream *stream) {
+    CPL_TRY(cpl_buffer_check_not_freed(buffer));
+    /* The program may be about to fill it again. */
+    if (atomic_load_explicit(&buffer->never_replayed, memory_order_relaxed) &&
+        atomic_exchange(&buffer->never_replayed, false))
+        cpl_warn("this memory (%" PRIu64 " bytes) holds no values: it was allocated during a "
+                 "capture that failed, or whose graph was dropped before any replay; allocate it "
+                 "before the capture",
+                 buffer->size);
+    if (buffer->context != stream->context)
+        CPL_TRY(use_from_other_context(buffer, stream->context));
+    else if (stream->foreign)
+        CPL_TRY(cpl_foreign_stream_follow_deferred(stream, atomic_load(&buffer->used)));
+    if (stream->capture)
+        return cpl_buffer_capture(buffer, stream);
+    CPL_TRY(cpl_buffer_back(buffer, stream));
+    return cpl_buffer_stamp(buffer, stream);
+}
+
+cupola_status cpl_buffer_stamp(cupola_buffer *buffer, cupola_stream *stream) {
+    cpl_stamps used = atomic_load_explicit(&buffer->used, memory_order_acquire);
+    if (buffer->context != stream->context || (used & stream->stamp & ~CPL_STAMP_UNKNOWN))
+        return CUPOLA_OK;
+    cpl_stamps inherited = atomic_load_explicit(&buffer->inherited, memory_order_relaxed);
+    if (inherited && stream->stamp == CPL_STAMP_UNKNOWN) {
+        /* Such a stream comes here on every use, so forget the work that has ended. */
+        inherited = cpl_lanes_busy(buffer->context, inherited);
+        atomic_store(&buffer->inherited, inherited);
+    }
+    if (inherited & ~stream->stamp)
+        /* The stamp replaces the earlier owner's, so it must stand for this wait too. */
+        CPL_TRY(cpl_stream_queued(stream, cpl_lanes_order(stream, inherited)));
+    atomic_fetch_or_explicit(&buffer->used, stream->stamp, memory_order_release);
+    return CUPOLA_OK;
+}
+
+static cupola_status check_range(cupola_pointer pointer, uint64_t bytes, const char *role) {
+    uint64_t size = pointer.buffer->size;
+    if (pointer.offset <= size && bytes <= size - pointer.offset)
+        return CUPOLA_OK;
+    cpl_error_set("%" PRIu64 " bytes at offset %" PRIu64 " run past the end of the %s, which has "
+                  "%" PRIu64 "; use fewer bytes, or allocate more",
+                  bytes, pointer.offset, role, size);
+    cpl_error_set_driver_code(CUDA_ERROR_INVALID_VALUE);
+    return CUPOLA_ERROR_VALUE;
+}
+
+cupola_status cpl_pointer_use(cupola_pointer pointer, uint64_t bytes, cupola_stream *stream,
+                              const char *role, uint64_t *address) {
+    if (pointer.buffer) {
+        CPL_TRY(check_range(pointer, bytes, role));
+        CPL_TRY(cpl_buffer_use(pointer.buffer, stream));
+    }
+    *address = (pointer.buffer ? pointer.buffer->address : 0) + pointer.offset;
+    return CUPOLA_OK;
+}
+
+cupola_status cupola_buffer_address(cupola_buffer *buffer, uint64_t *address) {
+    CPL_TRY(cpl_start());
+    CPL_TRY(cpl_buffer_check_not_freed(buffer));
+    if (buffer->kind == CUPOLA_MEMORY_DEVICE && !atomic_load(&buffer->context->alive))
+        return cpl_context_fail_dead();
+    /* First, so that no other thread defers work on it after the settling. */
+    atomic_store(&buffer->eager, true);
+    CPL_TRY(cpl_settle());
+    CPL_TRY(cpl_buffer_back(buffer, buffer->context->legacy_stream));
+    CPL_TRY(cpl_buffer_await_inheritance(buffer, false));
+    if (!atomic_load(&buffer->exposed) && buffer->kind == CUPOLA_MEMORY_DEVICE)
+        CPL_TRY(cpl_late_uploads_await(buffer->context));
+    atomic_store(&buffer->exposed, true);
+    *address = buffer->address;
+    return CUPOLA_OK;
+}
+
+cupola_status cpl_pointer_expose(cupola_pointer pointer, uint64_t bytes, uint64_t *address) {
+    uint64_t base = 0;
+    if (pointer.buffer) {
+        CPL_TRY(check_range(pointer, bytes, "buffer"));
+        CPL_TRY(cupola_buffer_address(pointer.buffer, &base));
+    }
+    *address = base + pointer.offset;
+    return CUPOLA_OK;
+}
+
+static cupola_status hand_over(cupola_buffer *buffer, cupola_stream *stream) {
+    CPL_TRY(cpl_stream_forbid_own_capture(stream, "hand memory to other code"));
+    if (stream->capture)
+        return cpl_buffer_use(buffer, stream);
+    cpl_stamps used = atomic_load(&buffer->used);
+    CPL_TRY(cpl_lanes_order(stream, used));
+    if (!stream->foreign || !buffer->address)
+        return cpl_buffer_use(buffer, stream);
+    /* No stamp: what follows on that stream is not our work, and the next consumer need not wait
+     * for it. */
+    CPL_TRY(cpl_buffer_check_not_freed(buffer));
+    atomic_store(&buffer->lent, true);
+    return used ? CUPOLA_OK : cpl_lanes_order(stream, atomic_load(&buffer->inherited));
+}
+
+cupola_status cupola_buffer_hand_over(cupola_buffer *buffer, cupola_stream *stream) {
+    cpl_call call;
+    CPL_TRY(cpl_call_begin(buffer->context, stream, &call));
+    return cpl_call_end(&call, hand_over(buffer, call.stream));
+}
+
+uint64_t cupola_buffer_size(const cupola_buffer *buffer) {
+    return buffer->size;
+}
+
+cupola_context *cupola_buffer_context(const cupola_buffer *buffer) {
+    return buffer->context;
+}
+
+bool cupola_buffer_is_freed(const cupola_buffer *buffer) {
+    return atomic_load(&buffer->freed);
+}
+
+cupola_memory_kind cupola_buffer_kind(const cupola_buffer *buffer) {
+    return (cupola_memory_kind)buffer->kind;
+}

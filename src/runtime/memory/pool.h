@@ -1,0 +1,80 @@
+/* A pool keeps released blocks in bins by size, each with the stamps of the streams that may still
+ * be at work on it. A block that unknown work may touch waits in quarantine until the whole context
+ * has been idle. Small blocks are carved from slabs; a slab goes once all its blocks are free.
+ * Until then its free blocks are stranded: no shrinking could return them, so the limit leaves them
+ * out. */
+#ifndef CPL_RUNTIME_MEMORY_POOL_H
+#define CPL_RUNTIME_MEMORY_POOL_H
+
+#include "runtime/stream/stream.h"
+
+#include <cupola/pool.h>
+
+#include <sched.h>
+
+enum { CPL_BIN_COUNT = 408 };
+
+typedef struct cpl_block {
+    struct cpl_block *next, **link; /* while it is held; `link` points to it */
+    struct cpl_block *sibling;      /* the next of its slab */
+    uint64_t address, bytes;
+    void *host; /* of pinned memory */
+    cpl_stamps stamps;
+    uint64_t released_at; /* on the pool's clock */
+    struct cpl_slab *slab;
+    int bin;
+} cpl_block;
+
+struct cupola_pool {
+    cpl_refcount references; /* a default pool uses its context's */
+    cupola_context *context;
+    bool is_default, pinned;
+    unsigned pinned_flags;
+    /* Each block is an allocation of just the size asked for, so that a checker sees overruns. */
+    bool exact;
+    /* It carves small blocks from slabs. A user's pool does not, so that a trim empties it. */
+    bool carves;
+
+    atomic_bool locked; /* for what follows */
+    cupola_pool_usage usage;
+    uint64_t clock;
+    struct cpl_slab *slabs, *open_slab;
+    uint64_t stranded_bytes;
+    uint64_t small_uncarved; /* blocks of a size that is carved, but that have no slab */
+    cpl_block *quarantine;
+    uint64_t quarantined_blocks, quarantined_bytes;
+    cpl_block *bins[CPL_BIN_COUNT]; /* the latest release first */
+};
+
+/* A mutex would double the cost of an allocation. Nothing waits or calls the driver under this. */
+static inline void cpl_pool_lock(cupola_pool *pool) {
+    while (atomic_exchange_explicit(&pool->locked, true, memory_order_acquire))
+        sched_yield();
+}
+
+static inline void cpl_pool_unlock(cupola_pool *pool) {
+    atomic_store_explicit(&pool->locked, false, memory_order_release);
+}
+
+/* Fills in `context->pool`. */
+cupola_status cpl_pool_create_default(cupola_context *context);
+void cpl_pool_destroy(cupola_pool *pool);
+
+/* A block for `bytes`, if possible one that only the stream of `stamp` has used. */
+cupola_status cpl_pool_take(cupola_pool *pool, uint64_t bytes, cpl_stamps stamp, cpl_block **block);
+/* `bytes` is what it was taken for. Unless `keep`, the block goes to the driver if it can. */
+void cpl_pool_give(cupola_pool *pool, cpl_block *block, uint64_t bytes, cpl_stamps stamps,
+                   bool keep);
+/* Frees the blocks that have lain unused longest, until at most `bytes` are held that could be. */
+void cpl_pool_shrink(cupola_pool *pool, uint64_t bytes);
+
+static inline void cpl_pool_trim(cupola_pool *pool) {
+    cpl_pool_shrink(pool, 0);
+}
+
+/* Page-locked memory in the current context, and its address for the device. */
+cupola_status cpl_pinned_allocate(uint64_t bytes, unsigned flags, void **host, uint64_t *address);
+/* Adds the request and the state of the device to the message of a failed allocation. */
+void cpl_explain_allocation(uint64_t bytes);
+
+#endif

@@ -1,0 +1,350 @@
+#include "runtime/module/arguments.h"
+
+#include "layout/dtype.h"
+#include "runtime/memory/buffer.h"
+#include "runtime/texture/texture.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+cupola_argument cupola_argument_int(int64_t value) {
+    return (cupola_argument){CUPOLA_ARGUMENT_SCALAR, .value.scalar = cupola_scalar_int(value)};
+}
+
+cupola_argument cupola_argument_float(double value) {
+    return (cupola_argument){CUPOLA_ARGUMENT_SCALAR, .value.scalar = cupola_scalar_float(value)};
+}
+
+cupola_argument cupola_argument_buffer(cupola_buffer *buffer) {
+    return (cupola_argument){CUPOLA_ARGUMENT_POINTER, .value.pointer = {buffer, 0}};
+}
+
+cupola_argument cupola_argument_bytes(const void *data, size_t size) {
+    return (cupola_argument){CUPOLA_ARGUMENT_BYTES, .value.bytes = {data, size}};
+}
+
+cupola_argument cupola_argument_texture(cupola_texture *texture) {
+    return (cupola_argument){CUPOLA_ARGUMENT_TEXTURE, .value.texture = texture};
+}
+
+/* One argument on its way into the block. */
+typedef struct slot {
+    cupola_kernel *kernel;
+    int index;
+    const cupola_parameter *parameter;
+    unsigned char *place;
+} slot;
+
+enum { LABEL_BYTES = 512 };
+
+/* Such as "argument 2 of kernel 'saxpy' (const float * x)". */
+static const char *label_of(const slot *target, char label[LABEL_BYTES]) {
+    const cupola_parameter *parameter = target->parameter;
+    char declaration[LABEL_BYTES / 2];
+    size_t length = strlen(parameter->type);
+    bool spaced = *parameter->name && length && parameter->type[length - 1] != '*';
+    if (length)
+        snprintf(declaration, sizeof declaration, "%s%s%s", parameter->type, spaced ? " " : "",
+                 parameter->name);
+    else
+        snprintf(declaration, sizeof declaration, "%" PRId64 " bytes of unknown type",
+                 parameter->bytes);
+    snprintf(label, LABEL_BYTES, "argument %d of kernel '%.200s' (%s)", target->index + 1,
+             target->kernel->name, declaration);
+    return label;
+}
+
+static const char *scalar_name(const cupola_scalar *scalar) {
+    if (!scalar->weak || scalar->dtype == CUPOLA_BOOL)
+        return cupola_dtype_name(scalar->dtype);
+    cupola_kind kind = cpl_kind(scalar->dtype);
+    return kind == CUPOLA_KIND_COMPLEX ? "complex" : kind == CUPOLA_KIND_FLOAT ? "float" : "int";
+}
+
+static cupola_status refuse_scalar(const cupola_scalar *scalar, const char *cure) {
+    return cpl_fail(CUPOLA_ERROR_TYPE, "got a number of type %s; %s", scalar_name(scalar), cure);
+}
+
+static bool is_finite(const cupola_scalar *scalar) {
+    cupola_kind kind = cpl_kind(scalar->dtype);
+    return kind < CUPOLA_KIND_FLOAT ||
+           (isfinite(scalar->value.parts[0]) &&
+            (kind == CUPOLA_KIND_FLOAT || isfinite(scalar->value.parts[1])));
+}
+
+static cupola_status convert_scalar(const cupola_scalar *scalar, cupola_dtype dtype, void *place) {
+    cupola_kind from = cpl_kind(scalar->dtype), to = cpl_kind(dtype);
+    if (from >= CUPOLA_KIND_FLOAT && to < CUPOLA_KIND_FLOAT)
+        return refuse_scalar(scalar, "pass an integer");
+    if (from == CUPOLA_KIND_COMPLEX && to != CUPOLA_KIND_COMPLEX)
+        return refuse_scalar(scalar, "pass a real number");
+    if (dtype == CUPOLA_BOOL && scalar->value.natural > 1)
+        return cpl_fail(CUPOLA_ERROR_OVERFLOW, "a bool takes only 0 or 1");
+    /* A weak integer is checked against the range of its new type. */
+    cupola_scalar checked = *scalar;
+    checked.weak = true;
+    CPL_TRY(cupola_scalar_store(&checked, dtype, place));
+    if (to < CUPOLA_KIND_FLOAT || dtype == scalar->dtype || !is_finite(scalar))
+        return CUPOLA_OK;
+    cupola_scalar stored = cupola_scalar_load(dtype, place);
+    if (is_finite(&stored))
+        return CUPOLA_OK;
+    return cpl_fail(CUPOLA_ERROR_OVERFLOW, "the number is too large for %s; declare a wider type",
+                    cupola_dtype_name(dtype));
+}
+
+/* Rounds once, to the nearest even: by way of a float, a number could be rounded twice. */
+static cupola_status convert_to_bfloat16(const cupola_scalar *scalar, void *place) {
+    enum { DIGITS = 8 };
+    double value;
+    CPL_TRY(convert_scalar(scalar, CUPOLA_FLOAT64, &value));
+    if (isfinite(value)) {
+        int exponent;
+        frexp(value, &exponent);
+        int last_digit = (exponent < FLT_MIN_EXP ? FLT_MIN_EXP : exponent) - DIGITS;
+        value = ldexp(nearbyint(ldexp(value, -last_digit)), last_digit);
+        if (fabs(value) > FLT_MAX)
+            return cpl_fail(CUPOLA_ERROR_OVERFLOW,
+                            "the number is too large for bfloat16; declare a wider type");
+    }
+    uint32_t bits;
+    memcpy(&bits, &(float){(float)value}, sizeof bits);
+    memcpy(place, &(uint16_t){(uint16_t)(bits >> 16)}, sizeof(uint16_t));
+    return CUPOLA_OK;
+}
+
+/* Most numbers given to kernels are an int or a float that plainly fits. */
+static inline bool pack_plain_scalar(const cupola_scalar *scalar, cupola_dtype dtype, void *place) {
+    if (dtype == CUPOLA_INT32 && (scalar->dtype == CUPOLA_INT32 || scalar->dtype == CUPOLA_INT64) &&
+        scalar->value.integer >= INT32_MIN && scalar->value.integer <= INT32_MAX) {
+        memcpy(place, &(int32_t){(int32_t)scalar->value.integer}, sizeof(int32_t));
+        return true;
+    }
+    if (dtype == CUPOLA_FLOAT32 &&
+        (scalar->dtype == CUPOLA_FLOAT32 || scalar->dtype == CUPOLA_FLOAT64) &&
+        fabs(scalar->value.parts[0]) <= FLT_MAX) {
+        memcpy(place, &(float){(float)scalar->value.parts[0]}, sizeof(float));
+        return true;
+    }
+    return false;
+}
+
+static cupola_status pack_scalar(const cupola_scalar *scalar, const slot *target) {
+    const cupola_parameter *parameter = target->parameter;
+    if (parameter->type_class == CUPOLA_PARAMETER_SCALAR &&
+        pack_plain_scalar(scalar, parameter->dtype, target->place))
+        return CUPOLA_OK;
+    if (!cpl_dtype_is_numeric(scalar->dtype))
+        return cpl_fail(CUPOLA_ERROR_TYPE, "the scalar has no numeric dtype");
+    if (parameter->bytes == sizeof(uint16_t) && strcmp(parameter->type, "__nv_bfloat16") == 0 &&
+        (scalar->weak || (scalar->dtype != CUPOLA_INT16 && scalar->dtype != CUPOLA_UINT16)))
+        return convert_to_bfloat16(scalar, target->place);
+    bool is_pointer = parameter->type_class == CUPOLA_PARAMETER_POINTER;
+    cupola_dtype dtype = is_pointer ? CUPOLA_UINT64 : parameter->dtype;
+    bool typed = is_pointer ||
+                 (parameter->type_class == CUPOLA_PARAMETER_SCALAR && cpl_dtype_is_numeric(dtype));
+    if (!scalar->weak && cpl_itemsize(scalar->dtype) == parameter->bytes &&
+        (!typed || (cpl_dtype_is_integer(scalar->dtype) &&
+                    (cpl_dtype_is_integer(dtype) || dtype == CUPOLA_FLOAT16))))
+        return cupola_scalar_store(scalar, scalar->dtype, target->place);
+    if (!typed)
+        return refuse_scalar(scalar,
+                             "pass a value of the parameter's size, such as a NumPy scalar");
+    if (is_pointer && !cpl_dtype_is_integer(scalar->dtype))
+        return refuse_scalar(scalar, "pass an array, or device memory");
+    return convert_scalar(scalar, dtype, target->place);
+}
+
+static bool elements_suit(cupola_dtype given, cupola_dtype pointee) {
+    if (given == pointee)
+        return true;
+    cupola_kind kind = cupola_dtype_kind(given);
+    if (kind == CUPOLA_KIND_COMPLEX)
+        return cpl_dtype_real(given) == pointee;
+    return cupola_dtype_size(given) == cupola_dtype_size(pointee) &&
+           (kind == CUPOLA_KIND_OPAQUE ||
+            (kind < CUPOLA_KIND_FLOAT && cupola_dtype_kind(pointee) < CUPOLA_KIND_FLOAT));
+}
+
+/* Bytes suit any vector or struct. Numbers may be its members, or its bits where several narrow
+ * components share a word, as the channels of a pixel do. */
+static bool elements_fill(cupola_dtype given, const cupola_parameter *parameter) {
+    cupola_dtype component = parameter->component_dtype;
+    if (given == component)
+        return true;
+    int64_t size = cupola_dtype_size(given), whole = parameter->pointee_bytes;
+    if (size <= 1)
+        return true;
+    if (!component)
+        return size == whole || (cpl_dtype_is_numeric(given) && whole % size == 0);
+    if (!cpl_dtype_is_numeric(given))
+        return whole % size == 0;
+    return elements_suit(given, component) ||
+           (size == whole && cpl_dtype_is_integer(given) && cpl_itemsize(component) < 4);
+}
+
+enum { ELEMENTS_BYTES = 48 };
+
+static const char *name_elements(cupola_dtype dtype, char text[ELEMENTS_BYTES]) {
+    if (cpl_dtype_is_numeric(dtype))
+        return cupola_dtype_name(dtype);
+    snprintf(text, ELEMENTS_BYTES, "%" PRId64 "-byte structs", cupola_dtype_size(dtype));
+    return text;
+}
+
+/* Warns once for each parameter, unless the host program makes the warning a failure. */
+__attribute__((cold)) static cupola_status report_elements(cupola_dtype given, const slot *target,
+                                                           bool lenient) {
+    const cupola_parameter *parameter = target->parameter;
+    uint64_t bit = (uint64_t)1 << (target->index % 64);
+    if (lenient && atomic_fetch_or(&target->kernel->warned, bit) & bit)
+        return CUPOLA_OK;
+    char elements[ELEMENTS_BYTES], wanted[LABEL_BYTES];
+    const char *found = name_elements(given, elements);
+    if (parameter->dtype)
+        snprintf(wanted, sizeof wanted, "%s", cupola_dtype_name(parameter->dtype));
+    else
+        snprintf(wanted, sizeof wanted, "the %" PRId32 "-byte elements of a %s",
+                 parameter->pointee_bytes, parameter->type);
+    const char *cure = parameter->dtype || cpl_dtype_is_numeric(given)
+                           ? "convert it with astype, or reinterpret it with view"
+                           : "give its dtype the same members and padding, as align=True does";
+    if (lenient) {
+        char label[LABEL_BYTES], message[3 * LABEL_BYTES];
+        snprintf(message, sizeof message,
+                 "%s: got an array of %s, whose bytes the kernel will read as %s; %s",
+                 label_of(target, label), found, wanted, cure);
+        if (cpl_warn_and_confirm(message))
+            return CUPOLA_OK;
+        atomic_fetch_and(&target->kernel->warned, ~bit);
+    }
+    return cpl_fail(CUPOLA_ERROR_TYPE, "got an array of %s, but the kernel reads %s; %s", found,
+                    wanted, cure);
+}
+
+static cupola_status check_elements(cupola_dtype given, const slot *target, bool lenient) {
+    const cupola_parameter *parameter = target->parameter;
+    if (parameter->dtype)
+        return elements_suit(given, parameter->dtype) ? CUPOLA_OK
+                                                      : report_elements(given, target, lenient);
+    /* Kernels often reinterpret memory through a vector or struct, so this is never an error. */
+    return !parameter->pointee_bytes || elements_fill(given, parameter)
+               ? CUPOLA_OK
+               : report_elements(given, target, true);
+}
+
+static bool takes_handle(const cupola_parameter *parameter) {
+    return parameter->bytes == sizeof(uint64_t) &&
+           (parameter->type_class != CUPOLA_PARAMETER_SCALAR ||
+            cpl_dtype_is_integer(parameter->dtype));
+}
+
+static cupola_status pack_pointer(const cupola_argument *argument, const slot *target, bool lenient,
+                                  cupola_stream *stream) {
+    const cupola_parameter *parameter = target->parameter;
+    if (parameter->type_class != CUPOLA_PARAMETER_POINTER) {
+        if (!takes_handle(parameter))
+            return cpl_fail(CUPOLA_ERROR_TYPE, "got a pointer to device memory; pass a value");
+    } else if (argument->dtype != parameter->dtype && argument->dtype != CUPOLA_NO_DTYPE) {
+        CPL_TRY(check_elements(argument->dtype, target, lenient));
+    }
+    cupola_pointer pointer = argument->value.pointer;
+    if (pointer.buffer) {
+        CPL_TRY(cpl_buffer_use(pointer.buffer, stream));
+        pointer.offset += pointer.buffer->address;
+    }
+    memcpy(target->place, &pointer.offset, sizeof pointer.offset);
+    return CUPOLA_OK;
+}
+
+/* By far the most usual number, so it skips the general conversion. */
+static bool is_plain_int(const cupola_scalar *scalar, const cupola_parameter *parameter) {
+    return parameter->dtype == CUPOLA_INT32 && parameter->type_class == CUPOLA_PARAMETER_SCALAR &&
+           (scalar->dtype == CUPOLA_INT32 || scalar->dtype == CUPOLA_INT64) &&
+           scalar->value.integer == (int32_t)scalar->value.integer;
+}
+
+static cupola_status pack(const cupola_argument *argument, const slot *target, bool lenient,
+                          cupola_stream *stream) {
+    const cupola_parameter *parameter = target->parameter;
+    switch (argument->type_class) {
+    case CUPOLA_ARGUMENT_POINTER:
+        return pack_pointer(argument, target, lenient, stream);
+    case CUPOLA_ARGUMENT_SCALAR:
+        if (is_plain_int(&argument->value.scalar, parameter)) {
+            memcpy(target->place, &(int32_t){(int32_t)argument->value.scalar.value.integer},
+                   sizeof(int32_t));
+            return CUPOLA_OK;
+        }
+        return pack_scalar(&argument->value.scalar, target);
+    case CUPOLA_ARGUMENT_BYTES:
+        if (argument->value.bytes.size != (size_t)parameter->bytes)
+            return cpl_fail(CUPOLA_ERROR_TYPE,
+                            "got %zu bytes, but it takes %" PRId64 ", padding included%s",
+                            argument->value.bytes.size, parameter->bytes,
+                            parameter->type_class == CUPOLA_PARAMETER_POINTER
+                                ? "; copy host data to the device first"
+                                : "");
+        memcpy(target->place, argument->value.bytes.data, argument->value.bytes.size);
+        return CUPOLA_OK;
+    case CUPOLA_ARGUMENT_TEXTURE:
+        if (parameter->type_class == CUPOLA_PARAMETER_POINTER || !takes_handle(parameter))
+            return cpl_fail(CUPOLA_ERROR_TYPE, "got a texture or surface, which suits a "
+                                               "cudaTextureObject_t or cudaSurfaceObject_t");
+        memcpy(target->place, &argument->value.texture->handle, sizeof(uint64_t));
+        return cpl_texture_use(argument->value.texture, stream);
+    default:
+        return cpl_fail(CUPOLA_ERROR_VALUE, "the argument has no valid type_class");
+    }
+}
+
+/* With no signature, each argument has its own size, and the alignment that C gives that size. */
+static cupola_parameter guess_parameter(const cupola_argument *argument, size_t used) {
+    int64_t bytes = sizeof(uint64_t);
+    if (argument->type_class == CUPOLA_ARGUMENT_SCALAR)
+        bytes = cupola_dtype_size(argument->value.scalar.dtype);
+    else if (argument->type_class == CUPOLA_ARGUMENT_BYTES)
+        bytes = (int64_t)(argument->value.bytes.size & INT32_MAX);
+    int64_t alignment = (bytes | 16) & -(bytes | 16);
+    return (cupola_parameter){"", "", ((int64_t)used + alignment - 1) & -alignment, bytes};
+}
+
+cupola_status cpl_arguments_pack(cupola_kernel *kernel, const cupola_argument *arguments, int count,
+                                 bool lenient, cupola_stream *stream,
+                                 cpl_packed_arguments *packed) {
+    const cupola_signature *signature = kernel->signature;
+    if (signature && count != signature->parameter_count)
+        return cpl_fail(CUPOLA_ERROR_TYPE, "kernel '%s' takes %d argument%s, but got %d",
+                        kernel->name, signature->parameter_count,
+                        signature->parameter_count == 1 ? "" : "s", count);
+    uint64_t room = CPL_MAX_ARGUMENT_BYTES;
+    if (signature && (uint64_t)signature->argument_bytes < room)
+        room = (uint64_t)signature->argument_bytes;
+    packed->bytes = 0;
+    for (int index = 0; index < count; index++) {
+        cupola_parameter guessed;
+        if (!signature)
+            guessed = guess_parameter(&arguments[index], packed->bytes);
+        const cupola_parameter *parameter = signature ? &signature->parameters[index] : &guessed;
+        uint64_t offset = (uint64_t)parameter->offset, bytes = (uint64_t)parameter->bytes;
+        if (offset > room || bytes > room - offset)
+            return cpl_fail(CUPOLA_ERROR_VALUE,
+                            "the arguments of kernel '%s' pass the limit of %d bytes; put large "
+                            "ones in device memory",
+                            kernel->name, CPL_MAX_ARGUMENT_BYTES);
+        if (offset > packed->bytes)
+            memset(packed->data + packed->bytes, 0, offset - packed->bytes);
+        packed->bytes = offset + bytes;
+        slot target = {kernel, index, parameter, packed->data + offset};
+        cupola_status status = pack(&arguments[index], &target, lenient, stream);
+        if (status != CUPOLA_OK) {
+            char label[LABEL_BYTES];
+            cpl_error_explain("%s", label_of(&target, label));
+            return status;
+        }
+    }
+    return CUPOLA_OK;
+}

@@ -1,0 +1,67 @@
+#include "runtime/module/jit.h"
+
+#include "base/file.h"
+#include "driver/driver.h"
+#include "vendor/toolkit.h"
+
+#include <errno.h>
+#include <string.h>
+
+cupola_status cpl_jit_start(void) {
+    int version, count, oldest = 0;
+    CPL_TRY(CPL_DRIVER(cuDriverGetVersion, (&version)));
+    CPL_TRY(CPL_DRIVER(cuDeviceGetCount, (&count)));
+    for (int device = 0; device < count; device++) {
+        int major, minor;
+        CPL_TRY(CPL_DRIVER(cuDeviceGetAttribute,
+                           (&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device)));
+        CPL_TRY(CPL_DRIVER(cuDeviceGetAttribute,
+                           (&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device)));
+        if (!oldest || 10 * major + minor < oldest)
+            oldest = 10 * major + minor;
+    }
+    cpl_toolkit_set_machine(version, oldest);
+    return CUPOLA_OK;
+}
+
+static void add(cpl_jit *jit, int key, uintptr_t value) {
+    jit->keys[jit->count] = key;
+    jit->values[jit->count++] = (void *)value; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+cupola_status cpl_jit_init(cpl_jit *jit, const cupola_jit_options *options) {
+    cupola_jit_options settings;
+    CPL_TRY(cpl_options_read(&settings, sizeof settings, options));
+    memset(jit, 0, sizeof *jit);
+    add(jit, CU_JIT_INFO_LOG_BUFFER, (uintptr_t)jit->remarks);
+    add(jit, CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES, sizeof jit->remarks - 1);
+    add(jit, CU_JIT_ERROR_LOG_BUFFER, (uintptr_t)jit->errors);
+    add(jit, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, sizeof jit->errors - 1);
+    if (settings.count > CPL_JIT_OPTIONS - (int)jit->count)
+        return cpl_fail(CUPOLA_ERROR_VALUE, "%d JIT options are too many; give each key once",
+                        settings.count);
+    for (int i = 0; i < settings.count; i++) {
+        int key = settings.keys[i];
+        if (key < CU_JIT_INFO_LOG_BUFFER || key > CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES)
+            add(jit, key, settings.values[i]);
+    }
+    return CUPOLA_OK;
+}
+
+void cpl_jit_explain(const cpl_jit *jit, const char *what) {
+    /* The CPU device gives its reason both in the log and with the failure. */
+    bool is_news = !strstr(cupola_error_message(), jit->errors);
+    cpl_error_explain("%s%s%.1000s", what, is_news ? ": " : "", is_news ? jit->errors : "");
+    cpl_error_set_log(*jit->errors ? jit->errors : cupola_error_message());
+}
+
+cupola_status cpl_jit_read_file(cpl_arena *arena, const char *path, const char **image,
+                                size_t *bytes) {
+    errno = 0;
+    *image = cpl_file_read(arena, AT_FDCWD, path, PTRDIFF_MAX, bytes);
+    CPL_TRY(cpl_arena_status(arena));
+    if (*image)
+        return CUPOLA_OK;
+    return cpl_fail(CUPOLA_ERROR_IO, "cannot read %s: %s", path,
+                    errno ? strerror(errno) : "it is no regular file");
+}

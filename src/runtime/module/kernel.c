@@ -1,0 +1,205 @@
+/* Finding kernels in a module, and asking about them. */
+#include "base/memory.h"
+#include "runtime/module/module.h"
+
+#include <string.h>
+
+void cpl_kernel_destroy(void *kernel) {
+    cupola_kernel *doomed = kernel;
+    cupola_module_release(doomed->instance);
+    free((void *)doomed->reported.parameters);
+    free(doomed->twins);
+    free(doomed->name);
+    free(doomed);
+}
+
+static cupola_status read_signature_from_driver(cupola_kernel *kernel) {
+    cupola_signature *signature = &kernel->reported;
+    cupola_parameter *parameters = NULL;
+    size_t capacity = 0, offset, bytes;
+    for (size_t count = 0;; count++) {
+        CUresult result = cpl_driver.cuFuncGetParamInfo(kernel->handle, count, &offset, &bytes);
+        /* That is how the driver says that the parameters have run out. */
+        if (result == CUDA_ERROR_INVALID_VALUE)
+            kernel->signature = signature;
+        if (result != CUDA_SUCCESS)
+            break;
+        CPL_TRY(cpl_reserve((void *)&parameters, &capacity, count + 1, sizeof *parameters));
+        parameters[count] = (cupola_parameter){"", "", (int64_t)offset, (int64_t)bytes};
+        signature->parameters = parameters;
+        signature->parameter_count++;
+        signature->argument_bytes = (int64_t)(offset + bytes);
+    }
+    signature->name = signature->symbol = kernel->name;
+    return CUPOLA_OK;
+}
+
+static cupola_status pair_variables(cupola_kernel *kernel) {
+    const cupola_binary *binary = cupola_module_binary(kernel->instance);
+    int count = cupola_binary_variable_count(binary);
+    kernel->twins = cpl_calloc((size_t)count, sizeof(cpl_twin));
+    if (!kernel->twins)
+        return CUPOLA_ERROR_OUT_OF_MEMORY;
+    for (int i = 0; i < count; i++) {
+        const cupola_variable *variable = cupola_binary_variable(binary, i);
+        CUdeviceptr original, copy;
+        size_t bytes, copy_bytes;
+        if (cpl_driver.cuModuleGetGlobal(&original, &bytes, kernel->module->handle,
+                                         variable->symbol) == CUDA_SUCCESS &&
+            cpl_driver.cuModuleGetGlobal(&copy, &copy_bytes, kernel->instance->handle,
+                                         variable->symbol) == CUDA_SUCCESS &&
+            bytes == copy_bytes)
+            kernel->twins[kernel->twin_count++] = (cpl_twin){
+                original, copy, bytes, variable->variable_class != CUPOLA_VARIABLE_CONSTANT};
+    }
+    return CUPOLA_OK;
+}
+
+static cupola_status instantiate(cupola_kernel *kernel) {
+    cupola_module *module = kernel->module;
+    cupola_binary *binary;
+    CPL_TRY(cupola_binary_instantiate(cupola_module_binary(module), kernel->name, &binary));
+    cupola_status status = cupola_binary_find_kernel(binary, kernel->name, &kernel->signature);
+    if (status == CUPOLA_OK)
+        status = cpl_module_load_compiled(binary, module->relocatable, &kernel->instance);
+    cupola_binary_release(binary);
+    CPL_TRY(status);
+    cpl_module_weaken(kernel->instance);
+    CPL_TRY(CPL_DRIVER(cuModuleGetFunction,
+                       (&kernel->handle, kernel->instance->handle, kernel->signature->symbol)));
+    return pair_variables(kernel);
+}
+
+static cupola_status locate(cupola_kernel *kernel) {
+    const cupola_module *module = kernel->module;
+    /* The first binary goes last, so that its list of kernels stays as the message. */
+    const cupola_signature *signature = NULL;
+    for (size_t i = module->binary_count; i-- > 0;) {
+        cupola_status status =
+            cupola_binary_find_kernel(module->binaries[i], kernel->name, &signature);
+        if (status == CUPOLA_OK)
+            kernel->signature = signature;
+        else if (status != CUPOLA_ERROR_NOT_FOUND)
+            return status;
+    }
+    if (kernel->signature)
+        return CPL_DRIVER(cuModuleGetFunction,
+                          (&kernel->handle, module->handle, kernel->signature->symbol));
+    if (strchr(kernel->name, '<'))
+        return instantiate(kernel);
+    CUresult result = cpl_driver.cuModuleGetFunction(&kernel->handle, module->handle, kernel->name);
+    if (result == CUDA_ERROR_NOT_FOUND) {
+        cpl_error_set_driver_code(result);
+        return CUPOLA_ERROR_NOT_FOUND;
+    }
+    CPL_TRY(cpl_driver_check(result, "cuModuleGetFunction"));
+    return read_signature_from_driver(kernel);
+}
+
+static cupola_status locate_with_limits(cupola_kernel *kernel) {
+    CPL_TRY(locate(kernel));
+    int dynamic_bytes;
+    CPL_TRY(cupola_kernel_attribute(kernel, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+                                    &kernel->max_threads));
+    CPL_TRY(cupola_kernel_attribute(kernel, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
+                                    &kernel->static_shared_bytes));
+    CPL_TRY(cupola_kernel_attribute(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                    &dynamic_bytes));
+    kernel->max_dynamic_shared_bytes = dynamic_bytes;
+    return CUPOLA_OK;
+}
+
+static cupola_status locate_symbol(cupola_kernel *kernel) {
+    return CPL_DRIVER(cuModuleGetFunction, (&kernel->handle, kernel->module->handle, kernel->name));
+}
+
+static cupola_status open_kernel(cupola_module *module, const char *name,
+                                 cupola_status (*find)(cupola_kernel *), cupola_kernel **borrowed) {
+    cupola_kernel *kernel = cpl_calloc(1, sizeof *kernel);
+    if (!kernel)
+        return CUPOLA_ERROR_OUT_OF_MEMORY;
+    kernel->module = module;
+    kernel->name = cpl_strdup(name);
+    cupola_status status = kernel->name ? find(kernel) : CUPOLA_ERROR_OUT_OF_MEMORY;
+    if (status == CUPOLA_OK)
+        status = cpl_table_put(&module->kernels, name, strlen(name), kernel);
+    if (status == CUPOLA_OK)
+        *borrowed = kernel;
+    else
+        cpl_kernel_destroy(kernel);
+    return status;
+}
+
+cupola_status cpl_kernel_open_builtin(cupola_module *module, const char *symbol,
+                                      cupola_kernel **borrowed) {
+    return open_kernel(module, symbol, locate_symbol, borrowed);
+}
+
+cupola_status cupola_module_kernel(cupola_module *module, const char *name,
+                                   cupola_kernel **kernel) {
+    cpl_scope scope;
+    CPL_TRY(cpl_context_enter(module->context, &scope));
+    cpl_lock(&module->mutex);
+    cupola_kernel *found = cpl_table_get(&module->kernels, name, strlen(name));
+    cupola_status status =
+        found ? CUPOLA_OK : open_kernel(module, name, locate_with_limits, &found);
+    cpl_unlock(&module->mutex);
+    cpl_context_leave(&scope);
+    if (status == CUPOLA_OK)
+        *kernel = cupola_kernel_retain(found);
+    return status;
+}
+
+cupola_kernel *cupola_kernel_retain(cupola_kernel *kernel) {
+    if (kernel)
+        cupola_module_retain(kernel->module);
+    return kernel;
+}
+
+void cupola_kernel_release(cupola_kernel *kernel) {
+    if (kernel)
+        cupola_module_release(kernel->module);
+}
+
+const char *cupola_kernel_name(const cupola_kernel *kernel) {
+    return kernel->name;
+}
+
+const cupola_signature *cupola_kernel_signature(const cupola_kernel *kernel) {
+    return kernel->signature;
+}
+
+cupola_module *cupola_kernel_module(const cupola_kernel *kernel) {
+    return kernel->module;
+}
+
+void *cupola_kernel_handle(const cupola_kernel *kernel) {
+    return kernel->handle;
+}
+
+cupola_status cupola_kernel_attribute(cupola_kernel *kernel, int attribute, int *value) {
+    CPL_RETURN_DRIVER_CALL(kernel->module->context, cuFuncGetAttribute,
+                           (value, attribute, kernel->handle));
+}
+
+static cupola_status set_attribute(cupola_kernel *kernel, int attribute, int value) {
+    CPL_RETURN_DRIVER_CALL(kernel->module->context, cuFuncSetAttribute,
+                           (kernel->handle, attribute, value));
+}
+
+cupola_status cupola_kernel_set_attribute(cupola_kernel *kernel, int attribute, int value) {
+    CPL_TRY(set_attribute(kernel, attribute, value));
+    if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
+        atomic_store(&kernel->max_dynamic_shared_bytes, value);
+    return CUPOLA_OK;
+}
+
+cupola_status cupola_kernel_set_cache_config(cupola_kernel *kernel, int config) {
+    CPL_RETURN_DRIVER_CALL(kernel->module->context, cuFuncSetCacheConfig, (kernel->handle, config));
+}
+
+cupola_status cupola_kernel_occupancy(cupola_kernel *kernel, int block_threads,
+                                      uint64_t shared_bytes, int *blocks) {
+    CPL_RETURN_DRIVER_CALL(kernel->module->context, cuOccupancyMaxActiveBlocksPerMultiprocessor,
+                           (blocks, kernel->handle, block_threads, shared_bytes));
+}

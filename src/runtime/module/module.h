@@ -1,0 +1,66 @@
+/* A module owns its kernels, and a reference to a kernel counts as one to its module.
+ *
+ * A template that is instantiated later is compiled into a hidden module of its own. That has its
+ * own copies of the source's variables, which each launch exchanges with the first module's. */
+#ifndef CPL_RUNTIME_MODULE_MODULE_H
+#define CPL_RUNTIME_MODULE_MODULE_H
+
+#include "base/table.h"
+#include "runtime/module/launch.h"
+
+struct cupola_module {
+    cpl_refcount references;
+    cupola_context *context;
+    bool weak; /* its reference to the context */
+    bool relocatable;
+    CUmodule handle;
+    char *log;
+    /* Where signatures are found: what was linked, if anything, and then what was loaded. */
+    cupola_binary **binaries;
+    size_t binary_count;
+    cpl_mutex mutex;   /* for what follows */
+    cpl_table kernels; /* by the name that was asked for */
+    _Atomic(cupola_texture_reference *) texture_references;
+};
+
+/* A variable of a module, and its twin in an instance's hidden module. */
+typedef struct cpl_twin {
+    uint64_t original, copy, bytes;
+    bool writable;
+} cpl_twin;
+
+struct cupola_kernel {
+    cupola_module *module;
+    CUfunction handle;
+    char *name;
+    const cupola_signature *signature;
+    /* For an image that lists no kernels, what the driver tells. */
+    cupola_signature reported;
+    int max_threads, static_shared_bytes;
+    atomic_int max_dynamic_shared_bytes;
+    /* One bit for each parameter that has been warned of, modulo 64. */
+    _Atomic(uint64_t) warned;
+    cupola_module *instance;
+    cpl_twin *twins;
+    int twin_count;
+};
+
+/* Loads the last of `binaries` into `context`, which must be current. */
+cupola_status cpl_module_load(cupola_context *context, cupola_binary *const *binaries, size_t count,
+                              const cupola_jit_options *options, cupola_module **module);
+/* Compiles user source for the context's device. */
+cupola_status cpl_module_compile(cupola_context *context, const char *source,
+                                 const cupola_compile_options *options, cupola_binary **binary);
+/* Loads the result of that into the current context, linking it first if it is relocatable. */
+cupola_status cpl_module_load_compiled(cupola_binary *binary, bool relocatable,
+                                       cupola_module **module);
+/* The module's context must be current. */
+cupola_status cpl_module_find_variable(cupola_module *module, const char *name, uint64_t *address,
+                                       size_t *bytes);
+
+/* Finds a built-in kernel by its symbol. The result belongs to the module. */
+cupola_status cpl_kernel_open_builtin(cupola_module *module, const char *symbol,
+                                      cupola_kernel **borrowed);
+void cpl_kernel_destroy(void *kernel);
+
+#endif

@@ -1,0 +1,66 @@
+#include "runtime/stream/capture.h"
+
+#include "base/error.h"
+#include "base/memory.h"
+
+static _Atomic(cpl_capture *) orphans;
+
+cpl_capture *cpl_capture_create(bool foreign) {
+    cpl_capture *capture = cpl_malloc(sizeof *capture);
+    if (capture)
+        *capture = (cpl_capture){.references = 1, .foreign = foreign, .mutex = CPL_MUTEX_INIT};
+    return capture;
+}
+
+void cpl_capture_release(cpl_capture *capture) {
+    if (!capture || !cpl_release(&capture->references))
+        return;
+    for (size_t i = 0; i < capture->count; i++)
+        capture->resources[i].type->release(capture->resources[i].object, capture);
+    cpl_table_clear(&capture->seen, NULL);
+    free(capture->resources);
+    free(capture);
+}
+
+void cpl_capture_release_later(void *capture) {
+    cpl_capture *orphan = capture;
+    orphan->next_orphan = atomic_load(&orphans);
+    while (!atomic_compare_exchange_weak(&orphans, &orphan->next_orphan, orphan)) {
+    }
+}
+
+void cpl_captures_collect(void) {
+    if (!atomic_load_explicit(&orphans, memory_order_relaxed))
+        return;
+    for (cpl_capture *orphan = atomic_exchange(&orphans, NULL), *next; orphan; orphan = next) {
+        next = orphan->next_orphan;
+        cpl_capture_release(orphan);
+    }
+}
+
+static cupola_status add(cpl_capture *capture, cpl_resource resource) {
+    const void *key = (const void *)&resource.object;
+    if (cpl_table_get(&capture->seen, key, sizeof resource.object))
+        return CUPOLA_OK;
+    CPL_TRY(cpl_reserve((void *)&capture->resources, &capture->capacity, capture->count + 1,
+                        sizeof resource));
+    CPL_TRY(cpl_table_put(&capture->seen, key, sizeof resource.object, resource.object));
+    resource.type->retain(resource.object, capture);
+    capture->resources[capture->count++] = resource;
+    return CUPOLA_OK;
+}
+
+cupola_status cpl_capture_hold(cpl_capture *capture, const cpl_resource_type *type, void *object) {
+    cpl_lock(&capture->mutex);
+    cupola_status status = add(capture, (cpl_resource){type, object});
+    cpl_unlock(&capture->mutex);
+    return status;
+}
+
+cupola_status cpl_capture_prepare_replay(cpl_capture *capture, cupola_stream *stream) {
+    for (size_t i = 0; i < capture->count; i++)
+        if (capture->resources[i].type->prepare)
+            CPL_TRY(capture->resources[i].type->prepare(capture->resources[i].object, stream));
+    atomic_store_explicit(&capture->replayed, true, memory_order_relaxed);
+    return CUPOLA_OK;
+}

@@ -1,0 +1,108 @@
+#ifndef CPL_RUNTIME_STREAM_STREAM_H
+#define CPL_RUNTIME_STREAM_STREAM_H
+
+#include "runtime/context/context.h"
+
+#include <cupola/stream.h>
+
+/* A set of a context's streams, one bit each. */
+typedef uint64_t cpl_stamps;
+
+/* Stands for work that cannot be followed: other libraries', and that of streams beyond the other
+ * bits. */
+#define CPL_STAMP_UNKNOWN ((cpl_stamps)1 << 63)
+#define CPL_STAMP_LEGACY ((cpl_stamps)1)
+
+struct cupola_stream {
+    cpl_refcount references; /* the legacy stream uses its context's */
+    cupola_context *context;
+    CUstream handle;
+    cpl_stamps stamp;
+    /* The same, if a buffer that bears it may be used with no further check, and otherwise zero. */
+    cpl_stamps sufficient_stamp;
+    struct cpl_capture *capture; /* what it records into, or NULL */
+    bool non_blocking;
+    bool foreign;       /* see foreign_stream.h */
+    atomic_bool shared; /* other code knows its handle */
+    int priority;
+    int serial; /* 0 for the legacy stream, and otherwise in order of creation */
+    _Atomic(struct cpl_scratch *) scratch;
+
+    /* These serve foreign_stream.c. */
+    cupola_deleter deleter;
+    void *owner;
+    CUevent last_work; /* its lane's event, if it is foreign and has a lane */
+    atomic_uint_fast64_t deferred_runs_seen;
+    _Atomic(cupola_stream *) recorder; /* stands in for it during another library's capture */
+    uint64_t capture_id;               /* the driver's, in such a recorder */
+};
+
+/* A new stream that is a copy of `model`, with no lane. */
+cupola_status cpl_stream_make(const cupola_stream *model, cupola_stream **result);
+/* A non-blocking stream of the current context. It has no stamp, so that every use of a buffer
+ * takes the slow path, which tells the capture. */
+cupola_status cpl_stream_create_for_capture(cupola_stream **stream);
+
+/* The stream that takes work meant for `given`, or for the thread's current stream if that is
+ * NULL. Fails if it belongs to another context. */
+cupola_status cpl_stream_resolve(cupola_context *context, cupola_stream *given,
+                                 cupola_stream **borrowed);
+
+static inline bool cpl_stream_is_capturing(const cupola_stream *stream) {
+    return stream->capture != NULL;
+}
+
+/* Call after each launch, copy, fill or replay on a resolved stream. Returns `status`, the outcome
+ * of queueing it, unless that was good and this fails. */
+static inline cupola_status cpl_stream_queued(cupola_stream *stream, cupola_status status) {
+    cpl_context_count_work(stream->context);
+    if (__builtin_expect(!stream->last_work, 1))
+        return status;
+    CUresult result = cpl_driver.cuEventRecord(stream->last_work, stream->handle);
+    return status == CUPOLA_OK ? cpl_driver_check(result, "cuEventRecord") : status;
+}
+
+/* Call when deferred work has left for `stream`. Calls for one context must not overlap. */
+static inline void cpl_stream_note_deferred_run(const cupola_stream *stream) {
+    cupola_context *context = stream->context;
+    if (stream->stamp & ~atomic_load_explicit(&context->deferring_streams, memory_order_relaxed))
+        atomic_fetch_or(&context->deferring_streams, stream->stamp);
+    uint64_t runs = atomic_load_explicit(&context->deferred_runs, memory_order_relaxed);
+    atomic_store_explicit(&context->deferred_runs, runs + 1, memory_order_release);
+}
+
+enum { CPL_SCRATCH_COUNTER_BYTES = 64 << 10 };
+
+/* Device workspace of at least `bytes`, counted from `address`, for one launch on `stream`. Its
+ * first CPL_SCRATCH_COUNTER_BYTES are zero, and the kernel must leave them so. Another thread may
+ * use it between two launches of the caller, and it never shrinks: take a buffer for anything large
+ * or lasting. The stream's context must be current. */
+cupola_status cpl_stream_scratch(cupola_stream *stream, uint64_t bytes, uint64_t *address);
+
+/* Waits for a resolved stream, without settling. */
+cupola_status cpl_stream_synchronize(cupola_stream *stream);
+/* The same for a wait that the caller did not ask for, so a bad index is left for a later one. */
+cupola_status cpl_stream_finish(cupola_stream *stream);
+
+/* Fails, naming `what` cannot be done, if the stream records a graph. */
+cupola_status cpl_stream_forbid_capture(const cupola_stream *stream, const char *what);
+/* The same, but allowing another library's capture, which may span several streams. */
+cupola_status cpl_stream_forbid_own_capture(const cupola_stream *stream, const char *what);
+
+/* A public call at work on a stream. */
+typedef struct cpl_call {
+    cpl_scope scope;
+    cupola_stream *stream;
+} cpl_call;
+
+/* Settles, enters `context` (if NULL that of `given`, or else the thread's) and resolves `given`.
+ */
+cupola_status cpl_call_begin(cupola_context *context, cupola_stream *given, cpl_call *call);
+
+/* Returns `status`. */
+static inline cupola_status cpl_call_end(const cpl_call *call, cupola_status status) {
+    cpl_context_leave(&call->scope);
+    return status;
+}
+
+#endif

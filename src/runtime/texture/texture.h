@@ -1,0 +1,31 @@
+#ifndef CPL_RUNTIME_TEXTURE_TEXTURE_H
+#define CPL_RUNTIME_TEXTURE_TEXTURE_H
+
+#include "runtime/stream/stream.h"
+
+#include <cupola/texture.h>
+
+struct cupola_texture {
+    cpl_refcount references;
+    cupola_context *context;
+    uint64_t handle;
+    bool is_surface;
+    cupola_cuda_array *array;
+    cupola_buffer *buffer;
+};
+
+/* Makes the object in the current context, without settling. The options' size is not read, and
+ * their buffer must have been exposed. */
+cupola_status cpl_texture_make(cupola_context *context, const cupola_texture_options *options,
+                               bool is_surface, cupola_texture **texture);
+/* Checks that its texels are still there for work on `stream`, and lets a capture keep it. */
+cupola_status cpl_texture_use(cupola_texture *texture, cupola_stream *stream);
+
+/* The bytes of linear memory that the options span. */
+uint64_t cpl_texture_extent(const cupola_texture_options *options);
+
+/* Writes the module's bindings into its variables, for a launch on `stream`. Under its lock. */
+cupola_status cpl_texture_references_apply(cupola_module *module, cupola_stream *stream);
+void cpl_texture_references_free(cupola_texture_reference *references);
+
+#endif
