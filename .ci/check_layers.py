@@ -16,6 +16,7 @@ LAYERS = [
     "compile",
     "runtime",
     "codegen",
+    "lazy",
     "array",
     "algo",
 ]

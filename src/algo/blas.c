@@ -1,6 +1,6 @@
 #include "algo/blas.h"
 
-#include "algo/launch.h"
+#include "algo/variant.h"
 #include "base/memory.h"
 #include "runtime/stream/stream.h"
 #include "vendor/cublas.h"

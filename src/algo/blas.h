@@ -2,7 +2,7 @@
 #ifndef CPL_ALGO_BLAS_H
 #define CPL_ALGO_BLAS_H
 
-#include "algo/steps.h"
+#include "algo/pipeline.h"
 
 /* Multiplies the aligned stacks `a` (count, m, k) and `b` (count, k, n) into contiguous `out`. All
  * have one dtype, and none is empty. False if cuBLAS does not take the product, which is no

@@ -1,7 +1,7 @@
 /* Lays a selection out for kernels/algo/gather.cuh. */
 #include "algo/gather.h"
 
-#include "algo/launch.h"
+#include "algo/variant.h"
 #include "codegen/divider.h"
 #include "runtime/context/bad_index.h"
 

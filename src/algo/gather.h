@@ -2,7 +2,7 @@
 #ifndef CPL_ALGO_GATHER_H
 #define CPL_ALGO_GATHER_H
 
-#include "algo/steps.h"
+#include "algo/pipeline.h"
 
 #include <cupola/indexing.h>
 

@@ -1,5 +1,5 @@
 /* Concatenating and stacking. */
-#include "algo/steps.h"
+#include "algo/pipeline.h"
 
 #include <cupola/rearrange.h>
 

@@ -1,5 +1,5 @@
 /* Indexing by boolean masks, through the positions of their true elements. */
-#include "algo/launch.h"
+#include "algo/variant.h"
 
 #include <cupola/indexing.h>
 #include <cupola/rearrange.h>

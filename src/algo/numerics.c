@@ -1,4 +1,4 @@
-#include "algo/steps.h"
+#include "algo/pipeline.h"
 
 #include <cupola/numerics.h>
 #include <cupola/rearrange.h>

@@ -1,6 +1,6 @@
 /* matmul, tensordot and vecdot. */
 #include "algo/blas.h"
-#include "algo/launch.h"
+#include "algo/variant.h"
 
 #include <cupola/matrix.h>
 #include <cupola/rearrange.h>

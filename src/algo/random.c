@@ -1,4 +1,4 @@
-#include "algo/launch.h"
+#include "algo/variant.h"
 
 #include "runtime/stream/stream.h"
 

@@ -1,5 +1,5 @@
 /* Rolling, repeating and tiling. */
-#include "algo/steps.h"
+#include "algo/pipeline.h"
 
 #include <cupola/indexing.h>
 #include <cupola/rearrange.h>

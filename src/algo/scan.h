@@ -2,7 +2,7 @@
 #ifndef CPL_ALGO_SCAN_H
 #define CPL_ALGO_SCAN_H
 
-#include "algo/launch.h"
+#include "algo/variant.h"
 
 typedef struct cpl_scan_tiling {
     cpl_variant variant; /* with CPL_SCAN_SETTINGS filled in, and no file */

@@ -1,5 +1,5 @@
 /* Looking values up in sorted arrays. */
-#include "algo/launch.h"
+#include "algo/variant.h"
 
 #include <cupola/indexing.h>
 #include <cupola/sort.h>

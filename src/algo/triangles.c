@@ -1,5 +1,5 @@
 /* Diagonal and triangular matrices. */
-#include "algo/steps.h"
+#include "algo/pipeline.h"
 
 #include <cupola/matrix.h>
 

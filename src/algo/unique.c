@@ -1,4 +1,4 @@
-#include "algo/steps.h"
+#include "algo/pipeline.h"
 
 #include <cupola/indexing.h>
 #include <cupola/scan.h>

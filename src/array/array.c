@@ -1,8 +1,8 @@
 /* The life of an array, and the questions that it answers. */
 #include "array/array.h"
 
-#include "array/queue.h"
 #include "base/recycle.h"
+#include "lazy/queue.h"
 #include "runtime/context/deferred.h"
 
 #include <cupola/elementwise.h>

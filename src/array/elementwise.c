@@ -1,7 +1,7 @@
 /* Checks and types an elementwise operation, and finds the place of its result. */
 #include "array/elementwise.h"
 
-#include "array/queue.h"
+#include "lazy/queue.h"
 #include "runtime/context/bad_index.h"
 #include "runtime/context/deferred.h"
 

@@ -2,7 +2,7 @@
 #ifndef CPL_ARRAY_ELEMENTWISE_H
 #define CPL_ARRAY_ELEMENTWISE_H
 
-#include "array/expression.h"
+#include "lazy/expression.h"
 
 /* Dense strides in `order`, where CUPOLA_ORDER_KEEP follows the `voters` operands' strides. */
 void cpl_result_strides(cupola_order order, cupola_dtype dtype, int ndim, const int64_t *shape,

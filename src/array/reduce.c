@@ -1,7 +1,7 @@
 /* Checks and types a reduction, and finds the place of its result. */
 #include "array/elementwise.h"
-#include "array/mailbox.h"
-#include "array/queue.h"
+#include "array/read_back.h"
+#include "lazy/queue.h"
 
 #include <cupola/reduce.h>
 #include <cupola/view.h>

@@ -2,7 +2,7 @@
 #include "array/snippet.h"
 
 #include "array/array.h"
-#include "array/queue.h"
+#include "lazy/queue.h"
 #include "runtime/memory/buffer.h"
 
 #include <cupola/elementwise.h>

@@ -1,6 +1,6 @@
 /* Transfers. Bytes cross in one dense block; the device reorders them and the host closes gaps. */
 #include "array/elementwise.h"
-#include "array/mailbox.h"
+#include "array/read_back.h"
 #include "base/memory.h"
 #include "runtime/context/deferred.h"
 #include "runtime/memory/copy.h"

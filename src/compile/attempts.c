@@ -1,6 +1,6 @@
 /* Source that nvcc accepts must compile here too. The quick way suits nearly all of it, and the
  * rest pays for further tries: with less dressing, and at last with nvcc itself. */
-#include "compile/job.h"
+#include "compile/compilation.h"
 
 #include "compile/image.h"
 

@@ -2,8 +2,8 @@
 #define CPL_COMPILE_BINARY_H
 
 #include "base/refcount.h"
+#include "compile/compilation.h"
 #include "compile/image.h"
-#include "compile/job.h"
 
 struct cupola_binary {
     cpl_refcount references;

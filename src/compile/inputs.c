@@ -1,5 +1,5 @@
 /* Follows includes as the compiler will, so that the cache's key is known without running it. */
-#include "compile/job.h"
+#include "compile/compilation.h"
 
 #include "base/embedded.h"
 #include "base/file.h"

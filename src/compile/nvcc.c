@@ -1,5 +1,5 @@
 /* Runs nvcc, for source that NVRTC cannot compile. Its files lie in a temporary folder. */
-#include "compile/job.h"
+#include "compile/compilation.h"
 
 #include "base/file.h"
 #include "compile/demangle.h"

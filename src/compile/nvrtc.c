@@ -1,5 +1,5 @@
 /* Runs NVRTC. */
-#include "compile/job.h"
+#include "compile/compilation.h"
 
 #include "vendor/exit.h"
 #include "vendor/nvrtc.h"

@@ -1,6 +1,6 @@
 /* Dresses user source for the compiler: the prelude before it, C linkage around it, and after it
  * the probes that ask for its kernels' types. Every line keeps its number. */
-#include "compile/job.h"
+#include "compile/compilation.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef CPL_ALGO_SPARSE_MATRIX_H
 #define CPL_ALGO_SPARSE_MATRIX_H
 
-#include "algo/launch.h"
+#include "algo/variant.h"
 
 #include <cupola/sparse.h>
 

@@ -1,4 +1,4 @@
-#include "array/queue.h"
+#include "lazy/queue.h"
 
 #include "base/memory.h"
 #include "runtime/context/deferred.h"

@@ -1,8 +1,8 @@
 /* Turns a job into a launch. */
-#ifndef CPL_ARRAY_LAUNCH_H
-#define CPL_ARRAY_LAUNCH_H
+#ifndef CPL_LAZY_ISSUE_H
+#define CPL_LAZY_ISSUE_H
 
-#include "array/expression.h"
+#include "lazy/expression.h"
 
 /* Needs the lock of the context's queue. `reduction` is NULL for elementwise work. If the job is
  * `fused` from several operations and its kernel is not worth compiling yet, this launches nothing

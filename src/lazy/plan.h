@@ -1,6 +1,6 @@
 /* A context's generated kernels, found by a packed key so that a cached call builds no text. */
-#ifndef CPL_ARRAY_PLAN_H
-#define CPL_ARRAY_PLAN_H
+#ifndef CPL_LAZY_PLAN_H
+#define CPL_LAZY_PLAN_H
 
 #include "base/text.h"
 

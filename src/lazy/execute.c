@@ -1,7 +1,7 @@
 /* Decides when waiting work runs, and which of it shares a kernel. */
-#include "array/fuser.h"
-#include "array/launch.h"
 #include "base/memory.h"
+#include "lazy/fuser.h"
+#include "lazy/issue.h"
 #include "runtime/context/deferred.h"
 #include "runtime/context/process.h"
 

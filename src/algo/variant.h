@@ -1,8 +1,8 @@
 /* Running the kernels under kernels/algo as steps. */
-#ifndef CPL_ALGO_LAUNCH_H
-#define CPL_ALGO_LAUNCH_H
+#ifndef CPL_ALGO_VARIANT_H
+#define CPL_ALGO_VARIANT_H
 
-#include "algo/steps.h"
+#include "algo/pipeline.h"
 #include "base/text.h"
 
 /* A name that a kernel's file expects in its namespace: a dtype if the name is capitalised, and

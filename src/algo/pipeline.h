@@ -3,8 +3,8 @@
  * A step gives an array that lasts until the operation finishes, or NULL. After a failure every
  * later step does nothing and gives NULL, so steps can be chained with one check at the end, or
  * before a result is looked into. */
-#ifndef CPL_ALGO_STEPS_H
-#define CPL_ALGO_STEPS_H
+#ifndef CPL_ALGO_PIPELINE_H
+#define CPL_ALGO_PIPELINE_H
 
 #include "array/array.h"
 #include "base/error.h"

@@ -1,7 +1,7 @@
-#include "array/recent.h"
+#include "lazy/schedule_cache.h"
 
-#include "array/queue.h"
 #include "base/table.h"
+#include "lazy/queue.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* A short cut for reading a reduction's lone result: the kernel also writes it to pinned host
  * memory, where the host can watch for it, which saves queueing a copy and waiting for that. */
-#ifndef CPL_ARRAY_MAILBOX_H
-#define CPL_ARRAY_MAILBOX_H
+#ifndef CPL_ARRAY_READ_BACK_H
+#define CPL_ARRAY_READ_BACK_H
 
-#include "array/expression.h"
+#include "lazy/expression.h"
 
 /* Asks `reduction` for a copy, if the program has been reading such results. */
 void cpl_mailbox_address(const cpl_operation *operation, cpl_reduction *reduction);

@@ -1,4 +1,4 @@
-#include "algo/steps.h"
+#include "algo/pipeline.h"
 
 #include "base/memory.h"
 

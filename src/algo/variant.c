@@ -1,6 +1,6 @@
-#include "algo/launch.h"
+#include "algo/variant.h"
 
-#include "array/plan.h"
+#include "lazy/plan.h"
 #include "runtime/memory/copy.h"
 #include "runtime/module/launch.h"
 

@@ -1,11 +1,11 @@
 /* The schedules and kernels of recent jobs. A loop repeats its jobs with other memory, and to
  * schedule a small one again is a fifth of its cost on the host. Needs the lock of the context's
  * queue. */
-#ifndef CPL_ARRAY_RECENT_H
-#define CPL_ARRAY_RECENT_H
+#ifndef CPL_LAZY_SCHEDULE_CACHE_H
+#define CPL_LAZY_SCHEDULE_CACHE_H
 
-#include "array/plan.h"
 #include "codegen/job.h"
+#include "lazy/plan.h"
 
 enum { CPL_JOB_KEY_WORDS = 64 };
 

@@ -1,8 +1,8 @@
 /* Gathers an expression and the waiting nodes behind it into the job of one kernel. */
-#ifndef CPL_ARRAY_FUSER_H
-#define CPL_ARRAY_FUSER_H
+#ifndef CPL_LAZY_FUSER_H
+#define CPL_LAZY_FUSER_H
 
-#include "array/queue.h"
+#include "lazy/queue.h"
 
 enum { CPL_MAX_INLINED = 96, CPL_MAX_STORED = 8 };
 

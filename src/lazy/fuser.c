@@ -1,4 +1,4 @@
-#include "array/fuser.h"
+#include "lazy/fuser.h"
 
 /* How the job's indices give those of a node: index d of the node is start[d], plus step[j] times
  * index j of the job for each j whose axis is d. */

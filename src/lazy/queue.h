@@ -7,10 +7,10 @@
  *
  * A queue holds the work of one stream at a time, which keeps the order between streams as the
  * program gave it. Everything here needs the queue's lock, unless it says otherwise. */
-#ifndef CPL_ARRAY_QUEUE_H
-#define CPL_ARRAY_QUEUE_H
+#ifndef CPL_LAZY_QUEUE_H
+#define CPL_LAZY_QUEUE_H
 
-#include "array/expression.h"
+#include "lazy/expression.h"
 #include "runtime/memory/buffer.h"
 
 typedef struct cpl_node {

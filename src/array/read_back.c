@@ -1,4 +1,4 @@
-#include "array/mailbox.h"
+#include "array/read_back.h"
 
 #include "base/memory.h"
 #include "runtime/memory/buffer.h"

@@ -1,6 +1,6 @@
 /* One elementwise operation on views and numbers, checked and typed but not yet run. */
-#ifndef CPL_ARRAY_EXPRESSION_H
-#define CPL_ARRAY_EXPRESSION_H
+#ifndef CPL_LAZY_EXPRESSION_H
+#define CPL_LAZY_EXPRESSION_H
 
 #include "array/array.h"
 #include "codegen/job.h"

@@ -1,4 +1,4 @@
-#include "array/plan.h"
+#include "lazy/plan.h"
 
 #include "base/memory.h"
 #include "base/table.h"

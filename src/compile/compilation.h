@@ -1,6 +1,6 @@
 /* One compile, from its inputs to its binary: the state that the files of this folder share. */
-#ifndef CPL_COMPILE_JOB_H
-#define CPL_COMPILE_JOB_H
+#ifndef CPL_COMPILE_COMPILATION_H
+#define CPL_COMPILE_COMPILATION_H
 
 #include "compile/cache.h"
 #include "compile/compile.h"

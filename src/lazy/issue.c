@@ -1,7 +1,7 @@
-#include "array/launch.h"
+#include "lazy/issue.h"
 
-#include "array/recent.h"
 #include "codegen/tuning.h"
+#include "lazy/schedule_cache.h"
 #include "runtime/memory/buffer.h"
 #include "runtime/module/launch.h"
 
