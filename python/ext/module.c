@@ -1,5 +1,5 @@
 #define EXT_IMPORTS_NUMPY
-#include "ext.h"
+#include "support/ext.h"
 
 static PyModuleDef definition = {
     PyModuleDef_HEAD_INIT,

@@ -5,7 +5,7 @@
 #ifndef EXT_ARRAY_ARRAY_H
 #define EXT_ARRAY_ARRAY_H
 
-#include "ext.h"
+#include "support/ext.h"
 
 #include <cupola/array.h>
 

@@ -1,12 +1,12 @@
 /* The attributes of an array. */
-#include "allocation.h"
 #include "array/call.h"
-#include "array/draft.h"
 #include "array/elements.h"
 #include "array/parts.h"
+#include "array/pending_layout.h"
 #include "array/views.h"
-#include "numbers.h"
-#include "pointer.h"
+#include "runtime/allocation.h"
+#include "runtime/pointer.h"
+#include "support/numbers.h"
 
 #include <cupola/buffer.h>
 #include <cupola/context.h>

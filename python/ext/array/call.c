@@ -1,13 +1,13 @@
 #include "array/call.h"
 
-#include "allocation.h"
 #include "array/creation.h"
 #include "array/elements.h"
 #include "array/host_data.h"
 #include "array/shapes.h"
-#include "numbers.h"
-#include "pointer.h"
-#include "stream.h"
+#include "runtime/allocation.h"
+#include "runtime/pointer.h"
+#include "runtime/stream.h"
+#include "support/numbers.h"
 
 #include <cupola/buffer.h>
 #include <cupola/context.h>

@@ -13,7 +13,7 @@
 #define EXT_ARRAY_CALL_H
 
 #include "array/array.h"
-#include "keywords.h"
+#include "support/keywords.h"
 
 #include <cupola/elementwise.h>
 

@@ -1,9 +1,9 @@
 /* The elementwise functions of both faces. */
 #include "array/elementwise.h"
 
-#include "allocation.h"
 #include "array/functions.h"
 #include "array/parts.h"
+#include "runtime/allocation.h"
 
 enum { MAX_OPERANDS = 3 };
 

@@ -2,7 +2,7 @@
 #ifndef EXT_ARRAY_FLAGS_H
 #define EXT_ARRAY_FLAGS_H
 
-#include "ext.h"
+#include "support/ext.h"
 
 /* The strings of `tuple` as a list that ends with NULL and borrows from them. Pass it to
  * PyMem_Free. NULL with an exception. */

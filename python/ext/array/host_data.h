@@ -2,7 +2,7 @@
 #ifndef EXT_ARRAY_HOST_DATA_H
 #define EXT_ARRAY_HOST_DATA_H
 
-#include "ext.h"
+#include "support/ext.h"
 
 /* A new reference to `descr` if it and its fields are in the machine's byte order, and otherwise
  * to its like that is. NULL with an exception. */

@@ -2,7 +2,7 @@
 #include "array/call.h"
 #include "array/elements.h"
 #include "array/parts.h"
-#include "numbers.h"
+#include "support/numbers.h"
 
 #include <stddef.h>
 

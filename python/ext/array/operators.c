@@ -1,7 +1,7 @@
 /* Python's operators, and NumPy's ufuncs that stand for them. */
 #include "array/elementwise.h"
 #include "array/parts.h"
-#include "numbers.h"
+#include "support/numbers.h"
 
 #include <cupola/matrix.h>
 

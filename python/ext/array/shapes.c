@@ -1,6 +1,6 @@
 #include "array/shapes.h"
 
-#include "numbers.h"
+#include "support/numbers.h"
 
 static int read_integers(PyObject *const *items, Py_ssize_t count, ext_shape *shape) {
     if (count > CUPOLA_MAX_DIMS) {

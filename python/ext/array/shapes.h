@@ -2,7 +2,7 @@
 #ifndef EXT_ARRAY_SHAPES_H
 #define EXT_ARRAY_SHAPES_H
 
-#include "ext.h"
+#include "support/ext.h"
 
 #include <cupola/array.h>
 

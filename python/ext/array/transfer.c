@@ -7,7 +7,7 @@
 #include "array/host_data.h"
 #include "array/parts.h"
 #include "array/shapes.h"
-#include "numbers.h"
+#include "support/numbers.h"
 
 #include <cupola/transfer.h>
 #include <cupola/view.h>

@@ -5,7 +5,7 @@
 #include "array/parts.h"
 #include "array/shapes.h"
 #include "array/transfer.h"
-#include "numbers.h"
+#include "support/numbers.h"
 
 #include <cupola/rearrange.h>
 #include <cupola/view.h>

@@ -2,7 +2,7 @@
 #ifndef EXT_ARRAY_VIEWS_H
 #define EXT_ARRAY_VIEWS_H
 
-#include "ext.h"
+#include "support/ext.h"
 
 PyObject *ext_array_transposed(PyObject *self, void *closure);
 PyObject *ext_array_real(PyObject *self, void *closure);

@@ -2,7 +2,7 @@
 
 #include "array/call.h"
 #include "array/parts.h"
-#include "numbers.h"
+#include "support/numbers.h"
 
 typedef struct sparse_object {
     PyObject_HEAD

@@ -2,7 +2,7 @@
 #ifndef EXT_SPARSE_MATRIX_H
 #define EXT_SPARSE_MATRIX_H
 
-#include "ext.h"
+#include "support/ext.h"
 
 #include <cupola/sparse.h>
 

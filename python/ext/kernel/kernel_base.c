@@ -1,0 +1,131 @@
+/* What can be asked of a kernel, in either face. */
+#include "kernel/kernel_call.h"
+#include "runtime/code_module.h"
+
+PyObject *ext_kernel_new(PyTypeObject *type, PyObject *args, vectorcallfunc vectorcall) {
+    PyObject *given;
+    const char *name;
+    if (!PyArg_ParseTuple(args, "Os", &given, &name))
+        return NULL;
+    cupola_module *module = ext_to_module(given);
+    if (!module)
+        return NULL;
+    cupola_kernel *kernel;
+    EXT_TRY_OBJECT(cupola_module_kernel(module, name, &kernel));
+    ext_kernel *self = (ext_kernel *)type->tp_alloc(type, 0);
+    if (!self) {
+        cupola_kernel_release(kernel);
+        return NULL;
+    }
+    self->vectorcall = vectorcall;
+    self->kernel = kernel;
+    self->signature = cupola_kernel_signature(kernel);
+    self->name = cupola_kernel_name(kernel);
+#if PY_VERSION_HEX < 0x030C0000
+    /* Before 3.12, classes written in Python do not inherit the fast calling convention. */
+    if (type->tp_call == PyVectorcall_Call)
+        type->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
+#endif
+    return (PyObject *)self;
+}
+
+static void dealloc(ext_kernel *self) {
+    cupola_kernel_release(self->kernel);
+    Py_XDECREF(self->prepared);
+    Py_TYPE(self)->tp_free(self);
+}
+
+static PyObject *get_attribute(ext_kernel *self, PyObject *args) {
+    int attribute, value;
+    if (!PyArg_ParseTuple(args, "i", &attribute))
+        return NULL;
+    EXT_TRY_OBJECT(cupola_kernel_attribute(self->kernel, attribute, &value));
+    return PyLong_FromLong(value);
+}
+
+static PyObject *set_attribute(ext_kernel *self, PyObject *args) {
+    int attribute, value;
+    if (!PyArg_ParseTuple(args, "ii", &attribute, &value))
+        return NULL;
+    return ext_none_or_raise(cupola_kernel_set_attribute(self->kernel, attribute, value));
+}
+
+static PyObject *set_cache_config(ext_kernel *self, PyObject *args) {
+    int config;
+    if (!PyArg_ParseTuple(args, "i", &config))
+        return NULL;
+    return ext_none_or_raise(cupola_kernel_set_cache_config(self->kernel, config));
+}
+
+static PyObject *occupancy(ext_kernel *self, PyObject *args) {
+    int threads, shared, blocks;
+    if (!PyArg_ParseTuple(args, "ii", &threads, &shared))
+        return NULL;
+    if (threads < 1 || shared < 0)
+        return ext_fail(CUPOLA_ERROR_VALUE, "no block has %d threads and %d bytes of shared memory",
+                        threads, shared);
+    EXT_TRY_OBJECT(cupola_kernel_occupancy(self->kernel, threads, (uint64_t)shared, &blocks));
+    return PyLong_FromLong(blocks);
+}
+
+static PyObject *get_name(ext_kernel *self, void *Py_UNUSED(closure)) {
+    return ext_decode(self->name);
+}
+
+static PyObject *get_handle(ext_kernel *self, void *Py_UNUSED(closure)) {
+    return PyLong_FromVoidPtr(cupola_kernel_handle(self->kernel));
+}
+
+static PyObject *get_parameters(ext_kernel *self, void *Py_UNUSED(closure)) {
+    if (!self->signature)
+        Py_RETURN_NONE;
+    PyObject *parameters = PyTuple_New(self->signature->parameter_count);
+    for (int i = 0; parameters && i < self->signature->parameter_count; i++) {
+        const cupola_parameter *parameter = &self->signature->parameters[i];
+        PyObject *pair =
+            Py_BuildValue("NN", ext_decode(parameter->type), ext_decode(parameter->name));
+        if (pair)
+            PyTuple_SET_ITEM(parameters, i, pair);
+        else
+            Py_CLEAR(parameters);
+    }
+    return parameters;
+}
+
+PyTypeObject ext_kernel_base_type = {
+    PyVarObject_HEAD_INIT(NULL, 0).tp_name = "cupola._core.KernelBase",
+    .tp_basicsize = sizeof(ext_kernel),
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_VECTORCALL,
+    .tp_vectorcall_offset = offsetof(ext_kernel, vectorcall),
+    .tp_call = PyVectorcall_Call,
+    .tp_dealloc = (destructor)dealloc,
+    .tp_methods =
+        (PyMethodDef[]){
+            EXT_TUPLE("_get_attribute", get_attribute, NULL),
+            EXT_TUPLE("_set_attribute", set_attribute, NULL),
+            EXT_TUPLE("_set_cache_config", set_cache_config, NULL),
+            EXT_TUPLE("_occupancy", occupancy, NULL),
+            {0},
+        },
+    .tp_getset =
+        (PyGetSetDef[]){
+            {"_name", (getter)get_name},
+            {"_parameters", (getter)get_parameters},
+            {"handle", (getter)get_handle, NULL, "The CUfunction."},
+            {0},
+        },
+};
+
+static PyObject *launch_count(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    return PyLong_FromUnsignedLongLong(cupola_launch_count());
+}
+
+int ext_kernel_base_register(PyObject *module) {
+    static PyMethodDef functions[] = {
+        EXT_NO_ARGUMENTS(
+            "launch_count", launch_count,
+            "Return how many kernels this process has queued, built-in ones included."),
+        {0},
+    };
+    return ext_add(module, &ext_kernel_base_type, functions);
+}

@@ -1,0 +1,98 @@
+/* The base of pycuda.driver.Linker. */
+#include "runtime/code_module.h"
+#include "runtime/compiler.h"
+
+#include <cupola/linker.h>
+
+typedef struct linker_object {
+    PyObject_HEAD
+    cupola_linker *linker;
+} linker_object;
+
+static cupola_linker *unwrap(linker_object *self) {
+    return self->linker ? self->linker : ext_uninitialized(self);
+}
+
+static int init(linker_object *self, PyObject *args, PyObject *Py_UNUSED(kwargs)) {
+    ext_jit_options jit;
+    if (!PyArg_ParseTuple(args, "O&", ext_to_jit_options, &jit))
+        return -1;
+    return self->linker ? 0 : ext_check(cupola_linker_create(&jit.options, &self->linker));
+}
+
+static void dealloc(linker_object *self) {
+    cupola_linker_release(self->linker);
+    Py_TYPE(self)->tp_free(self);
+}
+
+static PyObject *add_source(linker_object *self, PyObject *const *args, Py_ssize_t nargs,
+                            PyObject *kwnames) {
+    ext_compile_request request;
+    if (!unwrap(self) || ext_compile_request_read(&request, args, nargs, kwnames) < 0)
+        return NULL;
+    cupola_status status = cupola_linker_add_source(self->linker, request.source, &request.options);
+    Py_DECREF(request.storage);
+    return ext_none_or_raise(status);
+}
+
+static PyObject *add_data(linker_object *self, PyObject *args) {
+    Py_buffer data;
+    int input;
+    const char *name;
+    if (!unwrap(self) || !PyArg_ParseTuple(args, "s*iz", &data, &input, &name))
+        return NULL;
+    cupola_status status = cupola_linker_add_data(self->linker, (cupola_link_input)input, data.buf,
+                                                  (size_t)data.len, name);
+    PyBuffer_Release(&data);
+    return ext_none_or_raise(status);
+}
+
+static PyObject *add_file(linker_object *self, PyObject *args) {
+    PyObject *path;
+    int input;
+    if (!unwrap(self) || !PyArg_ParseTuple(args, "O&i", PyUnicode_FSConverter, &path, &input))
+        return NULL;
+    cupola_status status =
+        cupola_linker_add_file(self->linker, (cupola_link_input)input, PyBytes_AS_STRING(path));
+    Py_DECREF(path);
+    return ext_none_or_raise(status);
+}
+
+static PyObject *add_device_runtime(linker_object *self, PyObject *Py_UNUSED(nothing)) {
+    return unwrap(self) ? ext_none_or_raise(cupola_linker_add_device_runtime(self->linker)) : NULL;
+}
+
+static PyObject *finish(linker_object *self, PyObject *args) {
+    ext_code_module *into;
+    if (!unwrap(self) || !PyArg_ParseTuple(args, "O!", &ext_code_module_type, &into) ||
+        ext_code_module_check_empty(into) < 0)
+        return NULL;
+    return ext_none_or_raise(cupola_linker_finish(self->linker, &into->module));
+}
+
+static PyObject *get_log(linker_object *self, void *Py_UNUSED(closure)) {
+    return unwrap(self) ? ext_decode(cupola_linker_log(self->linker)) : NULL;
+}
+
+static PyTypeObject linker_type = {
+    PyVarObject_HEAD_INIT(NULL, 0).tp_name = "cupola._core.Linker",
+    .tp_basicsize = sizeof(linker_object),
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
+    .tp_new = PyType_GenericNew,
+    .tp_init = (initproc)init,
+    .tp_dealloc = (destructor)dealloc,
+    .tp_methods =
+        (PyMethodDef[]){
+            EXT_KEYWORDS("_add_source", add_source, NULL),
+            EXT_TUPLE("_add_data", add_data, NULL),
+            EXT_TUPLE("_add_file", add_file, NULL),
+            EXT_NO_ARGUMENTS("_add_device_runtime", add_device_runtime, NULL),
+            EXT_TUPLE("_finish", finish, NULL),
+            {0},
+        },
+    .tp_getset = (PyGetSetDef[]){{"_log", (getter)get_log}, {0}},
+};
+
+int ext_linker_register(PyObject *module) {
+    return ext_add(module, &linker_type, NULL);
+}
