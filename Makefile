@@ -68,7 +68,7 @@ delayed-%: export CUPOLA_DEVICE := cpu
 delayed-%: build $(call needs,test)
 	CUPOLA_CPU_DELAY=$* $(CTEST) $(BUILD) --tests-regex '^test_($(DELAYED_C))$$'
 	CUPOLA_CPU_DELAY=$* "$(INTERPRETER)" -m pytest -q $(PYTEST) \
-	    $(wildcard $(DELAYED_PYTHON:%=tests/python/test_%.py))
+	    $(wildcard $(DELAYED_PYTHON:%=tests/python/*/test_%.py))
 
 # Measures what an installation gives: link-time optimisation, and byte code.
 bench: $(call needs,build)

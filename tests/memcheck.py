@@ -38,7 +38,7 @@ def list_commands(build):
     listing = subprocess.check_output(["ctest", "--show-only=json-v1", "--test-dir", build])
     commands = {
         path.name: [*PYTEST, "-m", "not no_memcheck", path]
-        for path in sorted(PYTHON_TESTS.glob("test_*.py"))
+        for path in sorted(PYTHON_TESTS.glob("*/test_*.py"))
     }
     for test in json.loads(listing)["tests"]:
         properties = {entry["name"]: entry["value"] for entry in test["properties"]}

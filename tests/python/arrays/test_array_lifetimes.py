@@ -170,6 +170,6 @@ def test_others_run_during_a_wait(run_python):
 
 @pytest.mark.cpu
 def test_a_short_soak(run_command):
-    soak = Path(__file__).parents[1] / "soak.py"
+    soak = Path(__file__).parents[2] / "soak.py"
     done = run_command(sys.executable, soak, "--operations", 50_000, "--contexts", 20)
     assert "memory is flat" in done.stdout

@@ -243,7 +243,7 @@ def test_ctypes_passes_an_array_as_its_whole_address():
 def test_round_trips_with_a_peer(run_command, peer):
     if not importlib.util.find_spec(peer):
         pytest.skip(f"needs {peer}")
-    program = Path(__file__).parent / "programs/peers.py"
+    program = Path(__file__).parents[1] / "programs/peers.py"
     done = run_command(
         sys.executable, program, peer, env={"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
     )

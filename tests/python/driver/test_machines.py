@@ -75,7 +75,7 @@ def compile_library(source, path):
 @pytest.fixture(scope="module")
 def driver_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("driver")
-    compile_library(Path(__file__).parent / "programs/mock_driver.c", folder / "libcuda.so.1")
+    compile_library(Path(__file__).parents[1] / "programs/mock_driver.c", folder / "libcuda.so.1")
     return folder
 
 

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from test_handover_streams import TheirStream
 
 import cupola
 from pycuda import gpuarray
-from test_handover_streams import TheirStream
 
 VALUES = np.arange(12, dtype=np.float32).reshape(3, 4)
 
@@ -175,5 +175,5 @@ def test_arrays_of_another_device_are_handed_over(run_python):
 def test_hand_overs_with_a_peer(run_command, peer, case):
     if not importlib.util.find_spec(peer):
         pytest.skip(f"needs {peer}")
-    done = run_command(sys.executable, Path(__file__).parent / "programs/hand_overs.py", case)
+    done = run_command(sys.executable, Path(__file__).parents[1] / "programs/hand_overs.py", case)
     assert done.stdout == "done\n", done.stderr

@@ -10,7 +10,7 @@ import pytest
 
 from cupola import _core
 
-KERNELS = Path(__file__).parents[2] / "kernels"
+KERNELS = Path(__file__).parents[3] / "kernels"
 HAS_CUDA12 = any(Path(entry, "nvidia/cuda_nvrtc").is_dir() for entry in sys.path)
 needs_cuda12 = pytest.mark.skipif(not HAS_CUDA12, reason="needs CUDA 12's wheels")
 
@@ -36,7 +36,7 @@ def files_reached(source):
 @pytest.fixture(scope="module")
 def sources(run_command, tmp_path_factory):
     folder = tmp_path_factory.mktemp("sources")
-    program = Path(__file__).parent / "programs/every_kernel.py"
+    program = Path(__file__).parents[1] / "programs/every_kernel.py"
     run_command(sys.executable, program, env={"CUPOLA_DUMP_DIR": folder})
     return sorted({path.read_text() for path in folder.iterdir()})
 

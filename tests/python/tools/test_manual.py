@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 # Its blocks are fragments that need other libraries; test_interop, test_mpi and test_gl stand in.
 NOT_RUN = {"interop.md"}

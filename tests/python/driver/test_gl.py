@@ -8,7 +8,9 @@ from pycuda import driver, gl
 
 @pytest.mark.gpu
 def test_gl_reads_what_kernels_wrote(run_command):
-    done = run_command(sys.executable, Path(__file__).parent / "programs/opengl.py", status=None)
+    done = run_command(
+        sys.executable, Path(__file__).parents[1] / "programs/opengl.py", status=None
+    )
     if done.returncode == 77:
         pytest.skip("needs EGL on the GPU")
     assert (done.returncode, done.stderr) == (0, "")

@@ -253,5 +253,5 @@ def test_a_usable_name_is_the_symbol_and_other_mistakes_still_show():
 
 
 def test_the_empty_distribution_has_the_version_of_the_module():
-    text = (Path(__file__).parents[2] / "drop-in" / "pyproject.toml").read_text()
+    text = (Path(__file__).parents[3] / "drop-in" / "pyproject.toml").read_text()
     assert re.search(r'^version = "(.*?)"', text, re.MULTILINE)[1] == pycuda.VERSION_TEXT
