@@ -76,11 +76,11 @@ static cupola_status find_session(cupola_context *context, session **found) {
 }
 
 /* A stack of matrices as cuBLAS sees it. That reads by columns, so it sees our transposes. */
-typedef struct stack {
+typedef struct matrix_stack {
     uint64_t address;
     bool transposed;
     int64_t leading, stride;
-} stack;
+} matrix_stack;
 
 /* The distance between lines along the axis `along`, or 0 if cuBLAS cannot walk them. */
 static int64_t leading_dimension(const cupola_array *array, int along) {
@@ -92,15 +92,15 @@ static int64_t leading_dimension(const cupola_array *array, int along) {
     return walks && advances && leading >= length && leading <= INT32_MAX ? leading : 0;
 }
 
-static stack describe_stack(cpl_steps *steps, const cupola_array *array) {
+static matrix_stack describe_stack(cpl_steps *steps, const cupola_array *array) {
     if (!leading_dimension(array, 2) && !leading_dimension(array, 1))
         array = cpl_step_contiguous(steps, array, array->dtype);
     if (!array)
-        return (stack){0};
+        return (matrix_stack){0};
     bool transposed = !leading_dimension(array, 2);
-    return (stack){cpl_step_address(steps, array), transposed,
-                   leading_dimension(array, transposed ? 1 : 2),
-                   array->shape[0] == 1 ? 0 : array->strides[0] / cpl_itemsize(array->dtype)};
+    return (matrix_stack){
+        cpl_step_address(steps, array), transposed, leading_dimension(array, transposed ? 1 : 2),
+        array->shape[0] == 1 ? 0 : array->strides[0] / cpl_itemsize(array->dtype)};
 }
 
 bool cpl_step_blas_product(cpl_steps *steps, const cupola_array *a, const cupola_array *b,
@@ -110,7 +110,7 @@ bool cpl_step_blas_product(cpl_steps *steps, const cupola_array *a, const cupola
     if (context->is_cpu || cpl_kind(out->dtype) < CUPOLA_KIND_FLOAT ||
         cpl_max(cpl_max(count, m), cpl_max(k, n)) > INT32_MAX || !is_available())
         return false;
-    const stack left = describe_stack(steps, a), right = describe_stack(steps, b);
+    const matrix_stack left = describe_stack(steps, a), right = describe_stack(steps, b);
     uint64_t product = cpl_step_address(steps, out);
     session *own = NULL;
     if (!CPL_STEP_OK(steps, find_session(context, &own)))

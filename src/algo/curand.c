@@ -36,12 +36,12 @@ struct cupola_curand {
 };
 
 /* The kernel's Job. */
-typedef struct job {
+typedef struct curand_job {
     uint64_t states, data, scrambles;
     int64_t generators;
     uint64_t count;
     double a, b;
-} job;
+} curand_job;
 
 static void release_kernel(void *kernel) {
     cupola_kernel_release(kernel);
@@ -67,7 +67,7 @@ static cupola_status get_kernel(cupola_curand *bank, const char *task, cupola_ke
 }
 
 /* `data` and `scrambles` are contiguous, or NULL. */
-static cupola_status launch(cupola_curand *bank, const char *task, job work,
+static cupola_status launch(cupola_curand *bank, const char *task, curand_job work,
                             const cupola_array *data, const cupola_array *scrambles,
                             cupola_stream *stream) {
     cupola_kernel *kernel;
@@ -122,7 +122,7 @@ static cupola_status start(cupola_curand *bank, const cpl_operation *operation,
         status = cupola_array_zeros(cupola_dtype_opaque(engine->state_bytes), 1, &count,
                                     &operation->options, &bank->states);
     if (status == CUPOLA_OK)
-        status = launch(bank, "#define START\n", (job){.count = offset}, numbers, constants,
+        status = launch(bank, "#define START\n", (curand_job){.count = offset}, numbers, constants,
                         operation->stream);
     cupola_array_release(numbers);
     cupola_array_release(constants);
@@ -211,8 +211,8 @@ cupola_status cupola_curand_fill(cupola_curand *bank, cupola_curand_distribution
         cpl_array_require(array, array->dtype, is_fortran ? CUPOLA_ORDER_F : CUPOLA_ORDER_C,
                           operation.stream, &dense);
     if (status == CUPOLA_OK)
-        status = launch(bank, task, (job){.count = (uint64_t)array->size, .a = a, .b = b}, dense,
-                        NULL, operation.stream);
+        status = launch(bank, task, (curand_job){.count = (uint64_t)array->size, .a = a, .b = b},
+                        dense, NULL, operation.stream);
     if (status == CUPOLA_OK && dense != array)
         status = cupola_array_assign(array, dense, operation.stream);
     cupola_array_release(dense);
@@ -233,7 +233,8 @@ cupola_status cupola_curand_skip(cupola_curand *bank, cupola_curand_stride strid
                                                      bank->states->size, operation.stream, &dense)
                                   : CUPOLA_OK;
     if (status == CUPOLA_OK)
-        status = launch(bank, tasks[stride], (job){.count = count}, dense, NULL, operation.stream);
+        status = launch(bank, tasks[stride], (curand_job){.count = count}, dense, NULL,
+                        operation.stream);
     cupola_array_release(dense);
     return cpl_operation_end(&operation, status);
 }

@@ -6,14 +6,14 @@
 #include <string.h>
 
 /* A request in the terms that all the public calls share. */
-typedef struct request {
+typedef struct index_request {
     const cupola_array *array;
     int axis, count;
     const cupola_array *const *indices;
     cupola_bounds bounds;
     bool along_axis;
     const cupola_array *values; /* NULL for a read */
-} request;
+} index_request;
 
 /* A write must not change what it has yet to read. */
 static const cupola_array *apart_from(cpl_steps *steps, const cupola_array *source,
@@ -23,7 +23,8 @@ static const cupola_array *apart_from(cpl_steps *steps, const cupola_array *sour
     return source;
 }
 
-static bool prepare_indices(cpl_steps *steps, const request *asked, cpl_selection *selection) {
+static bool prepare_indices(cpl_steps *steps, const index_request *asked,
+                            cpl_selection *selection) {
     cupola_dtype dtype = asked->indices[0]->dtype;
     for (int j = 0; j < asked->count; j++) {
         cupola_dtype own = asked->indices[j]->dtype;
@@ -96,7 +97,7 @@ static bool select_along_axis(cpl_steps *steps, cpl_selection *selection) {
     return true;
 }
 
-static bool make_selection(cpl_steps *steps, const request *asked, cpl_selection *selection) {
+static bool make_selection(cpl_steps *steps, const index_request *asked, cpl_selection *selection) {
     if (!CPL_STEP_OK(steps, cpl_axis_normalize(asked->axis, asked->array->ndim, &selection->axis)))
         return false;
     if ((unsigned)asked->bounds > CUPOLA_BOUNDS_CLIP)
@@ -115,7 +116,7 @@ static bool make_selection(cpl_steps *steps, const request *asked, cpl_selection
                                               cpl_itemsize(asked->array->dtype), &size));
 }
 
-static const cupola_array *gather(cpl_steps *steps, const request *asked) {
+static const cupola_array *gather(cpl_steps *steps, const index_request *asked) {
     cpl_selection selection;
     if (!make_selection(steps, asked, &selection))
         return NULL;
@@ -126,7 +127,7 @@ static const cupola_array *gather(cpl_steps *steps, const request *asked) {
     return out;
 }
 
-static bool scatter(cpl_steps *steps, const request *asked) {
+static bool scatter(cpl_steps *steps, const index_request *asked) {
     cpl_selection selection;
     if (!make_selection(steps, asked, &selection))
         return false;
@@ -149,7 +150,7 @@ static bool scatter(cpl_steps *steps, const request *asked) {
 }
 
 /* `inputs` has room for the array, the values and every index. */
-static cupola_status begin(cpl_steps *steps, const request *asked,
+static cupola_status begin(cpl_steps *steps, const index_request *asked,
                            const cupola_array_options *options, const cupola_array **inputs) {
     if (asked->count < 1 || asked->count > CUPOLA_MAX_DIMS || !asked->indices)
         return cpl_fail(CUPOLA_ERROR_INDEX, "indexing takes 1 to %d index arrays, not %d",
@@ -161,7 +162,7 @@ static cupola_status begin(cpl_steps *steps, const request *asked,
     return cpl_steps_begin(steps, options, 2 + asked->count, inputs);
 }
 
-static cupola_status run_read(request asked, bool flat, const cupola_array_options *options,
+static cupola_status run_read(index_request asked, bool flat, const cupola_array_options *options,
                               cupola_array **result) {
     const cupola_array *inputs[2 + CUPOLA_MAX_DIMS];
     cpl_steps steps;
@@ -171,7 +172,7 @@ static cupola_status run_read(request asked, bool flat, const cupola_array_optio
     return cpl_steps_finish(&steps, gather(&steps, &asked), result);
 }
 
-static cupola_status run_write(request asked, bool flat, cupola_stream *stream) {
+static cupola_status run_write(index_request asked, bool flat, cupola_stream *stream) {
     if (!asked.values)
         return cpl_fail(CUPOLA_ERROR_VALUE, "the values to write are NULL");
     const cupola_array *inputs[2 + CUPOLA_MAX_DIMS];
@@ -190,36 +191,39 @@ static cupola_status run_write(request asked, bool flat, cupola_stream *stream) 
 cupola_status cupola_array_gather(const cupola_array *array, int axis, int count,
                                   const cupola_array *const *indices, cupola_bounds bounds,
                                   const cupola_array_options *options, cupola_array **result) {
-    return run_read((request){array, axis, count, indices, bounds}, false, options, result);
+    return run_read((index_request){array, axis, count, indices, bounds}, false, options, result);
 }
 
 cupola_status cupola_array_scatter(cupola_array *array, int axis, int count,
                                    const cupola_array *const *indices, const cupola_array *values,
                                    cupola_bounds bounds, cupola_stream *stream) {
-    return run_write((request){array, axis, count, indices, bounds, false, values}, false, stream);
+    return run_write((index_request){array, axis, count, indices, bounds, false, values}, false,
+                     stream);
 }
 
 cupola_status cupola_array_take(const cupola_array *array, const cupola_array *indices,
                                 cupola_bounds bounds, const cupola_array_options *options,
                                 cupola_array **result) {
-    return run_read((request){array, 0, 1, &indices, bounds}, true, options, result);
+    return run_read((index_request){array, 0, 1, &indices, bounds}, true, options, result);
 }
 
 cupola_status cupola_array_put(cupola_array *array, const cupola_array *indices,
                                const cupola_array *values, cupola_bounds bounds,
                                cupola_stream *stream) {
-    return run_write((request){array, 0, 1, &indices, bounds, false, values}, true, stream);
+    return run_write((index_request){array, 0, 1, &indices, bounds, false, values}, true, stream);
 }
 
 cupola_status cupola_array_take_along_axis(const cupola_array *array, const cupola_array *indices,
                                            int axis, cupola_bounds bounds,
                                            const cupola_array_options *options,
                                            cupola_array **result) {
-    return run_read((request){array, axis, 1, &indices, bounds, true}, false, options, result);
+    return run_read((index_request){array, axis, 1, &indices, bounds, true}, false, options,
+                    result);
 }
 
 cupola_status cupola_array_put_along_axis(cupola_array *array, const cupola_array *indices,
                                           const cupola_array *values, int axis,
                                           cupola_bounds bounds, cupola_stream *stream) {
-    return run_write((request){array, axis, 1, &indices, bounds, true, values}, false, stream);
+    return run_write((index_request){array, axis, 1, &indices, bounds, true, values}, false,
+                     stream);
 }

@@ -19,15 +19,15 @@ typedef struct draw {
     uint64_t low, span;
 } draw;
 
-typedef struct request {
+typedef struct random_request {
     distribution distribution;
     cupola_dtype dtype;
     int ndim;
     const int64_t *shape;
     draw parameters;
-} request;
+} random_request;
 
-static const cupola_array *generate(cpl_steps *steps, cupola_random *random, request asked) {
+static const cupola_array *generate(cpl_steps *steps, cupola_random *random, random_request asked) {
     if (cpl_stream_is_capturing(steps->operation.stream))
         return cpl_steps_fail(
             steps, CUPOLA_ERROR_STATE,
@@ -61,8 +61,8 @@ static const cupola_array *generate(cpl_steps *steps, cupola_random *random, req
     return out;
 }
 
-static cupola_status run(cupola_random *random, request asked, const cupola_array_options *options,
-                         cupola_array **result) {
+static cupola_status run(cupola_random *random, random_request asked,
+                         const cupola_array_options *options, cupola_array **result) {
     if (!random)
         return cpl_fail(CUPOLA_ERROR_VALUE, "the generator is NULL");
     CPL_TRY(cpl_dtype_check(asked.dtype));
@@ -83,7 +83,8 @@ cupola_status cupola_random_uniform(cupola_random *random, double low, double hi
         return cpl_fail(CUPOLA_ERROR_VALUE,
                         "the range from %g to %g must ascend, and be finite in %s", low, high,
                         cupola_dtype_name(dtype));
-    return run(random, (request){UNIFORM, dtype, ndim, shape, {.offset = low, .scale = range}},
+    return run(random,
+               (random_request){UNIFORM, dtype, ndim, shape, {.offset = low, .scale = range}},
                options, result);
 }
 
@@ -92,7 +93,8 @@ cupola_status cupola_random_normal(cupola_random *random, double mean, double de
                                    const cupola_array_options *options, cupola_array **result) {
     if (deviation < 0)
         return cpl_fail(CUPOLA_ERROR_VALUE, "the standard deviation %g is negative", deviation);
-    return run(random, (request){NORMAL, dtype, ndim, shape, {.offset = mean, .scale = deviation}},
+    return run(random,
+               (random_request){NORMAL, dtype, ndim, shape, {.offset = mean, .scale = deviation}},
                options, result);
 }
 
@@ -120,6 +122,6 @@ cupola_status cupola_random_integers(cupola_random *random, cupola_scalar low, c
     if (cpl_kind(dtype) == CUPOLA_KIND_SIGNED ? (int64_t)first > (int64_t)last : first > last)
         return cpl_fail(CUPOLA_ERROR_VALUE, "the range of integers is empty: low is above high");
     return run(random,
-               (request){INTEGERS, dtype, ndim, shape, {.low = first, .span = last - first}},
+               (random_request){INTEGERS, dtype, ndim, shape, {.low = first, .span = last - first}},
                options, result);
 }

@@ -67,10 +67,10 @@ static const cupola_array *count_digits(cpl_steps *steps, const sorting *job,
 }
 
 /* As Sweep in kernels/algo/sort_radix.cuh. */
-typedef struct sweep {
+typedef struct radix_pass {
     uint64_t in, out, positions_in, positions_out, final_positions, counts, notes;
     int64_t length, tiles, pass, descending;
-} sweep;
+} radix_pass;
 
 static void sort_long_rows(cpl_steps *steps, const sorting *job) {
     cupola_dtype dtype = job->in->dtype;
@@ -104,12 +104,12 @@ static void sort_long_rows(cpl_steps *steps, const sorting *job) {
         if (tracked)
             positions[side] = cpl_step_address(steps, cpl_step_empty(steps, count_dtype, 1, &size));
     }
-    sweep next = {.in = cpl_step_address(steps, job->in),
-                  .counts = cpl_step_address(steps, counts),
-                  .notes = cpl_step_address(steps, notes),
-                  .length = job->length,
-                  .tiles = tiles,
-                  .descending = job->descending};
+    radix_pass next = {.in = cpl_step_address(steps, job->in),
+                       .counts = cpl_step_address(steps, counts),
+                       .notes = cpl_step_address(steps, notes),
+                       .length = job->length,
+                       .tiles = tiles,
+                       .descending = job->descending};
     for (; next.pass < passes; next.pass++) {
         int64_t side = (passes - 1 - next.pass) % 2;
         bool ends_tracking = tracked && next.pass == passes - 1;

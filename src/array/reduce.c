@@ -12,7 +12,7 @@ static const char *const names[] = {
 #undef REDUCTION_NAME
 };
 
-typedef struct request {
+typedef struct reduce_request {
     cpl_expression expression;
     cpl_reduction reduction;
     cupola_dtype dtype; /* of the result */
@@ -20,7 +20,7 @@ typedef struct request {
     int ndim;
     int64_t shape[CUPOLA_MAX_DIMS]; /* of the result */
     const cupola_array *inputs[2];
-} request;
+} reduce_request;
 
 static bool finds_position(cupola_reduction reduction) {
     return reduction == CUPOLA_REDUCE_ARGMIN || reduction == CUPOLA_REDUCE_ARGMAX;
@@ -48,7 +48,8 @@ static cupola_dtype mean_of(cupola_dtype input, const cupola_array *out) {
     return out ? cpl_dtype_total_for(input, out->dtype) : input;
 }
 
-static void choose_types(request *asked, cupola_dtype input, const cupola_array_options *options) {
+static void choose_types(reduce_request *asked, cupola_dtype input,
+                         const cupola_array_options *options) {
     cupola_reduction reduction = (cupola_reduction)asked->reduction.reduction;
     const cupola_array *out = options->out;
     cupola_dtype element = input, wanted = options->dtype;
@@ -66,11 +67,11 @@ static void choose_types(request *asked, cupola_dtype input, const cupola_array_
     asked->dtype = wanted ? wanted : counts || finds_position(reduction) ? CUPOLA_INT64 : element;
 }
 
-static bool is_reduced(const request *asked, int axis) {
+static bool is_reduced(const reduce_request *asked, int axis) {
     return asked->reduction.axes >> axis & 1;
 }
 
-static cupola_status choose_shape(request *asked) {
+static cupola_status choose_shape(reduce_request *asked) {
     const cpl_expression *expression = &asked->expression;
     asked->ndim = 0;
     asked->reduction.count = 1;
@@ -90,7 +91,7 @@ static cupola_status choose_shape(request *asked) {
 }
 
 /* Whether the kernel may write `out` while it reads its inputs. */
-static bool suits_directly(const request *asked, const cupola_array *out) {
+static bool suits_directly(const reduce_request *asked, const cupola_array *out) {
     if (!out->buffer || cpl_producer(out->buffer) || cpl_readers(out->buffer) > 0)
         return !out->buffer;
     for (int i = 0; i < asked->expression.term_count; i++)
@@ -99,7 +100,7 @@ static bool suits_directly(const request *asked, const cupola_array *out) {
     return true;
 }
 
-static cupola_status make_target(const cpl_operation *operation, const request *asked,
+static cupola_status make_target(const cpl_operation *operation, const reduce_request *asked,
                                  cupola_array **target) {
     const cupola_array_options *options = &operation->options;
     CPL_TRY(cpl_operation_check_out(operation, asked->dtype, asked->ndim, asked->shape));
@@ -117,7 +118,7 @@ static cupola_status make_target(const cpl_operation *operation, const request *
         operation, asked->dtype, asked->ndim, asked->shape, strides, target);
 }
 
-static cupola_status launch(const cpl_operation *operation, const request *asked,
+static cupola_status launch(const cpl_operation *operation, const reduce_request *asked,
                             const cupola_array *target) {
     cpl_expression expression = asked->expression;
     cpl_reduction reduction = asked->reduction;
@@ -142,7 +143,8 @@ static cupola_status launch(const cpl_operation *operation, const request *asked
     return CUPOLA_OK;
 }
 
-static cupola_status run(const cpl_operation *operation, request *asked, cupola_array **result) {
+static cupola_status run(const cpl_operation *operation, reduce_request *asked,
+                         cupola_array **result) {
     cupola_array *out = operation->options.out, *target;
     CPL_TRY(choose_shape(asked));
     CPL_TRY(make_target(operation, asked, &target));
@@ -164,7 +166,7 @@ static cupola_status check_numeric(const char *name, cupola_dtype dtype) {
 }
 
 /* The expression takes `count` arrays of one shape as `dtype`. */
-static void set_inputs(request *asked, cupola_op op, cupola_dtype dtype, int count) {
+static void set_inputs(reduce_request *asked, cupola_op op, cupola_dtype dtype, int count) {
     cpl_expression *expression = &asked->expression;
     expression->op = op;
     expression->dtype = dtype;
@@ -178,7 +180,8 @@ static void set_inputs(request *asked, cupola_op op, cupola_dtype dtype, int cou
     }
 }
 
-static cupola_status reduce(const cpl_operation *operation, request *asked, cupola_array **result) {
+static cupola_status reduce(const cpl_operation *operation, reduce_request *asked,
+                            cupola_array **result) {
     const cupola_array *array = asked->inputs[0];
     CPL_TRY(check_numeric(names[asked->reduction.reduction], array->dtype));
     CPL_TRY(check_numeric(names[asked->reduction.reduction], operation->options.dtype));
@@ -192,7 +195,7 @@ cupola_status cupola_array_reduce(cupola_reduction reduction, const cupola_array
                                   const cupola_array_options *options, cupola_array **result) {
     if ((size_t)reduction >= CPL_COUNT(names))
         return cpl_fail(CUPOLA_ERROR_VALUE, "%d is no cupola_reduction", (int)reduction);
-    request asked;
+    reduce_request asked;
     asked.reduction = (cpl_reduction){(uint8_t)reduction, UINT32_MAX};
     asked.keepdims = keepdims;
     asked.inputs[0] = array;
@@ -214,7 +217,7 @@ static cupola_status dot(const cpl_operation *operation, const cupola_array *a,
     if (!cpl_shapes_equal(a->ndim, a->shape, b->ndim, b->shape))
         CPL_TRY(cupola_array_reshape(b, a->ndim, a->shape, CUPOLA_COPY_IF_NEEDED, &reshaping,
                                      &reshaped));
-    request asked;
+    reduce_request asked;
     asked.dtype = wanted ? wanted : cupola_dtype_promote(a->dtype, b->dtype);
     cupola_dtype work = accumulator_for(asked.dtype);
     asked.reduction = (cpl_reduction){CUPOLA_REDUCE_SUM, UINT32_MAX, work, work};

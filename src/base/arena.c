@@ -12,11 +12,11 @@ typedef struct cpl_arena_block {
     struct cpl_arena_block *next;
     size_t used, capacity;
     _Alignas(ALIGNMENT) char bytes[];
-} block;
+} chunk;
 
 void *cpl_arena_alloc(cpl_arena *arena, size_t bytes) {
     bytes = (bytes + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
-    block *last = arena->blocks;
+    chunk *last = arena->blocks;
     if (!last || last->capacity - last->used < bytes) {
         size_t capacity = bytes > BLOCK_BYTES ? bytes : BLOCK_BYTES;
         last = cpl_calloc(1, sizeof *last + capacity);
@@ -79,7 +79,7 @@ cupola_status cpl_arena_status(const cpl_arena *arena) {
 }
 
 void cpl_arena_free(cpl_arena *arena) {
-    for (block *gone = arena->blocks, *next; gone; gone = next) {
+    for (chunk *gone = arena->blocks, *next; gone; gone = next) {
         next = gone->next;
         free(gone);
     }

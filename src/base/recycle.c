@@ -13,12 +13,12 @@ enum { MAX_KEPT = 0 };
 enum { MAX_KEPT = 2048 };
 #endif
 
-typedef struct block {
-    struct block *next;
-} block;
+typedef struct free_block {
+    struct free_block *next;
+} free_block;
 
 typedef struct stock {
-    block *first;
+    free_block *first;
     int room; /* zero until the thread's exit is watched, and again after it */
     bool watched;
 } stock;
@@ -28,7 +28,7 @@ static pthread_key_t exit_key;
 
 static void free_stock(void *argument) {
     stock *kept = argument;
-    for (block *gone = kept->first, *next; gone; gone = next) {
+    for (free_block *gone = kept->first, *next; gone; gone = next) {
         next = gone->next;
         free(gone);
     }
@@ -52,7 +52,7 @@ void *cpl_recycled_take(size_t bytes) {
     if (bytes > CPL_RECYCLED_BYTES)
         return cpl_malloc(bytes);
     stock *kept = cpl_looked_up_once(&this_thread);
-    block *taken = kept->first;
+    free_block *taken = kept->first;
     if (!taken)
         return cpl_malloc(CPL_RECYCLED_BYTES);
     kept->first = taken->next;
@@ -68,7 +68,7 @@ void cpl_recycled_give(void *memory, size_t bytes) {
         free(memory);
         return;
     }
-    ((block *)memory)->next = kept->first;
+    ((free_block *)memory)->next = kept->first;
     kept->first = memory;
     kept->room--;
 }

@@ -34,7 +34,7 @@ static uint64_t *put_tensors(uint64_t *at, const cpl_job *job, const cpl_schedul
 
 size_t cpl_job_arguments(const cpl_job *job, const cpl_schedule *schedule,
                          const cpl_reduction_arguments *reduction,
-                         uint64_t words[CPL_MAX_ARGUMENT_BYTES / 8]) {
+                         uint64_t words[CPL_MAX_JOB_ARGUMENT_BYTES / 8]) {
     const cpl_program *program = &job->program;
     uint64_t *at = put_space(words, program, schedule);
     at = put_tensors(at, job, schedule, CPL_STEP_INPUT);

@@ -9,7 +9,7 @@
 enum {
     CPL_MAX_TENSORS = 24,
     CPL_MAX_SCALARS = 32,
-    CPL_MAX_ARGUMENT_BYTES = 4096,
+    CPL_MAX_JOB_ARGUMENT_BYTES = 4096,
     CPL_MAX_VALUE_BYTES = 32, /* of a reduction's running value */
     CPL_NO_ROOM = -1,
 };
@@ -92,6 +92,6 @@ typedef struct cpl_reduction_arguments {
 /* Lays out the kernel's one parameter, once every tensor has its base, and gives its size. */
 size_t cpl_job_arguments(const cpl_job *job, const cpl_schedule *schedule,
                          const cpl_reduction_arguments *reduction,
-                         uint64_t words[CPL_MAX_ARGUMENT_BYTES / 8]);
+                         uint64_t words[CPL_MAX_JOB_ARGUMENT_BYTES / 8]);
 
 #endif

@@ -13,7 +13,7 @@ enum { MAX_GUESSES = 1024 };
 /* What NVRTC says of __CUPOLA_NVCC_ONLY. */
 #define NVCC_LAYOUT "__cupola_layout_needs_nvcc"
 
-static void add_probe(const cpl_job *job, cpl_declared_kernel **probes, size_t *count,
+static void add_probe(const cpl_compilation *job, cpl_declared_kernel **probes, size_t *count,
                       cpl_declared_kernel kernel) {
     for (size_t i = 0; i < *count; i++)
         if (strcmp((*probes)[i].name, kernel.name) == 0 &&
@@ -24,7 +24,7 @@ static void add_probe(const cpl_job *job, cpl_declared_kernel **probes, size_t *
         *added = kernel;
 }
 
-cpl_attempt cpl_first_attempt(const cpl_job *job) {
+cpl_attempt cpl_first_attempt(const cpl_compilation *job) {
     cpl_attempt attempt = {.lean = true,
                            .extern_c = job->recipe.options.extern_c,
                            .integer_types = true,
@@ -51,7 +51,7 @@ static bool take_back(bool *choice, bool blamed) {
 }
 
 /* Returns whether there is anything left to try. */
-static bool adjust(const cpl_job *job, cpl_attempt *attempt, const char *log) {
+static bool adjust(const cpl_compilation *job, cpl_attempt *attempt, const char *log) {
     bool changed = take_back(&attempt->lean, !attempt->for_nvcc);
     /* An unclosed brace of the user's would be reported as the one around the source. */
     changed |=
@@ -74,7 +74,7 @@ static bool adjust(const cpl_job *job, cpl_attempt *attempt, const char *log) {
     return changed;
 }
 
-static cupola_status try_until_settled(const cpl_job *job, cpl_attempt *attempt,
+static cupola_status try_until_settled(const cpl_compilation *job, cpl_attempt *attempt,
                                        cpl_compiled *compiled) {
     cupola_status status;
     do
@@ -92,7 +92,7 @@ static bool was_probed(const cpl_attempt *attempt, const char *name) {
 
 /* Asks again for the types of kernels that no guess named, such as those that macros define. If
  * that fails too, they keep only their sizes. */
-static cupola_status probe_missed_kernels(const cpl_job *job, cpl_attempt attempt,
+static cupola_status probe_missed_kernels(const cpl_compilation *job, cpl_attempt attempt,
                                           cpl_compiled *compiled) {
     cpl_contents contents = cpl_image_read(job->arena, compiled->image, compiled->image_size);
     cpl_declared_kernel *missed = NULL;
@@ -117,7 +117,7 @@ static cupola_status probe_missed_kernels(const cpl_job *job, cpl_attempt attemp
 }
 
 /* Whether NVRTC's complaint is about NVRTC, more than about the source. */
-static bool asks_for_nvcc(const cpl_job *job, const char *log) {
+static bool asks_for_nvcc(const cpl_compilation *job, const char *log) {
     if ((job->outline.uses & CPL_USES_HOST_HEADERS) &&
         (strstr(log, "\"std\" has no member") || strstr(log, "\"cub\" has no member")))
         return true;
@@ -126,7 +126,7 @@ static bool asks_for_nvcc(const cpl_job *job, const char *log) {
 }
 
 /* The two share a parser, so a slip in syntax or in an instance's name need not wait for nvcc. */
-static bool nvcc_may_differ(const cpl_job *job, const char *log) {
+static bool nvcc_may_differ(const cpl_compilation *job, const char *log) {
     const char *first = strstr(log, "error: ");
     bool may_be_gcc = job->outline.uses & CPL_USES_HOST_MACROS;
     return (may_be_gcc || !first || first != strstr(log, "error: expected a \"")) &&
@@ -145,13 +145,13 @@ static bool lacks_cuda_header(const char *log) {
 }
 
 /* CUDA 12's wheel of that name has no nvcc in it. */
-static const char *how_to_get_nvcc(const cpl_job *job) {
+static const char *how_to_get_nvcc(const cpl_compilation *job) {
     return job->toolkit->major > 12
                ? "Install g++, and nvcc with `pip install nvidia-cuda-nvcc` or a CUDA toolkit"
                : "Install g++ and a CUDA 12 toolkit, and put its nvcc on PATH";
 }
 
-static const char *advise_nvcc(const cpl_job *job, const char *log) {
+static const char *advise_nvcc(const cpl_compilation *job, const char *log) {
     const char *reason = "If nvcc accepts this source, it would help to have nvcc";
     if (strstr(log, NVCC_LAYOUT) || strstr(log, "error: unknown attribute"))
         reason = "NVRTC would lay this type out otherwise than nvcc does. It follows an __align__ "
@@ -162,7 +162,7 @@ static const char *advise_nvcc(const cpl_job *job, const char *log) {
                             how_to_get_nvcc(job));
 }
 
-static cupola_status refuse(const cpl_job *job, const char *log) {
+static cupola_status refuse(const cpl_compilation *job, const char *log) {
     const char *advice = "";
     if (strstr(log, "device-side kernel launch") && !job->flags.relocatable)
         advice =
@@ -191,8 +191,8 @@ static cupola_status refuse(const cpl_job *job, const char *log) {
 
 /* Takes over `attempt` and `compiled` if nvcc succeeds. Otherwise gives its complaint, or NULL for
  * an nvcc that cannot even start, for lack of a host compiler say, which explains nothing. */
-static cupola_status try_nvcc(const cpl_job *job, cpl_attempt *attempt, cpl_compiled *compiled,
-                              const char **complaint) {
+static cupola_status try_nvcc(const cpl_compilation *job, cpl_attempt *attempt,
+                              cpl_compiled *compiled, const char **complaint) {
     if (!cpl_nvcc_find(job))
         return CUPOLA_ERROR_COMPILE;
     cpl_attempt own = *attempt;
@@ -212,7 +212,8 @@ static cupola_status try_nvcc(const cpl_job *job, cpl_attempt *attempt, cpl_comp
     return status;
 }
 
-static void warn_of_difference(const cpl_job *job, cpl_compiled *compiled, const char *difference) {
+static void warn_of_difference(const cpl_compilation *job, cpl_compiled *compiled,
+                               const char *difference) {
     bool has_nvcc = cpl_nvcc_find(job) != NULL;
     compiled->log =
         cpl_arena_printf(job->arena, "%s%s: warning: %s.%s%s\n", compiled->log, job->file_name,
@@ -222,7 +223,7 @@ static void warn_of_difference(const cpl_job *job, cpl_compiled *compiled, const
 
 /* nvcc ignores an attribute that asks for less than a type's own alignment, and NVRTC obeys it.
  * As an alignas it is an error, and otherwise means the same where an alignas may stand. */
-static cupola_status try_strict_alignment(const cpl_job *job, cpl_attempt attempt,
+static cupola_status try_strict_alignment(const cpl_compilation *job, cpl_attempt attempt,
                                           cpl_compiled *compiled, bool *is_lowered) {
     if (!(job->outline.uses & CPL_USES_SMALL_ALIGNMENT))
         return CUPOLA_ERROR_COMPILE;
@@ -234,7 +235,7 @@ static cupola_status try_strict_alignment(const cpl_job *job, cpl_attempt attemp
 }
 
 /* Source that does not compile with nvcc's macros and functions may still suit NVRTC's own. */
-static cupola_status try_unlike_nvcc(const cpl_job *job, cpl_attempt *attempt,
+static cupola_status try_unlike_nvcc(const cpl_compilation *job, cpl_attempt *attempt,
                                      cpl_compiled *compiled) {
     unsigned uses = job->outline.uses;
     if (!(uses & (CPL_USES_HOST_MACROS | CPL_USES_MIXED_MATH)))
@@ -249,7 +250,7 @@ static cupola_status try_unlike_nvcc(const cpl_job *job, cpl_attempt *attempt,
 }
 
 /* On CUPOLA_ERROR_COMPILE, the log is that of the compiler with more to say. */
-static cupola_status compile_somehow(const cpl_job *job, cpl_attempt *attempt,
+static cupola_status compile_somehow(const cpl_compilation *job, cpl_attempt *attempt,
                                      cpl_compiled *compiled) {
     const char *complaint = NULL;
     /* GCC leaves some members of a packed struct aligned, by rules that NVRTC does not have. */
@@ -283,7 +284,7 @@ static cupola_status compile_somehow(const cpl_job *job, cpl_attempt *attempt,
     return status;
 }
 
-cupola_status cpl_run_attempts(const cpl_job *job, cpl_compiled *compiled) {
+cupola_status cpl_run_attempts(const cpl_compilation *job, cpl_compiled *compiled) {
     cpl_attempt attempt = cpl_first_attempt(job);
     attempt.for_nvcc = job->format == CUPOLA_FORMAT_FATBIN;
     if (attempt.for_nvcc && !cpl_nvcc_find(job))

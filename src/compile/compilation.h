@@ -25,7 +25,7 @@ typedef struct cpl_recipe {
     bool is_instantiation; /* the source is known to compile, so only an instance can be wrong */
 } cpl_recipe;
 
-typedef struct cpl_job {
+typedef struct cpl_compilation {
     cpl_arena *arena;
     cpl_recipe recipe;
     const cpl_toolkit *toolkit;
@@ -44,7 +44,7 @@ typedef struct cpl_job {
     size_t header_count, user_file_count;
     cpl_strings edited_dirs; /* those of the user's files that NVRTC is handed as text */
     cpl_digest inputs;
-} cpl_job;
+} cpl_compilation;
 
 /* How the source is dressed for one try. The first is the quickest, and each failure that the
  * dressing may have caused takes some of it back. */
@@ -61,11 +61,11 @@ typedef struct cpl_attempt {
 } cpl_attempt;
 
 /* inputs.c: finds and hashes every file that the source reaches. */
-void cpl_gather_inputs(cpl_job *job);
+void cpl_gather_inputs(cpl_compilation *job);
 
 /* unit.c: the text for the compiler, and the name expressions to lower. */
-const char *cpl_unit_text(const cpl_job *job, const cpl_attempt *attempt);
-cpl_strings cpl_unit_expressions(const cpl_job *job, const cpl_attempt *attempt);
+const char *cpl_unit_text(const cpl_compilation *job, const cpl_attempt *attempt);
+cpl_strings cpl_unit_expressions(const cpl_compilation *job, const cpl_attempt *attempt);
 /* The expression whose symbol has the parameter types of the kernel `scope` + `name`. */
 const char *cpl_probe_expression(cpl_arena *arena, const char *scope, const char *name);
 #define CPL_PROBE_NAME "__cupola_signature"
@@ -73,18 +73,18 @@ const char *cpl_probe_expression(cpl_arena *arena, const char *scope, const char
 #define CPL_PROBE_FILE "cupola-probes"
 
 /* nvcc.c: the nvcc for this job, or NULL. It may start processes, so ask only at need. */
-const char *cpl_nvcc_find(const cpl_job *job);
+const char *cpl_nvcc_find(const cpl_compilation *job);
 
 /* nvrtc.c and nvcc.c. Where the source is refused they give CUPOLA_ERROR_COMPILE and the log. */
-cupola_status cpl_nvrtc_compile(const cpl_job *job, const cpl_attempt *attempt,
+cupola_status cpl_nvrtc_compile(const cpl_compilation *job, const cpl_attempt *attempt,
                                 cpl_compiled *compiled);
-cupola_status cpl_nvcc_compile(const cpl_job *job, const cpl_attempt *attempt,
+cupola_status cpl_nvcc_compile(const cpl_compilation *job, const cpl_attempt *attempt,
                                cpl_compiled *compiled);
 
 /* attempts.c: compiles with whichever compiler and dressing the source needs. */
-cpl_attempt cpl_first_attempt(const cpl_job *job);
+cpl_attempt cpl_first_attempt(const cpl_compilation *job);
 /* One of the job's flags, or what the attempt puts in its place. */
 const char *cpl_attempt_flag(const cpl_attempt *attempt, const char *flag);
-cupola_status cpl_run_attempts(const cpl_job *job, cpl_compiled *compiled);
+cupola_status cpl_run_attempts(const cpl_compilation *job, cpl_compiled *compiled);
 
 #endif

@@ -60,14 +60,14 @@ static cpl_recipe copy_recipe(cpl_arena *arena, cpl_recipe recipe) {
 }
 
 /* Zero if neither the flags nor the options name one. */
-static int asked_architecture(const cpl_job *job) {
+static int asked_architecture(const cpl_compilation *job) {
     int asked =
         job->flags.architecture ? job->flags.architecture : job->recipe.options.architecture;
     return asked || job->recipe.target.architecture ? asked : job->flags.generated;
 }
 
 /* The GPU that the compiler has to suit, or zero. */
-static int meant_architecture(const cpl_job *job) {
+static int meant_architecture(const cpl_compilation *job) {
     const cpl_recipe *recipe = &job->recipe;
     if (recipe->target.architecture)
         return recipe->target.architecture;
@@ -77,7 +77,7 @@ static int meant_architecture(const cpl_job *job) {
 
 /* Old programs name the GPU that they were written for. Where that code could not run on the
  * device, or can no longer be compiled, the device's own architecture serves them better. */
-static void choose_architecture(cpl_job *job) {
+static void choose_architecture(cpl_compilation *job) {
     const cpl_recipe *recipe = &job->recipe;
     int device = recipe->target.architecture, asked = asked_architecture(job);
     int oldest = cpl_toolkit_oldest_architecture(job->toolkit->major);
@@ -92,7 +92,7 @@ static void choose_architecture(cpl_job *job) {
 
 /* A GPU that the compiler does not know runs the cubins of its own generation, and any older PTX.
  * A flag that names some other unknown architecture is left for the compiler to refuse. */
-static cupola_status fit_architecture(cpl_job *job) {
+static cupola_status fit_architecture(cpl_compilation *job) {
     const cpl_nvrtc *nvrtc;
     CPL_TRY(cpl_nvrtc_open(job->toolkit, &nvrtc));
     int wanted = (int)strtol(job->architecture, NULL, 10);
@@ -106,7 +106,7 @@ static cupola_status fit_architecture(cpl_job *job) {
     return CUPOLA_OK;
 }
 
-static cupola_status read_flags(cpl_job *job) {
+static cupola_status read_flags(cpl_compilation *job) {
     const cpl_recipe *recipe = &job->recipe;
     cpl_flags *flags = &job->flags;
     CPL_TRY(cpl_flags_read(job->arena, recipe->options.flags, flags));
@@ -128,7 +128,7 @@ static cupola_status read_flags(cpl_job *job) {
     return cpl_flags_read(job->arena, (const char *[]){"-lineinfo", NULL}, flags);
 }
 
-static cupola_status keep_file(const cpl_job *job, const char *path, const char *bytes,
+static cupola_status keep_file(const cpl_compilation *job, const char *path, const char *bytes,
                                size_t size) {
     CPL_TRY(cpl_arena_status(job->arena));
     if (!cpl_file_write(AT_FDCWD, path, bytes, size))
@@ -137,7 +137,7 @@ static cupola_status keep_file(const cpl_job *job, const char *path, const char 
 }
 
 /* The binary names the kept file, which is how debuggers and profilers find its lines. */
-static cupola_status keep_source(cpl_job *job) {
+static cupola_status keep_source(cpl_compilation *job) {
     job->kept_folder = job->recipe.options.keep_folder;
     if (!job->kept_folder) {
         CPL_TRY(cpl_folder_make_temporary(job->arena, &job->kept_folder));
@@ -149,7 +149,7 @@ static cupola_status keep_source(cpl_job *job) {
     return keep_file(job, job->file_name, job->recipe.source, strlen(job->recipe.source));
 }
 
-static cupola_status prepare(cpl_job *job) {
+static cupola_status prepare(cpl_compilation *job) {
     const cupola_compile_options *options = &job->recipe.options;
     CPL_TRY(read_flags(job));
     CPL_TRY(cpl_toolkit_get(meant_architecture(job), &job->toolkit));
@@ -174,7 +174,7 @@ static void hash_list(cpl_sha256 *hash, const cpl_strings *list) {
 }
 
 /* The nvcc that made an entry is among the entry's dependencies, so only its choice counts here. */
-static cpl_digest cache_key(const cpl_job *job) {
+static cpl_digest cache_key(const cpl_compilation *job) {
     const cpl_recipe *recipe = &job->recipe;
     cpl_attempt attempt = cpl_first_attempt(job);
     cpl_strings expressions = cpl_unit_expressions(job, &attempt);
@@ -205,7 +205,7 @@ static void quote_file(cpl_text *text, const char *name, const char *source) {
 }
 
 /* The CPU device quotes the line of a fault, from comments at the end of the PTX. */
-static void append_sources(const cpl_job *job, cpl_compiled *compiled) {
+static void append_sources(const cpl_compilation *job, cpl_compiled *compiled) {
     cpl_text text = {0};
     cpl_text_printf(&text, "%s\n", compiled->image);
     quote_file(&text, job->file_name, job->recipe.source);
@@ -216,7 +216,7 @@ static void append_sources(const cpl_job *job, cpl_compiled *compiled) {
 }
 
 /* A file that was saved during the compile may have been read either way. */
-static bool inputs_changed(cpl_job job) {
+static bool inputs_changed(cpl_compilation job) {
     cpl_digest before = job.inputs;
     if (job.user_file_count > 0)
         cpl_gather_inputs(&job);
@@ -224,7 +224,7 @@ static bool inputs_changed(cpl_job job) {
 }
 
 /* Built-in kernels are written at run time, so this is the way to read them. */
-static cupola_status dump_source(const cpl_job *job, const cpl_digest *key) {
+static cupola_status dump_source(const cpl_compilation *job, const cpl_digest *key) {
     const char *folder = cpl_environment("CUPOLA_DUMP_DIR");
     if (!folder)
         return CUPOLA_OK;
@@ -237,7 +237,7 @@ static cupola_status dump_source(const cpl_job *job, const cpl_digest *key) {
     return CUPOLA_OK;
 }
 
-static cupola_status build(cpl_job *job, cupola_binary *binary) {
+static cupola_status build(cpl_compilation *job, cupola_binary *binary) {
     CPL_TRY(prepare(job));
     const cpl_recipe *recipe = &job->recipe;
     bool cacheable = !recipe->options.no_cache && !job->flags.keep &&
@@ -283,7 +283,7 @@ static cupola_status follow(cpl_recipe recipe, cupola_binary **result) {
 
     cpl_wait_begin();
     cpl_arena scratch = {0};
-    cpl_job job = {.arena = &scratch};
+    cpl_compilation job = {.arena = &scratch};
     job.recipe = copy_recipe(recipe.builtin ? &scratch : &binary->arena, recipe);
     if (!recipe.builtin)
         binary->recipe = job.recipe;

@@ -19,7 +19,7 @@ static const char plain_toolkit_headers[] =
     "device_launch_parameters.h math_constants.h vector_types.h ";
 
 typedef struct gatherer {
-    cpl_job *job;
+    cpl_compilation *job;
     cpl_sha256 hash;
     cpl_strings seen, search_dirs;
     cpl_strings spellings; /* pairs: the name in an include, and the real path of the user's file */
@@ -93,7 +93,7 @@ static bool add_embedded(gatherer *g, const char *name, int depth) {
 
 /* Headers beside CUDA's are many and large, so a stamp stands for them. */
 static bool add_toolkit_header(gatherer *g, const char *name) {
-    cpl_job *job = g->job;
+    cpl_compilation *job = g->job;
     const char *stamp = "", *path = NULL;
     for (size_t i = 0; !*stamp && i < job->toolkit->include_dirs.count; i++) {
         path = cpl_arena_printf(job->arena, "%s/%s", job->toolkit->include_dirs.items[i], name);
@@ -127,7 +127,7 @@ static bool add_stand_in(gatherer *g, const char *name, int depth) {
 }
 
 static bool add_user_file(gatherer *g, const char *folder, const char *name, int depth) {
-    cpl_job *job = g->job;
+    cpl_compilation *job = g->job;
     const char *path = *name == '/' ? name : cpl_arena_printf(job->arena, "%s/%s", folder, name);
     char real[PATH_MAX];
     if (!cpl_file_exists(path) || !realpath(path, real))
@@ -198,7 +198,7 @@ static bool always_means(const cpl_strings *spellings, const char *name, const c
 /* Hands NVRTC `text` in place of a file, under each name that means no other file, and returns
  * whether that is every name. NVRTC then needs telling where that file's own includes are. */
 static bool replace_file(gatherer *g, const char *path, const char *text) {
-    cpl_job *job = g->job;
+    cpl_compilation *job = g->job;
     bool everywhere = true;
     for (size_t i = 0; i + 1 < g->spellings.count; i += 2) {
         const char *name = g->spellings.items[i];
@@ -214,7 +214,7 @@ static bool replace_file(gatherer *g, const char *path, const char *text) {
 }
 
 /* The macros of the flags, as source. */
-static const char *flag_definitions(const cpl_job *job) {
+static const char *flag_definitions(const cpl_compilation *job) {
     static const char flag[] = "--define-macro=";
     cpl_text text = {0};
     for (size_t i = 0; i < job->flags.nvrtc.count; i++) {
@@ -250,7 +250,7 @@ static bool names_macro_of(const cpl_embedded_file *header, cpl_source_lexer lex
 /* Finds what in the user's texts NVRTC would take otherwise than nvcc, and edits what it can.
  * Returns the edited source. */
 static const char *edit_user_texts(gatherer *g) {
-    cpl_job *job = g->job;
+    cpl_compilation *job = g->job;
     unsigned *uses = &job->outline.uses;
     const char *definitions = flag_definitions(job);
     *uses |= cpl_outline_read(job->arena, definitions, strlen(definitions)).uses;
@@ -305,7 +305,7 @@ static void add_host_macros(gatherer *g) {
 }
 
 /* The edits moved the landmarks, and changed nothing else about them. */
-static void place_landmarks(cpl_job *job) {
+static void place_landmarks(cpl_compilation *job) {
     cpl_outline edited = cpl_outline_read(job->arena, job->source, strlen(job->source));
     for (size_t i = 0; i < edited.landmark_count && i < job->outline.landmark_count; i++)
         edited.landmarks[i].is_library = job->outline.landmarks[i].is_library;
@@ -313,7 +313,7 @@ static void place_landmarks(cpl_job *job) {
     job->outline.landmark_count = edited.landmark_count;
 }
 
-void cpl_gather_inputs(cpl_job *job) {
+void cpl_gather_inputs(cpl_compilation *job) {
     gatherer g = {.job = job, .hash = cpl_sha256_start()};
     char real[PATH_MAX];
     for (size_t i = 0; i < job->flags.include_dirs.count; i++) {

@@ -14,11 +14,11 @@
 
 enum { MAX_OUTPUT_BYTES = 1 << 30 };
 
-static const char *place(const cpl_job *job, const char *folder, const char *name) {
+static const char *place(const cpl_compilation *job, const char *folder, const char *name) {
     return cpl_arena_printf(job->arena, "%s/%s", folder, name);
 }
 
-static cupola_status write_text(const cpl_job *job, const char *path, const char *text) {
+static cupola_status write_text(const cpl_compilation *job, const char *path, const char *text) {
     const char *parent = cpl_path_parent(job->arena, path);
     CPL_TRY(cpl_arena_status(job->arena));
     cpl_folder_make(parent);
@@ -28,7 +28,8 @@ static cupola_status write_text(const cpl_job *job, const char *path, const char
 }
 
 /* nvcc hands its arguments to a shell within double quotes. */
-static cupola_status add_argument(const cpl_job *job, cpl_strings *arguments, const char *text) {
+static cupola_status add_argument(const cpl_compilation *job, cpl_strings *arguments,
+                                  const char *text) {
     if (strpbrk(text, "`\n") || strstr(text, "$("))
         return cpl_fail(CUPOLA_ERROR_COMPILE,
                         "this source needs nvcc, which would run part of '%s' as a command", text);
@@ -36,7 +37,7 @@ static cupola_status add_argument(const cpl_job *job, cpl_strings *arguments, co
     return CUPOLA_OK;
 }
 
-static cupola_status list_arguments(const cpl_job *job, const cpl_attempt *attempt,
+static cupola_status list_arguments(const cpl_compilation *job, const cpl_attempt *attempt,
                                     const char *nvcc, const char *folder, cpl_strings *result) {
     cpl_arena *arena = job->arena;
     const char *formats[] = {[CUPOLA_FORMAT_CUBIN] = "--cubin",
@@ -100,7 +101,7 @@ static int major_version(cpl_arena *arena, const char *nvcc) {
     return release ? (int)strtol(release + strlen(before), NULL, 10) : 0;
 }
 
-const char *cpl_nvcc_find(const cpl_job *job) {
+const char *cpl_nvcc_find(const cpl_compilation *job) {
     if (job->chosen_nvcc)
         return cpl_find_program(job->arena, job->chosen_nvcc);
     const cpl_toolkit *toolkit = job->toolkit;
@@ -112,7 +113,8 @@ const char *cpl_nvcc_find(const cpl_job *job) {
 }
 
 /* Reads the rule that -MD wrote: names apart by blanks, with a backslash before one inside. */
-static void read_dependencies(const cpl_job *job, const char *folder, cpl_strings *dependencies) {
+static void read_dependencies(const cpl_compilation *job, const char *folder,
+                              cpl_strings *dependencies) {
     size_t size;
     const char *rule = cpl_file_read(job->arena, AT_FDCWD, place(job, folder, "dependencies"),
                                      MAX_OUTPUT_BYTES, &size);
@@ -132,7 +134,8 @@ static void read_dependencies(const cpl_job *job, const char *folder, cpl_string
 }
 
 /* Each probe became an empty kernel whose first template argument is its number. */
-static void read_probes(const cpl_job *job, const cpl_attempt *attempt, cpl_compiled *compiled) {
+static void read_probes(const cpl_compilation *job, const cpl_attempt *attempt,
+                        cpl_compiled *compiled) {
     static const char prefix[] = CPL_PROBE_NAME "<";
     cpl_contents contents = cpl_image_read(job->arena, compiled->image, compiled->image_size);
     cpl_strings expressions = cpl_unit_expressions(job, attempt);
@@ -148,8 +151,8 @@ static void read_probes(const cpl_job *job, const cpl_attempt *attempt, cpl_comp
     }
 }
 
-static cupola_status compile_in(const cpl_job *job, const cpl_attempt *attempt, const char *folder,
-                                cpl_compiled *compiled) {
+static cupola_status compile_in(const cpl_compilation *job, const cpl_attempt *attempt,
+                                const char *folder, cpl_compiled *compiled) {
     CPL_TRY(write_text(job, place(job, folder, "unit.cu"), cpl_unit_text(job, attempt)));
     for (size_t i = 0; i < job->header_count; i++)
         if (!job->headers[i].nvrtc_only)
@@ -179,7 +182,7 @@ static cupola_status compile_in(const cpl_job *job, const cpl_attempt *attempt, 
     return cpl_arena_status(job->arena);
 }
 
-cupola_status cpl_nvcc_compile(const cpl_job *job, const cpl_attempt *attempt,
+cupola_status cpl_nvcc_compile(const cpl_compilation *job, const cpl_attempt *attempt,
                                cpl_compiled *compiled) {
     const char *folder;
     *compiled = (cpl_compiled){0};

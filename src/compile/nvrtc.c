@@ -27,7 +27,7 @@ static void add_include_dirs(cpl_arena *arena, cpl_strings *options, const cpl_s
         cpl_strings_add(arena, options, cpl_arena_printf(arena, "-I%s", folders->items[i]));
 }
 
-static cpl_strings list_options(const cpl_nvrtc *nvrtc, const cpl_job *job,
+static cpl_strings list_options(const cpl_nvrtc *nvrtc, const cpl_compilation *job,
                                 const cpl_attempt *attempt, const char *architecture) {
     const struct {
         bool wanted;
@@ -72,8 +72,8 @@ static const char *fetch(cpl_arena *arena, program compiled, int (*get_size)(pro
     return "";
 }
 
-static cupola_status run(const cpl_nvrtc *nvrtc, const cpl_job *job, const cpl_attempt *attempt,
-                         program unit, cpl_compiled *compiled) {
+static cupola_status run(const cpl_nvrtc *nvrtc, const cpl_compilation *job,
+                         const cpl_attempt *attempt, program unit, cpl_compiled *compiled) {
     cpl_arena *arena = job->arena;
     bool ptx = job->format == CUPOLA_FORMAT_PTX || attempt->syntax_only;
     const char *architecture =
@@ -115,7 +115,7 @@ static cupola_status run(const cpl_nvrtc *nvrtc, const cpl_job *job, const cpl_a
     return CUPOLA_OK;
 }
 
-cupola_status cpl_nvrtc_compile(const cpl_job *job, const cpl_attempt *attempt,
+cupola_status cpl_nvrtc_compile(const cpl_compilation *job, const cpl_attempt *attempt,
                                 cpl_compiled *compiled) {
     const cpl_nvrtc *nvrtc;
     CPL_TRY(cpl_nvrtc_open(job->toolkit, &nvrtc));

@@ -15,7 +15,8 @@ static void add_line_directive(cpl_text *text, const char *file_name) {
 }
 
 /* What NVRTC needs in order to give source the meaning that nvcc gives it. */
-static void add_nvrtc_prelude(cpl_text *text, const cpl_job *job, const cpl_attempt *attempt) {
+static void add_nvrtc_prelude(cpl_text *text, const cpl_compilation *job,
+                              const cpl_attempt *attempt) {
     unsigned uses = job->outline.uses, imitated = attempt->like_nvcc ? uses : 0;
     const struct {
         bool wanted;
@@ -46,7 +47,7 @@ static void add_nvrtc_prelude(cpl_text *text, const cpl_job *job, const cpl_atte
                         100 * __GNUC__ + __GNUC_MINOR__);
 }
 
-static void add_prelude(cpl_text *text, const cpl_job *job, const cpl_attempt *attempt) {
+static void add_prelude(cpl_text *text, const cpl_compilation *job, const cpl_attempt *attempt) {
     unsigned uses = job->outline.uses;
     if (attempt->for_nvcc)
         cpl_text_add(text, "#define __CUPOLA_NVCC_ONLY\n");
@@ -77,7 +78,7 @@ static void copy_until(copier *c, size_t end) {
         c->line += c->source[c->at] == '\n';
 }
 
-static void add_source(cpl_text *text, const cpl_job *job, const cpl_attempt *attempt) {
+static void add_source(cpl_text *text, const cpl_compilation *job, const cpl_attempt *attempt) {
     copier c = {text, job->source, 0, 1};
     bool added_lines = false;
     for (size_t i = 0; i < job->outline.landmark_count; i++) {
@@ -134,7 +135,7 @@ const char *cpl_probe_expression(cpl_arena *arena, const char *scope, const char
     return cpl_arena_printf(arena, "__cupola_probe(::%s%s)", scope, name);
 }
 
-cpl_strings cpl_unit_expressions(const cpl_job *job, const cpl_attempt *attempt) {
+cpl_strings cpl_unit_expressions(const cpl_compilation *job, const cpl_attempt *attempt) {
     cpl_strings expressions = {0};
     for (size_t i = 0; i < attempt->probed_count; i++)
         cpl_strings_add(
@@ -146,7 +147,8 @@ cpl_strings cpl_unit_expressions(const cpl_job *job, const cpl_attempt *attempt)
 }
 
 /* nvcc has no name expressions, so host variables make it instantiate the same kernels. */
-static void add_instantiations(cpl_text *text, const cpl_job *job, const cpl_attempt *attempt) {
+static void add_instantiations(cpl_text *text, const cpl_compilation *job,
+                               const cpl_attempt *attempt) {
     for (size_t i = 0; i < attempt->probed_count; i++)
         cpl_text_printf(text,
                         "void *__cupola_probe%zu = (void *)__cupola_numbered_probe(%zu, ::%s%s);\n",
@@ -156,7 +158,7 @@ static void add_instantiations(cpl_text *text, const cpl_job *job, const cpl_att
         cpl_text_printf(text, "void *__cupola_instance%zu = (void *)%s;\n", i, instances[i]);
 }
 
-const char *cpl_unit_text(const cpl_job *job, const cpl_attempt *attempt) {
+const char *cpl_unit_text(const cpl_compilation *job, const cpl_attempt *attempt) {
     if (job->recipe.builtin)
         return job->recipe.source;
     cpl_text text = {0};

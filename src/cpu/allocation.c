@@ -16,9 +16,9 @@ enum { LEAST_GAP = 64 << 10, GREATEST_GAP = 16 << 20, HEAP_GAP = 64, QUARANTINE_
 
 static struct {
     pthread_mutex_t lock;
-    cpl_allocation **sorted; /* by falling address, as the system tends to hand them out */
+    cpl_cpu_allocation **sorted; /* by falling address, as the system tends to hand them out */
     size_t count, capacity;
-    cpl_allocation *oldest_freed, *newest_freed, *spare;
+    cpl_cpu_allocation *oldest_freed, *newest_freed, *spare;
     uint64_t freed_count, freed_bytes, last_id;
     size_t device_usage[MAX_DEVICES], heap_usage;
 } all = {PTHREAD_MUTEX_INITIALIZER};
@@ -36,7 +36,7 @@ static size_t position_of(uint64_t address) {
     return low;
 }
 
-static size_t *usage_of(const cpl_allocation *allocation) {
+static size_t *usage_of(const cpl_cpu_allocation *allocation) {
     switch (allocation->kind) {
     case MEMORY_HEAP:
         return &all.heap_usage;
@@ -49,11 +49,11 @@ static size_t *usage_of(const cpl_allocation *allocation) {
     }
 }
 
-static void forget(cpl_allocation *allocation) {
+static void forget(cpl_cpu_allocation *allocation) {
     size_t index = position_of(allocation->start);
     all.count--;
     memmove((void *)&all.sorted[index], (void *)&all.sorted[index + 1],
-            (all.count - index) * sizeof(cpl_allocation *));
+            (all.count - index) * sizeof(cpl_cpu_allocation *));
     char *memory = cpl_host_pointer(allocation->start - allocation->gap);
     if (allocation->kind == MEMORY_HEAP)
         free(memory);
@@ -65,7 +65,7 @@ static void forget(cpl_allocation *allocation) {
 
 static void trim_quarantine(uint64_t count, uint64_t bytes) {
     while (all.freed_count > count || all.freed_bytes > bytes) {
-        cpl_allocation *oldest = all.oldest_freed;
+        cpl_cpu_allocation *oldest = all.oldest_freed;
         all.oldest_freed = oldest->next;
         all.freed_count--;
         all.freed_bytes -= oldest->bytes;
@@ -79,7 +79,7 @@ static void *map_pages(size_t bytes) {
     return memory == MAP_FAILED ? NULL : memory;
 }
 
-static CUresult place(cpl_allocation *allocation) {
+static CUresult place(cpl_cpu_allocation *allocation) {
     uint64_t bytes = allocation->bytes;
     if (allocation->kind == MEMORY_REGISTERED) {
         size_t index = position_of(allocation->start + bytes - 1);
@@ -104,7 +104,7 @@ static CUresult place(cpl_allocation *allocation) {
 }
 
 /* An allocation too large for a shadow goes unchecked. */
-static void add_shadow(cpl_allocation *allocation) {
+static void add_shadow(cpl_cpu_allocation *allocation) {
     size_t words = allocation->bytes / 4 + 1;
     allocation->shadow = calloc(words, sizeof *allocation->shadow);
     if (allocation->shadow &&
@@ -112,7 +112,7 @@ static void add_shadow(cpl_allocation *allocation) {
         allocation->written = calloc(words, 1);
 }
 
-static CUresult create(const cpl_allocation *wanted, cpl_allocation **created) {
+static CUresult create(const cpl_cpu_allocation *wanted, cpl_cpu_allocation **created) {
     size_t *usage = usage_of(wanted);
     size_t used = usage && wanted->kind != MEMORY_HEAP ? *usage : 0;
     size_t limit = usage ? cpl_cpu.memory_bytes : (size_t)sysconf(_SC_PHYS_PAGES) * getpagesize();
@@ -121,9 +121,9 @@ static CUresult create(const cpl_allocation *wanted, cpl_allocation **created) {
     if (!all.spare)
         all.spare = cpl_calloc(1, sizeof *all.spare);
     if (!all.spare || cpl_reserve((void *)&all.sorted, &all.capacity, all.count + 1,
-                                  sizeof(cpl_allocation *)) != CUPOLA_OK)
+                                  sizeof(cpl_cpu_allocation *)) != CUPOLA_OK)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    cpl_allocation *allocation = all.spare;
+    cpl_cpu_allocation *allocation = all.spare;
     all.spare = allocation->next;
     *allocation = *wanted;
     CUresult result = place(allocation);
@@ -141,19 +141,19 @@ static CUresult create(const cpl_allocation *wanted, cpl_allocation **created) {
         *usage += allocation->bytes;
     size_t index = position_of(allocation->start);
     memmove((void *)&all.sorted[index + 1], (void *)&all.sorted[index],
-            (all.count++ - index) * sizeof(cpl_allocation *));
+            (all.count++ - index) * sizeof(cpl_cpu_allocation *));
     *created = all.sorted[index] = allocation;
     return CUDA_SUCCESS;
 }
 
-CUresult cpl_allocation_create(const cpl_allocation *wanted, cpl_allocation **allocation) {
+CUresult cpl_allocation_create(const cpl_cpu_allocation *wanted, cpl_cpu_allocation **allocation) {
     pthread_mutex_lock(&all.lock);
     CUresult result = create(wanted, allocation);
     pthread_mutex_unlock(&all.lock);
     return result;
 }
 
-static void retire(cpl_allocation *allocation) {
+static void retire(cpl_cpu_allocation *allocation) {
     size_t *usage = usage_of(allocation);
     if (usage)
         *usage -= allocation->bytes;
@@ -180,7 +180,7 @@ static void retire(cpl_allocation *allocation) {
     all.freed_bytes += allocation->bytes;
 }
 
-void cpl_allocation_free(cpl_allocation *allocation) {
+void cpl_allocation_free(cpl_cpu_allocation *allocation) {
     pthread_mutex_lock(&all.lock);
     if (allocation->live_bytes)
         retire(allocation);
@@ -197,10 +197,10 @@ void cpl_allocation_free_context(CUcontext context) {
     pthread_mutex_unlock(&all.lock);
 }
 
-cpl_allocation *cpl_allocation_find(uint64_t address) {
+cpl_cpu_allocation *cpl_allocation_find(uint64_t address) {
     pthread_mutex_lock(&all.lock);
     size_t index = position_of(address);
-    cpl_allocation *allocation = index < all.count ? all.sorted[index] : NULL;
+    cpl_cpu_allocation *allocation = index < all.count ? all.sorted[index] : NULL;
     pthread_mutex_unlock(&all.lock);
     return allocation && cpl_allocation_holds(allocation, address, 1) ? allocation : NULL;
 }
@@ -235,8 +235,8 @@ void cpl_describe_position(int64_t offset, uint64_t bytes, uint64_t size, const 
         snprintf(text, capacity, "at offset %" PRIu64 " of %s", start, what);
 }
 
-static const cpl_allocation *nearest_to(uint64_t address) {
-    const cpl_allocation *nearest = NULL;
+static const cpl_cpu_allocation *nearest_to(uint64_t address) {
+    const cpl_cpu_allocation *nearest = NULL;
     uint64_t least = (uint64_t)1 << 32;
     size_t index = position_of(address);
     for (size_t i = index ? index - 1 : 0; i <= index && i < all.count; i++) {
@@ -255,7 +255,7 @@ void cpl_allocation_describe(uint64_t address, uint64_t bytes, char *text, size_
         "allocation", "managed allocation", "pinned allocation",   "registered range",
         "variable",   "CUDA array",         "imported allocation", "block from malloc"};
     pthread_mutex_lock(&all.lock);
-    const cpl_allocation *near = nearest_to(address);
+    const cpl_cpu_allocation *near = nearest_to(address);
     if (near) {
         char what[256];
         snprintf(what, sizeof what, "the %s%" PRIu64 "-byte %s%s%.120s at 0x%" PRIx64,

@@ -6,7 +6,7 @@
 
 #include <stdatomic.h>
 
-typedef enum cpl_memory_kind {
+typedef enum cpl_cpu_memory_kind {
     MEMORY_DEVICE,
     MEMORY_MANAGED,
     MEMORY_PINNED,
@@ -15,46 +15,46 @@ typedef enum cpl_memory_kind {
     MEMORY_ARRAY,
     MEMORY_IMPORTED,
     MEMORY_HEAP /* from malloc in a kernel */
-} cpl_memory_kind;
+} cpl_cpu_memory_kind;
 
 /* Records are reused but never freed, so a stale pointer to one is safe to read. */
-typedef struct cpl_allocation {
+typedef struct cpl_cpu_allocation {
     uint64_t start;
     _Atomic uint64_t live_bytes; /* `bytes`, or 0 once freed */
     uint64_t bytes, gap;
     uint64_t id; /* from 1, and never used again */
-    cpl_memory_kind kind;
+    cpl_cpu_memory_kind kind;
     CUcontext context;
-    int device, shared_file; /* -1 until it is exported */
-    unsigned flags;          /* of host memory; for a variable, whether it is constant */
-    const char *name;        /* of a variable */
-    struct cpl_child *child; /* whose parameters it holds */
+    int device, shared_file;     /* -1 until it is exported */
+    unsigned flags;              /* of host memory; for a variable, whether it is constant */
+    const char *name;            /* of a variable */
+    struct cpl_cpu_child *child; /* whose parameters it holds */
     /* For the checker, an entry for each 4-byte word. `written` has a bit for each byte, and is
      * NULL where the host or another process can write unseen. */
-    struct cpl_shadow {
+    struct cpl_cpu_shadow {
         uint32_t write, read;
     } *shadow;
     uint8_t *written;
-    struct cpl_allocation *next;
-} cpl_allocation;
+    struct cpl_cpu_allocation *next;
+} cpl_cpu_allocation;
 
 static inline char *cpl_host_pointer(uint64_t address) {
     return (char *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
 }
 
-static inline bool cpl_allocation_holds(const cpl_allocation *allocation, uint64_t address,
+static inline bool cpl_allocation_holds(const cpl_cpu_allocation *allocation, uint64_t address,
                                         uint64_t bytes) {
     uint64_t live = atomic_load_explicit(&allocation->live_bytes, memory_order_relaxed);
     return address - allocation->start < live && bytes <= live - (address - allocation->start);
 }
 
 /* `wanted` gives the kind, size, owner, flags and name, and for registered memory the start. */
-CUresult cpl_allocation_create(const cpl_allocation *wanted, cpl_allocation **allocation);
-void cpl_allocation_free(cpl_allocation *allocation);
+CUresult cpl_allocation_create(const cpl_cpu_allocation *wanted, cpl_cpu_allocation **allocation);
+void cpl_allocation_free(cpl_cpu_allocation *allocation);
 void cpl_allocation_free_context(CUcontext context);
 
 /* The live allocation that holds `address`, or NULL. */
-cpl_allocation *cpl_allocation_find(uint64_t address);
+cpl_cpu_allocation *cpl_allocation_find(uint64_t address);
 size_t cpl_allocation_device_usage(int device);
 size_t cpl_allocation_heap_usage(void);
 

@@ -5,15 +5,15 @@
 #include "cpu/allocation.h"
 
 /* Texels in rows and slices. Layers are the slices, also of a 1-D image. */
-typedef struct cpl_image {
+typedef struct cpl_cpu_image {
     uint64_t start, pitch, extents[3];
     int format;
     uint32_t channels, channel_bytes;
     bool is_linear, is_surface;
     CUDA_TEXTURE_DESC sampling;
-} cpl_image;
+} cpl_cpu_image;
 
 /* The object that a handle names, or NULL. Objects do not change while a kernel runs. */
-const cpl_image *cpl_image_of(uint64_t handle);
+const cpl_cpu_image *cpl_image_of(uint64_t handle);
 
 #endif

@@ -10,7 +10,7 @@ enum { LANES = 32, ROW_BYTES = 128, MAX_WARPS = 32, MAX_THREADS = LANES * MAX_WA
 
 /* An operand: a byte offset, ORed with the bank that it is in and with flags. Zero is a row of the
  * frame that takes unwanted results. */
-typedef uint32_t cpl_slot;
+typedef uint32_t cpl_cpu_slot;
 enum { BANK_FRAME, BANK_CONSTANT, BANK_WARP, BANK_BLOCK, BANK_COUNT };
 enum { SLOT_BANK = 3, SLOT_WIDE = 4, SLOT_NEGATED = 8, SLOT_FLAGS = ROW_BYTES - 1 };
 
@@ -38,38 +38,38 @@ enum { SHARED_SPAN_BITS = 20, SHARED_SPANS = 2048, SHARED_ORIGIN = 1 << (SHARED_
 enum { SPAN_DYNAMIC = 1, SPAN_RESERVED, SPAN_FIRST_VARIABLE, RESERVED_SHARED_BYTES = 1024 };
 #define SHARED_ADDRESS(span) (((uint64_t)(span) << SHARED_SPAN_BITS) + SHARED_ORIGIN)
 
-typedef struct cpl_op cpl_op;
-typedef struct cpl_warp cpl_warp;
+typedef struct cpl_cpu_op cpl_cpu_op;
+typedef struct cpl_cpu_warp cpl_cpu_warp;
 
-typedef enum cpl_flow {
+typedef enum cpl_cpu_flow {
     FLOW_NEXT,
     FLOW_SWITCH, /* some lanes have left the running group */
     FLOW_STOP    /* the launch has failed */
-} cpl_flow;
+} cpl_cpu_flow;
 
 /* One lane's sources. `second` is the result after "|". */
-typedef struct cpl_lane {
+typedef struct cpl_cpu_lane {
     uint64_t a, b, c, d, second;
     bool carry;
-} cpl_lane;
+} cpl_cpu_lane;
 
-typedef void cpl_row_function(void *result, const void *a, const void *b, const void *c);
-typedef cpl_flow cpl_step(cpl_warp *warp, const cpl_op *op, uint32_t lanes);
-typedef uint64_t cpl_lane_function(const cpl_op *op, cpl_lane *lane);
+typedef void cpl_cpu_row_function(void *result, const void *a, const void *b, const void *c);
+typedef cpl_cpu_flow cpl_cpu_step(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lanes);
+typedef uint64_t cpl_cpu_lane_function(const cpl_cpu_op *op, cpl_cpu_lane *lane);
 
 /* It works on whole rows if it has `rows`, branches if it has a `target`, or else takes a `step`.
  */
-struct cpl_op {
-    cpl_row_function *rows;
-    const cpl_op *target;
-    cpl_step *step;
-    cpl_slot guard, results[5], sources[8];
+struct cpl_cpu_op {
+    cpl_cpu_row_function *rows;
+    const cpl_cpu_op *target;
+    cpl_cpu_step *step;
+    cpl_cpu_slot guard, results[5], sources[8];
     bool overwrites; /* no other lane needs what the results hold */
     uint8_t space, count, bytes;
     bool is_strong;   /* a memory access that other threads may watch */
     bool is_in_frame; /* the address is relative to the call's local memory */
     int64_t offset;
-    cpl_lane_function *lane_function;
+    cpl_cpu_lane_function *lane_function;
     ptx_form form;
     const ptx_instruction *source;
     /* The checker's name for this instruction in the piece of work that last ran it. */
@@ -78,48 +78,48 @@ struct cpl_op {
 };
 
 /* The state of a function that a ptx_symbol's `address` points to. */
-typedef struct cpl_function {
+typedef struct cpl_cpu_function {
     const ptx_symbol *symbol;
-    struct cpl_program *program;
+    struct cpl_cpu_program *program;
     const char *name; /* as in the source */
-    cpl_op *ops;
+    cpl_cpu_op *ops;
     uint32_t frame_bytes, local_bytes, parameter_bytes;
     /* For kernels: where each shared span lies in a block's memory. Unused spans are empty. */
-    struct cpl_shared_span {
+    struct cpl_cpu_shared_span {
         uint32_t offset, bytes;
         const char *name;
     } *spans;
     uint32_t shared_bytes, shared_storage, max_dynamic_shared;
     int carveout;
-} cpl_function;
+} cpl_cpu_function;
 
-typedef struct cpl_program {
+typedef struct cpl_cpu_program {
     ptx_heap heap;
     ptx_module module;
-    cpl_function *functions;
+    cpl_cpu_function *functions;
     size_t function_count;
     char *constants;
     uint32_t span_count;
     size_t const_bytes;
-} cpl_program;
+} cpl_cpu_program;
 
 /* The row functions and the steps that gain from vector instructions, built for one processor. */
-typedef struct cpl_vector_unit {
+typedef struct cpl_cpu_vector_unit {
     /* `widths` has '4' or '8' for the result and each source. `opcodes` are between blanks. */
-    const struct cpl_row_entry {
+    const struct cpl_cpu_row_entry {
         const char *opcodes, *widths;
-        cpl_row_function *function;
+        cpl_cpu_row_function *function;
     } *entries;
-    cpl_step *load, *store, *load_parameter;
+    cpl_cpu_step *load, *store, *load_parameter;
     /* Quicker for one value that fills its register. The first takes 64-bit addresses and 32-bit
      * values; the others bypass the checker. */
-    cpl_step *load_shared, *load_global, *store_global;
+    cpl_cpu_step *load_shared, *load_global, *store_global;
     /* Runs the warp's current group until it has to be scheduled again. */
-    cpl_flow (*run)(cpl_warp *warp);
-} cpl_vector_unit;
+    cpl_cpu_flow (*run)(cpl_cpu_warp *warp);
+} cpl_cpu_vector_unit;
 
-extern const cpl_vector_unit cpl_vector_portable;
+extern const cpl_cpu_vector_unit cpl_vector_portable;
 /* NULL where the processor lacks AVX2. */
-const cpl_vector_unit *cpl_vector_avx2(void);
+const cpl_cpu_vector_unit *cpl_vector_avx2(void);
 
 #endif

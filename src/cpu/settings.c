@@ -69,7 +69,7 @@ CUresult cpl_cpu_read_settings(void) {
     CPL_CPU_TRY(read_number("CUPOLA_CPU_DELAY", 0, UINT32_MAX, &seed));
     const char *check = getenv("CUPOLA_CHECK");
     bool checks = check && *check && strcmp(check, "0") != 0;
-    const cpl_vector_unit *avx2 = uses_avx2 ? cpl_vector_avx2() : NULL;
+    const cpl_cpu_vector_unit *avx2 = uses_avx2 ? cpl_vector_avx2() : NULL;
     cpl_cpu = (struct cpl_cpu_settings){.memory_bytes = memory,
                                         .devices = (unsigned)devices,
                                         .workers = (unsigned)workers,

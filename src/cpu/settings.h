@@ -15,7 +15,7 @@ extern struct cpl_cpu_settings {
     unsigned devices, workers, multiprocessors;
     bool checks, delays;
     uint64_t delay_seed;
-    const cpl_vector_unit *vector;
+    const cpl_cpu_vector_unit *vector;
 } cpl_cpu;
 
 CUresult cpl_cpu_read_settings(void);

@@ -79,7 +79,7 @@ cupola_status cpl_job_launch(cpl_job *job, const cpl_reduction *reduction, cupol
         tail.partials = tail.counters + CPL_SCRATCH_COUNTER_BYTES;
     }
     CPL_TRY(use_buffers(job, stream));
-    uint64_t arguments[CPL_MAX_ARGUMENT_BYTES / 8];
+    uint64_t arguments[CPL_MAX_JOB_ARGUMENT_BYTES / 8];
     size_t bytes = cpl_job_arguments(job, schedule, &tail, arguments);
     return cpl_launch(cpl_plan_use(prepared->plan), schedule->grid, schedule->block, 0, stream,
                       arguments, bytes);

@@ -6,10 +6,10 @@
 static void examine(cpl_arena *arena, const char *text, size_t size) {
     (void)arena, (void)size;
     CHECK(cpl_cpu.vector || cpl_cpu_read_settings() == CUDA_SUCCESS);
-    cpl_program *program;
+    cpl_cpu_program *program;
     /* With no context, its variables get no memory. */
-    if (cpl_program_load(text, NULL, 0, &program) == CUDA_SUCCESS)
-        cpl_program_free(program);
+    if (cpl_cpu_program_load(text, NULL, 0, &program) == CUDA_SUCCESS)
+        cpl_cpu_program_free(program);
     else
         CHECK(*cpl_cpu_take_explanation());
 }

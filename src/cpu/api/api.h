@@ -11,7 +11,7 @@ enum { LIMIT_COUNT = CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT + 1 };
 
 /* The head of everything that a context owns. Only listed handles are followed, so a stale one is
  * an error and no crash. */
-typedef struct cpl_object {
+typedef struct cpl_cpu_object {
     enum cpl_cpu_object_kind {
         OBJECT_STREAM,
         OBJECT_EVENT,
@@ -21,12 +21,12 @@ typedef struct cpl_object {
         OBJECT_LINK
     } kind;
     CUcontext context;
-    void (*release)(struct cpl_object *object); /* frees what it holds; may be NULL */
-    struct cpl_object *next;
-} cpl_object;
+    void (*release)(struct cpl_cpu_object *object); /* frees what it holds; may be NULL */
+    struct cpl_cpu_object *next;
+} cpl_cpu_object;
 
 struct CUstream_st {
-    cpl_object object;
+    cpl_cpu_object object;
     unsigned flags;
     uint64_t id;     /* from 1, and never used again */
     uint64_t thread; /* whose per-thread stream it is, or 0 */
@@ -34,7 +34,7 @@ struct CUstream_st {
     CUstream next_captured;
     bool has_unjoined_work;
     unsigned number, place; /* in reports, and in clocks */
-    cpl_clock clock;
+    cpl_cpu_clock clock;
 };
 
 /* Never freed, so that a stale handle can be told from a live one. */
@@ -44,28 +44,28 @@ struct CUctx_st {
     size_t limits[LIMIT_COUNT];
     CUcontext peers[MAX_DEVICES], next;
     struct CUstream_st legacy;
-    cpl_clock blocking_work;
+    cpl_cpu_clock blocking_work;
     CUresult fault; /* of delayed work, until a wait reports it */
     char fault_text[EXPLANATION_BYTES];
 };
 
 /* One side of a copy, or the target of a fill. */
-typedef struct cpl_box {
+typedef struct cpl_cpu_box {
     uint64_t start, pitch, slice;
     bool is_host;
-} cpl_box;
+} cpl_cpu_box;
 
 /* Something for a stream to do now, or for a graph to do later. */
-typedef struct cpl_work {
+typedef struct cpl_cpu_work {
     enum { WORK_COPY, WORK_FILL, WORK_LAUNCH } kind;
-    cpl_box to, from;
+    cpl_cpu_box to, from;
     uint64_t width, height, depth; /* the width is in bytes */
     uint32_t pattern, pattern_bytes;
-    const cpl_function *kernel;
+    const cpl_cpu_function *kernel;
     uint32_t grid[3], block[3], dynamic_shared;
     bool is_cooperative;
     const char *parameters;
-} cpl_work;
+} cpl_cpu_work;
 
 /* objects.c. The new object is zeroed, but for its head. */
 CUresult cpl_cpu_object_create(enum cpl_cpu_object_kind kind, size_t bytes, void *handle);
@@ -85,13 +85,13 @@ CUresult cpl_cpu_stream(CUstream *stream);
 /* order.c. With no clock the host waits for everything. */
 void cpl_order_add_stream(CUstream stream);
 void cpl_order_begin_work(CUstream stream);
-void cpl_order_record(cpl_clock *event, CUstream stream);
-void cpl_order_wait(CUstream stream, const cpl_clock *event);
-void cpl_order_host_wait(const cpl_clock *clock);
+void cpl_order_record(cpl_cpu_clock *event, CUstream stream);
+void cpl_order_wait(CUstream stream, const cpl_cpu_clock *event);
+void cpl_order_host_wait(const cpl_cpu_clock *clock);
 void cpl_order_host_wait_for_stream(CUstream stream);
 
 /* delay.c. A ticket names a point in a stream, and 0 one that has been passed. */
-CUresult cpl_delay_submit(const cpl_work *work, CUstream stream);
+CUresult cpl_delay_submit(const cpl_cpu_work *work, CUstream stream);
 /* If the stream has work left, sets `ticket` now and `finished_at` when that work is done. */
 CUresult cpl_delay_record(CUstream stream, uint64_t *ticket, uint64_t *finished_at);
 /* The ticket's `finished_at` is no longer written. */
@@ -107,7 +107,7 @@ CUresult cpl_delay_await_context(CUcontext context);
 void cpl_delay_drain(CUcontext context);
 
 /* graph.c */
-CUresult cpl_cpu_work_submit(const cpl_work *work, CUstream stream);
+CUresult cpl_cpu_work_submit(const cpl_cpu_work *work, CUstream stream);
 /* An error, which also spoils the capture, if `stream` is capturing. */
 CUresult cpl_cpu_capture_forbid(CUstream stream);
 /* The same for every stream of a context. */
@@ -119,24 +119,25 @@ uint64_t cpl_cpu_capture_id(CUstream stream);
 CUresult cpl_cpu_capture_wait(CUstream stream, CUstream source, uint64_t id);
 
 /* copy.c and launch.c */
-CUresult cpl_cpu_copy_check(const cpl_work *work);
-bool cpl_box_is_pageable(const cpl_box *box);
+CUresult cpl_cpu_copy_check(const cpl_cpu_work *work);
+bool cpl_box_is_pageable(const cpl_cpu_box *box);
 /* Moves the bytes, unseen by the checker. */
-void cpl_cpu_copy_move(const cpl_work *work);
-CUresult cpl_cpu_copy_run(const cpl_work *work, CUstream stream);
-CUresult cpl_cpu_kernel_run(const cpl_work *work, CUcontext context);
+void cpl_cpu_copy_move(const cpl_cpu_work *work);
+CUresult cpl_cpu_copy_run(const cpl_cpu_work *work, CUstream stream);
+CUresult cpl_cpu_kernel_run(const cpl_cpu_work *work, CUcontext context);
 /* module.c */
-CUresult cpl_cpu_function_check(const cpl_function *function);
+CUresult cpl_cpu_function_check(const cpl_cpu_function *function);
 /* How many blocks fit a multiprocessor at once. */
-uint32_t cpl_resident_blocks(const cpl_function *kernel, uint32_t threads, size_t dynamic_shared);
+uint32_t cpl_resident_blocks(const cpl_cpu_function *kernel, uint32_t threads,
+                             size_t dynamic_shared);
 CUresult cpl_require_ptx(const void *image);
 /* Copies the pending explanation to the error log among the options, if there is one. */
 void cpl_write_logs(unsigned count, const int *options, void *const *values, CUresult result);
 /* memory.c: the allocation of the kind that starts at `address`. */
-CUresult cpl_allocation_at(uint64_t address, unsigned kinds, cpl_allocation **allocation);
-CUresult cpl_cpu_allocate(cpl_allocation wanted, CUdeviceptr *address);
+CUresult cpl_allocation_at(uint64_t address, unsigned kinds, cpl_cpu_allocation **allocation);
+CUresult cpl_cpu_allocate(cpl_cpu_allocation wanted, CUdeviceptr *address);
 /* image.c */
-CUresult cpl_cpu_array_image(CUarray array, const cpl_image **image);
+CUresult cpl_cpu_array_image(CUarray array, const cpl_cpu_image **image);
 
 void cpl_fill_devices(cpl_driver_table *table);
 void cpl_fill_contexts(cpl_driver_table *table);

@@ -8,12 +8,12 @@
 
 enum { LONG_COPY_BYTES = 4 << 20 };
 
-static CUresult check_box(const cpl_work *work, const cpl_box *box, const char *role) {
+static CUresult check_box(const cpl_cpu_work *work, const cpl_cpu_box *box, const char *role) {
     unsigned __int128 span = (unsigned __int128)(work->depth - 1) * box->slice +
                              (unsigned __int128)(work->height - 1) * box->pitch + work->width;
     if (!box->start || span > INT64_MAX || (work->height > 1 && box->pitch < work->width))
         return CUDA_ERROR_INVALID_VALUE;
-    const cpl_allocation *allocation = box->is_host ? NULL : cpl_allocation_find(box->start);
+    const cpl_cpu_allocation *allocation = box->is_host ? NULL : cpl_allocation_find(box->start);
     if (box->is_host ||
         (allocation && cpl_allocation_holds(allocation, box->start, (uint64_t)span)))
         return CUDA_SUCCESS;
@@ -23,14 +23,14 @@ static CUresult check_box(const cpl_work *work, const cpl_box *box, const char *
                         (uint64_t)span, role, position);
 }
 
-CUresult cpl_cpu_copy_check(const cpl_work *work) {
+CUresult cpl_cpu_copy_check(const cpl_cpu_work *work) {
     if (!work->width || !work->height || !work->depth)
         return CUDA_SUCCESS;
     CPL_CPU_TRY(check_box(work, &work->to, "destination"));
     return work->kind == WORK_COPY ? check_box(work, &work->from, "source") : CUDA_SUCCESS;
 }
 
-static void fill_row(char *row, const cpl_work *work) {
+static void fill_row(char *row, const cpl_cpu_work *work) {
     if (work->pattern_bytes == 1 || work->pattern == 0) {
         memset(row, (int)work->pattern, work->width);
         return;
@@ -40,19 +40,19 @@ static void fill_row(char *row, const cpl_work *work) {
         memcpy(row + done, row, done < work->width - done ? done : work->width - done);
 }
 
-static char *row_of(const cpl_box *box, uint64_t y, uint64_t z) {
+static char *row_of(const cpl_cpu_box *box, uint64_t y, uint64_t z) {
     return cpl_host_pointer(box->start + z * box->slice + y * box->pitch);
 }
 
-static uint64_t device_row_of(const cpl_box *box, uint64_t y, uint64_t z) {
+static uint64_t device_row_of(const cpl_cpu_box *box, uint64_t y, uint64_t z) {
     return box->is_host ? 0 : (uintptr_t)row_of(box, y, z);
 }
 
-bool cpl_box_is_pageable(const cpl_box *box) {
+bool cpl_box_is_pageable(const cpl_cpu_box *box) {
     return box->is_host && !cpl_allocation_find(box->start);
 }
 
-static CUresult tell_checker(const cpl_work *work, CUstream stream) {
+static CUresult tell_checker(const cpl_cpu_work *work, CUstream stream) {
     for (uint64_t z = 0; z < work->depth && work->width; z++)
         for (uint64_t y = 0; y < work->height; y++)
             CPL_CPU_TRY(cpl_check_transfer(device_row_of(&work->to, y, z),
@@ -62,7 +62,7 @@ static CUresult tell_checker(const cpl_work *work, CUstream stream) {
     return CUDA_SUCCESS;
 }
 
-void cpl_cpu_copy_move(const cpl_work *work) {
+void cpl_cpu_copy_move(const cpl_cpu_work *work) {
     bool is_long = work->width * work->height * work->depth > LONG_COPY_BYTES;
     if (is_long)
         cpl_wait_begin();
@@ -77,32 +77,32 @@ void cpl_cpu_copy_move(const cpl_work *work) {
         cpl_wait_end();
 }
 
-CUresult cpl_cpu_copy_run(const cpl_work *work, CUstream stream) {
+CUresult cpl_cpu_copy_run(const cpl_cpu_work *work, CUstream stream) {
     if (cpl_cpu.checks)
         CPL_CPU_TRY(tell_checker(work, stream));
     cpl_cpu_copy_move(work);
     return CUDA_SUCCESS;
 }
 
-static cpl_box host_box(const void *memory) {
-    return (cpl_box){(uintptr_t)memory, .is_host = true};
+static cpl_cpu_box host_box(const void *memory) {
+    return (cpl_cpu_box){(uintptr_t)memory, .is_host = true};
 }
 
-static CUresult copy_bytes(cpl_box to, cpl_box from, size_t bytes, CUstream stream) {
-    return cpl_cpu_work_submit(&(cpl_work){WORK_COPY, to, from, bytes, 1, 1}, stream);
+static CUresult copy_bytes(cpl_cpu_box to, cpl_cpu_box from, size_t bytes, CUstream stream) {
+    return cpl_cpu_work_submit(&(cpl_cpu_work){WORK_COPY, to, from, bytes, 1, 1}, stream);
 }
 
 static CUresult upload_on(CUdeviceptr to, const void *from, size_t bytes, CUstream stream) {
-    return copy_bytes((cpl_box){to}, host_box(from), bytes, stream);
+    return copy_bytes((cpl_cpu_box){to}, host_box(from), bytes, stream);
 }
 
 static CUresult download_on(void *to, CUdeviceptr from, size_t bytes, CUstream stream) {
-    return copy_bytes(host_box(to), (cpl_box){from}, bytes, stream);
+    return copy_bytes(host_box(to), (cpl_cpu_box){from}, bytes, stream);
 }
 
 /* A copy without "Async" in its name. The host waits for less than that suggests: for the work
  * before a pageable upload but not for the upload, and not at all between device addresses. */
-static CUresult copy_on_legacy_stream(const cpl_work *work) {
+static CUresult copy_on_legacy_stream(const cpl_cpu_work *work) {
     CUstream legacy = NULL;
     CPL_CPU_TRY(cpl_cpu_stream(&legacy));
     bool is_staged = cpl_box_is_pageable(&work->from) && !work->to.is_host;
@@ -117,15 +117,15 @@ static CUresult copy_on_legacy_stream(const cpl_work *work) {
 }
 
 static CUresult upload(CUdeviceptr to, const void *from, size_t bytes) {
-    return copy_on_legacy_stream(&(cpl_work){WORK_COPY, {to}, host_box(from), bytes, 1, 1});
+    return copy_on_legacy_stream(&(cpl_cpu_work){WORK_COPY, {to}, host_box(from), bytes, 1, 1});
 }
 
 static CUresult download(void *to, CUdeviceptr from, size_t bytes) {
-    return copy_on_legacy_stream(&(cpl_work){WORK_COPY, host_box(to), {from}, bytes, 1, 1});
+    return copy_on_legacy_stream(&(cpl_cpu_work){WORK_COPY, host_box(to), {from}, bytes, 1, 1});
 }
 
 static CUresult copy_on_device(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
-    return copy_bytes((cpl_box){to}, (cpl_box){from}, bytes, stream);
+    return copy_bytes((cpl_cpu_box){to}, (cpl_cpu_box){from}, bytes, stream);
 }
 
 static CUresult copy_between_peers(CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
@@ -152,10 +152,10 @@ static bool fits(size_t start, size_t count, size_t extent) {
     return start <= extent && count <= extent - start;
 }
 
-static CUresult box_of(copy_side side, const cpl_work *work, cpl_box *box) {
-    *box = (cpl_box){side.device};
+static CUresult box_of(copy_side side, const cpl_cpu_work *work, cpl_cpu_box *box) {
+    *box = (cpl_cpu_box){side.device};
     if (side.type == CU_MEMORYTYPE_ARRAY) {
-        const cpl_image *image;
+        const cpl_cpu_image *image;
         CPL_CPU_TRY(cpl_cpu_array_image(side.array, &image));
         if (!fits(side.x, work->width, image->pitch) ||
             !fits(side.y, work->height, image->extents[1]) ||
@@ -182,7 +182,7 @@ static CUresult box_of(copy_side side, const cpl_work *work, cpl_box *box) {
 }
 
 static CUresult copy_3d(const CUDA_MEMCPY3D *copy, CUstream stream) {
-    cpl_work work = {WORK_COPY, .width = copy->WidthInBytes, copy->Height, copy->Depth};
+    cpl_cpu_work work = {WORK_COPY, .width = copy->WidthInBytes, copy->Height, copy->Depth};
     CPL_CPU_TRY(box_of(SIDE_OF(copy, dst), &work, &work.to));
     CPL_CPU_TRY(box_of(SIDE_OF(copy, src), &work, &work.from));
     return cpl_cpu_work_submit(&work, stream);
@@ -193,39 +193,39 @@ static CUresult copy_3d(const CUDA_MEMCPY3D *copy, CUstream stream) {
                  (copy)->side##Host, (copy)->side##Device, (copy)->side##Array,        \
                  (copy)->side##Pitch})
 
-static CUresult describe_2d(const CUDA_MEMCPY2D *copy, cpl_work *work) {
-    *work = (cpl_work){WORK_COPY, .width = copy->WidthInBytes, copy->Height, 1};
+static CUresult describe_2d(const CUDA_MEMCPY2D *copy, cpl_cpu_work *work) {
+    *work = (cpl_cpu_work){WORK_COPY, .width = copy->WidthInBytes, copy->Height, 1};
     CPL_CPU_TRY(box_of(PLANE_OF(copy, dst), work, &work->to));
     return box_of(PLANE_OF(copy, src), work, &work->from);
 }
 
 static CUresult copy_2d_on(const CUDA_MEMCPY2D *copy, CUstream stream) {
-    cpl_work work;
+    cpl_cpu_work work;
     CPL_CPU_TRY(describe_2d(copy, &work));
     return cpl_cpu_work_submit(&work, stream);
 }
 
 static CUresult copy_2d(const CUDA_MEMCPY2D *copy) {
-    cpl_work work;
+    cpl_cpu_work work;
     CPL_CPU_TRY(describe_2d(copy, &work));
     return copy_on_legacy_stream(&work);
 }
 
-static CUresult fill(cpl_box to, uint32_t value, uint32_t bytes, size_t width, size_t height,
+static CUresult fill(cpl_cpu_box to, uint32_t value, uint32_t bytes, size_t width, size_t height,
                      CUstream stream) {
     if ((to.start | to.pitch) % bytes || width > SIZE_MAX / bytes)
         return CUDA_ERROR_INVALID_VALUE;
-    cpl_work work = {WORK_FILL, to, .width = width * bytes, height, 1, value, bytes};
+    cpl_cpu_work work = {WORK_FILL, to, .width = width * bytes, height, 1, value, bytes};
     return cpl_cpu_work_submit(&work, stream);
 }
 
 #define DEFINE_FILLS(bits, type)                                                             \
     static CUresult fill_##bits(CUdeviceptr to, type value, size_t count, CUstream stream) { \
-        return fill((cpl_box){to}, value, sizeof value, count, 1, stream);                   \
+        return fill((cpl_cpu_box){to}, value, sizeof value, count, 1, stream);               \
     }                                                                                        \
     static CUresult fill_rows_##bits(CUdeviceptr to, size_t pitch, type value, size_t width, \
                                      size_t height, CUstream stream) {                       \
-        return fill((cpl_box){to, pitch}, value, sizeof value, width, height, stream);       \
+        return fill((cpl_cpu_box){to, pitch}, value, sizeof value, width, height, stream);   \
     }
 DEFINE_FILLS(8, unsigned char)
 DEFINE_FILLS(16, unsigned short)

@@ -19,7 +19,7 @@ typedef struct task {
     CUcontext context;
     bool is_legacy, is_blocking, is_needed, has_work;
     unsigned blockers; /* how many tasks of the list it follows directly */
-    cpl_work work;
+    cpl_cpu_work work;
     void *payload; /* a kernel's parameters, or a staged source */
     size_t payload_bytes;
     uint64_t *finished_at;
@@ -62,7 +62,7 @@ static unsigned count_blockers(const task *later) {
 
 /* Memory or a module may have gone meanwhile, if it belongs to another context. */
 static CUresult perform(const task *ready) {
-    const cpl_work *work = &ready->work;
+    const cpl_cpu_work *work = &ready->work;
     if (work->kind != WORK_LAUNCH) {
         CPL_CPU_TRY(cpl_cpu_copy_check(work));
         cpl_cpu_copy_move(work);
@@ -179,17 +179,17 @@ static CUresult keep_parameters(task *launch) {
 }
 
 static CUresult stage_source(task *upload) {
-    cpl_work staging = upload->work;
+    cpl_cpu_work staging = upload->work;
     upload->payload_bytes = staging.width * staging.height * staging.depth;
     if (!(upload->payload = cpl_malloc(upload->payload_bytes + 1)))
         return CUDA_ERROR_OUT_OF_MEMORY;
-    staging.to = upload->work.from =
-        (cpl_box){(uintptr_t)upload->payload, staging.width, staging.width * staging.height, true};
+    staging.to = upload->work.from = (cpl_cpu_box){(uintptr_t)upload->payload, staging.width,
+                                                   staging.width * staging.height, true};
     cpl_cpu_copy_move(&staging);
     return CUDA_SUCCESS;
 }
 
-CUresult cpl_delay_submit(const cpl_work *work, CUstream stream) {
+CUresult cpl_delay_submit(const cpl_cpu_work *work, CUstream stream) {
     task wanted = task_on(stream);
     wanted.has_work = true;
     wanted.work = *work;

@@ -2,20 +2,20 @@
 
 #include <string.h>
 
-CUresult cpl_cpu_kernel_run(const cpl_work *work, CUcontext context) {
-    cpl_launch launch = {work->kernel,
-                         {work->grid[0], work->grid[1], work->grid[2]},
-                         {work->block[0], work->block[1], work->block[2]},
-                         work->dynamic_shared,
-                         work->parameters,
-                         work->is_cooperative,
-                         context->limits[CU_LIMIT_MALLOC_HEAP_SIZE],
-                         context,
-                         context->device};
+CUresult cpl_cpu_kernel_run(const cpl_cpu_work *work, CUcontext context) {
+    cpl_cpu_launch launch = {work->kernel,
+                             {work->grid[0], work->grid[1], work->grid[2]},
+                             {work->block[0], work->block[1], work->block[2]},
+                             work->dynamic_shared,
+                             work->parameters,
+                             work->is_cooperative,
+                             context->limits[CU_LIMIT_MALLOC_HEAP_SIZE],
+                             context,
+                             context->device};
     return cpl_cpu_launch_run(&launch);
 }
 
-static CUresult pack_parameters(const cpl_function *kernel, void **parameters, void **extra,
+static CUresult pack_parameters(const cpl_cpu_function *kernel, void **parameters, void **extra,
                                 char *packed) {
     const ptx_function *code = kernel->symbol->function;
     if (parameters) {
@@ -40,7 +40,7 @@ static CUresult pack_parameters(const cpl_function *kernel, void **parameters, v
     return CUDA_SUCCESS;
 }
 
-static CUresult submit(cpl_work work, CUstream stream, void **parameters, void **extra) {
+static CUresult submit(cpl_cpu_work work, CUstream stream, void **parameters, void **extra) {
     /* The device's lock guards it. */
     static _Alignas(64) char packed[MAX_PARAMETER_BYTES];
     CPL_CPU_TRY(cpl_cpu_function_check(work.kernel));
@@ -61,18 +61,18 @@ static CUresult submit(cpl_work work, CUstream stream, void **parameters, void *
 
 static CUresult launch(const CUlaunchConfig *config, CUfunction function, void **parameters,
                        void **extra) {
-    cpl_work work = {.kernel = (cpl_function *)function,
-                     {config->gridDimX, config->gridDimY, config->gridDimZ},
-                     {config->blockDimX, config->blockDimY, config->blockDimZ},
-                     config->sharedMemBytes};
+    cpl_cpu_work work = {.kernel = (cpl_cpu_function *)function,
+                         {config->gridDimX, config->gridDimY, config->gridDimZ},
+                         {config->blockDimX, config->blockDimY, config->blockDimZ},
+                         config->sharedMemBytes};
     return submit(work, config->hStream, parameters, extra);
 }
 
 static CUresult launch_cooperative(CUfunction function, unsigned gx, unsigned gy, unsigned gz,
                                    unsigned bx, unsigned by, unsigned bz, unsigned shared_bytes,
                                    CUstream stream, void **parameters) {
-    cpl_work work = {
-        .kernel = (cpl_function *)function, {gx, gy, gz}, {bx, by, bz}, shared_bytes, true};
+    cpl_cpu_work work = {
+        .kernel = (cpl_cpu_function *)function, {gx, gy, gz}, {bx, by, bz}, shared_bytes, true};
     return submit(work, stream, parameters, NULL);
 }
 

@@ -10,8 +10,8 @@ struct CUuserObject_st {
 };
 
 struct CUgraph_st {
-    cpl_object object;
-    cpl_work *steps;
+    cpl_cpu_object object;
+    cpl_cpu_work *steps;
     size_t count, capacity;
     CUuserObject *owned; /* one reference each */
     size_t owned_count, owned_capacity;
@@ -55,7 +55,7 @@ static CUresult retain_user_object(CUgraph graph, CUuserObject object, unsigned 
     return CUDA_SUCCESS;
 }
 
-static void release_graph(cpl_object *object) {
+static void release_graph(cpl_cpu_object *object) {
     CUgraph graph = (CUgraph)object;
     /* A user object outlives the graph's launches. */
     if (graph->owned_count)
@@ -78,7 +78,7 @@ static CUresult destroy_graph(CUgraph graph) {
     return cpl_cpu_object_destroy(graph, OBJECT_GRAPH);
 }
 
-static CUresult append(CUgraph graph, cpl_work work) {
+static CUresult append(CUgraph graph, cpl_cpu_work work) {
     if (cpl_reserve((void *)&graph->steps, &graph->capacity, graph->count + 1, sizeof work) !=
         CUPOLA_OK)
         return CUDA_ERROR_OUT_OF_MEMORY;
@@ -112,7 +112,7 @@ static CUresult check_implicit_waits(CUstream stream) {
     return graph ? spoil(graph, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT) : CUDA_SUCCESS;
 }
 
-CUresult cpl_cpu_work_submit(const cpl_work *work, CUstream stream) {
+CUresult cpl_cpu_work_submit(const cpl_cpu_work *work, CUstream stream) {
     CPL_CPU_TRY(cpl_cpu_stream(&stream));
     CPL_CPU_TRY(check_implicit_waits(stream));
     if (work->kind != WORK_LAUNCH)

@@ -4,20 +4,20 @@
 enum { TEXTURE_ALIGNMENT = 512, PITCH_ALIGNMENT = 32, MAX_EXTENT = 131072 };
 
 struct CUarray_st {
-    cpl_object object;
+    cpl_cpu_object object;
     CUDA_ARRAY3D_DESCRIPTOR descriptor;
-    cpl_image image;
+    cpl_cpu_image image;
 };
 
 /* A handle is an index plus one. Unused places have no channels. */
-static cpl_image *objects;
+static cpl_cpu_image *objects;
 static size_t object_count, object_capacity;
 
-const cpl_image *cpl_image_of(uint64_t handle) {
+const cpl_cpu_image *cpl_image_of(uint64_t handle) {
     return handle - 1 < object_count && objects[handle - 1].channels ? &objects[handle - 1] : NULL;
 }
 
-static CUresult describe_texels(cpl_image *image, int format, unsigned channels) {
+static CUresult describe_texels(cpl_cpu_image *image, int format, unsigned channels) {
     static const uint8_t channel_bytes[] = {
         [CU_AD_FORMAT_UNSIGNED_INT8] = 1,  [CU_AD_FORMAT_SIGNED_INT8] = 1,
         [CU_AD_FORMAT_UNSIGNED_INT16] = 2, [CU_AD_FORMAT_SIGNED_INT16] = 2,
@@ -26,13 +26,13 @@ static CUresult describe_texels(cpl_image *image, int format, unsigned channels)
     if ((unsigned)format >= sizeof channel_bytes || !channel_bytes[format] ||
         (channels != 1 && channels != 2 && channels != 4))
         return CUDA_ERROR_INVALID_VALUE;
-    *image = (cpl_image){.extents = {1, 1, 1}, format, channels, channel_bytes[format]};
+    *image = (cpl_cpu_image){.extents = {1, 1, 1}, format, channels, channel_bytes[format]};
     return CUDA_SUCCESS;
 }
 
-static void release_array(cpl_object *object) {
+static void release_array(cpl_cpu_object *object) {
     cpl_delay_drain(object->context);
-    cpl_allocation *allocation = cpl_allocation_find(((CUarray)object)->image.start);
+    cpl_cpu_allocation *allocation = cpl_allocation_find(((CUarray)object)->image.start);
     if (allocation)
         cpl_allocation_free(allocation);
 }
@@ -42,7 +42,7 @@ static CUresult destroy_array(CUarray array) {
 }
 
 static CUresult create_array(CUarray *array, const CUDA_ARRAY3D_DESCRIPTOR *descriptor) {
-    cpl_image image;
+    cpl_cpu_image image;
     CPL_CPU_TRY(describe_texels(&image, descriptor->Format, descriptor->NumChannels));
     size_t extents[] = {descriptor->Width, descriptor->Height, descriptor->Depth};
     bool is_layered = descriptor->Flags & CUDA_ARRAY3D_LAYERED;
@@ -58,7 +58,7 @@ static CUresult create_array(CUarray *array, const CUDA_ARRAY3D_DESCRIPTOR *desc
     CUdeviceptr start = 0;
     uint64_t bytes = image.pitch * image.extents[1] * image.extents[2];
     CUresult result =
-        cpl_cpu_allocate((cpl_allocation){.kind = MEMORY_ARRAY, .bytes = bytes}, &start);
+        cpl_cpu_allocate((cpl_cpu_allocation){.kind = MEMORY_ARRAY, .bytes = bytes}, &start);
     image.start = start;
     (*array)->object.release = release_array;
     (*array)->descriptor = *descriptor;
@@ -68,7 +68,7 @@ static CUresult create_array(CUarray *array, const CUDA_ARRAY3D_DESCRIPTOR *desc
     return result;
 }
 
-CUresult cpl_cpu_array_image(CUarray array, const cpl_image **image) {
+CUresult cpl_cpu_array_image(CUarray array, const cpl_cpu_image **image) {
     CPL_CPU_TRY(cpl_cpu_object_check(array, OBJECT_ARRAY));
     *image = &array->image;
     return CUDA_SUCCESS;
@@ -80,7 +80,7 @@ static CUresult get_descriptor(CUDA_ARRAY3D_DESCRIPTOR *descriptor, CUarray arra
     return CUDA_SUCCESS;
 }
 
-static CUresult describe_resource(cpl_image *image, const CUDA_RESOURCE_DESC *resource) {
+static CUresult describe_resource(cpl_cpu_image *image, const CUDA_RESOURCE_DESC *resource) {
     if (resource->resType == CU_RESOURCE_TYPE_ARRAY) {
         CPL_CPU_TRY(cpl_cpu_object_check(resource->res.array.hArray, OBJECT_ARRAY));
         *image = resource->res.array.hArray->image;
@@ -109,7 +109,7 @@ static CUresult describe_resource(cpl_image *image, const CUDA_RESOURCE_DESC *re
     return CUDA_SUCCESS;
 }
 
-static CUresult add_object(const cpl_image *image, unsigned long long *handle) {
+static CUresult add_object(const cpl_cpu_image *image, unsigned long long *handle) {
     size_t index = 0;
     while (index < object_count && objects[index].channels)
         index++;
@@ -123,14 +123,14 @@ static CUresult add_object(const cpl_image *image, unsigned long long *handle) {
 
 static CUresult create_texture(CUtexObject *object, const CUDA_RESOURCE_DESC *resource,
                                const CUDA_TEXTURE_DESC *sampling, const void *view) {
-    cpl_image image;
+    cpl_cpu_image image;
     CPL_CPU_TRY(view ? CUDA_ERROR_NOT_SUPPORTED : describe_resource(&image, resource));
     image.sampling = *sampling;
     return add_object(&image, object);
 }
 
 static CUresult create_surface(CUsurfObject *object, const CUDA_RESOURCE_DESC *resource) {
-    cpl_image image;
+    cpl_cpu_image image;
     CPL_CPU_TRY(resource->resType == CU_RESOURCE_TYPE_ARRAY ? describe_resource(&image, resource)
                                                             : CUDA_ERROR_INVALID_VALUE);
     image.is_surface = true;

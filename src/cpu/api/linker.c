@@ -7,14 +7,14 @@
 enum { MAX_OPTIONS = 32 };
 
 struct CUlinkState_st {
-    cpl_object object;
+    cpl_cpu_object object;
     cpl_text text;
     unsigned option_count;
     int options[MAX_OPTIONS];
     void *values[MAX_OPTIONS];
 };
 
-static void release_link(cpl_object *object) {
+static void release_link(cpl_cpu_object *object) {
     cpl_text_free(&((CUlinkState)object)->text);
 }
 
@@ -71,9 +71,10 @@ static CUresult complete(CUlinkState state, void **image, size_t *bytes) {
     CPL_CPU_TRY(cpl_cpu_object_check(state, OBJECT_LINK));
     if (state->text.failed)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    cpl_program *program;
-    CPL_CPU_TRY(logged(state, cpl_program_load(cpl_text_string(&state->text), NULL, 0, &program)));
-    cpl_program_free(program);
+    cpl_cpu_program *program;
+    CPL_CPU_TRY(
+        logged(state, cpl_cpu_program_load(cpl_text_string(&state->text), NULL, 0, &program)));
+    cpl_cpu_program_free(program);
     *image = state->text.data;
     if (bytes)
         *bytes = state->text.length + 1;

@@ -3,17 +3,17 @@
 
 enum { PITCH_ALIGNMENT = 512, HOST_KINDS = 1 << MEMORY_PINNED | 1 << MEMORY_REGISTERED };
 
-CUresult cpl_cpu_allocate(cpl_allocation wanted, CUdeviceptr *address) {
+CUresult cpl_cpu_allocate(cpl_cpu_allocation wanted, CUdeviceptr *address) {
     CPL_CPU_TRY(cpl_cpu_context(&wanted.context));
     wanted.device = wanted.context->device;
-    cpl_allocation *allocation;
+    cpl_cpu_allocation *allocation;
     CPL_CPU_TRY(wanted.bytes ? cpl_allocation_create(&wanted, &allocation)
                              : CUDA_ERROR_INVALID_VALUE);
     *address = allocation->start;
     return CUDA_SUCCESS;
 }
 
-CUresult cpl_allocation_at(uint64_t address, unsigned kinds, cpl_allocation **allocation) {
+CUresult cpl_allocation_at(uint64_t address, unsigned kinds, cpl_cpu_allocation **allocation) {
     *allocation = cpl_allocation_find(address);
     if (*allocation && (*allocation)->start == address && kinds >> (*allocation)->kind & 1)
         return CUDA_SUCCESS;
@@ -23,7 +23,7 @@ CUresult cpl_allocation_at(uint64_t address, unsigned kinds, cpl_allocation **al
 }
 
 static CUresult free_at(uint64_t address, unsigned kinds) {
-    cpl_allocation *allocation;
+    cpl_cpu_allocation *allocation;
     if (!address)
         return CUDA_SUCCESS;
     CPL_CPU_TRY(cpl_allocation_at(address, kinds, &allocation));
@@ -42,7 +42,7 @@ static CUresult get_info(size_t *available, size_t *total) {
 }
 
 static CUresult allocate(CUdeviceptr *address, size_t bytes) {
-    return cpl_cpu_allocate((cpl_allocation){.kind = MEMORY_DEVICE, .bytes = bytes}, address);
+    return cpl_cpu_allocate((cpl_cpu_allocation){.kind = MEMORY_DEVICE, .bytes = bytes}, address);
 }
 
 static CUresult allocate_pitched(CUdeviceptr *address, size_t *pitch, size_t width, size_t height,
@@ -58,7 +58,7 @@ static CUresult allocate_pitched(CUdeviceptr *address, size_t *pitch, size_t wid
 static CUresult allocate_managed(CUdeviceptr *address, size_t bytes, unsigned flags) {
     if (flags != CU_MEM_ATTACH_GLOBAL && flags != CU_MEM_ATTACH_HOST)
         return CUDA_ERROR_INVALID_VALUE;
-    return cpl_cpu_allocate((cpl_allocation){.kind = MEMORY_MANAGED, .bytes = bytes}, address);
+    return cpl_cpu_allocate((cpl_cpu_allocation){.kind = MEMORY_MANAGED, .bytes = bytes}, address);
 }
 
 static CUresult free_device(CUdeviceptr address) {
@@ -66,7 +66,7 @@ static CUresult free_device(CUdeviceptr address) {
 }
 
 static CUresult get_range(CUdeviceptr *base, size_t *bytes, CUdeviceptr address) {
-    const cpl_allocation *allocation = cpl_allocation_find(address);
+    const cpl_cpu_allocation *allocation = cpl_allocation_find(address);
     if (!allocation)
         return CUDA_ERROR_NOT_FOUND;
     if (base)
@@ -78,7 +78,7 @@ static CUresult get_range(CUdeviceptr *base, size_t *bytes, CUdeviceptr address)
 
 static CUresult allocate_host(void **memory, size_t bytes, unsigned flags) {
     CUdeviceptr address = 0;
-    cpl_allocation wanted = {.kind = MEMORY_PINNED, .bytes = bytes, .flags = flags};
+    cpl_cpu_allocation wanted = {.kind = MEMORY_PINNED, .bytes = bytes, .flags = flags};
     if (bytes)
         CPL_CPU_TRY(flags > 7 ? CUDA_ERROR_INVALID_VALUE : cpl_cpu_allocate(wanted, &address));
     *memory = cpl_host_pointer(address);
@@ -90,7 +90,7 @@ static CUresult free_host(void *memory) {
 }
 
 static CUresult get_host_flags(unsigned *flags, void *memory) {
-    const cpl_allocation *allocation = cpl_allocation_find((uintptr_t)memory);
+    const cpl_cpu_allocation *allocation = cpl_allocation_find((uintptr_t)memory);
     if (!allocation || !(HOST_KINDS >> allocation->kind & 1))
         return CUDA_ERROR_INVALID_VALUE;
     *flags = allocation->flags | CU_MEMHOSTALLOC_DEVICEMAP;
@@ -104,8 +104,8 @@ static CUresult get_device_pointer(CUdeviceptr *address, void *memory, unsigned 
 
 static CUresult register_host(void *memory, size_t bytes, unsigned flags) {
     CUdeviceptr address;
-    cpl_allocation wanted = {(uintptr_t)memory, .bytes = bytes, .kind = MEMORY_REGISTERED,
-                             .flags = flags};
+    cpl_cpu_allocation wanted = {(uintptr_t)memory, .bytes = bytes, .kind = MEMORY_REGISTERED,
+                                 .flags = flags};
     return !memory || flags > 15 ? CUDA_ERROR_INVALID_VALUE : cpl_cpu_allocate(wanted, &address);
 }
 
@@ -116,8 +116,9 @@ static CUresult unregister_host(void *memory) {
 }
 
 static CUresult get_attribute(int attribute, void *value, CUdeviceptr address) {
-    static const cpl_allocation unknown = {.device = -2};
-    const cpl_allocation *found = cpl_allocation_find(address), *facts = found ? found : &unknown;
+    static const cpl_cpu_allocation unknown = {.device = -2};
+    const cpl_cpu_allocation *found = cpl_allocation_find(address),
+                             *facts = found ? found : &unknown;
     bool is_host = HOST_KINDS >> facts->kind & 1, is_managed = facts->kind == MEMORY_MANAGED;
     switch (attribute) {
     case CU_POINTER_ATTRIBUTE_CONTEXT:

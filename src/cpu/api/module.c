@@ -1,4 +1,4 @@
-/* Modules, and what can be asked of their functions. A CUfunction is a cpl_function. */
+/* Modules, and what can be asked of their functions. A CUfunction is a cpl_cpu_function. */
 #include "cpu/api/api.h"
 #include "cpu/decode/decoder.h"
 
@@ -8,12 +8,12 @@
 enum { REPORTED_REGISTERS = 32, THREADS_PER_MULTIPROCESSOR = 2048, BLOCKS_PER_MULTIPROCESSOR = 32 };
 
 struct CUmod_st {
-    cpl_object object;
-    cpl_program *program;
+    cpl_cpu_object object;
+    cpl_cpu_program *program;
 };
 
 /* Functions that were found in a loaded module, to spare most launches the search. */
-static const cpl_function *known_functions[256];
+static const cpl_cpu_function *known_functions[256];
 
 CUresult cpl_require_ptx(const void *image) {
     bool is_binary =
@@ -44,9 +44,9 @@ void cpl_write_logs(unsigned count, const int *options, void *const *values, CUr
             snprintf(buffers[is_error], capacities[is_error], "%s", is_error ? reason : "");
 }
 
-static void release_module(cpl_object *object) {
+static void release_module(cpl_cpu_object *object) {
     memset((void *)known_functions, 0, sizeof known_functions);
-    cpl_program_free(((CUmodule)object)->program);
+    cpl_cpu_program_free(((CUmodule)object)->program);
 }
 
 static CUresult load_image(CUmodule *module, const char *image) {
@@ -55,7 +55,7 @@ static CUresult load_image(CUmodule *module, const char *image) {
         return cpl_cpu_fail(CUDA_ERROR_INVALID_IMAGE, "the image is not PTX: it has no .version");
     CPL_CPU_TRY(cpl_cpu_object_create(OBJECT_MODULE, sizeof **module, (void *)module));
     CUcontext context = (*module)->object.context;
-    CUresult result = cpl_program_load(image, context, context->device, &(*module)->program);
+    CUresult result = cpl_cpu_program_load(image, context, context->device, &(*module)->program);
     if (result == CUDA_SUCCESS)
         (*module)->object.release = release_module;
     else
@@ -109,8 +109,8 @@ static bool has_function(const void *module, const void *function) {
     return cpl_function_at(((const struct CUmod_st *)module)->program, (uintptr_t)function) != NULL;
 }
 
-CUresult cpl_cpu_function_check(const cpl_function *function) {
-    const cpl_function **known =
+CUresult cpl_cpu_function_check(const cpl_cpu_function *function) {
+    const cpl_cpu_function **known =
         &known_functions[(uintptr_t)function / sizeof *function % CPL_COUNT(known_functions)];
     if (!function ||
         (*known != function && !cpl_cpu_object_find(OBJECT_MODULE, has_function, function)))
@@ -120,7 +120,7 @@ CUresult cpl_cpu_function_check(const cpl_function *function) {
 }
 
 static CUresult get_attribute(int *value, int attribute, CUfunction handle) {
-    const cpl_function *kernel = (const cpl_function *)handle;
+    const cpl_cpu_function *kernel = (const cpl_cpu_function *)handle;
     CPL_CPU_TRY(cpl_cpu_function_check(kernel));
     uint32_t local_bytes = 0;
     for (const ptx_symbol *variable = kernel->symbol->function->variables; variable;
@@ -143,7 +143,7 @@ static CUresult get_attribute(int *value, int attribute, CUfunction handle) {
 }
 
 static CUresult set_attribute(CUfunction handle, int attribute, int value) {
-    cpl_function *kernel = (cpl_function *)handle;
+    cpl_cpu_function *kernel = (cpl_cpu_function *)handle;
     CPL_CPU_TRY(cpl_cpu_function_check(kernel));
     if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES &&
         (unsigned)value <= MAX_SHARED - kernel->shared_bytes)
@@ -157,12 +157,12 @@ static CUresult set_attribute(CUfunction handle, int attribute, int value) {
 }
 
 static CUresult set_cache_config(CUfunction handle, int config) {
-    return (unsigned)config < 4 ? cpl_cpu_function_check((cpl_function *)handle)
+    return (unsigned)config < 4 ? cpl_cpu_function_check((cpl_cpu_function *)handle)
                                 : CUDA_ERROR_INVALID_VALUE;
 }
 
 static CUresult get_parameter(CUfunction handle, size_t index, size_t *offset, size_t *bytes) {
-    const cpl_function *kernel = (const cpl_function *)handle;
+    const cpl_cpu_function *kernel = (const cpl_cpu_function *)handle;
     CPL_CPU_TRY(cpl_cpu_function_check(kernel));
     const ptx_function *code = kernel->symbol->function;
     if (index >= code->parameter_count)
@@ -173,7 +173,8 @@ static CUresult get_parameter(CUfunction handle, size_t index, size_t *offset, s
     return CUDA_SUCCESS;
 }
 
-uint32_t cpl_resident_blocks(const cpl_function *kernel, uint32_t threads, size_t dynamic_shared) {
+uint32_t cpl_resident_blocks(const cpl_cpu_function *kernel, uint32_t threads,
+                             size_t dynamic_shared) {
     if (threads > cpl_max_threads(kernel) || dynamic_shared > kernel->max_dynamic_shared)
         return 0;
     size_t blocks = THREADS_PER_MULTIPROCESSOR / LANES / ((threads + LANES - 1) / LANES);
@@ -184,7 +185,7 @@ uint32_t cpl_resident_blocks(const cpl_function *kernel, uint32_t threads, size_
 }
 
 static CUresult get_occupancy(int *blocks, CUfunction handle, int threads, size_t shared_bytes) {
-    const cpl_function *kernel = (const cpl_function *)handle;
+    const cpl_cpu_function *kernel = (const cpl_cpu_function *)handle;
     CPL_CPU_TRY(threads > 0 ? cpl_cpu_function_check(kernel) : CUDA_ERROR_INVALID_VALUE);
     *blocks = (int)cpl_resident_blocks(kernel, (uint32_t)threads, shared_bytes);
     return CUDA_SUCCESS;

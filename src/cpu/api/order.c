@@ -1,8 +1,8 @@
 /* What a GPU would guarantee about the order of streams, for the checker. */
 #include "cpu/api/api.h"
 
-static cpl_clock host_clock; /* the work that the host has waited for */
-static cpl_clock all_work;
+static cpl_cpu_clock host_clock; /* the work that the host has waited for */
+static cpl_cpu_clock all_work;
 
 static bool is_legacy(CUstream stream) {
     return stream == &stream->object.context->legacy;
@@ -38,17 +38,17 @@ void cpl_order_begin_work(CUstream stream) {
     publish(stream);
 }
 
-void cpl_order_record(cpl_clock *event, CUstream stream) {
+void cpl_order_record(cpl_cpu_clock *event, CUstream stream) {
     catch_up(stream);
     *event = stream->clock;
 }
 
-void cpl_order_wait(CUstream stream, const cpl_clock *event) {
+void cpl_order_wait(CUstream stream, const cpl_cpu_clock *event) {
     cpl_clock_join(&stream->clock, event);
     publish(stream);
 }
 
-void cpl_order_host_wait(const cpl_clock *clock) {
+void cpl_order_host_wait(const cpl_cpu_clock *clock) {
     cpl_clock_join(&host_clock, clock ? clock : &all_work);
 }
 

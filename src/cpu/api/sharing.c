@@ -22,7 +22,7 @@ static bool map_over(uint64_t start, uint64_t bytes, int file) {
                 file, 0) != MAP_FAILED;
 }
 
-static CUresult move_to_file(cpl_allocation *allocation) {
+static CUresult move_to_file(cpl_cpu_allocation *allocation) {
     int file = memfd_create("cupola", MFD_CLOEXEC);
     uint64_t done = 0;
     for (ssize_t written = 1; file >= 0 && written > 0 && done < allocation->bytes;) {
@@ -41,7 +41,7 @@ static CUresult move_to_file(cpl_allocation *allocation) {
 }
 
 static CUresult export_memory(CUipcMemHandle *handle, CUdeviceptr address) {
-    cpl_allocation *allocation = cpl_allocation_find(address);
+    cpl_cpu_allocation *allocation = cpl_allocation_find(address);
     if (!allocation || allocation->kind != MEMORY_DEVICE)
         return CUDA_ERROR_INVALID_VALUE;
     if (allocation->shared_file < 0)
@@ -57,7 +57,7 @@ static CUresult export_memory(CUipcMemHandle *handle, CUdeviceptr address) {
 }
 
 static CUresult close_import(CUdeviceptr address) {
-    cpl_allocation *allocation;
+    cpl_cpu_allocation *allocation;
     CPL_CPU_TRY(cpl_allocation_at(address, 1 << MEMORY_IMPORTED, &allocation));
     cpl_delay_drain(allocation->context);
     cpl_allocation_free(allocation);
@@ -82,8 +82,8 @@ static CUresult import_memory(CUdeviceptr *address, CUipcMemHandle handle, unsig
     if (file < 0)
         return cpl_cpu_fail(CUDA_ERROR_INVALID_HANDLE,
                             "the memory has been freed, or its process has ended");
-    CUresult result =
-        cpl_cpu_allocate((cpl_allocation){.kind = MEMORY_IMPORTED, .bytes = shared.bytes}, address);
+    CUresult result = cpl_cpu_allocate(
+        (cpl_cpu_allocation){.kind = MEMORY_IMPORTED, .bytes = shared.bytes}, address);
     if (result == CUDA_SUCCESS && !map_over(*address, shared.bytes, file)) {
         close_import(*address);
         result = CUDA_ERROR_OPERATING_SYSTEM;

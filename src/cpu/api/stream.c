@@ -6,15 +6,15 @@
 static const char shared_event_mark[] = "cupola event";
 
 struct CUevent_st {
-    cpl_object object;
+    cpl_cpu_object object;
     unsigned flags;
     uint64_t recorded_at, ticket;
     uint64_t capture_id; /* if it was last recorded in a capture, on `stream` */
     CUstream stream;
-    cpl_clock clock;
+    cpl_cpu_clock clock;
 };
 
-static void release_stream(cpl_object *object) {
+static void release_stream(cpl_cpu_object *object) {
     cpl_cpu_capture_leave((CUstream)object);
 }
 
@@ -78,7 +78,7 @@ static CUresult query_stream(CUstream stream) {
 }
 
 static CUresult attach_memory(CUstream stream, CUdeviceptr address, size_t bytes, unsigned flags) {
-    cpl_allocation *allocation;
+    cpl_cpu_allocation *allocation;
     CPL_CPU_TRY(cpl_allocation_at(address, 1 << MEMORY_MANAGED, &allocation));
     bool is_known = flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST ||
                     (flags == CU_MEM_ATTACH_SINGLE && stream);
@@ -87,7 +87,7 @@ static CUresult attach_memory(CUstream stream, CUdeviceptr address, size_t bytes
     return cpl_cpu_stream(&stream);
 }
 
-static void release_event(cpl_object *object) {
+static void release_event(cpl_cpu_object *object) {
     cpl_delay_disown(((CUevent)object)->ticket);
 }
 

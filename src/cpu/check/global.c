@@ -24,17 +24,17 @@ static struct {
     visit *visits;
     uint32_t last_visit;
     /* The work at hand. */
-    const cpl_clock *clock;
+    const cpl_cpu_clock *clock;
     uint64_t work;
     uint32_t place, stream_number, transfer_visit;
 } order = {PTHREAD_MUTEX_INITIALIZER};
 
-void cpl_clock_join(cpl_clock *clock, const cpl_clock *other) {
+void cpl_clock_join(cpl_cpu_clock *clock, const cpl_cpu_clock *other) {
     for (int i = 0; i < CLOCK_PLACES; i++)
         clock->seen[i] = clock->seen[i] > other->seen[i] ? clock->seen[i] : other->seen[i];
 }
 
-void cpl_check_begin_work(cpl_clock *clock, unsigned place, unsigned stream_number) {
+void cpl_check_begin_work(cpl_cpu_clock *clock, unsigned place, unsigned stream_number) {
     order.clock = clock;
     order.place = place;
     order.stream_number = stream_number;
@@ -54,7 +54,7 @@ static uint32_t new_visit(const char *where, bool is_strong) {
     return id;
 }
 
-static const char *lasting_description(const cpl_warp *warp, const cpl_op *op) {
+static const char *lasting_description(const cpl_cpu_warp *warp, const cpl_cpu_op *op) {
     char place[320], text[600];
     cpl_describe_place(op, place, sizeof place);
     size_t length = (size_t)snprintf(text, sizeof text, "kernel '%.200s'\n  at %s",
@@ -69,8 +69,8 @@ static const char *lasting_description(const cpl_warp *warp, const cpl_op *op) {
     return NULL;
 }
 
-static uint32_t visit_of(const cpl_accesses *accesses) {
-    cpl_op *op = (cpl_op *)accesses->op;
+static uint32_t visit_of(const cpl_cpu_accesses *accesses) {
+    cpl_cpu_op *op = (cpl_cpu_op *)accesses->op;
     if (atomic_load_explicit(&op->visited_in, memory_order_acquire) == order.work)
         return op->visit;
     pthread_mutex_lock(&order.lock);
@@ -104,7 +104,7 @@ static bool is_unordered(sweep *state, uint32_t mark, uint32_t bytes, bool wrote
     return mark & bytes;
 }
 
-static inline bool visit_word(sweep *state, struct cpl_shadow *word, uint32_t bytes) {
+static inline bool visit_word(sweep *state, struct cpl_cpu_shadow *word, uint32_t bytes) {
     if (word->write != state->cleared_write && is_unordered(state, word->write, bytes, true))
         return false;
     if (state->writes && word->read != state->cleared_read &&
@@ -138,8 +138,9 @@ static inline void mark_written(uint8_t *written, uint32_t bytes) {
 }
 
 /* The quick way for 32 whole words with one history. False if there is more to look at. */
-static bool visit_row(sweep *state, struct cpl_shadow *words, uint8_t *written, bool needs_value) {
-    struct cpl_shadow first = words[0];
+static bool visit_row(sweep *state, struct cpl_cpu_shadow *words, uint8_t *written,
+                      bool needs_value) {
+    struct cpl_cpu_shadow first = words[0];
     uint32_t differences = 0;
     uint8_t all_written = 15;
     for (int i = 0; i < LANES; i++)
@@ -156,8 +157,8 @@ static bool visit_row(sweep *state, struct cpl_shadow *words, uint8_t *written, 
     return true;
 }
 
-bool cpl_check_global(const cpl_accesses *accesses) {
-    const cpl_allocation *allocation = accesses->region->allocation;
+bool cpl_check_global(const cpl_cpu_accesses *accesses) {
+    const cpl_cpu_allocation *allocation = accesses->region->allocation;
     uint8_t *written = allocation->written;
     sweep state = {visit_of(accesses), .writes = accesses->access != ACCESS_READ};
     bool needs_value = written && cpl_access_reads(accesses->op, accesses->access);
@@ -195,7 +196,7 @@ static uint32_t bytes_of_range(uint64_t word, uint64_t start, uint64_t end) {
     return word == end / 4 ? bytes & ((1u << (end & 3)) - 1) : bytes;
 }
 
-static CUresult visit_range(const cpl_allocation *allocation, uint64_t address, uint64_t bytes,
+static CUresult visit_range(const cpl_cpu_allocation *allocation, uint64_t address, uint64_t bytes,
                             bool writes) {
     sweep state = {order.transfer_visit, .writes = writes};
     uint64_t start = address - allocation->start, end = start + bytes;
@@ -213,8 +214,8 @@ static CUresult visit_range(const cpl_allocation *allocation, uint64_t address, 
 
 /* Copying what was never written is no error, but the copy is as unwritten as its source. Sources
  * that are out of step with the target's words are taken as written. */
-static void pass_on_written(const cpl_allocation *target, uint64_t to, const cpl_allocation *source,
-                            uint64_t from, uint64_t bytes) {
+static void pass_on_written(const cpl_cpu_allocation *target, uint64_t to,
+                            const cpl_cpu_allocation *source, uint64_t from, uint64_t bytes) {
     uint64_t start = to - target->start, end = start + bytes;
     bool follows = source && source->written && source != target && (to - from) % 4 == 0;
     const uint8_t *given = follows ? source->written + (from - source->start) / 4 : NULL;
@@ -226,7 +227,7 @@ static void pass_on_written(const cpl_allocation *target, uint64_t to, const cpl
 }
 
 CUresult cpl_check_transfer(uint64_t to, uint64_t from, uint64_t bytes) {
-    const cpl_allocation *target = cpl_allocation_find(to), *source = cpl_allocation_find(from);
+    const cpl_cpu_allocation *target = cpl_allocation_find(to), *source = cpl_allocation_find(from);
     if (!order.transfer_visit)
         order.transfer_visit = new_visit("a copy or fill", false);
     if (source)

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-bool cpl_check_report(const cpl_accesses *accesses, uint32_t lane, const char *finding,
+bool cpl_check_report(const cpl_cpu_accesses *accesses, uint32_t lane, const char *finding,
                       const char *other) {
     if (!accesses->reports)
         return false;

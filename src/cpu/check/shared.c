@@ -23,7 +23,7 @@ typedef struct cell {
 
 typedef uint32_t warp_times[MAX_WARPS];
 
-struct cpl_race_state {
+struct cpl_cpu_race_state {
     size_t capacity;
     uint32_t now, known_to_all;
     bool has_partial_order; /* what follows is in use */
@@ -37,7 +37,7 @@ static uint32_t thread_of(record access) {
     return access >> THREAD_AT & (MAX_THREADS - 1);
 }
 
-bool cpl_races_begin(cpl_block *block, size_t shared_bytes) {
+bool cpl_races_begin(cpl_cpu_block *block, size_t shared_bytes) {
     size_t words = (shared_bytes + 3) / 4;
     if (!block->races || block->races->capacity < words) {
         free(block->races);
@@ -46,7 +46,7 @@ bool cpl_races_begin(cpl_block *block, size_t shared_bytes) {
             return false;
         block->races->capacity = words;
     }
-    struct cpl_race_state *state = block->races;
+    struct cpl_cpu_race_state *state = block->races;
     memset(state->cells, 0, words * sizeof(cell));
     if (state->has_partial_order) {
         memset(state->known, 0, sizeof state->known);
@@ -62,7 +62,7 @@ bool cpl_races_begin(cpl_block *block, size_t shared_bytes) {
 }
 
 /* A block that outlasts the clock is checked no further for races. */
-static uint32_t tick(struct cpl_race_state *state) {
+static uint32_t tick(struct cpl_cpu_race_state *state) {
     if (state->now == LAST_TIME - 1)
         state->known_to_all = LAST_TIME;
     else
@@ -75,19 +75,19 @@ static void join(uint32_t *times, const uint32_t *other) {
         times[i] = times[i] > other[i] ? times[i] : other[i];
 }
 
-static void publish(const cpl_warp *warp, uint32_t *times) {
-    struct cpl_race_state *state = warp->block->races;
+static void publish(const cpl_cpu_warp *warp, uint32_t *times) {
+    struct cpl_cpu_race_state *state = warp->block->races;
     join(times, state->known[warp->index]);
     times[warp->index] = tick(state);
     state->has_partial_order = true;
 }
 
-void cpl_races_arrive(const cpl_warp *warp, uint32_t barrier) {
+void cpl_races_arrive(const cpl_cpu_warp *warp, uint32_t barrier) {
     publish(warp, warp->block->races->at_barrier[barrier]);
 }
 
-void cpl_races_pass(const cpl_block *block, uint32_t barrier, uint32_t warps, bool is_whole) {
-    struct cpl_race_state *state = block->races;
+void cpl_races_pass(const cpl_cpu_block *block, uint32_t barrier, uint32_t warps, bool is_whole) {
+    struct cpl_cpu_race_state *state = block->races;
     if (is_whole && state->known_to_all != LAST_TIME)
         state->known_to_all = tick(state);
     FOR_LANES(index, is_whole ? 0 : warps)
@@ -95,8 +95,8 @@ void cpl_races_pass(const cpl_block *block, uint32_t barrier, uint32_t warps, bo
     memset(state->at_barrier[barrier], 0, sizeof(warp_times));
 }
 
-void cpl_races_sync_lanes(const cpl_warp *warp, uint32_t lanes) {
-    struct cpl_race_state *state = warp->block->races;
+void cpl_races_sync_lanes(const cpl_cpu_warp *warp, uint32_t lanes) {
+    struct cpl_cpu_race_state *state = warp->block->races;
     uint32_t now = tick(state);
     state->has_partial_order = true;
     FOR_LANES(lane, lanes) {
@@ -111,16 +111,16 @@ void cpl_races_sync_lanes(const cpl_warp *warp, uint32_t lanes) {
 }
 
 /* Locks and flags are not told apart: whoever polls memory learns of every fence before it. */
-void cpl_races_release(const cpl_warp *warp) {
+void cpl_races_release(const cpl_cpu_warp *warp) {
     publish(warp, warp->block->races->released);
 }
 
-void cpl_races_acquire(const cpl_warp *warp) {
-    struct cpl_race_state *state = warp->block->races;
+void cpl_races_acquire(const cpl_cpu_warp *warp) {
+    struct cpl_cpu_race_state *state = warp->block->races;
     join(state->known[warp->index], state->released);
 }
 
-static bool conflicts(const struct cpl_race_state *state, record earlier, record access) {
+static bool conflicts(const struct cpl_cpu_race_state *state, record earlier, record access) {
     uint32_t time = (uint32_t)(earlier >> TIME_AT), other = thread_of(earlier),
              own = thread_of(access);
     if (time < state->known_to_all || other == own || !(earlier & access & 15) ||
@@ -130,8 +130,8 @@ static bool conflicts(const struct cpl_race_state *state, record earlier, record
            time >= state->lanes_known[own / LANES][own % LANES][other % LANES];
 }
 
-static const cpl_op *op_at_line(const cpl_program *program, uint32_t line) {
-    for (const cpl_function *function = program->functions;
+static const cpl_cpu_op *op_at_line(const cpl_cpu_program *program, uint32_t line) {
+    for (const cpl_cpu_function *function = program->functions;
          function < program->functions + program->function_count; function++)
         for (size_t i = 0; i < function->symbol->function->instruction_count; i++)
             if ((function->ops[i].source->line & LINE_MASK) == line)
@@ -139,11 +139,11 @@ static const cpl_op *op_at_line(const cpl_program *program, uint32_t line) {
     return NULL;
 }
 
-static bool report_race(const cpl_accesses *accesses, uint32_t lane, record earlier,
+static bool report_race(const cpl_cpu_accesses *accesses, uint32_t lane, record earlier,
                         bool was_write) {
     if (!accesses->reports)
         return false;
-    const cpl_launch *launch = accesses->warp->block->launch;
+    const cpl_cpu_launch *launch = accesses->warp->block->launch;
     char thread[64], place[320], other[512];
     cpl_describe_thread(launch, thread_of(earlier), thread, sizeof thread);
     cpl_describe_place(op_at_line(launch->kernel->program, earlier >> LINE_AT & LINE_MASK), place,
@@ -154,18 +154,18 @@ static bool report_race(const cpl_accesses *accesses, uint32_t lane, record earl
 }
 
 /* Threads that store one value, as in setting a flag, agree whatever their order. */
-static bool stores_what_is_there(const cpl_accesses *accesses, uint32_t lane) {
+static bool stores_what_is_there(const cpl_cpu_accesses *accesses, uint32_t lane) {
     char values[MAX_ACCESS_ROOM];
     if (!accesses->reports || accesses->access != ACCESS_WRITE ||
-        accesses->op->step == cpl_step_copy)
+        accesses->op->step == cpl_cpu_step_copy)
         return false;
     cpl_values_to_store(accesses->warp, accesses->op, lane, values);
     return memcmp(values, accesses->region->host + accesses->base + accesses->offsets[lane],
                   accesses->bytes) == 0;
 }
 
-static bool note_write(const cpl_accesses *accesses, uint32_t lane, cell *word, record access) {
-    const struct cpl_race_state *state = accesses->warp->block->races;
+static bool note_write(const cpl_cpu_accesses *accesses, uint32_t lane, cell *word, record access) {
+    const struct cpl_cpu_race_state *state = accesses->warp->block->races;
     if (conflicts(state, word->write, access) && !stores_what_is_there(accesses, lane))
         return report_race(accesses, lane, word->write, true);
     word->written_bytes |= access & 15;
@@ -187,8 +187,9 @@ static inline void note_read(cell *word, record access) {
     word->read = access;
 }
 
-static bool check_lane(const cpl_accesses *accesses, uint32_t lane, cell *words, record access) {
-    const struct cpl_race_state *state = accesses->warp->block->races;
+static bool check_lane(const cpl_cpu_accesses *accesses, uint32_t lane, cell *words,
+                       record access) {
+    const struct cpl_cpu_race_state *state = accesses->warp->block->races;
     uint32_t count = (accesses->bytes + 3) / 4;
     uint64_t written = 0;
     for (uint32_t i = 0; i < count; i++)
@@ -209,9 +210,9 @@ static bool check_lane(const cpl_accesses *accesses, uint32_t lane, cell *words,
     return true;
 }
 
-bool cpl_check_shared(const cpl_accesses *accesses) {
-    const cpl_warp *warp = accesses->warp;
-    struct cpl_race_state *state = warp->block->races;
+bool cpl_check_shared(const cpl_cpu_accesses *accesses) {
+    const cpl_cpu_warp *warp = accesses->warp;
+    struct cpl_cpu_race_state *state = warp->block->races;
     if ((uint32_t)accesses->region->start == SHARED_ADDRESS(SPAN_RESERVED))
         return true;
     bool is_strong = accesses->op->is_strong || accesses->access == ACCESS_ATOMIC;

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static const cpl_lane_entry *entry_named(const cpl_lane_entry *entry, const char *name) {
+static const cpl_cpu_lane_entry *entry_named(const cpl_cpu_lane_entry *entry, const char *name) {
     size_t length = strcspn(name, ".");
     for (; entry->name; entry++)
         if (strncmp(entry->name, name, length) == 0 && !entry->name[length])
@@ -12,17 +12,18 @@ static const cpl_lane_entry *entry_named(const cpl_lane_entry *entry, const char
     return NULL;
 }
 
-cpl_lane_function *cpl_lane_function_named(const char *name, ptx_type type, unsigned sources) {
-    const cpl_lane_entry *entry = entry_named(cpl_untyped_instructions, name);
+cpl_cpu_lane_function *cpl_cpu_lane_function_named(const char *name, ptx_type type,
+                                                   unsigned sources) {
+    const cpl_cpu_lane_entry *entry = entry_named(cpl_untyped_instructions, name);
     if (!entry && type != PTX_none)
         entry = entry_named(ptx_is_float(type) ? cpl_float_instructions : cpl_integer_instructions,
                             name);
     return entry && sources >= entry->least_sources && sources <= 4 ? entry->function : NULL;
 }
 
-static const struct cpl_row_entry *row_entry_for(cpl_decoder *decoder, const char *opcode) {
+static const struct cpl_cpu_row_entry *row_entry_for(cpl_cpu_decoder *decoder, const char *opcode) {
     size_t length = strlen(opcode);
-    const struct cpl_row_entry *entry = cpl_table_get(&decoder->opcodes, opcode, length);
+    const struct cpl_cpu_row_entry *entry = cpl_table_get(&decoder->opcodes, opcode, length);
     if (!entry) {
         char word[168];
         snprintf(word, sizeof word, " %s ", opcode);
@@ -35,9 +36,9 @@ static const struct cpl_row_entry *row_entry_for(cpl_decoder *decoder, const cha
 }
 
 /* Sets the sources, and the row function of `opcode` if the operands are those that it takes. */
-static void try_rows(cpl_decoder *decoder, cpl_op *op, const char *opcode,
+static void try_rows(cpl_cpu_decoder *decoder, cpl_cpu_op *op, const char *opcode,
                      const ptx_operand *sources, unsigned count, ptx_type type) {
-    const struct cpl_row_entry *entry = row_entry_for(decoder, opcode);
+    const struct cpl_cpu_row_entry *entry = row_entry_for(decoder, opcode);
     if (entry && strlen(entry->widths) != count + 1)
         entry = NULL;
     bool fits =
@@ -50,11 +51,11 @@ static void try_rows(cpl_decoder *decoder, cpl_op *op, const char *opcode,
     op->rows = fits ? entry->function : NULL;
 }
 
-static bool decode_as(cpl_decoder *decoder, cpl_op *op, const char *opcode,
+static bool decode_as(cpl_cpu_decoder *decoder, cpl_cpu_op *op, const char *opcode,
                       const ptx_operand *sources, unsigned count) {
     bool has_two_types = cpl_opcode_is(op->source, " cvt set ");
-    op->step = cpl_step_lanes;
-    op->lane_function = cpl_lane_function_named(opcode, op->form.types[0], count);
+    op->step = cpl_cpu_step_lanes;
+    op->lane_function = cpl_cpu_lane_function_named(opcode, op->form.types[0], count);
     if (!op->lane_function || (has_two_types && op->form.type_count != 2) ||
         cpl_decode_results(decoder, op, op->source->operands) != 1)
         return false;
@@ -62,27 +63,27 @@ static bool decode_as(cpl_decoder *decoder, cpl_op *op, const char *opcode,
     return true;
 }
 
-bool cpl_decode_arithmetic(cpl_decoder *decoder, cpl_op *op) {
+bool cpl_decode_arithmetic(cpl_cpu_decoder *decoder, cpl_cpu_op *op) {
     const ptx_instruction *source = op->source;
     return source->operand_count > 1 &&
            decode_as(decoder, op, source->opcode, source->operands + 1, source->operand_count - 1);
 }
 
-static bool decode_frame_address(cpl_decoder *decoder, cpl_op *op, uint64_t window) {
+static bool decode_frame_address(cpl_cpu_decoder *decoder, cpl_cpu_op *op, uint64_t window) {
     cpl_decode_results(decoder, op, op->source->operands);
     cpl_decode_address(decoder, op, &op->source->operands[1]);
     op->offset += (int64_t)window;
-    op->step = cpl_step_frame_address;
+    op->step = cpl_cpu_step_frame_address;
     return true;
 }
 
-bool cpl_decode_move(cpl_decoder *decoder, cpl_op *op) {
+bool cpl_decode_move(cpl_cpu_decoder *decoder, cpl_cpu_op *op) {
     const ptx_operand *to = op->source->operands, *from = to + 1;
     if (cpl_is_in_frame(from))
         return decode_frame_address(decoder, op, 0);
     if (from->kind == PTX_SPECIAL &&
         (strncmp(from->name, "%clock", 6) == 0 || strncmp(from->name, "%globaltimer", 12) == 0)) {
-        op->step = cpl_step_clock;
+        op->step = cpl_cpu_step_clock;
         op->offset = strstr(from->name, "_hi") ? 32 : 0;
         return cpl_decode_results(decoder, op, to) == 1;
     }
@@ -90,7 +91,7 @@ bool cpl_decode_move(cpl_decoder *decoder, cpl_op *op) {
         return cpl_decode_arithmetic(decoder, op);
     unsigned results = cpl_decode_results(decoder, op, to);
     unsigned sources = cpl_decode_sources(decoder, op, 0, from, results > 1 ? PTX_b64 : PTX_b32);
-    op->step = results > 1 ? cpl_step_unpack : cpl_step_pack;
+    op->step = results > 1 ? cpl_cpu_step_unpack : cpl_cpu_step_pack;
     op->count = (uint8_t)(results * sources);
     if (sources == 2 && op->form.types[0] == PTX_b64)
         try_rows(decoder, op, "pack.b64", from->items, 2, PTX_b32);
@@ -98,7 +99,7 @@ bool cpl_decode_move(cpl_decoder *decoder, cpl_op *op) {
 }
 
 /* cvta moves an address into or out of its space's window. */
-bool cpl_decode_address_conversion(cpl_decoder *decoder, cpl_op *op) {
+bool cpl_decode_address_conversion(cpl_cpu_decoder *decoder, cpl_cpu_op *op) {
     const ptx_operand *from = &op->source->operands[1];
     uint64_t window = op->space >= PTX_SHARED ? SPACE_WINDOW(op->space) : 0;
     if (cpl_is_in_frame(from))

@@ -5,53 +5,56 @@
 #include "base/table.h"
 #include "cpu/exec/steps.h"
 
-typedef struct cpl_decoder {
-    cpl_program *program;
+typedef struct cpl_cpu_decoder {
+    cpl_cpu_program *program;
     ptx_heap *heap;
     CUcontext context;
     int device;
     cpl_table constant_slots, opcodes;
-    struct cpl_constant_row {
+    struct cpl_cpu_constant_row {
         uint32_t lanes[LANES];
     } *constant_rows;
     size_t constant_row_count;
     /* Of the function at hand. */
-    cpl_function *function;
-    struct cpl_register {
-        cpl_slot slot;
+    cpl_cpu_function *function;
+    struct cpl_cpu_register {
+        cpl_cpu_slot slot;
         uint32_t first, last; /* the instructions that name it */
         bool is_used, is_lasting;
     } *registers;
     bool is_malformed; /* the instruction at hand has an operand that makes no sense there */
-} cpl_decoder;
+} cpl_cpu_decoder;
 
 /* program.c. Variables belong to `context`; a program that fails leaves nothing behind. With no
  * context the text is only checked, and the program cannot run. */
-CUresult cpl_program_load(const char *text, CUcontext context, int device, cpl_program **loaded);
-void cpl_program_free(cpl_program *program);
+CUresult cpl_cpu_program_load(const char *text, CUcontext context, int device,
+                              cpl_cpu_program **loaded);
+void cpl_cpu_program_free(cpl_cpu_program *program);
 
 /* registers.c */
-void cpl_assign_registers(cpl_decoder *decoder);
+void cpl_assign_registers(cpl_cpu_decoder *decoder);
 bool cpl_opcode_is(const ptx_instruction *instruction, const char *names);
 
 /* operands.c */
-cpl_slot cpl_constant_slot(cpl_decoder *decoder, uint64_t value, bool is_wide);
+cpl_cpu_slot cpl_constant_slot(cpl_cpu_decoder *decoder, uint64_t value, bool is_wide);
 /* `is_wide` and `type` are for literals; registers have their own width. */
-cpl_slot cpl_source_slot(cpl_decoder *decoder, const ptx_operand *operand, ptx_type type,
-                         bool is_wide);
+cpl_cpu_slot cpl_source_slot(cpl_cpu_decoder *decoder, const ptx_operand *operand, ptx_type type,
+                             bool is_wide);
 /* Sets the op's results from a register, a pair or a list, and gives their number. */
-unsigned cpl_decode_results(cpl_decoder *decoder, cpl_op *op, const ptx_operand *operand);
+unsigned cpl_decode_results(cpl_cpu_decoder *decoder, cpl_cpu_op *op, const ptx_operand *operand);
 /* Sets sources from `first` on, from one operand or a list, and gives their number. */
-unsigned cpl_decode_sources(cpl_decoder *decoder, cpl_op *op, unsigned first,
+unsigned cpl_decode_sources(cpl_cpu_decoder *decoder, cpl_cpu_op *op, unsigned first,
                             const ptx_operand *operand, ptx_type type);
-void cpl_decode_address(cpl_decoder *decoder, cpl_op *op, const ptx_operand *operand);
+void cpl_decode_address(cpl_cpu_decoder *decoder, cpl_cpu_op *op, const ptx_operand *operand);
 bool cpl_is_in_frame(const ptx_operand *operand);
 
 /* arithmetic.c and instructions.c. False for an instruction that the device lacks. */
-cpl_lane_function *cpl_lane_function_named(const char *name, ptx_type type, unsigned sources);
-bool cpl_decode_arithmetic(cpl_decoder *decoder, cpl_op *op);
-bool cpl_decode_move(cpl_decoder *decoder, cpl_op *op);
-bool cpl_decode_address_conversion(cpl_decoder *decoder, cpl_op *op);
-void cpl_decode_instruction(cpl_decoder *decoder, cpl_op *op, const ptx_instruction *instruction);
+cpl_cpu_lane_function *cpl_cpu_lane_function_named(const char *name, ptx_type type,
+                                                   unsigned sources);
+bool cpl_decode_arithmetic(cpl_cpu_decoder *decoder, cpl_cpu_op *op);
+bool cpl_decode_move(cpl_cpu_decoder *decoder, cpl_cpu_op *op);
+bool cpl_decode_address_conversion(cpl_cpu_decoder *decoder, cpl_cpu_op *op);
+void cpl_decode_instruction(cpl_cpu_decoder *decoder, cpl_cpu_op *op,
+                            const ptx_instruction *instruction);
 
 #endif

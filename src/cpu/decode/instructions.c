@@ -7,7 +7,7 @@
 #define OPERAND_COUNT (op->source->operand_count)
 #define TYPE ((ptx_type)op->form.types[0])
 
-static bool decode_access(cpl_decoder *decoder, cpl_op *op, const ptx_operand *address,
+static bool decode_access(cpl_cpu_decoder *decoder, cpl_cpu_op *op, const ptx_operand *address,
                           unsigned count) {
     cpl_decode_address(decoder, op, address);
     op->count = (uint8_t)count;
@@ -17,7 +17,7 @@ static bool decode_access(cpl_decoder *decoder, cpl_op *op, const ptx_operand *a
     return op->bytes && count == (HAS(v4) ? 4u : HAS(v2) ? 2u : 1u);
 }
 
-static bool is_plain_parameter(const cpl_decoder *decoder, const cpl_op *op) {
+static bool is_plain_parameter(const cpl_cpu_decoder *decoder, const cpl_cpu_op *op) {
     uint64_t offset = (uint64_t)op->offset - PARAM_ORIGIN, bytes = (uint64_t)op->count * op->bytes;
     bool is_plain = op->space == PTX_PARAM && OPERAND(1)->kind == PTX_SYMBOL &&
                     offset < MAX_PARAMETER_BYTES &&
@@ -27,20 +27,20 @@ static bool is_plain_parameter(const cpl_decoder *decoder, const cpl_op *op) {
     return is_plain;
 }
 
-static bool is_one_row(const cpl_op *op, cpl_slot value) {
+static bool is_one_row(const cpl_cpu_op *op, cpl_cpu_slot value) {
     return op->count == 1 && op->bytes == (value & SLOT_WIDE ? 8 : 4);
 }
 
-static bool is_global_row(const cpl_op *op, cpl_slot value) {
+static bool is_global_row(const cpl_cpu_op *op, cpl_cpu_slot value) {
     return is_one_row(op, value) && op->space < PTX_SHARED && !cpl_cpu.checks;
 }
 
-static cpl_step *load_step(const cpl_decoder *decoder, const cpl_op *op) {
-    const cpl_vector_unit *vector = cpl_cpu.vector;
+static cpl_cpu_step *load_step(const cpl_cpu_decoder *decoder, const cpl_cpu_op *op) {
+    const cpl_cpu_vector_unit *vector = cpl_cpu.vector;
     if (is_plain_parameter(decoder, op))
         return vector->load_parameter;
     if (op->is_strong)
-        return cpl_step_load;
+        return cpl_cpu_step_load;
     if (is_global_row(op, op->results[0]))
         return vector->load_global;
     bool is_word = op->bytes == 4 && op->sources[0] & SLOT_WIDE;
@@ -49,25 +49,25 @@ static cpl_step *load_step(const cpl_decoder *decoder, const cpl_op *op) {
                : vector->load;
 }
 
-static bool decode_load(cpl_decoder *decoder, cpl_op *op) {
+static bool decode_load(cpl_cpu_decoder *decoder, cpl_cpu_op *op) {
     if (!decode_access(decoder, op, OPERAND(1), cpl_decode_results(decoder, op, OPERAND(0))))
         return false;
     op->step = load_step(decoder, op);
     return true;
 }
 
-static bool decode_store(cpl_decoder *decoder, cpl_op *op) {
+static bool decode_store(cpl_cpu_decoder *decoder, cpl_cpu_op *op) {
     if (!decode_access(decoder, op, OPERAND(0),
                        cpl_decode_sources(decoder, op, 1, OPERAND(1), TYPE)))
         return false;
     bool is_quick = is_global_row(op, op->sources[1]);
-    op->step = op->is_strong ? cpl_step_store
+    op->step = op->is_strong ? cpl_cpu_step_store
                : is_quick    ? cpl_cpu.vector->store_global
                              : cpl_cpu.vector->store;
     return op->space != PTX_PARAM && op->space != PTX_CONST;
 }
 
-static bool decode_atomic(cpl_decoder *decoder, cpl_op *op) {
+static bool decode_atomic(cpl_cpu_decoder *decoder, cpl_cpu_op *op) {
     unsigned address = cpl_opcode_is(op->source, " atom ");
     if (OPERAND_COUNT < address + 2 + HAS(cas))
         return false;
@@ -82,19 +82,19 @@ static bool decode_atomic(cpl_decoder *decoder, cpl_op *op) {
                        : HAS(or)  ? "or"
                        : HAS(xor) ? "xor"
                                   : "";
-    op->lane_function = cpl_lane_function_named(name, TYPE, 2);
-    op->step = cpl_step_atomic;
+    op->lane_function = cpl_cpu_lane_function_named(name, TYPE, 2);
+    op->step = cpl_cpu_step_atomic;
     return decode_access(decoder, op, OPERAND(address), 1) && op->bytes > 1 &&
            (op->lane_function || HAS(cas) || HAS(exch) || HAS(inc) || HAS(dec));
 }
 
-static bool decode_copy(cpl_decoder *decoder, cpl_op *op) {
-    op->step = cpl_step_nothing;
+static bool decode_copy(cpl_cpu_decoder *decoder, cpl_cpu_op *op) {
+    op->step = cpl_cpu_step_nothing;
     if (HAS(commit_group) || HAS(wait_group) || HAS(wait_all))
         return true;
     if (OPERAND_COUNT < 3 || OPERAND(2)->kind != PTX_INTEGER)
         return false;
-    cpl_op from = {.space = PTX_GLOBAL};
+    cpl_cpu_op from = {.space = PTX_GLOBAL};
     cpl_decode_address(decoder, &from, OPERAND(1));
     op->space = PTX_SHARED;
     cpl_decode_address(decoder, op, OPERAND(0));
@@ -104,24 +104,24 @@ static bool decode_copy(cpl_decoder *decoder, cpl_op *op) {
     cpl_decode_sources(decoder, op, 3, size, PTX_u32);
     op->count = 1;
     op->bytes = (uint8_t)OPERAND(2)->value;
-    op->step = cpl_step_copy;
+    op->step = cpl_cpu_step_copy;
     const uint8_t *types = decoder->function->symbol->function->register_types;
     return (op->bytes == 4 || op->bytes == 8 || op->bytes == 16) &&
            (size->kind != PTX_REGISTER || types[size->index] != PTX_pred);
 }
 
-static bool decode_branch(cpl_decoder *decoder, cpl_op *op) {
+static bool decode_branch(cpl_cpu_decoder *decoder, cpl_cpu_op *op) {
     if (OPERAND(0)->kind == PTX_LABEL)
         op->target = decoder->function->ops + OPERAND(0)->index;
     return op->target != NULL;
 }
 
-static bool decode_indexed_branch(cpl_decoder *decoder, cpl_op *op) {
+static bool decode_indexed_branch(cpl_cpu_decoder *decoder, cpl_cpu_op *op) {
     const ptx_function *code = decoder->function->symbol->function;
     if (OPERAND(1)->kind != PTX_LABEL || OPERAND(1)->index >= code->instruction_count)
         return false;
     op->offset = OPERAND(1)->index;
-    op->step = cpl_step_branch_indexed;
+    op->step = cpl_cpu_step_branch_indexed;
     const ptx_instruction *table = &code->instructions[op->offset];
     for (uint32_t i = 0; i < table->operand_count; i++)
         decoder->is_malformed |= table->operands[i].kind != PTX_LABEL;
@@ -135,19 +135,19 @@ static bool are_in_frame(ptx_operand list) {
     return true;
 }
 
-static bool decode_call(cpl_decoder *decoder, cpl_op *op) {
-    cpl_call_site site = cpl_call_site_of(op->source);
+static bool decode_call(cpl_cpu_decoder *decoder, cpl_cpu_op *op) {
+    cpl_cpu_call_site site = cpl_call_site_of(op->source);
     if (site.callee.kind == PTX_SYMBOL && !site.callee.symbol->is_defined)
         op->step = cpl_builtin_named(site.callee.symbol->name, op->source);
     if (!op->step) {
-        op->step = cpl_step_call;
+        op->step = cpl_cpu_step_call;
         op->sources[0] = cpl_source_slot(decoder, &site.callee, PTX_u64, true);
     }
     return are_in_frame(site.results) && are_in_frame(site.arguments);
 }
 
-static bool decode_collective(cpl_decoder *decoder, cpl_op *op) {
-    op->step = cpl_step_collective;
+static bool decode_collective(cpl_cpu_decoder *decoder, cpl_cpu_op *op) {
+    op->step = cpl_cpu_step_collective;
     op->offset = cpl_opcode_is(op->source, " shfl ")    ? COLLECTIVE_SHUFFLE
                  : cpl_opcode_is(op->source, " vote ")  ? COLLECTIVE_VOTE
                  : cpl_opcode_is(op->source, " match ") ? COLLECTIVE_MATCH
@@ -163,7 +163,7 @@ static bool decode_collective(cpl_decoder *decoder, cpl_op *op) {
     return true;
 }
 
-static bool decode_barrier(cpl_decoder *decoder, cpl_op *op) {
+static bool decode_barrier(cpl_cpu_decoder *decoder, cpl_cpu_op *op) {
     unsigned first = HAS(red), count = OPERAND_COUNT - 2 * first;
     if (count < 1 || count > 2)
         return false;
@@ -173,18 +173,18 @@ static bool decode_barrier(cpl_decoder *decoder, cpl_op *op) {
     }
     for (unsigned i = 0; i < count; i++)
         cpl_decode_sources(decoder, op, i, OPERAND(first + i), PTX_u32);
-    op->step = HAS(warp) ? cpl_step_collective : cpl_step_barrier;
+    op->step = HAS(warp) ? cpl_cpu_step_collective : cpl_cpu_step_barrier;
     op->offset = COLLECTIVE_SYNC;
     return true;
 }
 
-static bool decode_active_mask(cpl_decoder *decoder, cpl_op *op) {
-    op->step = cpl_step_active_mask;
+static bool decode_active_mask(cpl_cpu_decoder *decoder, cpl_cpu_op *op) {
+    op->step = cpl_cpu_step_active_mask;
     return cpl_decode_results(decoder, op, OPERAND(0)) == 1;
 }
 
 /* The handle is sources[0] and the coordinates follow it; a store's values start at sources[4]. */
-static bool decode_image(cpl_decoder *decoder, cpl_op *op) {
+static bool decode_image(cpl_cpu_decoder *decoder, cpl_cpu_op *op) {
     bool is_store = cpl_opcode_is(op->source, " sust ");
     const ptx_operand *place = OPERAND(!is_store);
     if (cpl_opcode_is(op->source, " tex tld4 ") && OPERAND_COUNT != 2u + HAS(level) + 2 * HAS(grad))
@@ -196,9 +196,9 @@ static bool decode_image(cpl_decoder *decoder, cpl_op *op) {
     op->count = (uint8_t)(is_store ? cpl_decode_sources(decoder, op, 4, OPERAND(1), TYPE)
                                    : cpl_decode_results(decoder, op, OPERAND(0)));
     op->bytes = (uint8_t)(ptx_bits(TYPE) / 8);
-    op->step = is_store                              ? cpl_step_surface_store
-               : cpl_opcode_is(op->source, " suld ") ? cpl_step_surface_load
-                                                     : cpl_step_texture;
+    op->step = is_store                              ? cpl_cpu_step_surface_store
+               : cpl_opcode_is(op->source, " suld ") ? cpl_cpu_step_surface_load
+                                                     : cpl_cpu_step_texture;
     op->offset = cpl_opcode_is(op->source, " tld4 ");
     return op->bytes && op->count != 3;
 }
@@ -206,8 +206,8 @@ static bool decode_image(cpl_decoder *decoder, cpl_op *op) {
 static const struct {
     const char *opcodes;
     unsigned least_operands;
-    bool (*decode)(cpl_decoder *decoder, cpl_op *op);
-    cpl_step *step; /* of an instruction whose operands do not matter */
+    bool (*decode)(cpl_cpu_decoder *decoder, cpl_cpu_op *op);
+    cpl_cpu_step *step; /* of an instruction whose operands do not matter */
 } kinds[] = {{" mov ", 2, cpl_decode_move},
              {" ld ldu ", 2, decode_load},
              {" st ", 2, decode_store},
@@ -221,14 +221,14 @@ static const struct {
              {" bar barrier ", 1, decode_barrier},
              {" activemask ", 1, decode_active_mask},
              {" tex tld4 suld sust ", 2, decode_image},
-             {" ret ", .step = cpl_step_return},
-             {" exit ", .step = cpl_step_exit},
-             {" trap brkpt ", .step = cpl_step_trap},
-             {" membar fence ", .step = cpl_step_fence},
-             {" nanosleep ", .step = cpl_step_sleep},
-             {" prefetch prefetchu pmevent .branchtargets ", .step = cpl_step_nothing}};
+             {" ret ", .step = cpl_cpu_step_return},
+             {" exit ", .step = cpl_cpu_step_exit},
+             {" trap brkpt ", .step = cpl_cpu_step_trap},
+             {" membar fence ", .step = cpl_cpu_step_fence},
+             {" nanosleep ", .step = cpl_cpu_step_sleep},
+             {" prefetch prefetchu pmevent .branchtargets ", .step = cpl_cpu_step_nothing}};
 
-static bool decode(cpl_decoder *decoder, cpl_op *op) {
+static bool decode(cpl_cpu_decoder *decoder, cpl_cpu_op *op) {
     bool is_known = op->form.is_known && TYPE != PTX_b128;
     for (size_t i = 0; i < CPL_COUNT(kinds); i++)
         if (cpl_opcode_is(op->source, kinds[i].opcodes)) {
@@ -239,8 +239,9 @@ static bool decode(cpl_decoder *decoder, cpl_op *op) {
     return is_known && cpl_decode_arithmetic(decoder, op);
 }
 
-void cpl_decode_instruction(cpl_decoder *decoder, cpl_op *op, const ptx_instruction *instruction) {
-    *op = (cpl_op){.form = cpl_ptx_form_of(instruction->opcode), .source = instruction};
+void cpl_decode_instruction(cpl_cpu_decoder *decoder, cpl_cpu_op *op,
+                            const ptx_instruction *instruction) {
+    *op = (cpl_cpu_op){.form = cpl_ptx_form_of(instruction->opcode), .source = instruction};
     op->space = HAS(global)   ? PTX_GLOBAL
                 : HAS(shared) ? PTX_SHARED
                 : HAS(local)  ? PTX_LOCAL
@@ -252,5 +253,6 @@ void cpl_decode_instruction(cpl_decoder *decoder, cpl_op *op, const ptx_instruct
         op->guard = cpl_source_slot(decoder, instruction->guard, PTX_pred, false);
     /* It is an error only if it runs, so that the module's other kernels stay usable. */
     if (!decode(decoder, op) || decoder->is_malformed)
-        *op = (cpl_op){.step = cpl_step_unsupported, .guard = op->guard, .source = instruction};
+        *op = (cpl_cpu_op){
+            .step = cpl_cpu_step_unsupported, .guard = op->guard, .source = instruction};
 }

@@ -3,15 +3,16 @@
 
 #include <string.h>
 
-static cpl_slot add_constant_rows(cpl_decoder *decoder, const uint32_t *lanes, bool is_wide) {
+static cpl_cpu_slot add_constant_rows(cpl_cpu_decoder *decoder, const uint32_t *lanes,
+                                      bool is_wide) {
     size_t bytes = (size_t)ROW_BYTES << is_wide;
-    const cpl_slot *known = cpl_table_get(&decoder->constant_slots, lanes, bytes);
+    const cpl_cpu_slot *known = cpl_table_get(&decoder->constant_slots, lanes, bytes);
     if (known)
         return *known;
     if (decoder->constant_row_count >= UINT32_MAX / ROW_BYTES - 2)
         cpl_ptx_heap_fail(decoder->heap, "the module has too many constants");
-    cpl_slot *slot = cpl_ptx_heap_allocate(decoder->heap, sizeof *slot);
-    *slot = (cpl_slot)decoder->constant_row_count * ROW_BYTES | BANK_CONSTANT |
+    cpl_cpu_slot *slot = cpl_ptx_heap_allocate(decoder->heap, sizeof *slot);
+    *slot = (cpl_cpu_slot)decoder->constant_row_count * ROW_BYTES | BANK_CONSTANT |
             (is_wide ? SLOT_WIDE : 0);
     for (size_t row = 0; row <= is_wide; row++)
         memcpy(PTX_PUSH(decoder->heap, decoder->constant_rows, decoder->constant_row_count),
@@ -21,14 +22,14 @@ static cpl_slot add_constant_rows(cpl_decoder *decoder, const uint32_t *lanes, b
     return *slot;
 }
 
-cpl_slot cpl_constant_slot(cpl_decoder *decoder, uint64_t value, bool is_wide) {
+cpl_cpu_slot cpl_constant_slot(cpl_cpu_decoder *decoder, uint64_t value, bool is_wide) {
     uint32_t lanes[2 * LANES];
     for (int i = 0; i < 2 * LANES; i++)
         lanes[i] = (uint32_t)(is_wide && i % 2 ? value >> 32 : value);
     return add_constant_rows(decoder, lanes, is_wide);
 }
 
-static cpl_slot lane_special_slot(cpl_decoder *decoder, const char *name) {
+static cpl_cpu_slot lane_special_slot(cpl_cpu_decoder *decoder, const char *name) {
     static const char *const names[] = {"%laneid",      "%lanemask_eq", "%lanemask_lt",
                                         "%lanemask_le", "%lanemask_gt", "%lanemask_ge"};
     for (size_t i = 0; i < CPL_COUNT(names); i++) {
@@ -43,7 +44,7 @@ static cpl_slot lane_special_slot(cpl_decoder *decoder, const char *name) {
     return 0;
 }
 
-static cpl_slot special_slot(cpl_decoder *decoder, const char *name, bool is_wide) {
+static cpl_cpu_slot special_slot(cpl_cpu_decoder *decoder, const char *name, bool is_wide) {
     static const struct {
         const char *name;
         uint32_t bank, value; /* a row, or a constant */
@@ -80,7 +81,7 @@ bool cpl_is_in_frame(const ptx_operand *operand) {
            (operand->symbol->space == PTX_LOCAL || operand->symbol->space == PTX_PARAM);
 }
 
-static uint64_t address_of(cpl_decoder *decoder, const ptx_operand *operand) {
+static uint64_t address_of(cpl_cpu_decoder *decoder, const ptx_operand *operand) {
     const ptx_symbol *symbol = operand->symbol;
     if (!symbol->is_defined && symbol->space != PTX_SHARED)
         cpl_ptx_heap_fail(decoder->heap,
@@ -89,8 +90,8 @@ static uint64_t address_of(cpl_decoder *decoder, const ptx_operand *operand) {
     return symbol->address + operand->value + (cpl_is_in_frame(operand) ? LOCAL_ORIGIN : 0);
 }
 
-cpl_slot cpl_source_slot(cpl_decoder *decoder, const ptx_operand *operand, ptx_type type,
-                         bool is_wide) {
+cpl_cpu_slot cpl_source_slot(cpl_cpu_decoder *decoder, const ptx_operand *operand, ptx_type type,
+                             bool is_wide) {
     switch (operand->kind) {
     case PTX_REGISTER:
         decoder->is_malformed |= operand->value != 0;
@@ -112,7 +113,8 @@ cpl_slot cpl_source_slot(cpl_decoder *decoder, const ptx_operand *operand, ptx_t
     }
 }
 
-static cpl_slot result_slot(cpl_decoder *decoder, cpl_op *op, const ptx_operand *operand) {
+static cpl_cpu_slot result_slot(cpl_cpu_decoder *decoder, cpl_cpu_op *op,
+                                const ptx_operand *operand) {
     if (operand->kind != PTX_REGISTER) {
         decoder->is_malformed |= operand->kind != PTX_SINK;
         return 0;
@@ -121,7 +123,7 @@ static cpl_slot result_slot(cpl_decoder *decoder, cpl_op *op, const ptx_operand 
     return decoder->registers[operand->index].slot;
 }
 
-static unsigned items_of(cpl_decoder *decoder, const ptx_operand **operand) {
+static unsigned items_of(cpl_cpu_decoder *decoder, const ptx_operand **operand) {
     if ((*operand)->kind != PTX_LIST)
         return 1;
     unsigned count = (*operand)->index;
@@ -130,7 +132,7 @@ static unsigned items_of(cpl_decoder *decoder, const ptx_operand **operand) {
     return count > 4 ? 0 : count;
 }
 
-unsigned cpl_decode_results(cpl_decoder *decoder, cpl_op *op, const ptx_operand *operand) {
+unsigned cpl_decode_results(cpl_cpu_decoder *decoder, cpl_cpu_op *op, const ptx_operand *operand) {
     const ptx_operand *pair = operand->pair;
     unsigned count = items_of(decoder, &operand);
     op->overwrites = !op->guard;
@@ -141,7 +143,7 @@ unsigned cpl_decode_results(cpl_decoder *decoder, cpl_op *op, const ptx_operand 
     return count;
 }
 
-unsigned cpl_decode_sources(cpl_decoder *decoder, cpl_op *op, unsigned first,
+unsigned cpl_decode_sources(cpl_cpu_decoder *decoder, cpl_cpu_op *op, unsigned first,
                             const ptx_operand *operand, ptx_type type) {
     unsigned count = items_of(decoder, &operand);
     if (first + count > CPL_COUNT(op->sources)) {
@@ -153,7 +155,7 @@ unsigned cpl_decode_sources(cpl_decoder *decoder, cpl_op *op, unsigned first,
     return count;
 }
 
-void cpl_decode_address(cpl_decoder *decoder, cpl_op *op, const ptx_operand *operand) {
+void cpl_decode_address(cpl_cpu_decoder *decoder, cpl_cpu_op *op, const ptx_operand *operand) {
     op->offset = (int64_t)operand->value;
     if (operand->kind == PTX_REGISTER) {
         op->sources[0] = decoder->registers[operand->index].slot;

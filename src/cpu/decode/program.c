@@ -9,7 +9,7 @@ static uint64_t aligned(uint64_t offset, uint64_t alignment) {
     return (offset + alignment - 1) & ~(alignment - 1);
 }
 
-static void place_in_memory(cpl_decoder *decoder, ptx_symbol *variable) {
+static void place_in_memory(cpl_cpu_decoder *decoder, ptx_symbol *variable) {
     bool is_const = variable->space == PTX_CONST;
     decoder->program->const_bytes += is_const ? variable->bytes : 0;
     if (decoder->program->const_bytes > MAX_CONST_BYTES)
@@ -17,12 +17,12 @@ static void place_in_memory(cpl_decoder *decoder, ptx_symbol *variable) {
                           MAX_CONST_BYTES);
     if (!decoder->context)
         return;
-    cpl_allocation *allocation, wanted = {.kind = MEMORY_VARIABLE,
-                                          .bytes = variable->bytes ? variable->bytes : 1,
-                                          .context = decoder->context,
-                                          .device = decoder->device,
-                                          .flags = is_const,
-                                          .name = variable->source_name};
+    cpl_cpu_allocation *allocation, wanted = {.kind = MEMORY_VARIABLE,
+                                              .bytes = variable->bytes ? variable->bytes : 1,
+                                              .context = decoder->context,
+                                              .device = decoder->device,
+                                              .flags = is_const,
+                                              .name = variable->source_name};
     if (cpl_allocation_create(&wanted, &allocation) != CUDA_SUCCESS)
         cpl_ptx_heap_fail_memory(decoder->heap);
     variable->address = allocation->start;
@@ -30,18 +30,18 @@ static void place_in_memory(cpl_decoder *decoder, ptx_symbol *variable) {
         memcpy(cpl_host_pointer(variable->address), variable->initial, variable->initial_bytes);
 }
 
-static void place_symbols(cpl_decoder *decoder) {
-    cpl_program *program = decoder->program;
+static void place_symbols(cpl_cpu_decoder *decoder) {
+    cpl_cpu_program *program = decoder->program;
     size_t count = 0;
     for (const ptx_symbol *symbol = program->module.symbols; symbol; symbol = symbol->next)
         count += symbol->function != NULL;
-    program->functions = cpl_ptx_heap_allocate(decoder->heap, count * sizeof(cpl_function));
+    program->functions = cpl_ptx_heap_allocate(decoder->heap, count * sizeof(cpl_cpu_function));
     program->span_count = SPAN_FIRST_VARIABLE;
     for (ptx_symbol *symbol = program->module.symbols; symbol; symbol = symbol->next) {
         symbol->source_name = cpl_ptx_source_name(decoder->heap, symbol->name);
         if (symbol->function) {
-            cpl_function *function = &program->functions[program->function_count++];
-            *function = (cpl_function){symbol, program, symbol->source_name, .carveout = -1};
+            cpl_cpu_function *function = &program->functions[program->function_count++];
+            *function = (cpl_cpu_function){symbol, program, symbol->source_name, .carveout = -1};
             symbol->address = (uintptr_t)function;
         } else if (symbol->space == PTX_SHARED) {
             symbol->address =
@@ -64,7 +64,7 @@ static void relocate(const ptx_symbol *variable) {
     }
 }
 
-static void lay_out_frame(cpl_decoder *decoder, cpl_function *function) {
+static void lay_out_frame(cpl_cpu_decoder *decoder, cpl_cpu_function *function) {
     const ptx_function *code = function->symbol->function;
     uint64_t parameter_end = 0, local_end = 0;
     for (size_t i = 0; code->is_kernel && i < code->parameter_count; i++) {
@@ -87,14 +87,14 @@ static void lay_out_frame(cpl_decoder *decoder, cpl_function *function) {
     function->local_bytes = (uint32_t)local_end;
 }
 
-static void decode_function(cpl_decoder *decoder, cpl_function *function) {
+static void decode_function(cpl_cpu_decoder *decoder, cpl_cpu_function *function) {
     static const ptx_instruction final_return = {"ret"};
     const ptx_function *code = function->symbol->function;
     decoder->function = function;
     lay_out_frame(decoder, function);
     cpl_assign_registers(decoder);
     function->ops =
-        cpl_ptx_heap_allocate(decoder->heap, (code->instruction_count + 1) * sizeof(cpl_op));
+        cpl_ptx_heap_allocate(decoder->heap, (code->instruction_count + 1) * sizeof(cpl_cpu_op));
     for (size_t i = 0; i <= code->instruction_count; i++)
         cpl_decode_instruction(decoder, &function->ops[i],
                                i < code->instruction_count ? &code->instructions[i]
@@ -103,7 +103,7 @@ static void decode_function(cpl_decoder *decoder, cpl_function *function) {
 
 /* The functions that a kernel can reach, as a queue that each enters once. */
 typedef struct reach {
-    cpl_function *kernel;
+    cpl_cpu_function *kernel;
     size_t *queue, count;
     bool *is_queued;
 } reach;
@@ -114,18 +114,18 @@ static void reach_function(reach *state, size_t index) {
     state->is_queued[index] = true;
 }
 
-static void give_span(cpl_function *kernel, uint64_t index, uint64_t bytes, const char *name) {
-    struct cpl_shared_span *span = &kernel->spans[index];
+static void give_span(cpl_cpu_function *kernel, uint64_t index, uint64_t bytes, const char *name) {
+    struct cpl_cpu_shared_span *span = &kernel->spans[index];
     if (span->name)
         return;
     bytes = bytes < MAX_SHARED ? bytes : MAX_SHARED;
-    *span = (struct cpl_shared_span){kernel->shared_storage, (uint32_t)bytes, name};
+    *span = (struct cpl_cpu_shared_span){kernel->shared_storage, (uint32_t)bytes, name};
     kernel->shared_storage += (uint32_t)aligned(bytes, 16);
     kernel->shared_bytes += index >= SPAN_FIRST_VARIABLE ? (uint32_t)bytes : 0;
 }
 
 static void reach_operands(reach *state, const ptx_instruction *instruction) {
-    const cpl_program *program = state->kernel->program;
+    const cpl_cpu_program *program = state->kernel->program;
     for (uint32_t i = 0; i < instruction->operand_count; i++) {
         const ptx_operand *operand = &instruction->operands[i];
         if (operand->kind == PTX_SPECIAL && strncmp(operand->name, "%reserved_smem", 14) == 0)
@@ -145,9 +145,9 @@ static void reach_operands(reach *state, const ptx_instruction *instruction) {
                 reach_function(state, i);
 }
 
-static void lay_out_shared(cpl_decoder *decoder, size_t index) {
-    cpl_program *program = decoder->program;
-    cpl_function *kernel = &program->functions[index];
+static void lay_out_shared(cpl_cpu_decoder *decoder, size_t index) {
+    cpl_cpu_program *program = decoder->program;
+    cpl_cpu_function *kernel = &program->functions[index];
     kernel->spans =
         cpl_ptx_heap_allocate(decoder->heap, program->span_count * sizeof *kernel->spans);
     reach state = {kernel,
@@ -168,8 +168,8 @@ static void lay_out_shared(cpl_decoder *decoder, size_t index) {
     kernel->max_dynamic_shared = MAX_STATIC_SHARED - kernel->shared_bytes;
 }
 
-static void decode_program(cpl_decoder *decoder) {
-    cpl_program *program = decoder->program;
+static void decode_program(cpl_cpu_decoder *decoder) {
+    cpl_cpu_program *program = decoder->program;
     place_symbols(decoder);
     for (const ptx_symbol *symbol = program->module.symbols; symbol; symbol = symbol->next)
         if (symbol->space == PTX_GLOBAL || symbol->space == PTX_CONST)
@@ -187,18 +187,19 @@ static void decode_program(cpl_decoder *decoder) {
 }
 
 /* Apart from its caller, whose variables a jump would leave undefined. */
-__attribute__((noinline)) static bool try_decoding(cpl_decoder *decoder) {
+__attribute__((noinline)) static bool try_decoding(cpl_cpu_decoder *decoder) {
     if (setjmp(decoder->heap->escape))
         return false;
     decode_program(decoder);
     return true;
 }
 
-CUresult cpl_program_load(const char *text, CUcontext context, int device, cpl_program **loaded) {
-    cpl_program *program = cpl_calloc(1, sizeof *program);
+CUresult cpl_cpu_program_load(const char *text, CUcontext context, int device,
+                              cpl_cpu_program **loaded) {
+    cpl_cpu_program *program = cpl_calloc(1, sizeof *program);
     if (!program)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    cpl_decoder decoder = {program, &program->heap, context, device};
+    cpl_cpu_decoder decoder = {program, &program->heap, context, device};
     bool is_loaded =
         cpl_ptx_parse(&program->heap, text, &program->module) && try_decoding(&decoder);
     cpl_table_clear(&decoder.constant_slots, NULL);
@@ -210,13 +211,14 @@ CUresult cpl_program_load(const char *text, CUcontext context, int device, cpl_p
     CUresult result =
         program->heap.out_of_memory ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_ERROR_INVALID_PTX;
     cpl_cpu_explain("%s", program->heap.message);
-    cpl_program_free(program);
+    cpl_cpu_program_free(program);
     return result;
 }
 
-void cpl_program_free(cpl_program *program) {
+void cpl_cpu_program_free(cpl_cpu_program *program) {
     for (const ptx_symbol *symbol = program->module.symbols; symbol; symbol = symbol->next) {
-        cpl_allocation *allocation = symbol->function ? NULL : cpl_allocation_find(symbol->address);
+        cpl_cpu_allocation *allocation =
+            symbol->function ? NULL : cpl_allocation_find(symbol->address);
         if (allocation && allocation->name == symbol->source_name)
             cpl_allocation_free(allocation);
     }

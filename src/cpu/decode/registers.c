@@ -5,14 +5,14 @@
 #include <string.h>
 
 typedef struct allocator {
-    cpl_decoder *decoder;
+    cpl_cpu_decoder *decoder;
     uint32_t index, run_start; /* of the instruction at hand, and of its run */
     bool is_definition, ends_run;
-    cpl_slot *free_slots[2];
+    cpl_cpu_slot *free_slots[2];
     size_t free_counts[2];
 } allocator;
 
-typedef void visitor(allocator *state, struct cpl_register *reg, bool is_wide);
+typedef void visitor(allocator *state, struct cpl_cpu_register *reg, bool is_wide);
 
 /* `names` are opcodes without modifiers, each between blanks. */
 bool cpl_opcode_is(const ptx_instruction *instruction, const char *names) {
@@ -46,17 +46,17 @@ static void visit_registers(allocator *state, const ptx_instruction *instruction
     }
 }
 
-static void note_use(allocator *state, struct cpl_register *reg, bool is_wide) {
+static void note_use(allocator *state, struct cpl_cpu_register *reg, bool is_wide) {
     (void)is_wide;
     if (!reg->is_used)
-        *reg = (struct cpl_register){
+        *reg = (struct cpl_cpu_register){
             .first = state->index, .is_used = true, .is_lasting = !state->is_definition};
     reg->is_lasting |= state->ends_run || reg->first < state->run_start;
     reg->last = state->index;
 }
 
-static void take_row(allocator *state, struct cpl_register *reg, bool is_wide) {
-    cpl_function *function = state->decoder->function;
+static void take_row(allocator *state, struct cpl_cpu_register *reg, bool is_wide) {
+    cpl_cpu_function *function = state->decoder->function;
     if (reg->slot)
         return;
     if (!reg->is_lasting && state->free_counts[is_wide]) {
@@ -67,14 +67,14 @@ static void take_row(allocator *state, struct cpl_register *reg, bool is_wide) {
     }
 }
 
-static void give_row_back(allocator *state, struct cpl_register *reg, bool is_wide) {
+static void give_row_back(allocator *state, struct cpl_cpu_register *reg, bool is_wide) {
     if (reg->is_lasting || reg->last != state->index || !reg->is_used)
         return;
     reg->is_used = false;
     state->free_slots[is_wide][state->free_counts[is_wide]++] = reg->slot;
 }
 
-void cpl_assign_registers(cpl_decoder *decoder) {
+void cpl_assign_registers(cpl_cpu_decoder *decoder) {
     const ptx_function *code = decoder->function->symbol->function;
     ptx_heap *heap = decoder->heap;
     decoder->registers =
@@ -98,7 +98,7 @@ void cpl_assign_registers(cpl_decoder *decoder) {
 
     for (int wide = 0; wide < 2; wide++)
         state.free_slots[wide] =
-            cpl_ptx_heap_allocate(heap, code->register_count * sizeof(cpl_slot));
+            cpl_ptx_heap_allocate(heap, code->register_count * sizeof(cpl_cpu_slot));
     decoder->function->frame_bytes = 2 * ROW_BYTES;
     for (state.index = 0; state.index < code->instruction_count; state.index++) {
         visit_registers(&state, &code->instructions[state.index], take_row);

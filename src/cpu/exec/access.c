@@ -5,15 +5,15 @@
 #include <stdio.h>
 #include <string.h>
 
-void cpl_region_find(cpl_warp *warp, const cpl_op *op, ptx_space space, uint64_t address,
-                     cpl_region *region) {
+void cpl_region_find(cpl_cpu_warp *warp, const cpl_cpu_op *op, ptx_space space, uint64_t address,
+                     cpl_cpu_region *region) {
     uint64_t window = 0;
     if (space == PTX_GENERIC && address - SPACE_WINDOW(PTX_SHARED) < (uint64_t)3 << 40) {
         space = (ptx_space)(address >> 40 & 7);
         window = SPACE_WINDOW(space);
     }
-    *region = (cpl_region){.start = window, .space = space};
-    const cpl_launch *launch = warp->block->launch;
+    *region = (cpl_cpu_region){.start = window, .space = space};
+    const cpl_cpu_launch *launch = warp->block->launch;
     if (space == PTX_SHARED) {
         cpl_find_shared(warp->block, address - window, region);
     } else if (space == PTX_LOCAL) {
@@ -26,18 +26,18 @@ void cpl_region_find(cpl_warp *warp, const cpl_op *op, ptx_space space, uint64_t
         region->bytes = launch->kernel->parameter_bytes;
         region->host = (char *)launch->parameters;
     } else {
-        cpl_allocation **cached = cpl_cached_allocation(warp, op);
-        cpl_allocation *found =
+        cpl_cpu_allocation **cached = cpl_cached_allocation(warp, op);
+        cpl_cpu_allocation *found =
             cpl_allocation_holds(*cached, address, 1) ? *cached : cpl_allocation_find(address);
         if (found) {
             *cached = found;
-            *region = (cpl_region){found->start, found->bytes, cpl_host_pointer(found->start),
-                                   .space = PTX_GLOBAL, .allocation = found};
+            *region = (cpl_cpu_region){found->start, found->bytes, cpl_host_pointer(found->start),
+                                       .space = PTX_GLOBAL, .allocation = found};
         }
     }
 }
 
-void cpl_region_describe(const cpl_region *region, uint64_t address, uint64_t bytes, char *text,
+void cpl_region_describe(const cpl_cpu_region *region, uint64_t address, uint64_t bytes, char *text,
                          size_t capacity) {
     char what[256];
     if (region->space == PTX_SHARED && !region->name) {
@@ -55,16 +55,17 @@ void cpl_region_describe(const cpl_region *region, uint64_t address, uint64_t by
     }
 }
 
-char *cpl_locate(cpl_warp *warp, const cpl_op *op, uint32_t lane, ptx_space space, uint64_t address,
-                 uint32_t bytes, cpl_access access) {
+char *cpl_locate(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lane, ptx_space space,
+                 uint64_t address, uint32_t bytes, cpl_cpu_access access) {
 
-    cpl_region region;
+    cpl_cpu_region region;
     cpl_region_find(warp, op, space, address, &region);
     uint64_t offset = address - region.start;
     bool is_inside = offset < region.bytes && bytes <= region.bytes - offset;
     if (is_inside && !(address & (bytes - 1))) {
         static const uint32_t no_offsets[LANES];
-        cpl_accesses one = {warp, op, &region, access, 1u << lane, bytes, offset, no_offsets, true};
+        cpl_cpu_accesses one = {warp,  op,     &region,    access, 1u << lane,
+                                bytes, offset, no_offsets, true};
         return cpl_cpu.checks && !cpl_check(&one)
                    ? NULL
                    : region.host + lane * region.lane_stride + offset;
@@ -83,7 +84,8 @@ char *cpl_locate(cpl_warp *warp, const cpl_op *op, uint32_t lane, ptx_space spac
     return NULL;
 }
 
-static char *locate_operand(cpl_warp *warp, const cpl_op *op, uint32_t lane, cpl_access access) {
+static char *locate_operand(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lane,
+                            cpl_cpu_access access) {
     return cpl_locate(warp, op, lane, op->space, cpl_address(warp, op, lane),
                       (uint32_t)op->count * op->bytes, access);
 }
@@ -105,7 +107,7 @@ static void move_whole(void *to, const void *from, uint32_t bytes) {
     }
 }
 
-cpl_flow cpl_step_load(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
+cpl_cpu_flow cpl_cpu_step_load(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lanes) {
     FOR_LANES(lane, lanes) {
         const char *from = locate_operand(warp, op, lane, ACCESS_READ);
         if (!from)
@@ -127,7 +129,7 @@ cpl_flow cpl_step_load(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
     return FLOW_NEXT;
 }
 
-void cpl_values_to_store(const cpl_warp *warp, const cpl_op *op, uint32_t lane,
+void cpl_values_to_store(const cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lane,
                          char values[MAX_ACCESS_ROOM]) {
     for (size_t i = 0; i < op->count; i++) {
         uint64_t value = cpl_get(warp, op->sources[1 + i], lane);
@@ -135,7 +137,7 @@ void cpl_values_to_store(const cpl_warp *warp, const cpl_op *op, uint32_t lane,
     }
 }
 
-cpl_flow cpl_step_store(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
+cpl_cpu_flow cpl_cpu_step_store(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lanes) {
     atomic_thread_fence(memory_order_release);
     if (cpl_cpu.checks && HAS(release))
         cpl_races_release(warp);
@@ -151,7 +153,7 @@ cpl_flow cpl_step_store(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
 
 /* cp.async, done at once. The sources are the shared address, the global one, its offset, and how
  * many bytes to read; the rest is filled with zeros. */
-cpl_flow cpl_step_copy(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
+cpl_cpu_flow cpl_cpu_step_copy(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lanes) {
     FOR_LANES(lane, lanes) {
         char *to = locate_operand(warp, op, lane, ACCESS_WRITE);
         if (!to)
@@ -169,9 +171,9 @@ cpl_flow cpl_step_copy(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
     return FLOW_NEXT;
 }
 
-static uint64_t atomic_result(const cpl_op *op, uint64_t old, uint64_t b, uint64_t c) {
+static uint64_t atomic_result(const cpl_cpu_op *op, uint64_t old, uint64_t b, uint64_t c) {
     if (op->lane_function)
-        return op->lane_function(op, &(cpl_lane){old, b});
+        return op->lane_function(op, &(cpl_cpu_lane){old, b});
     b = cpl_extend(b, op->form.types[0]);
     if (HAS(cas))
         return old == b ? c : old;
@@ -192,7 +194,7 @@ static uint64_t atomic_result(const cpl_op *op, uint64_t old, uint64_t b, uint64
         old = seen;                                                                        \
     } while (0)
 
-cpl_flow cpl_step_atomic(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
+cpl_cpu_flow cpl_cpu_step_atomic(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lanes) {
     if (cpl_cpu.checks && (HAS(cas) || HAS(exch) || HAS(release) || HAS(acq_rel)))
         cpl_races_release(warp);
     FOR_LANES(lane, lanes) {

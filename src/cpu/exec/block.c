@@ -15,8 +15,8 @@ static void *zeroed(size_t bytes) {
     return memory ? memset(memory, 0, bytes) : NULL;
 }
 
-static void number_threads(cpl_worker *worker) {
-    const cpl_launch *launch = worker->launch;
+static void number_threads(cpl_cpu_worker *worker) {
+    const cpl_cpu_launch *launch = worker->launch;
     const uint32_t *shape = launch->block;
     if (memcmp(worker->block_shape, shape, sizeof worker->block_shape) == 0)
         return;
@@ -30,8 +30,9 @@ static void number_threads(cpl_worker *worker) {
     }
 }
 
-static void set_special_registers(const cpl_worker *worker, cpl_block *block, uint64_t index) {
-    const cpl_launch *launch = worker->launch;
+static void set_special_registers(const cpl_cpu_worker *worker, cpl_cpu_block *block,
+                                  uint64_t index) {
+    const cpl_cpu_launch *launch = worker->launch;
     uint32_t values[BLOCK_ROWS] = {[BLOCK_DYNAMIC_SHARED] = launch->dynamic_shared,
                                    [BLOCK_TOTAL_SHARED] =
                                        launch->dynamic_shared + launch->kernel->shared_bytes,
@@ -50,11 +51,11 @@ static void set_special_registers(const cpl_worker *worker, cpl_block *block, ui
             fill_row(block->rows[row], values[row]);
 }
 
-cpl_block *cpl_block_begin(cpl_worker *worker, uint64_t index) {
-    cpl_launch *launch = worker->launch;
+cpl_cpu_block *cpl_block_begin(cpl_cpu_worker *worker, uint64_t index) {
+    cpl_cpu_launch *launch = worker->launch;
     if (!worker->spare_blocks)
-        worker->spare_blocks = zeroed(sizeof(cpl_block));
-    cpl_block *block = worker->spare_blocks;
+        worker->spare_blocks = zeroed(sizeof(cpl_cpu_block));
+    cpl_cpu_block *block = worker->spare_blocks;
     if (!block)
         return NULL;
     size_t shared_bytes = launch->kernel->shared_storage + launch->dynamic_shared;
@@ -76,11 +77,11 @@ cpl_block *cpl_block_begin(cpl_worker *worker, uint64_t index) {
     return block;
 }
 
-static bool start_warp(cpl_worker *worker, cpl_block *block) {
-    const cpl_function *kernel = block->launch->kernel;
+static bool start_warp(cpl_cpu_worker *worker, cpl_cpu_block *block) {
+    const cpl_cpu_function *kernel = block->launch->kernel;
     if (!worker->spare_warps)
-        worker->spare_warps = zeroed(sizeof(cpl_warp));
-    cpl_warp *warp = worker->spare_warps;
+        worker->spare_warps = zeroed(sizeof(cpl_cpu_warp));
+    cpl_cpu_warp *warp = worker->spare_warps;
     if (warp && kernel->frame_bytes > warp->frame_capacity) {
         free(warp->root.frame);
         warp->root.frame = zeroed(kernel->frame_bytes);
@@ -94,7 +95,7 @@ static bool start_warp(cpl_worker *worker, cpl_block *block) {
     warp->alive = warp->root.lanes = threads < LANES ? (1u << threads) - 1 : ALL_LANES;
     warp->lanes = warp->polls = warp->at_warp_sync = warp->at_barrier = warp->failed_launches = 0;
     warp->root.function = kernel;
-    warp->groups[0] = (cpl_group){kernel->ops, &warp->root, warp->alive};
+    warp->groups[0] = (cpl_cpu_group){kernel->ops, &warp->root, warp->alive};
     warp->group_count = 1;
     warp->block = block;
     warp->worker = worker;
@@ -106,32 +107,32 @@ static bool start_warp(cpl_worker *worker, cpl_block *block) {
     return true;
 }
 
-static void end_warp(cpl_worker *worker, cpl_block *block, cpl_warp *warp) {
+static void end_warp(cpl_cpu_worker *worker, cpl_cpu_block *block, cpl_cpu_warp *warp) {
     block->running &= ~(1u << warp->index);
     warp->next = worker->spare_warps;
     worker->spare_warps = warp;
 }
 
-static cpl_outcome run_warp(cpl_worker *worker, cpl_block *block, uint32_t index) {
+static cpl_cpu_outcome run_warp(cpl_cpu_worker *worker, cpl_cpu_block *block, uint32_t index) {
     if (index == block->started && !start_warp(worker, block)) {
-        cpl_launch_abandon(block->launch, CUDA_ERROR_OUT_OF_MEMORY);
+        cpl_cpu_launch_abandon(block->launch, CUDA_ERROR_OUT_OF_MEMORY);
         return RUN_FAILED;
     }
     if (!(block->running >> index & 1))
         return RUN_ENDED;
-    cpl_warp *warp = block->warps[index];
-    cpl_outcome outcome = cpl_warp_run(warp);
+    cpl_cpu_warp *warp = block->warps[index];
+    cpl_cpu_outcome outcome = cpl_warp_run(warp);
     if (outcome == RUN_ENDED)
         end_warp(worker, block, warp);
     return cpl_worker_tick(worker) ? outcome : RUN_FAILED;
 }
 
-cpl_outcome cpl_block_run(cpl_worker *worker, cpl_block *block) {
+cpl_cpu_outcome cpl_block_run(cpl_cpu_worker *worker, cpl_cpu_block *block) {
     do {
         bool has_yielded = false;
         block->has_progressed = false;
         for (uint32_t index = 0; index < block->launch->warp_count; index++) {
-            cpl_outcome outcome = run_warp(worker, block, index);
+            cpl_cpu_outcome outcome = run_warp(worker, block, index);
             if (outcome == RUN_FAILED)
                 return RUN_FAILED;
             has_yielded |= outcome == RUN_YIELDED;
@@ -145,9 +146,9 @@ cpl_outcome cpl_block_run(cpl_worker *worker, cpl_block *block) {
     return RUN_FAILED;
 }
 
-void cpl_block_end(cpl_worker *worker, cpl_block *block) {
+void cpl_block_end(cpl_cpu_worker *worker, cpl_cpu_block *block) {
     FOR_LANES(index, block->running) {
-        cpl_warp *warp = block->warps[index];
+        cpl_cpu_warp *warp = block->warps[index];
         if (warp->lanes)
             cpl_warp_unwind(warp->call, warp->lanes);
         for (uint32_t i = 0; i < warp->group_count; i++)
@@ -155,7 +156,7 @@ void cpl_block_end(cpl_worker *worker, cpl_block *block) {
         end_warp(worker, block, warp);
     }
     FOR_LANES(id, block->used_barriers)
-        block->barriers[id] = (cpl_barrier){0};
+        block->barriers[id] = (cpl_cpu_barrier){0};
     block->used_barriers = 0;
     block->next = worker->spare_blocks;
     worker->spare_blocks = block;

@@ -9,28 +9,30 @@
 /* Values of the device runtime. */
 enum { ERROR_INVALID_CONFIGURATION = 9, STREAM_TAIL_LAUNCH = 3, ANY_HANDLE = 0x100 };
 
-static const ptx_symbol *argument_of(const cpl_op *op, uint32_t index) {
+static const ptx_symbol *argument_of(const cpl_cpu_op *op, uint32_t index) {
     return cpl_call_site_of(op->source).arguments.items[index].symbol;
 }
 
-char *cpl_builtin_argument(const cpl_warp *warp, const cpl_op *op, uint32_t lane, uint32_t index) {
+char *cpl_builtin_argument(const cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lane,
+                           uint32_t index) {
     return cpl_local_variable(warp, warp->call, lane, argument_of(op, index));
 }
 
-static void copy_argument(void *to, size_t capacity, const cpl_warp *warp, const cpl_op *op,
+static void copy_argument(void *to, size_t capacity, const cpl_cpu_warp *warp, const cpl_cpu_op *op,
                           uint32_t lane, uint32_t index) {
     size_t bytes = argument_of(op, index)->bytes;
     memcpy(to, cpl_builtin_argument(warp, op, lane, index), bytes < capacity ? bytes : capacity);
 }
 
-uint64_t cpl_builtin_integer(const cpl_warp *warp, const cpl_op *op, uint32_t lane,
+uint64_t cpl_builtin_integer(const cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lane,
                              uint32_t index) {
     uint64_t value = 0;
     copy_argument(&value, sizeof value, warp, op, lane, index);
     return value;
 }
 
-void cpl_builtin_return(const cpl_warp *warp, const cpl_op *op, uint32_t lane, uint64_t value) {
+void cpl_builtin_return(const cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lane,
+                        uint64_t value) {
     ptx_operand results = cpl_call_site_of(op->source).results;
     if (!results.index)
         return;
@@ -39,7 +41,7 @@ void cpl_builtin_return(const cpl_warp *warp, const cpl_op *op, uint32_t lane, u
            result->bytes < sizeof value ? result->bytes : sizeof value);
 }
 
-static cpl_flow fail_assertion(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
+static cpl_cpu_flow fail_assertion(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lanes) {
     uint32_t lane = cpl_first_lane(lanes);
     cpl_text condition = {0};
     if (cpl_read_string(warp, op, lane, cpl_builtin_integer(warp, op, lane, 0), 300, &condition))
@@ -49,31 +51,31 @@ static cpl_flow fail_assertion(cpl_warp *warp, const cpl_op *op, uint32_t lanes)
     return FLOW_STOP;
 }
 
-static cpl_allocation *allocate_heap(const cpl_launch *launch, uint64_t bytes) {
-    cpl_allocation wanted = {.kind = MEMORY_HEAP,
-                             .bytes = bytes ? bytes : 1,
-                             .context = launch->context,
-                             .device = launch->device};
-    cpl_allocation *allocation = NULL;
+static cpl_cpu_allocation *allocate_heap(const cpl_cpu_launch *launch, uint64_t bytes) {
+    cpl_cpu_allocation wanted = {.kind = MEMORY_HEAP,
+                                 .bytes = bytes ? bytes : 1,
+                                 .context = launch->context,
+                                 .device = launch->device};
+    cpl_cpu_allocation *allocation = NULL;
     return cpl_allocation_create(&wanted, &allocation) == CUDA_SUCCESS ? allocation : NULL;
 }
 
-static cpl_flow call_malloc(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
-    const cpl_launch *launch = warp->block->launch;
+static cpl_cpu_flow call_malloc(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lanes) {
+    const cpl_cpu_launch *launch = warp->block->launch;
     FOR_LANES(lane, lanes) {
         uint64_t bytes = cpl_builtin_integer(warp, op, lane, 0);
         bool fits = bytes <= launch->heap_limit &&
                     cpl_allocation_heap_usage() <= launch->heap_limit - bytes;
-        const cpl_allocation *allocation = fits ? allocate_heap(launch, bytes) : NULL;
+        const cpl_cpu_allocation *allocation = fits ? allocate_heap(launch, bytes) : NULL;
         cpl_builtin_return(warp, op, lane, allocation ? allocation->start : 0);
     }
     return FLOW_NEXT;
 }
 
-static cpl_flow call_free(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
+static cpl_cpu_flow call_free(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lanes) {
     FOR_LANES(lane, lanes) {
         uint64_t address = cpl_builtin_integer(warp, op, lane, 0);
-        cpl_allocation *allocation = cpl_allocation_find(address);
+        cpl_cpu_allocation *allocation = cpl_allocation_find(address);
         if (allocation && allocation->kind == MEMORY_HEAP && allocation->start == address) {
             cpl_allocation_free(allocation);
         } else if (address) {
@@ -86,20 +88,20 @@ static cpl_flow call_free(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
     return FLOW_NEXT;
 }
 
-static cpl_flow prepare_child(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
-    cpl_launch *launch = warp->block->launch;
+static cpl_cpu_flow prepare_child(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lanes) {
+    cpl_cpu_launch *launch = warp->block->launch;
     FOR_LANES(lane, lanes) {
-        const cpl_function *kernel =
+        const cpl_cpu_function *kernel =
             cpl_function_at(launch->kernel->program, cpl_builtin_integer(warp, op, lane, 0));
         if (!kernel || !kernel->symbol->function->is_kernel)
             return cpl_fault(warp, op, lane, CUDA_ERROR_INVALID_PC, NULL,
                              "launch of something that is no kernel of this module");
-        cpl_child *child = calloc(1, sizeof *child);
+        cpl_cpu_child *child = calloc(1, sizeof *child);
         if (child)
             child->parameters = allocate_heap(launch, kernel->parameter_bytes);
         if (!child || !child->parameters) {
             free(child);
-            return cpl_launch_abandon(launch, CUDA_ERROR_OUT_OF_MEMORY);
+            return cpl_cpu_launch_abandon(launch, CUDA_ERROR_OUT_OF_MEMORY);
         }
         child->kernel = kernel;
         copy_argument(child->grid, sizeof child->grid, warp, op, lane, 1);
@@ -118,10 +120,11 @@ static cpl_flow prepare_child(cpl_warp *warp, const cpl_op *op, uint32_t lanes) 
     return FLOW_NEXT;
 }
 
-static cpl_flow launch_child(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
+static cpl_cpu_flow launch_child(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lanes) {
     FOR_LANES(lane, lanes) {
-        const cpl_allocation *buffer = cpl_allocation_find(cpl_builtin_integer(warp, op, lane, 0));
-        cpl_child *child = buffer ? buffer->child : NULL;
+        const cpl_cpu_allocation *buffer =
+            cpl_allocation_find(cpl_builtin_integer(warp, op, lane, 0));
+        cpl_cpu_child *child = buffer ? buffer->child : NULL;
         bool is_valid = child && cpl_cpu_launch_validate(child->kernel, child->grid, child->block,
                                                          child->dynamic_shared) == CUDA_SUCCESS;
         if (is_valid) {
@@ -136,27 +139,27 @@ static cpl_flow launch_child(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
     return FLOW_NEXT;
 }
 
-static cpl_flow peek_at_last_error(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
+static cpl_cpu_flow peek_at_last_error(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lanes) {
     FOR_LANES(lane, lanes)
         cpl_builtin_return(warp, op, lane,
                            warp->failed_launches >> lane & 1 ? ERROR_INVALID_CONFIGURATION : 0);
     return FLOW_NEXT;
 }
 
-static cpl_flow take_last_error(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
+static cpl_cpu_flow take_last_error(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lanes) {
     peek_at_last_error(warp, op, lanes);
     warp->failed_launches &= ~lanes;
     return FLOW_NEXT;
 }
 
 /* Children run in the order of their launches, which satisfies any streams and events. */
-static cpl_flow keep_order(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
+static cpl_cpu_flow keep_order(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lanes) {
     FOR_LANES(lane, lanes)
         cpl_builtin_return(warp, op, lane, 0);
     return FLOW_NEXT;
 }
 
-static cpl_flow create_handle(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
+static cpl_cpu_flow create_handle(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lanes) {
     FOR_LANES(lane, lanes) {
         uint64_t handle = ANY_HANDLE;
         char *to = cpl_locate(warp, op, lane, PTX_GENERIC, cpl_builtin_integer(warp, op, lane, 0),
@@ -168,12 +171,12 @@ static cpl_flow create_handle(cpl_warp *warp, const cpl_op *op, uint32_t lanes) 
     return keep_order(warp, op, lanes);
 }
 
-cpl_step *cpl_builtin_named(const char *name, const ptx_instruction *call) {
+cpl_cpu_step *cpl_builtin_named(const char *name, const ptx_instruction *call) {
     static const struct {
         const char *name;
-        cpl_step *step;
+        cpl_cpu_step *step;
         uint32_t argument_count;
-    } builtins[] = {{"vprintf", cpl_step_printf, 2},
+    } builtins[] = {{"vprintf", cpl_cpu_step_printf, 2},
                     {"__assertfail", fail_assertion, 5},
                     {"malloc", call_malloc, 1},
                     {"free", call_free, 1},

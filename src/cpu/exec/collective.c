@@ -2,7 +2,7 @@
  * which may be at other instructions, and computes its result from their offers. */
 #include "cpu/check/check.h"
 
-static void shuffle(cpl_warp *warp, const cpl_op *op, uint32_t lane) {
+static void shuffle(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lane) {
     int step = (int)(cpl_get(warp, op->sources[2], lane) & 31), self = (int)lane;
     uint64_t control = cpl_get(warp, op->sources[3], lane);
     int segment = (int)(control >> 8 & 31),
@@ -16,21 +16,21 @@ static void shuffle(cpl_warp *warp, const cpl_op *op, uint32_t lane) {
     cpl_set(warp, op->results[1], lane, is_inside);
 }
 
-static uint32_t members_offering(const cpl_warp *warp, uint32_t members, uint64_t value) {
+static uint32_t members_offering(const cpl_cpu_warp *warp, uint32_t members, uint64_t value) {
     uint32_t found = 0;
     for (uint32_t lane = 0; lane < LANES; lane++)
         found |= (uint32_t)(warp->offered[lane] == value) << lane;
     return found & members;
 }
 
-static uint64_t vote(const cpl_warp *warp, const cpl_op *op, uint32_t members) {
+static uint64_t vote(const cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t members) {
     uint32_t ballot = members_offering(warp, members, 1);
     if (HAS(ballot))
         return ballot;
     return HAS(all) ? ballot == members : HAS(any) ? ballot != 0 : ballot == members || !ballot;
 }
 
-static uint64_t reduce(const cpl_warp *warp, const cpl_op *op, uint32_t members) {
+static uint64_t reduce(const cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t members) {
     int64_t total = (int64_t)cpl_extend(warp->offered[cpl_first_lane(members)], op->form.types[0]);
     FOR_LANES(lane, members & (members - 1)) {
         int64_t value = (int64_t)cpl_extend(warp->offered[lane], op->form.types[0]);
@@ -45,7 +45,7 @@ static uint64_t reduce(const cpl_warp *warp, const cpl_op *op, uint32_t members)
     return (uint64_t)total;
 }
 
-static void finish(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
+static void finish(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lanes) {
     if (cpl_cpu.checks)
         cpl_races_sync_lanes(warp, lanes);
     uint32_t known_members = 0;
@@ -69,7 +69,7 @@ static void finish(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
     }
 }
 
-static uint32_t lanes_with_all_members(const cpl_warp *warp) {
+static uint32_t lanes_with_all_members(const cpl_cpu_warp *warp) {
     uint32_t complete = 0;
     FOR_LANES(lane, warp->at_warp_sync) {
         uint32_t members = warp->members[lane] & warp->alive;
@@ -81,12 +81,12 @@ static uint32_t lanes_with_all_members(const cpl_warp *warp) {
     return complete;
 }
 
-void cpl_collectives_review(cpl_warp *warp) {
+void cpl_collectives_review(cpl_cpu_warp *warp) {
     uint32_t complete = lanes_with_all_members(warp);
-    cpl_call *running = warp->call;
+    cpl_cpu_call *running = warp->call;
     warp->at_warp_sync &= ~complete;
     for (uint32_t i = warp->group_count; i-- > 0;) {
-        cpl_group *group = &warp->groups[i];
+        cpl_cpu_group *group = &warp->groups[i];
         uint32_t lanes = group->lanes & complete;
         if (!lanes)
             continue;
@@ -96,13 +96,13 @@ void cpl_collectives_review(cpl_warp *warp) {
             group->state = GROUP_READY;
         } else {
             group->lanes &= ~lanes;
-            cpl_warp_park(warp, (cpl_group){group->pc, group->call, lanes});
+            cpl_warp_park(warp, (cpl_cpu_group){group->pc, group->call, lanes});
         }
     }
     cpl_warp_enter(warp, running);
 }
 
-cpl_flow cpl_step_collective(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
+cpl_cpu_flow cpl_cpu_step_collective(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lanes) {
     uint32_t needed = 0;
     FOR_LANES(lane, lanes) {
         uint32_t members = (uint32_t)cpl_get(warp, op->sources[0], lane);
@@ -117,12 +117,12 @@ cpl_flow cpl_step_collective(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
         return FLOW_NEXT;
     }
     warp->at_warp_sync |= lanes;
-    cpl_warp_park(warp, (cpl_group){op + 1, warp->call, lanes, GROUP_AT_WARP_SYNC});
+    cpl_warp_park(warp, (cpl_cpu_group){op + 1, warp->call, lanes, GROUP_AT_WARP_SYNC});
     cpl_collectives_review(warp);
     return FLOW_SWITCH;
 }
 
-cpl_flow cpl_step_active_mask(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
+cpl_cpu_flow cpl_cpu_step_active_mask(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lanes) {
     FOR_LANES(lane, lanes)
         cpl_set(warp, op->results[0], lane, lanes);
     return FLOW_NEXT;

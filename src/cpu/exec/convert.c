@@ -61,12 +61,12 @@ static double flushed(double value, ptx_type type) {
     return fabs(value) < least ? copysign(0, value) : value;
 }
 
-double cpl_float_source(const cpl_op *op, uint64_t bits, ptx_type type) {
+double cpl_float_source(const cpl_cpu_op *op, uint64_t bits, ptx_type type) {
     double value = cpl_float_value(bits, type);
     return HAS(ftz) ? flushed(value, type) : value;
 }
 
-uint64_t cpl_float_result(const cpl_op *op, double value, ptx_type type) {
+uint64_t cpl_float_result(const cpl_cpu_op *op, double value, ptx_type type) {
     if (HAS(sat))
         value = value > 1 ? 1 : value > 0 ? value : 0;
     if (HAS(relu) && value <= 0)
@@ -75,7 +75,7 @@ uint64_t cpl_float_result(const cpl_op *op, double value, ptx_type type) {
     return HAS(satfinite) && isinf(cpl_float_value(bits, type)) ? bits - 1 : bits;
 }
 
-static double rounded_to_integer(const cpl_op *op, double value) {
+static double rounded_to_integer(const cpl_cpu_op *op, double value) {
     return HAS(rni)   ? rint(value)
            : HAS(rzi) ? trunc(value)
            : HAS(rmi) ? floor(value)
@@ -89,7 +89,7 @@ static uint64_t clamped(__int128 value, ptx_type type) {
     return (uint64_t)(value < least ? least : value > most ? most : value);
 }
 
-static uint64_t convert_integer(const cpl_op *op, uint64_t bits, ptx_type to, ptx_type from) {
+static uint64_t convert_integer(const cpl_cpu_op *op, uint64_t bits, ptx_type to, ptx_type from) {
     bits = cpl_extend(bits, from);
     bool is_signed = ptx_is_signed(from);
     if (!ptx_is_float(to))
@@ -101,7 +101,7 @@ static uint64_t convert_integer(const cpl_op *op, uint64_t bits, ptx_type to, pt
     return cpl_float_result(op, is_signed ? (double)(int64_t)bits : (double)bits, to);
 }
 
-uint64_t cpl_lane_convert(const cpl_op *op, cpl_lane *lane) {
+uint64_t cpl_cpu_lane_convert(const cpl_cpu_op *op, cpl_cpu_lane *lane) {
     ptx_type to = op->form.types[0], from = op->form.types[1], element = cpl_element_type(to);
     if (HAS(pack))
         return clamped((int32_t)lane->a, to) << ptx_bits(to) |

@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-void cpl_describe_place(const cpl_op *op, char *text, size_t capacity) {
+void cpl_describe_place(const cpl_cpu_op *op, char *text, size_t capacity) {
     const ptx_location *place = op->source->location;
     while (place && place->inlined_at && !(place->file->text && place->line))
         place = place->inlined_at;
@@ -18,28 +18,29 @@ void cpl_describe_place(const cpl_op *op, char *text, size_t capacity) {
              length, line ? line : "");
 }
 
-void cpl_describe_thread(const cpl_launch *launch, uint32_t thread, char *text, size_t capacity) {
+void cpl_describe_thread(const cpl_cpu_launch *launch, uint32_t thread, char *text,
+                         size_t capacity) {
     const uint32_t *shape = launch->block;
     snprintf(text, capacity, "thread (%u, %u, %u)", thread % shape[0], thread / shape[0] % shape[1],
              thread / shape[0] / shape[1]);
 }
 
-cpl_flow cpl_launch_abandon(cpl_launch *launch, CUresult result) {
+cpl_cpu_flow cpl_cpu_launch_abandon(cpl_cpu_launch *launch, CUresult result) {
     int none = CUDA_SUCCESS;
     atomic_compare_exchange_strong(&launch->result, &none, result);
     return FLOW_STOP;
 }
 
-static void add_place(cpl_text *report, const char *lead, const cpl_op *op) {
+static void add_place(cpl_text *report, const char *lead, const cpl_cpu_op *op) {
     char place[320];
     cpl_describe_place(op, place, sizeof place);
     cpl_text_printf(report, "\n  %s %s", lead, place);
 }
 
-cpl_flow cpl_fault(const cpl_warp *warp, const cpl_op *op, uint32_t lane, CUresult result,
-                   const char *detail, const char *headline, ...) {
+cpl_cpu_flow cpl_fault(const cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lane,
+                       CUresult result, const char *detail, const char *headline, ...) {
     enum { SHOWN_CALLERS = 3 };
-    cpl_launch *launch = warp->block->launch;
+    cpl_cpu_launch *launch = warp->block->launch;
     int none = CUDA_SUCCESS;
     if (!atomic_compare_exchange_strong(&launch->result, &none, result))
         return FLOW_STOP;
@@ -51,11 +52,11 @@ cpl_flow cpl_fault(const cpl_warp *warp, const cpl_op *op, uint32_t lane, CUresu
     cpl_text *report = &launch->report;
     cpl_text_printf(report, "%s in kernel '%.200s'", what, launch->kernel->name);
     add_place(report, "at", op);
-    const cpl_call *call = warp->call;
+    const cpl_cpu_call *call = warp->call;
     for (int i = 0; i < SHOWN_CALLERS && call->caller; i++, call = call->caller)
         add_place(report, "called from", call->site);
     cpl_describe_thread(launch, warp->index * LANES + lane, thread, sizeof thread);
-    const cpl_block *block = warp->block;
+    const cpl_cpu_block *block = warp->block;
     cpl_text_printf(report, "\n  by %s of block (%u, %u, %u)", thread, block->rows[BLOCK_CTAID][0],
                     block->rows[BLOCK_CTAID + 1][0], block->rows[BLOCK_CTAID + 2][0]);
     if (detail)
@@ -63,13 +64,13 @@ cpl_flow cpl_fault(const cpl_warp *warp, const cpl_op *op, uint32_t lane, CUresu
     return FLOW_STOP;
 }
 
-void cpl_fault_deadlock(const cpl_block *block) {
-    cpl_warp *first = block->warps[cpl_first_lane(block->running)];
-    const cpl_group *stuck = &first->groups[0];
+void cpl_fault_deadlock(const cpl_cpu_block *block) {
+    cpl_cpu_warp *first = block->warps[cpl_first_lane(block->running)];
+    const cpl_cpu_group *stuck = &first->groups[0];
     char detail[512] = "every thread that is left waits here, for threads that never come";
     FOR_LANES(index, block->running) {
-        const cpl_warp *warp = block->warps[index];
-        for (const cpl_group *other = warp->groups; other < warp->groups + warp->group_count;
+        const cpl_cpu_warp *warp = block->warps[index];
+        for (const cpl_cpu_group *other = warp->groups; other < warp->groups + warp->group_count;
              other++)
             if (other->pc != stuck->pc) {
                 char thread[64], place[320];

@@ -4,19 +4,19 @@
 
 #include <math.h>
 
-static double extreme(const cpl_op *op, double a, double b, bool wants_least) {
+static double extreme(const cpl_cpu_op *op, double a, double b, bool wants_least) {
     if (isnan(a) || isnan(b))
         return HAS(NaN) ? NAN : isnan(a) ? b : a;
     bool is_less = a == b ? signbit(a) != 0 : a < b;
     return is_less == wants_least ? a : b;
 }
 
-static double fused(const cpl_op *op, double a, double b, double c) {
+static double fused(const cpl_cpu_op *op, double a, double b, double c) {
     return op->form.types[0] == PTX_f32 ? fmaf((float)a, (float)b, (float)c) : fma(a, b, c);
 }
 
-static inline uint64_t apply(const cpl_op *op, const cpl_lane *lane,
-                             double function(const cpl_op *, double, double, double)) {
+static inline uint64_t apply(const cpl_cpu_op *op, const cpl_cpu_lane *lane,
+                             double function(const cpl_cpu_op *, double, double, double)) {
     ptx_type type = op->form.types[0], element = cpl_element_type(type);
     uint64_t result = 0;
     for (unsigned at = 0; at < ptx_bits(type); at += ptx_bits(element)) {
@@ -50,17 +50,17 @@ static inline uint64_t apply(const cpl_op *op, const cpl_lane *lane,
     X(ex2, 1, exp2(a))                  \
     X(tanh, 1, tanh(a))
 
-#define DEFINE(name, sources, result)                                              \
-    static double compute_##name(const cpl_op *op, double a, double b, double c) { \
-        (void)op, (void)b, (void)c;                                                \
-        return result;                                                             \
-    }                                                                              \
-    static uint64_t float_##name(const cpl_op *op, cpl_lane *lane) {               \
-        return apply(op, lane, compute_##name);                                    \
+#define DEFINE(name, sources, result)                                                  \
+    static double compute_##name(const cpl_cpu_op *op, double a, double b, double c) { \
+        (void)op, (void)b, (void)c;                                                    \
+        return result;                                                                 \
+    }                                                                                  \
+    static uint64_t float_##name(const cpl_cpu_op *op, cpl_cpu_lane *lane) {           \
+        return apply(op, lane, compute_##name);                                        \
     }
 FLOAT_INSTRUCTIONS(DEFINE)
 
-static uint64_t test_property(const cpl_op *op, cpl_lane *lane) {
+static uint64_t test_property(const cpl_cpu_op *op, cpl_cpu_lane *lane) {
     double value = cpl_float_value(lane->a, op->form.types[0]);
     int kind = op->form.types[0] == PTX_f32 ? fpclassify((float)value) : fpclassify(value);
     if (HAS(number) || HAS(notanumber))
@@ -72,5 +72,5 @@ static uint64_t test_property(const cpl_op *op, cpl_lane *lane) {
 }
 
 #define ENTRY(name, sources, result) {#name, float_##name, sources},
-const cpl_lane_entry cpl_float_instructions[] = {
+const cpl_cpu_lane_entry cpl_float_instructions[] = {
     FLOAT_INSTRUCTIONS(ENTRY){"testp", test_property, 1}, {NULL}};

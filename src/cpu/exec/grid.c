@@ -7,13 +7,13 @@
 
 enum { MAX_LAUNCH_DEPTH = 1024, WORKSPACE_BYTES = 64 };
 
-uint32_t cpl_max_threads(const cpl_function *kernel) {
+uint32_t cpl_max_threads(const cpl_cpu_function *kernel) {
     const ptx_function *code = kernel->symbol->function;
     uint32_t limit = code->required_threads ? code->required_threads : code->max_threads;
     return limit && limit < MAX_THREADS ? limit : MAX_THREADS;
 }
 
-CUresult cpl_cpu_launch_validate(const cpl_function *kernel, const uint32_t grid[3],
+CUresult cpl_cpu_launch_validate(const cpl_cpu_function *kernel, const uint32_t grid[3],
                                  const uint32_t block[3], uint32_t dynamic_shared) {
     static const uint32_t max_grid[] = {INT32_MAX, 65535, 65535}, max_block[] = {1024, 1024, 64};
     for (int axis = 0; axis < 3; axis++)
@@ -38,7 +38,7 @@ CUresult cpl_cpu_launch_validate(const cpl_function *kernel, const uint32_t grid
     return CUDA_SUCCESS;
 }
 
-static CUresult run_grid(cpl_launch *launch) {
+static CUresult run_grid(cpl_cpu_launch *launch) {
     launch->threads = launch->block[0] * launch->block[1] * launch->block[2];
     launch->warp_count = (launch->threads + LANES - 1) / LANES;
     launch->block_count = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
@@ -58,27 +58,27 @@ static CUresult run_grid(cpl_launch *launch) {
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): the depth is bounded */
-static CUresult run_family(cpl_launch *launch, unsigned depth) {
+static CUresult run_family(cpl_cpu_launch *launch, unsigned depth) {
     if (depth > MAX_LAUNCH_DEPTH)
         return cpl_cpu_fail(CUDA_ERROR_LAUNCH_FAILED, "child launches are nested more than %d deep",
                             MAX_LAUNCH_DEPTH);
     CUresult result = run_grid(launch);
     for (int tails = 0; tails < 2; tails++)
-        for (const cpl_child *child = launch->children; child && !result; child = child->next) {
+        for (const cpl_cpu_child *child = launch->children; child && !result; child = child->next) {
             if (!child->is_launched || child->is_tail != tails)
                 continue;
-            cpl_launch next = {child->kernel,
-                               {child->grid[0], child->grid[1], child->grid[2]},
-                               {child->block[0], child->block[1], child->block[2]},
-                               child->dynamic_shared,
-                               cpl_host_pointer(child->parameters->start),
-                               .heap_limit = launch->heap_limit,
-                               .context = launch->context,
-                               .device = launch->device};
+            cpl_cpu_launch next = {child->kernel,
+                                   {child->grid[0], child->grid[1], child->grid[2]},
+                                   {child->block[0], child->block[1], child->block[2]},
+                                   child->dynamic_shared,
+                                   cpl_host_pointer(child->parameters->start),
+                                   .heap_limit = launch->heap_limit,
+                                   .context = launch->context,
+                                   .device = launch->device};
             result = run_family(&next, depth + 1);
         }
     while (launch->children) {
-        cpl_child *child = launch->children;
+        cpl_cpu_child *child = launch->children;
         launch->children = child->next;
         cpl_allocation_free(child->parameters);
         free(child);
@@ -86,11 +86,11 @@ static CUresult run_family(cpl_launch *launch, unsigned depth) {
     return result;
 }
 
-CUresult cpl_cpu_launch_run(cpl_launch *launch) {
-    cpl_allocation *workspace = NULL;
+CUresult cpl_cpu_launch_run(cpl_cpu_launch *launch) {
+    cpl_cpu_allocation *workspace = NULL;
     if (launch->is_cooperative) {
         /* Cooperative groups keep the grid's barrier here. */
-        cpl_allocation wanted = {.kind = MEMORY_VARIABLE, .bytes = WORKSPACE_BYTES};
+        cpl_cpu_allocation wanted = {.kind = MEMORY_VARIABLE, .bytes = WORKSPACE_BYTES};
         CPL_CPU_TRY(cpl_allocation_create(&wanted, &workspace));
         launch->workspace = workspace->start;
     }

@@ -22,7 +22,8 @@ static uint64_t saturated(wide value) {
     return (uint64_t)(value < INT32_MIN ? INT32_MIN : value > INT32_MAX ? INT32_MAX : value);
 }
 
-static uint64_t sum_of(const cpl_op *op, cpl_lane *lane, uint64_t a, uint64_t b, bool carry) {
+static uint64_t sum_of(const cpl_cpu_op *op, cpl_cpu_lane *lane, uint64_t a, uint64_t b,
+                       bool carry) {
     if (HAS(sat))
         return saturated(value_of(a, TYPE) + value_of(b, TYPE));
     unsigned bits = HAS(wide) ? 2 * BITS : BITS;
@@ -33,11 +34,11 @@ static uint64_t sum_of(const cpl_op *op, cpl_lane *lane, uint64_t a, uint64_t b,
 
 /* As in the hardware, the flag after a subtraction is the opposite of a borrow. NVIDIA's 128-bit
  * division relies on that. */
-static uint64_t difference_of(const cpl_op *op, cpl_lane *lane, bool carry) {
+static uint64_t difference_of(const cpl_cpu_op *op, cpl_cpu_lane *lane, bool carry) {
     return HAS(sat) ? saturated(A - B) : sum_of(op, lane, lane->a, ~lane->b, carry);
 }
 
-static uint64_t multiply(const cpl_op *op, cpl_lane *lane) {
+static uint64_t multiply(const cpl_cpu_op *op, cpl_cpu_lane *lane) {
     unsigned_wide product = (unsigned_wide)A * (unsigned_wide)B;
     return (uint64_t)(HAS(hi) ? product >> BITS : product);
 }
@@ -47,13 +48,13 @@ static uint64_t extend_from(uint64_t value, uint64_t bits, bool is_signed) {
     return is_negative ? value | ~ones(bits) : value & ones(bits);
 }
 
-static uint64_t multiply24(const cpl_op *op, cpl_lane *lane) {
+static uint64_t multiply24(const cpl_cpu_op *op, cpl_cpu_lane *lane) {
     bool is_signed = ptx_is_signed(TYPE);
     uint64_t product = extend_from(lane->a, 24, is_signed) * extend_from(lane->b, 24, is_signed);
     return HAS(hi) ? product >> 16 : product;
 }
 
-static uint64_t find_bit(const cpl_op *op, cpl_lane *lane) {
+static uint64_t find_bit(const cpl_cpu_op *op, cpl_cpu_lane *lane) {
     uint64_t value = (uint64_t)(A < 0 ? ~A : A);
     if (!value)
         return UINT32_MAX;
@@ -61,7 +62,7 @@ static uint64_t find_bit(const cpl_op *op, cpl_lane *lane) {
     return HAS(shiftamt) ? BITS - 1 - position : position;
 }
 
-static uint64_t find_nth_set(const cpl_op *op, cpl_lane *lane) {
+static uint64_t find_nth_set(const cpl_cpu_op *op, cpl_cpu_lane *lane) {
     (void)op;
     int64_t offset = (int32_t)lane->c, step = offset < 0 ? -1 : 1, position = (uint32_t)lane->b;
     if (offset == 0)
@@ -72,20 +73,20 @@ static uint64_t find_nth_set(const cpl_op *op, cpl_lane *lane) {
     return UINT32_MAX;
 }
 
-static uint64_t reverse_bits(const cpl_op *op, cpl_lane *lane) {
+static uint64_t reverse_bits(const cpl_cpu_op *op, cpl_cpu_lane *lane) {
     uint64_t reversed = 0;
     for (unsigned i = 0; i < BITS; i++)
         reversed = reversed << 1 | (lane->a >> i & 1);
     return reversed;
 }
 
-static uint64_t extract_field(const cpl_op *op, cpl_lane *lane) {
+static uint64_t extract_field(const cpl_cpu_op *op, cpl_cpu_lane *lane) {
     uint64_t position = lane->b & 255, length = lane->c & 255;
     uint64_t field = (uint64_t)(A >> (position < 64 ? position : 64));
     return extend_from(field, length < 64 ? length : 64, ptx_is_signed(TYPE));
 }
 
-static uint64_t insert_field(const cpl_op *op, cpl_lane *lane) {
+static uint64_t insert_field(const cpl_cpu_op *op, cpl_cpu_lane *lane) {
     uint64_t position = lane->c & 255;
     if (position >= BITS)
         return lane->b;
@@ -93,16 +94,16 @@ static uint64_t insert_field(const cpl_op *op, cpl_lane *lane) {
     return (lane->b & ~mask) | (lane->a << position & mask);
 }
 
-static uint64_t amount_of(const cpl_op *op, uint64_t amount) {
+static uint64_t amount_of(const cpl_cpu_op *op, uint64_t amount) {
     return HAS(wrap) ? amount & 31 : (uint32_t)amount < 32 ? amount & 31 : 32;
 }
 
-static uint64_t funnel_shift(const cpl_op *op, cpl_lane *lane) {
+static uint64_t funnel_shift(const cpl_cpu_op *op, cpl_cpu_lane *lane) {
     uint64_t both = lane->b << 32 | (uint32_t)lane->a, amount = amount_of(op, lane->c);
     return HAS(l) ? both << amount >> 32 : both >> amount;
 }
 
-static uint64_t permute(const cpl_op *op, cpl_lane *lane) {
+static uint64_t permute(const cpl_cpu_op *op, cpl_cpu_lane *lane) {
     (void)op;
     uint64_t both = lane->b << 32 | (uint32_t)lane->a, result = 0;
     for (unsigned i = 0; i < 4; i++) {
@@ -112,7 +113,7 @@ static uint64_t permute(const cpl_op *op, cpl_lane *lane) {
     return result;
 }
 
-static uint64_t look_up_logic(const cpl_op *op, cpl_lane *lane) {
+static uint64_t look_up_logic(const cpl_cpu_op *op, cpl_cpu_lane *lane) {
     (void)op;
     uint64_t result = 0;
     for (unsigned i = 0; i < 8; i++)
@@ -122,7 +123,7 @@ static uint64_t look_up_logic(const cpl_op *op, cpl_lane *lane) {
     return result;
 }
 
-static uint64_t dot_product(const cpl_op *op, const cpl_lane *lane, unsigned count) {
+static uint64_t dot_product(const cpl_cpu_op *op, const cpl_cpu_lane *lane, unsigned count) {
     uint64_t sum = lane->c, b = HAS(hi) ? lane->b >> 16 : lane->b;
     unsigned bits = 32 / count;
     for (unsigned i = 0; i < count; i++)
@@ -132,7 +133,7 @@ static uint64_t dot_product(const cpl_op *op, const cpl_lane *lane, unsigned cou
 }
 
 /* vabsdiff2 and vabsdiff4 on whole registers, with .add as the sum of the parts. */
-static uint64_t packed_distance(const cpl_op *op, const cpl_lane *lane, unsigned count) {
+static uint64_t packed_distance(const cpl_cpu_op *op, const cpl_cpu_lane *lane, unsigned count) {
     uint64_t sum = lane->c, packed = 0;
     unsigned bits = 32 / count;
     for (unsigned at = 0; at < 32; at += bits) {
@@ -188,12 +189,12 @@ static uint64_t packed_distance(const cpl_op *op, const cpl_lane *lane, unsigned
     X(shr, 2, A >> ((uint32_t)lane->b < 64 ? (uint32_t)lane->b : 64))              \
     X(prmt, 3, permute(op, lane))
 
-#define DEFINE(name, sources, result)                                  \
-    static uint64_t integer_##name(const cpl_op *op, cpl_lane *lane) { \
-        (void)op;                                                      \
-        return (uint64_t)(result);                                     \
+#define DEFINE(name, sources, result)                                          \
+    static uint64_t integer_##name(const cpl_cpu_op *op, cpl_cpu_lane *lane) { \
+        (void)op;                                                              \
+        return (uint64_t)(result);                                             \
     }
 INTEGER_INSTRUCTIONS(DEFINE)
 
 #define ENTRY(name, sources, result) {#name, integer_##name, sources},
-const cpl_lane_entry cpl_integer_instructions[] = {INTEGER_INSTRUCTIONS(ENTRY){NULL}};
+const cpl_cpu_lane_entry cpl_integer_instructions[] = {INTEGER_INSTRUCTIONS(ENTRY){NULL}};

@@ -19,8 +19,8 @@ enum { BARRIERS = 16, CACHED_ALLOCATIONS = 64 };
 /* A warp that has polled memory this much lets others run at its next backward branch. */
 enum { POLL_LIMIT = 64, POLL_COST_OF_LOCK = 16 };
 
-typedef struct cpl_launch {
-    const cpl_function *kernel;
+typedef struct cpl_cpu_launch {
+    const cpl_cpu_function *kernel;
     uint32_t grid[3], block[3], dynamic_shared;
     const char *parameters;
     bool is_cooperative;
@@ -33,102 +33,103 @@ typedef struct cpl_launch {
     atomic_int result;
     pthread_mutex_t lock; /* guards what follows */
     cpl_text output, report;
-    struct cpl_child *children, **last_child;
+    struct cpl_cpu_child *children, **last_child;
     _Alignas(64) _Atomic uint64_t next_block;
-} cpl_launch;
+} cpl_cpu_launch;
 
 /* A launch made by a kernel. It runs when its parent's grid has ended. */
-typedef struct cpl_child {
-    struct cpl_child *next;
-    const cpl_function *kernel;
+typedef struct cpl_cpu_child {
+    struct cpl_cpu_child *next;
+    const cpl_cpu_function *kernel;
     uint32_t grid[3], block[3], dynamic_shared;
-    cpl_allocation *parameters;
+    cpl_cpu_allocation *parameters;
     bool is_launched, is_tail;
-} cpl_child;
+} cpl_cpu_child;
 
-typedef struct cpl_call {
-    const cpl_function *function;
+typedef struct cpl_cpu_call {
+    const cpl_cpu_function *function;
     char *frame;
-    struct cpl_call *caller;
-    const cpl_op *site;
+    struct cpl_cpu_call *caller;
+    const cpl_cpu_op *site;
     uint32_t lanes, depth, local_start;
-} cpl_call;
+} cpl_cpu_call;
 
-typedef enum cpl_group_state {
+typedef enum cpl_cpu_group_state {
     GROUP_READY,
     GROUP_YIELDED,
     GROUP_AT_WARP_SYNC, /* in the last two, the instruction that waits is pc[-1] */
     GROUP_AT_BARRIER
-} cpl_group_state;
+} cpl_cpu_group_state;
 
-typedef struct cpl_group {
-    const cpl_op *pc;
-    cpl_call *call;
+typedef struct cpl_cpu_group {
+    const cpl_cpu_op *pc;
+    cpl_cpu_call *call;
     uint32_t lanes;
     uint8_t state, barrier;
-} cpl_group;
+} cpl_cpu_group;
 
-struct cpl_warp {
+struct cpl_cpu_warp {
     char *banks[BANK_COUNT];
     /* The running group, and the place where it would meet another. */
-    const cpl_op *pc, *stop;
-    cpl_call *call;
+    const cpl_cpu_op *pc, *stop;
+    cpl_cpu_call *call;
     uint32_t lanes, alive, index, carry, polls, group_count;
     uint32_t at_warp_sync, at_barrier, failed_launches;
-    struct cpl_block *block;
-    struct cpl_worker *worker;
-    cpl_call root;
+    struct cpl_cpu_block *block;
+    struct cpl_cpu_worker *worker;
+    cpl_cpu_call root;
     char *local; /* each lane's stack, `local_stride` apart */
     uint32_t frame_capacity, local_stride;
-    struct cpl_warp *next;
-    cpl_group groups[LANES];
+    struct cpl_cpu_warp *next;
+    cpl_cpu_group groups[LANES];
     uint32_t members[LANES];
     uint64_t offered[LANES];
 };
 
-typedef struct cpl_barrier {
+typedef struct cpl_cpu_barrier {
     uint32_t warps; /* a bit for each that waits */
     uint32_t arrivals, expected, votes, voters;
-} cpl_barrier;
+} cpl_cpu_barrier;
 
-typedef struct cpl_block {
+typedef struct cpl_cpu_block {
     _Alignas(64) uint32_t rows[BLOCK_ROWS][LANES];
-    cpl_launch *launch;
+    cpl_cpu_launch *launch;
     uint32_t started, running; /* a count of warps; a bit for each that has not ended */
     uint32_t used_barriers;
     bool has_progressed;
     char *shared;
     size_t shared_capacity;
-    struct cpl_race_state *races;
-    struct cpl_block *next;
-    cpl_warp *warps[MAX_WARPS];
-    cpl_barrier barriers[BARRIERS];
-} cpl_block;
+    struct cpl_cpu_race_state *races;
+    struct cpl_cpu_block *next;
+    cpl_cpu_warp *warps[MAX_WARPS];
+    cpl_cpu_barrier barriers[BARRIERS];
+} cpl_cpu_block;
 
 /* What one host thread keeps from launch to launch. */
-typedef struct cpl_worker {
+typedef struct cpl_cpu_worker {
     _Alignas(64) uint32_t warp_rows[MAX_WARPS][WARP_ROWS][LANES];
     uint32_t block_shape[3]; /* that `warp_rows` are for */
-    cpl_launch *launch;
+    cpl_cpu_launch *launch;
     unsigned index; /* 0 is the thread that launched */
     int countdown;  /* of ticks, to the next cpl_worker_poll */
-    cpl_allocation *cached[CACHED_ALLOCATIONS];
-    cpl_warp *spare_warps;
-    cpl_block *spare_blocks;
-} cpl_worker;
+    cpl_cpu_allocation *cached[CACHED_ALLOCATIONS];
+    cpl_cpu_warp *spare_warps;
+    cpl_cpu_block *spare_blocks;
+} cpl_cpu_worker;
 
-static inline void *cpl_row(const cpl_warp *warp, cpl_slot slot) {
-    return warp->banks[slot & SLOT_BANK] + (slot & ~(cpl_slot)SLOT_FLAGS);
+static inline void *cpl_row(const cpl_cpu_warp *warp, cpl_cpu_slot slot) {
+    return warp->banks[slot & SLOT_BANK] + (slot & ~(cpl_cpu_slot)SLOT_FLAGS);
 }
 
-static inline uint64_t cpl_get(const cpl_warp *warp, cpl_slot slot, uint32_t lane) {
+static inline uint64_t cpl_get(const cpl_cpu_warp *warp, cpl_cpu_slot slot, uint32_t lane) {
     const void *row = cpl_row(warp, slot);
     uint64_t value =
         slot & SLOT_WIDE ? ((const uint64_t *)row)[lane] : ((const uint32_t *)row)[lane];
     return value ^ (slot & SLOT_NEGATED) / SLOT_NEGATED;
 }
 
-static inline void cpl_set(const cpl_warp *warp, cpl_slot slot, uint32_t lane, uint64_t value) {
+static inline void cpl_set(const cpl_cpu_warp *warp, cpl_cpu_slot slot, uint32_t lane,
+                           uint64_t value) {
     if (slot & SLOT_WIDE)
         ((uint64_t *)cpl_row(warp, slot))[lane] = value;
     else
@@ -147,88 +148,90 @@ static inline uint32_t cpl_first_lane(uint32_t lanes) {
 }
 
 /* A variable of `call` in a lane's local memory. */
-static inline char *cpl_local_variable(const cpl_warp *warp, const cpl_call *call, uint32_t lane,
-                                       const ptx_symbol *variable) {
+static inline char *cpl_local_variable(const cpl_cpu_warp *warp, const cpl_cpu_call *call,
+                                       uint32_t lane, const ptx_symbol *variable) {
     return warp->local + (size_t)lane * warp->local_stride + call->local_start + variable->address;
 }
 
 /* grid.c: runs a launch and its children to the end. One thread at a time may call it. */
-CUresult cpl_cpu_launch_run(cpl_launch *launch);
-uint32_t cpl_max_threads(const cpl_function *kernel);
+CUresult cpl_cpu_launch_run(cpl_cpu_launch *launch);
+uint32_t cpl_max_threads(const cpl_cpu_function *kernel);
 /* Explains a shape that `kernel` cannot be launched with. */
-CUresult cpl_cpu_launch_validate(const cpl_function *kernel, const uint32_t grid[3],
+CUresult cpl_cpu_launch_validate(const cpl_cpu_function *kernel, const uint32_t grid[3],
                                  const uint32_t block[3], uint32_t dynamic_shared);
 /* workers.c */
-void cpl_workers_run(cpl_launch *launch);
+void cpl_workers_run(cpl_cpu_launch *launch);
 /* False when the launch has failed or was interrupted. */
-bool cpl_worker_poll(cpl_worker *worker);
+bool cpl_worker_poll(cpl_cpu_worker *worker);
 /* Polls now and then. Called wherever a kernel could go on for long. */
-static inline bool cpl_worker_tick(cpl_worker *worker) {
+static inline bool cpl_worker_tick(cpl_cpu_worker *worker) {
     return --worker->countdown >= 0 || cpl_worker_poll(worker);
 }
 
 /* block.c */
-typedef enum cpl_outcome { RUN_ENDED, RUN_YIELDED, RUN_BLOCKED, RUN_FAILED } cpl_outcome;
-cpl_block *cpl_block_begin(cpl_worker *worker, uint64_t index);
-cpl_outcome cpl_block_run(cpl_worker *worker, cpl_block *block);
-void cpl_block_end(cpl_worker *worker, cpl_block *block);
+typedef enum cpl_cpu_outcome { RUN_ENDED, RUN_YIELDED, RUN_BLOCKED, RUN_FAILED } cpl_cpu_outcome;
+cpl_cpu_block *cpl_block_begin(cpl_cpu_worker *worker, uint64_t index);
+cpl_cpu_outcome cpl_block_run(cpl_cpu_worker *worker, cpl_cpu_block *block);
+void cpl_block_end(cpl_cpu_worker *worker, cpl_cpu_block *block);
 
 /* warp.c */
-cpl_outcome cpl_warp_run(cpl_warp *warp);
+cpl_cpu_outcome cpl_warp_run(cpl_cpu_warp *warp);
 /* Takes `lanes` out of the running group. */
-void cpl_warp_park(cpl_warp *warp, cpl_group group);
+void cpl_warp_park(cpl_cpu_warp *warp, cpl_cpu_group group);
 /* Makes the group's registers the ones that cpl_row finds. */
-static inline void cpl_warp_enter(cpl_warp *warp, cpl_call *call) {
+static inline void cpl_warp_enter(cpl_cpu_warp *warp, cpl_cpu_call *call) {
     warp->call = call;
     warp->banks[BANK_FRAME] = call->frame;
 }
-bool cpl_warp_reserve_local(cpl_warp *warp, uint32_t bytes);
+bool cpl_warp_reserve_local(cpl_cpu_warp *warp, uint32_t bytes);
 /* Takes `lanes` out of `call` and its callers. */
-void cpl_warp_unwind(cpl_call *call, uint32_t lanes);
+void cpl_warp_unwind(cpl_cpu_call *call, uint32_t lanes);
 
 /* barrier.c and collective.c: these release the waiters that exited lanes no longer hold up. */
-void cpl_barriers_review(cpl_warp *warp);
-void cpl_collectives_review(cpl_warp *warp);
+void cpl_barriers_review(cpl_cpu_warp *warp);
+void cpl_collectives_review(cpl_cpu_warp *warp);
 
 /* fault.c: ends the launch with a report that starts with the headline, and gives FLOW_STOP.
  * `detail` may be NULL. */
-cpl_flow cpl_fault(const cpl_warp *warp, const cpl_op *op, uint32_t lane, CUresult result,
-                   const char *detail, const char *headline, ...) CPL_PRINTF(6)
+cpl_cpu_flow cpl_fault(const cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lane,
+                       CUresult result, const char *detail, const char *headline, ...) CPL_PRINTF(6)
     __attribute__((cold));
-cpl_flow cpl_launch_abandon(cpl_launch *launch, CUresult result);
-void cpl_fault_deadlock(const cpl_block *block);
+cpl_cpu_flow cpl_cpu_launch_abandon(cpl_cpu_launch *launch, CUresult result);
+void cpl_fault_deadlock(const cpl_cpu_block *block);
 /* "kernel.cu:12: a[i] = 0;" */
-void cpl_describe_place(const cpl_op *op, char *text, size_t capacity);
-void cpl_describe_thread(const cpl_launch *launch, uint32_t thread, char *text, size_t capacity);
+void cpl_describe_place(const cpl_cpu_op *op, char *text, size_t capacity);
+void cpl_describe_thread(const cpl_cpu_launch *launch, uint32_t thread, char *text,
+                         size_t capacity);
 
 /* access.c */
-typedef enum cpl_access { ACCESS_READ, ACCESS_WRITE, ACCESS_ATOMIC } cpl_access;
+typedef enum cpl_cpu_access { ACCESS_READ, ACCESS_WRITE, ACCESS_ATOMIC } cpl_cpu_access;
 
-static inline const char *cpl_access_name(cpl_access access) {
+static inline const char *cpl_access_name(cpl_cpu_access access) {
     return access == ACCESS_READ ? "read" : access == ACCESS_WRITE ? "write" : "atomic access";
 }
 
 /* The widest access, and room for the last value's eight bytes. */
 enum { MAX_ACCESS_ROOM = 40 };
-void cpl_values_to_store(const cpl_warp *warp, const cpl_op *op, uint32_t lane,
+void cpl_values_to_store(const cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lane,
                          char values[MAX_ACCESS_ROOM]);
 
 /* Addresses from `start` that lie at `host`, plus `lane_stride` for each lane. */
-typedef struct cpl_region {
+typedef struct cpl_cpu_region {
     uint64_t start, bytes;
     char *host;
     size_t lane_stride;
     ptx_space space;
-    cpl_allocation *allocation;
+    cpl_cpu_allocation *allocation;
     const char *name;
-} cpl_region;
+} cpl_cpu_region;
 
-static inline void cpl_find_shared(const cpl_block *block, uint64_t offset, cpl_region *region) {
-    const cpl_function *kernel = block->launch->kernel;
+static inline void cpl_find_shared(const cpl_cpu_block *block, uint64_t offset,
+                                   cpl_cpu_region *region) {
+    const cpl_cpu_function *kernel = block->launch->kernel;
     uint64_t index = offset >> SHARED_SPAN_BITS;
     if (index >= kernel->program->span_count)
         return;
-    const struct cpl_shared_span *span = &kernel->spans[index];
+    const struct cpl_cpu_shared_span *span = &kernel->spans[index];
     region->start += SHARED_ADDRESS(index);
     region->bytes = index == SPAN_DYNAMIC ? block->launch->dynamic_shared : span->bytes;
     region->host = block->shared + span->offset;
@@ -236,24 +239,25 @@ static inline void cpl_find_shared(const cpl_block *block, uint64_t offset, cpl_
 }
 
 /* Where an instruction keeps the allocation that it last touched. */
-static inline cpl_allocation **cpl_cached_allocation(const cpl_warp *warp, const cpl_op *op) {
+static inline cpl_cpu_allocation **cpl_cached_allocation(const cpl_cpu_warp *warp,
+                                                         const cpl_cpu_op *op) {
     return &warp->worker->cached[op->source->line % CACHED_ALLOCATIONS];
 }
 
 /* The region that `address` is in or near. It is empty if there is none. */
-void cpl_region_find(cpl_warp *warp, const cpl_op *op, ptx_space space, uint64_t address,
-                     cpl_region *region);
-void cpl_region_describe(const cpl_region *region, uint64_t address, uint64_t bytes, char *text,
+void cpl_region_find(cpl_cpu_warp *warp, const cpl_cpu_op *op, ptx_space space, uint64_t address,
+                     cpl_cpu_region *region);
+void cpl_region_describe(const cpl_cpu_region *region, uint64_t address, uint64_t bytes, char *text,
                          size_t capacity);
 /* Checks one lane's access. NULL after a fault. */
-char *cpl_locate(cpl_warp *warp, const cpl_op *op, uint32_t lane, ptx_space space, uint64_t address,
-                 uint32_t bytes, cpl_access access);
+char *cpl_locate(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lane, ptx_space space,
+                 uint64_t address, uint32_t bytes, cpl_cpu_access access);
 
-static inline uint64_t cpl_address_offset(const cpl_warp *warp, const cpl_op *op) {
+static inline uint64_t cpl_address_offset(const cpl_cpu_warp *warp, const cpl_cpu_op *op) {
     return (uint64_t)op->offset + (op->is_in_frame ? warp->call->local_start : 0);
 }
 
-static inline uint64_t cpl_address(const cpl_warp *warp, const cpl_op *op, uint32_t lane) {
+static inline uint64_t cpl_address(const cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lane) {
     uint64_t address = cpl_get(warp, op->sources[0], lane) + cpl_address_offset(warp, op);
     return op->space >= PTX_SHARED ? (uint32_t)address : address;
 }

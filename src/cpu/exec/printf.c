@@ -8,15 +8,15 @@
 enum { MAX_FIELD_WIDTH = 1 << 16, MAX_OUTPUT_BYTES = 1 << 20 };
 
 typedef struct printing {
-    cpl_warp *warp;
-    const cpl_op *op;
+    cpl_cpu_warp *warp;
+    const cpl_cpu_op *op;
     uint32_t lane, argument_count;
     uint64_t next_argument;
     cpl_text text;
     bool has_faulted;
 } printing;
 
-bool cpl_read_string(cpl_warp *warp, const cpl_op *op, uint32_t lane, uint64_t address,
+bool cpl_read_string(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lane, uint64_t address,
                      size_t limit, cpl_text *text) {
     for (size_t i = 0; i < limit; i++) {
         const char *character =
@@ -91,7 +91,7 @@ static const char *convert(printing *state, const char *start) {
     return at + (*at != '\0');
 }
 
-static void publish(cpl_launch *launch, const cpl_text *text) {
+static void publish(cpl_cpu_launch *launch, const cpl_text *text) {
     pthread_mutex_lock(&launch->lock);
     cpl_text_append(&launch->output, cpl_text_string(text), text->length);
     if (launch->output.length > MAX_OUTPUT_BYTES) {
@@ -102,7 +102,7 @@ static void publish(cpl_launch *launch, const cpl_text *text) {
     pthread_mutex_unlock(&launch->lock);
 }
 
-cpl_flow cpl_step_printf(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
+cpl_cpu_flow cpl_cpu_step_printf(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lanes) {
     FOR_LANES(lane, lanes) {
         printing state = {warp, op, lane, .next_argument = cpl_builtin_integer(warp, op, lane, 1)};
         cpl_text format = {0};

@@ -3,7 +3,7 @@
 
 #include <fenv.h>
 
-cpl_flow cpl_step_lanes(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
+cpl_cpu_flow cpl_cpu_step_lanes(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lanes) {
     int rounding = HAS(rz)   ? FE_TOWARDZERO
                    : HAS(rm) ? FE_DOWNWARD
                    : HAS(rp) ? FE_UPWARD
@@ -11,9 +11,10 @@ cpl_flow cpl_step_lanes(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
     if (rounding != FE_TONEAREST)
         fesetround(rounding);
     FOR_LANES(lane, lanes) {
-        cpl_lane values = {cpl_get(warp, op->sources[0], lane), cpl_get(warp, op->sources[1], lane),
-                           cpl_get(warp, op->sources[2], lane), cpl_get(warp, op->sources[3], lane),
-                           .carry = warp->carry >> lane & 1};
+        cpl_cpu_lane values = {
+            cpl_get(warp, op->sources[0], lane), cpl_get(warp, op->sources[1], lane),
+            cpl_get(warp, op->sources[2], lane), cpl_get(warp, op->sources[3], lane),
+            .carry = warp->carry >> lane & 1};
         cpl_set(warp, op->results[0], lane, op->lane_function(op, &values));
         if (op->results[1])
             cpl_set(warp, op->results[1], lane, values.second);
@@ -25,7 +26,7 @@ cpl_flow cpl_step_lanes(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
     return FLOW_NEXT;
 }
 
-cpl_flow cpl_step_pack(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
+cpl_cpu_flow cpl_cpu_step_pack(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lanes) {
     unsigned bits = ptx_bits(op->form.types[0]) / op->count;
     FOR_LANES(lane, lanes) {
         uint64_t value = 0;
@@ -36,7 +37,7 @@ cpl_flow cpl_step_pack(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
     return FLOW_NEXT;
 }
 
-cpl_flow cpl_step_unpack(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
+cpl_cpu_flow cpl_cpu_step_unpack(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lanes) {
     unsigned bits = ptx_bits(op->form.types[0]) / op->count;
     FOR_LANES(lane, lanes) {
         uint64_t value = cpl_get(warp, op->sources[0], lane);
@@ -46,26 +47,26 @@ cpl_flow cpl_step_unpack(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
     return FLOW_NEXT;
 }
 
-cpl_flow cpl_step_frame_address(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
+cpl_cpu_flow cpl_cpu_step_frame_address(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lanes) {
     FOR_LANES(lane, lanes)
         cpl_set(warp, op->results[0], lane, cpl_address_offset(warp, op));
     return FLOW_NEXT;
 }
 
 /* The device's clock runs at 1 GHz. */
-cpl_flow cpl_step_clock(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
+cpl_cpu_flow cpl_cpu_step_clock(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lanes) {
     uint64_t now = cpl_cpu_nanoseconds() >> op->offset;
     FOR_LANES(lane, lanes)
         cpl_set(warp, op->results[0], lane, now);
     return FLOW_NEXT;
 }
 
-cpl_flow cpl_step_nothing(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
+cpl_cpu_flow cpl_cpu_step_nothing(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lanes) {
     (void)warp, (void)op, (void)lanes;
     return FLOW_NEXT;
 }
 
-cpl_flow cpl_step_fence(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
+cpl_cpu_flow cpl_cpu_step_fence(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lanes) {
     (void)op, (void)lanes;
     atomic_thread_fence(memory_order_seq_cst);
     if (cpl_cpu.checks)
@@ -74,17 +75,17 @@ cpl_flow cpl_step_fence(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
 }
 
 /* PTX allows a sleep of no length. */
-cpl_flow cpl_step_sleep(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
+cpl_cpu_flow cpl_cpu_step_sleep(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lanes) {
     (void)op, (void)lanes;
     warp->polls += POLL_COST_OF_LOCK;
     return FLOW_NEXT;
 }
 
-cpl_flow cpl_step_trap(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
+cpl_cpu_flow cpl_cpu_step_trap(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lanes) {
     return cpl_fault(warp, op, cpl_first_lane(lanes), CUDA_ERROR_LAUNCH_FAILED, NULL, "trap");
 }
 
-cpl_flow cpl_step_unsupported(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
+cpl_cpu_flow cpl_cpu_step_unsupported(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lanes) {
     const char *special = "";
     for (uint32_t i = 0; i < op->source->operand_count; i++)
         if (op->source->operands[i].kind == PTX_SPECIAL)

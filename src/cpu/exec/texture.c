@@ -8,15 +8,15 @@
 #include <string.h>
 
 typedef struct fetch {
-    cpl_warp *warp;
-    const cpl_op *op;
+    cpl_cpu_warp *warp;
+    const cpl_cpu_op *op;
     uint32_t lane, dimensions;
-    const cpl_image *image;
+    const cpl_cpu_image *image;
     int64_t layer;
-    cpl_slot const *coordinates;
+    cpl_cpu_slot const *coordinates;
 } fetch;
 
-static bool begin_fetch(fetch *state, cpl_warp *warp, const cpl_op *op, uint32_t lane,
+static bool begin_fetch(fetch *state, cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lane,
                         bool wants_surface) {
     bool is_layered = HAS(a1d) || HAS(a2d);
     *state = (fetch){warp,
@@ -36,12 +36,12 @@ static bool begin_fetch(fetch *state, cpl_warp *warp, const cpl_op *op, uint32_t
     return false;
 }
 
-static uint64_t address_in(const cpl_image *image, uint64_t x_bytes, int64_t y, int64_t z) {
+static uint64_t address_in(const cpl_cpu_image *image, uint64_t x_bytes, int64_t y, int64_t z) {
     return image->start + ((uint64_t)z * image->extents[1] + (uint64_t)y) * image->pitch + x_bytes;
 }
 
 /* The texel that stands for `index`, or -1 for the border. */
-static int64_t apply_address_mode(const cpl_image *image, uint32_t axis, int64_t index) {
+static int64_t apply_address_mode(const cpl_cpu_image *image, uint32_t axis, int64_t index) {
     int64_t extent = (int64_t)image->extents[axis];
     int mode = image->is_linear ? CU_TR_ADDRESS_MODE_BORDER : image->sampling.addressMode[axis];
     bool repeats = image->sampling.flags & CU_TRSF_NORMALIZED_COORDINATES;
@@ -58,12 +58,12 @@ static int64_t apply_address_mode(const cpl_image *image, uint32_t axis, int64_t
     return index < 0 ? 0 : extent - 1;
 }
 
-static bool gives_floats(const cpl_image *image) {
+static bool gives_floats(const cpl_cpu_image *image) {
     return image->format >= CU_AD_FORMAT_HALF ||
            (image->channel_bytes < 4 && !(image->sampling.flags & CU_TRSF_READ_AS_INTEGER));
 }
 
-static uint32_t decode_channel(const cpl_image *image, const char *from) {
+static uint32_t decode_channel(const cpl_cpu_image *image, const char *from) {
     uint32_t bits = 0, width = 8 * image->channel_bytes;
     memcpy(&bits, from, image->channel_bytes);
     if (width == 32)
@@ -78,7 +78,7 @@ static uint32_t decode_channel(const cpl_image *image, const char *from) {
 }
 
 static bool read_texel(const fetch *state, const int64_t *wanted, uint32_t texel[4]) {
-    const cpl_image *image = state->image;
+    const cpl_cpu_image *image = state->image;
     int64_t last_layer = (int64_t)image->extents[2] - 1;
     int64_t at[3] = {0, 0,
                      state->layer < 0            ? 0
@@ -113,7 +113,7 @@ static double coordinate_of(const fetch *state, uint32_t axis) {
 
 /* Weights have eight fractional bits, as in the hardware. tld4 takes the corners themselves. */
 static bool read_around(const fetch *state, uint32_t result[4]) {
-    const cpl_op *op = state->op;
+    const cpl_cpu_op *op = state->op;
     int64_t low[3];
     double fractions[3], sums[4] = {0};
     for (uint32_t axis = 0; axis < state->dimensions; axis++) {
@@ -141,12 +141,12 @@ static bool read_around(const fetch *state, uint32_t result[4]) {
     return true;
 }
 
-cpl_flow cpl_step_texture(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
+cpl_cpu_flow cpl_cpu_step_texture(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lanes) {
     FOR_LANES(lane, lanes) {
         fetch state;
         if (!begin_fetch(&state, warp, op, lane, false))
             return FLOW_STOP;
-        const cpl_image *image = state.image;
+        const cpl_cpu_image *image = state.image;
         bool filters = image->sampling.filterMode == CU_TR_FILTER_MODE_LINEAR &&
                        !image->is_linear && op->form.types[1] == PTX_f32 && gives_floats(image);
         int64_t nearest[3];
@@ -163,12 +163,12 @@ cpl_flow cpl_step_texture(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
 }
 
 /* Gives `nowhere` for an access that .zero drops, and NULL after a fault. */
-static char *locate_in_surface(cpl_warp *warp, const cpl_op *op, uint32_t lane, cpl_access access,
-                               char *nowhere) {
+static char *locate_in_surface(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lane,
+                               cpl_cpu_access access, char *nowhere) {
     fetch state;
     if (!begin_fetch(&state, warp, op, lane, true))
         return NULL;
-    const cpl_image *image = state.image;
+    const cpl_cpu_image *image = state.image;
     uint32_t bytes = (uint32_t)op->count * op->bytes;
     int64_t at[3] = {0, 0, state.layer};
     int64_t last[] = {(int64_t)image->pitch - bytes, (int64_t)image->extents[1] - 1,
@@ -196,7 +196,7 @@ static char *locate_in_surface(cpl_warp *warp, const cpl_op *op, uint32_t lane, 
     return NULL;
 }
 
-cpl_flow cpl_step_surface_load(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
+cpl_cpu_flow cpl_cpu_step_surface_load(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lanes) {
     char zeros[32] = {0};
     FOR_LANES(lane, lanes) {
         const char *from = locate_in_surface(warp, op, lane, ACCESS_READ, zeros);
@@ -211,7 +211,7 @@ cpl_flow cpl_step_surface_load(cpl_warp *warp, const cpl_op *op, uint32_t lanes)
     return FLOW_NEXT;
 }
 
-cpl_flow cpl_step_surface_store(cpl_warp *warp, const cpl_op *op, uint32_t lanes) {
+cpl_cpu_flow cpl_cpu_step_surface_store(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lanes) {
     char dropped[32];
     FOR_LANES(lane, lanes) {
         char *to = locate_in_surface(warp, op, lane, ACCESS_WRITE, dropped);

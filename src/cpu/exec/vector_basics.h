@@ -69,7 +69,7 @@ VECTOR_INLINE void blend(void *to, const void *from, u32 lanes, bool is_wide) {
 }
 
 /* Whether `lanes` may write whole rows. */
-VECTOR_INLINE bool owns_rows(const cpl_warp *warp, const cpl_op *op, u32 lanes) {
+VECTOR_INLINE bool owns_rows(const cpl_cpu_warp *warp, const cpl_cpu_op *op, u32 lanes) {
     return op->overwrites || lanes == warp->call->lanes;
 }
 

@@ -10,18 +10,18 @@
 /* Where the lanes' accesses lie, from `host`. Idle lanes repeat the first active one. */
 typedef struct gathering {
     _Alignas(32) u32 offsets[LANES];
-    cpl_region region;
+    cpl_cpu_region region;
     char *host;
     bool is_contiguous;
 } gathering;
 
 /* Offsets are kept to 31 bits, by looking only at the gigabytes around the first lane. */
-VECTOR_INLINE bool locate_lanes(cpl_warp *warp, const cpl_op *op, u32 lanes, cpl_access access,
-                                gathering *found) {
+VECTOR_INLINE bool locate_lanes(cpl_cpu_warp *warp, const cpl_cpu_op *op, u32 lanes,
+                                cpl_cpu_access access, gathering *found) {
     enum { REACH = 1 << 30 };
     u32 bytes = (u32)op->count * op->bytes, *offsets = found->offsets;
     u64 first = cpl_address(warp, op, cpl_first_lane(lanes));
-    cpl_region *region = &found->region;
+    cpl_cpu_region *region = &found->region;
     cpl_region_find(warp, op, op->space, first, region);
     u64 into = first - region->start;
     if (into >= region->bytes || region->bytes - into < bytes || first & (bytes - 1))
@@ -51,8 +51,8 @@ VECTOR_INLINE bool locate_lanes(cpl_warp *warp, const cpl_op *op, u32 lanes, cpl
     }
     if (outside >> 31 || differences & (bytes - 1))
         return false;
-    if (cpl_cpu.checks && !cpl_check(&(cpl_accesses){warp, op, region, access, lanes, bytes,
-                                                     into - before, offsets, false, !gaps}))
+    if (cpl_cpu.checks && !cpl_check(&(cpl_cpu_accesses){warp, op, region, access, lanes, bytes,
+                                                         into - before, offsets, false, !gaps}))
         return false;
     found->is_contiguous = !gaps && !region->lane_stride;
     if (region->lane_stride)
@@ -93,7 +93,7 @@ VECTOR void gather(void *row, bool is_wide, const char *from, const u32 *offsets
     }
 }
 
-VECTOR_INLINE bool is_whole_row(const cpl_op *op, const gathering *found, cpl_slot slot) {
+VECTOR_INLINE bool is_whole_row(const cpl_cpu_op *op, const gathering *found, cpl_cpu_slot slot) {
     return found->is_contiguous && op->count == 1 && op->bytes == (slot & SLOT_WIDE ? 8 : 4);
 }
 
@@ -102,10 +102,11 @@ VECTOR_INLINE void copy_row(void *to, const void *from, bool is_wide) {
         ((const octet *)from)[i];
 }
 
-VECTOR __attribute__((noinline)) cpl_flow load_any(cpl_warp *warp, const cpl_op *op, u32 lanes) {
+VECTOR __attribute__((noinline)) cpl_cpu_flow load_any(cpl_cpu_warp *warp, const cpl_cpu_op *op,
+                                                       u32 lanes) {
     gathering found;
     if (!locate_lanes(warp, op, lanes, ACCESS_READ, &found))
-        return cpl_step_load(warp, op, lanes);
+        return cpl_cpu_step_load(warp, op, lanes);
     _Alignas(32) u64 scratch[LANES];
     bool is_direct = owns_rows(warp, op, lanes);
     for (size_t i = 0; i < op->count; i++) {
@@ -125,12 +126,13 @@ VECTOR __attribute__((noinline)) cpl_flow load_any(cpl_warp *warp, const cpl_op 
     FOR_LANES(lane, lanes) \
     memcpy(to + found.offsets[lane], row + lane * stride, bytes)
 
-VECTOR __attribute__((noinline)) cpl_flow store_any(cpl_warp *warp, const cpl_op *op, u32 lanes) {
+VECTOR __attribute__((noinline)) cpl_cpu_flow store_any(cpl_cpu_warp *warp, const cpl_cpu_op *op,
+                                                        u32 lanes) {
     gathering found;
     if (!locate_lanes(warp, op, lanes, ACCESS_WRITE, &found))
-        return cpl_step_store(warp, op, lanes);
+        return cpl_cpu_step_store(warp, op, lanes);
     for (size_t i = 0; i < op->count; i++) {
-        cpl_slot slot = op->sources[1 + i];
+        cpl_cpu_slot slot = op->sources[1 + i];
         const char *row = cpl_row(warp, slot);
         size_t stride = slot & SLOT_WIDE ? 8 : 4;
         char *to = found.host + i * op->bytes;
@@ -150,13 +152,13 @@ VECTOR __attribute__((noinline)) cpl_flow store_any(cpl_warp *warp, const cpl_op
 
 /* The memory of a whole warp that moves one row to or from neighbouring global addresses, or NULL.
  */
-VECTOR_INLINE char *locate_global_row(cpl_warp *warp, const cpl_op *op) {
+VECTOR_INLINE char *locate_global_row(cpl_cpu_warp *warp, const cpl_cpu_op *op) {
     const u64 *row = cpl_row(warp, op->sources[0]), bytes = op->bytes,
               first = row[0] + (u64)op->offset;
     quartet wanted = {row[0], row[0] + bytes, row[0] + 2 * bytes, row[0] + 3 * bytes}, gaps = {0};
     _Pragma("GCC unroll 8") for (int i = 0; i < LANES; i += 4, wanted += 4 * bytes) gaps |=
         *(const quartet *)(row + i) ^ wanted;
-    const cpl_allocation *allocation = *cpl_cached_allocation(warp, op);
+    const cpl_cpu_allocation *allocation = *cpl_cached_allocation(warp, op);
     bool is_row = IS_ZERO(gaps) && !(first & (bytes - 1)) &&
                   cpl_allocation_holds(allocation, first, LANES * bytes);
     return is_row ? cpl_host_pointer(first) : NULL;
@@ -164,10 +166,10 @@ VECTOR_INLINE char *locate_global_row(cpl_warp *warp, const cpl_op *op) {
 
 /* Tiles are mostly read eight lanes to one word, or to eight neighbouring words. Addresses are the
  * even words of a 64-bit row. */
-VECTOR_INLINE bool load_shared_words(cpl_warp *warp, const cpl_op *op, bool checks) {
+VECTOR_INLINE bool load_shared_words(cpl_cpu_warp *warp, const cpl_cpu_op *op, bool checks) {
     const word *row = cpl_row(warp, op->sources[0]);
     word *result = cpl_row(warp, op->results[0]);
-    cpl_region region = {0};
+    cpl_cpu_region region = {0};
     cpl_find_shared(warp->block, row[0] + (u32)op->offset, &region);
     u32 shift = (u32)op->offset - (u32)region.start, limit = (u32)region.bytes - 4;
     if (region.bytes < 4)
@@ -194,18 +196,18 @@ VECTOR_INLINE bool load_shared_words(cpl_warp *warp, const cpl_op *op, bool chec
             return false;
         }
     }
-    return !checks || cpl_check_shared(
-                          &(cpl_accesses){warp, op, &region, ACCESS_READ, distinct, 4, 0, offsets});
+    return !checks || cpl_check_shared(&(cpl_cpu_accesses){warp, op, &region, ACCESS_READ, distinct,
+                                                           4, 0, offsets});
 }
 
-VECTOR cpl_flow load_shared(cpl_warp *warp, const cpl_op *op, u32 lanes) {
+VECTOR cpl_cpu_flow load_shared(cpl_cpu_warp *warp, const cpl_cpu_op *op, u32 lanes) {
     /* Two copies, so that the usual one keeps no offsets for the checker. */
     bool is_done = lanes == ALL_LANES && (cpl_cpu.checks ? load_shared_words(warp, op, true)
                                                          : load_shared_words(warp, op, false));
     return is_done ? FLOW_NEXT : load_any(warp, op, lanes);
 }
 
-VECTOR cpl_flow load_global(cpl_warp *warp, const cpl_op *op, u32 lanes) {
+VECTOR cpl_cpu_flow load_global(cpl_cpu_warp *warp, const cpl_cpu_op *op, u32 lanes) {
     const char *from = lanes == ALL_LANES ? locate_global_row(warp, op) : NULL;
     if (!from)
         return load_any(warp, op, lanes);
@@ -213,7 +215,7 @@ VECTOR cpl_flow load_global(cpl_warp *warp, const cpl_op *op, u32 lanes) {
     return FLOW_NEXT;
 }
 
-VECTOR cpl_flow store_global(cpl_warp *warp, const cpl_op *op, u32 lanes) {
+VECTOR cpl_cpu_flow store_global(cpl_cpu_warp *warp, const cpl_cpu_op *op, u32 lanes) {
     char *to = lanes == ALL_LANES ? locate_global_row(warp, op) : NULL;
     if (!to)
         return store_any(warp, op, lanes);
@@ -222,7 +224,7 @@ VECTOR cpl_flow store_global(cpl_warp *warp, const cpl_op *op, u32 lanes) {
 }
 
 /* Kernel parameters at an offset that the decoder has checked. */
-VECTOR cpl_flow load_parameter(cpl_warp *warp, const cpl_op *op, u32 lanes) {
+VECTOR cpl_cpu_flow load_parameter(cpl_cpu_warp *warp, const cpl_cpu_op *op, u32 lanes) {
     if (!owns_rows(warp, op, lanes))
         return load_any(warp, op, lanes);
     const char *from = warp->block->launch->parameters + (op->offset - PARAM_ORIGIN);

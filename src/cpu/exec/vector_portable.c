@@ -1,3 +1,3 @@
 #include "cpu/exec/vector_unit.h"
 
-const cpl_vector_unit cpl_vector_portable = VECTOR_UNIT;
+const cpl_cpu_vector_unit cpl_vector_portable = VECTOR_UNIT;

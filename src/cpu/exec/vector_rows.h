@@ -136,7 +136,7 @@ ROWS(DEFINE_ROW)
 
 /* expf does this once a value. */
 VECTOR void row_fma_down(void *result, const void *a, const void *b, const void *c) {
-    cpl_row_function *volatile unmoved = row_fma_f32;
+    cpl_cpu_row_function *volatile unmoved = row_fma_f32;
     fesetround(FE_DOWNWARD);
     unmoved(result, a, b, c);
     fesetround(FE_TONEAREST);
@@ -151,7 +151,7 @@ VECTOR void row_fma_down(void *result, const void *a, const void *b, const void 
 #define WIDTH_f64 "8"
 #define ROW_ENTRY(name, opcodes, R, A, B, C, expression) \
     {" " opcodes " ", WIDTH_##R WIDTH_##A WIDTH_##B WIDTH_##C, row_##name},
-static const struct cpl_row_entry row_entries[] = {
+static const struct cpl_cpu_row_entry row_entries[] = {
     ROWS(ROW_ENTRY){" fma.rm.f32 ", "4444", row_fma_down}, {NULL}};
 
 #endif

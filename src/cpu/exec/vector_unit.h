@@ -5,7 +5,7 @@
 #include "cpu/exec/vector_memory.h"
 #include "cpu/exec/vector_rows.h"
 
-VECTOR_INLINE void compute(cpl_warp *warp, const cpl_op *op, u32 lanes) {
+VECTOR_INLINE void compute(cpl_cpu_warp *warp, const cpl_cpu_op *op, u32 lanes) {
     _Alignas(32) u64 scratch[LANES];
     void *row = cpl_row(warp, op->results[0]);
     bool is_direct = owns_rows(warp, op, lanes);
@@ -15,10 +15,10 @@ VECTOR_INLINE void compute(cpl_warp *warp, const cpl_op *op, u32 lanes) {
         blend(row, scratch, lanes, op->results[0] & SLOT_WIDE);
 }
 
-VECTOR cpl_flow run_group(cpl_warp *warp) {
-    const cpl_op *op = warp->pc;
+VECTOR cpl_cpu_flow run_group(cpl_cpu_warp *warp) {
+    const cpl_cpu_op *op = warp->pc;
     uintptr_t stop = warp->stop ? (uintptr_t)warp->stop : UINTPTR_MAX;
-    cpl_flow flow = FLOW_NEXT;
+    cpl_cpu_flow flow = FLOW_NEXT;
     while (flow == FLOW_NEXT && (uintptr_t)op < stop) {
         u32 lanes = warp->lanes;
         if (op->guard) {
@@ -42,8 +42,8 @@ VECTOR cpl_flow run_group(cpl_warp *warp) {
                 continue;
             }
             warp->polls = yields ? 0 : warp->polls;
-            cpl_warp_park(warp, (cpl_group){op->target, warp->call, lanes,
-                                            yields ? GROUP_YIELDED : GROUP_READY});
+            cpl_warp_park(warp, (cpl_cpu_group){op->target, warp->call, lanes,
+                                                yields ? GROUP_YIELDED : GROUP_READY});
             flow = FLOW_SWITCH;
         }
         op++;

@@ -17,21 +17,21 @@ enum { ROUNDS_BEFORE_ADMISSION = 64, MAX_RESIDENT_BLOCKS = 128 };
 static struct {
     pthread_mutex_t lock;
     pthread_cond_t has_work, is_idle;
-    cpl_launch *launch; /* that helpers may join */
+    cpl_cpu_launch *launch; /* that helpers may join */
     uint64_t generation, checked_at;
     unsigned helpers, busy;
     bool is_helped, is_waiting;
 } pool = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER};
 
-static cpl_allocation no_allocation;
-static cpl_worker launcher;
+static cpl_cpu_allocation no_allocation;
+static cpl_cpu_worker launcher;
 
 typedef struct claim {
     uint64_t next, end;
 } claim;
 
-static cpl_block *admit_block(cpl_worker *worker, claim *claimed) {
-    cpl_launch *launch = worker->launch;
+static cpl_cpu_block *admit_block(cpl_cpu_worker *worker, claim *claimed) {
+    cpl_cpu_launch *launch = worker->launch;
     if (claimed->next == claimed->end) {
         /* Runs of blocks keep the counter from bouncing between cores. */
         uint64_t count = launch->block_count / 512 / cpl_cpu.workers;
@@ -41,24 +41,24 @@ static cpl_block *admit_block(cpl_worker *worker, claim *claimed) {
     }
     if (claimed->next >= launch->block_count)
         return NULL;
-    cpl_block *block = cpl_block_begin(worker, claimed->next++);
+    cpl_cpu_block *block = cpl_block_begin(worker, claimed->next++);
     if (!block)
-        cpl_launch_abandon(launch, CUDA_ERROR_OUT_OF_MEMORY);
+        cpl_cpu_launch_abandon(launch, CUDA_ERROR_OUT_OF_MEMORY);
     return block;
 }
 
-static void work_on(cpl_worker *worker, cpl_launch *launch) {
+static void work_on(cpl_cpu_worker *worker, cpl_cpu_launch *launch) {
     worker->launch = launch;
     worker->countdown = POLL_INTERVAL;
     for (size_t i = 0; i < CACHED_ALLOCATIONS; i++)
         worker->cached[i] = &no_allocation;
     claim claimed = {0};
-    cpl_block *residents = NULL;
+    cpl_cpu_block *residents = NULL;
     unsigned count = 0, idle_rounds = 0;
     do {
-        cpl_block **link = &residents;
+        cpl_cpu_block **link = &residents;
         while (*link) {
-            cpl_block *block = *link;
+            cpl_cpu_block *block = *link;
             if (!launch->result && cpl_block_run(worker, block) == RUN_YIELDED) {
                 link = &block->next;
                 continue;
@@ -80,13 +80,13 @@ static void work_on(cpl_worker *worker, cpl_launch *launch) {
 }
 
 static void *help(void *argument) {
-    cpl_worker *worker = argument;
+    cpl_cpu_worker *worker = argument;
     uint64_t served = 0;
     pthread_mutex_lock(&pool.lock);
     for (;;) {
         while (!pool.launch || pool.generation == served)
             pthread_cond_wait(&pool.has_work, &pool.lock);
-        cpl_launch *launch = pool.launch;
+        cpl_cpu_launch *launch = pool.launch;
         served = pool.generation;
         pool.busy++;
         pthread_mutex_unlock(&pool.lock);
@@ -104,10 +104,10 @@ static void start_helpers(void) {
     sigfillset(&all_signals);
     pthread_sigmask(SIG_SETMASK, &all_signals, &previous);
     while (pool.helpers + 1 < cpl_cpu.workers) {
-        cpl_worker *worker = aligned_alloc(_Alignof(cpl_worker), sizeof *worker);
+        cpl_cpu_worker *worker = aligned_alloc(_Alignof(cpl_cpu_worker), sizeof *worker);
         pthread_t thread;
         if (worker)
-            *worker = (cpl_worker){.index = pool.helpers + 1};
+            *worker = (cpl_cpu_worker){.index = pool.helpers + 1};
         if (!worker || pthread_create(&thread, NULL, help, worker) != 0) {
             free(worker);
             break;
@@ -118,7 +118,7 @@ static void start_helpers(void) {
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
 }
 
-static void call_for_help(cpl_launch *launch) {
+static void call_for_help(cpl_cpu_launch *launch) {
     pool.is_helped = true;
     if (pool.helpers + 1 < cpl_cpu.workers)
         start_helpers();
@@ -129,7 +129,7 @@ static void call_for_help(cpl_launch *launch) {
     pthread_cond_broadcast(&pool.has_work);
 }
 
-static void attend_to_host(cpl_launch *launch) {
+static void attend_to_host(cpl_cpu_launch *launch) {
     uint64_t now = cpl_cpu_nanoseconds(), elapsed = now - launch->started_at;
     if (!pool.is_helped && elapsed > HELP_AFTER_NS && launch->next_block < launch->block_count)
         call_for_help(launch);
@@ -140,18 +140,18 @@ static void attend_to_host(cpl_launch *launch) {
     if (pool.is_waiting && now - pool.checked_at > INTERRUPT_CHECK_NS) {
         pool.checked_at = now;
         if (cpl_interrupted())
-            cpl_launch_abandon(launch, CPL_RESULT_INTERRUPTED);
+            cpl_cpu_launch_abandon(launch, CPL_RESULT_INTERRUPTED);
     }
 }
 
-bool cpl_worker_poll(cpl_worker *worker) {
+bool cpl_worker_poll(cpl_cpu_worker *worker) {
     worker->countdown = POLL_INTERVAL;
     if (worker == &launcher)
         attend_to_host(worker->launch);
     return worker->launch->result == CUDA_SUCCESS;
 }
 
-static void wait_for_helpers(cpl_launch *launch) {
+static void wait_for_helpers(cpl_cpu_launch *launch) {
     pthread_mutex_lock(&pool.lock);
     pool.launch = NULL;
     while (pool.busy) {
@@ -168,7 +168,7 @@ static void wait_for_helpers(cpl_launch *launch) {
     pthread_mutex_unlock(&pool.lock);
 }
 
-void cpl_workers_run(cpl_launch *launch) {
+void cpl_workers_run(cpl_cpu_launch *launch) {
     pool.is_helped = pool.is_waiting = false;
     pool.checked_at = launch->started_at = cpl_cpu_nanoseconds();
     work_on(&launcher, launch);

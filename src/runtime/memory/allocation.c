@@ -4,14 +4,14 @@
 
 #include <cupola/host.h>
 
-typedef struct request {
+typedef struct memory_request {
     cpl_origin origin;
     cupola_memory_kind kind;
     uint64_t bytes; /* of a row, if there are rows */
     uint64_t rows;
     unsigned flags; /* or the access size, if there are rows */
     void *host;
-} request;
+} memory_request;
 
 static cupola_status map_host(void *host, uint64_t *address) {
     CUdeviceptr mapped;
@@ -28,7 +28,7 @@ cupola_status cpl_pinned_allocate(uint64_t bytes, unsigned flags, void **host, u
     return status;
 }
 
-static cupola_status register_host(const request *wanted, cupola_buffer *buffer) {
+static cupola_status register_host(const memory_request *wanted, cupola_buffer *buffer) {
     buffer->host = wanted->host;
     CPL_TRY(CPL_DRIVER(cuMemHostRegister, (wanted->host, wanted->bytes,
                                            wanted->flags | CU_MEMHOSTREGISTER_DEVICEMAP)));
@@ -38,7 +38,7 @@ static cupola_status register_host(const request *wanted, cupola_buffer *buffer)
     return status;
 }
 
-static cupola_status fill(const request *wanted, cupola_buffer *buffer) {
+static cupola_status fill(const memory_request *wanted, cupola_buffer *buffer) {
     /* Even an empty buffer has an address of its own. */
     uint64_t bytes = wanted->bytes ? wanted->bytes : 1;
     if (wanted->origin == CPL_ORIGIN_REGISTERED)
@@ -61,14 +61,14 @@ static cupola_status fill(const request *wanted, cupola_buffer *buffer) {
     return CUPOLA_OK;
 }
 
-static cupola_status fill_waiting(const request *wanted, cupola_buffer *buffer) {
+static cupola_status fill_waiting(const memory_request *wanted, cupola_buffer *buffer) {
     cpl_wait_begin();
     cupola_status status = fill(wanted, buffer);
     cpl_wait_end();
     return status;
 }
 
-static cupola_status allocate(request wanted, cupola_buffer **result) {
+static cupola_status allocate(memory_request wanted, cupola_buffer **result) {
     cupola_context *context;
     cupola_buffer *buffer;
     CPL_TRY(cpl_context_current(&context));
@@ -92,7 +92,7 @@ static cupola_status allocate(request wanted, cupola_buffer **result) {
 }
 
 cupola_status cupola_buffer_allocate_direct(uint64_t bytes, cupola_buffer **buffer) {
-    return allocate((request){CPL_ORIGIN_DRIVER, CUPOLA_MEMORY_DEVICE, bytes}, buffer);
+    return allocate((memory_request){CPL_ORIGIN_DRIVER, CUPOLA_MEMORY_DEVICE, bytes}, buffer);
 }
 
 cupola_status cupola_buffer_allocate_pitched(uint64_t row_bytes, uint64_t rows,
@@ -102,21 +102,22 @@ cupola_status cupola_buffer_allocate_pitched(uint64_t row_bytes, uint64_t rows,
         return cpl_fail(CUPOLA_ERROR_VALUE,
                         "pitched memory needs at least one row, and accesses of 4, 8 or 16 bytes");
     CPL_TRY(allocate(
-        (request){CPL_ORIGIN_DRIVER, CUPOLA_MEMORY_DEVICE, row_bytes, rows, access_bytes}, buffer));
+        (memory_request){CPL_ORIGIN_DRIVER, CUPOLA_MEMORY_DEVICE, row_bytes, rows, access_bytes},
+        buffer));
     *pitch = (*buffer)->size / rows;
     return CUPOLA_OK;
 }
 
 cupola_status cupola_buffer_allocate_pinned(uint64_t bytes, unsigned flags,
                                             cupola_buffer **buffer) {
-    return allocate((request){CPL_ORIGIN_DRIVER, CUPOLA_MEMORY_PINNED, bytes, .flags = flags},
-                    buffer);
+    return allocate(
+        (memory_request){CPL_ORIGIN_DRIVER, CUPOLA_MEMORY_PINNED, bytes, .flags = flags}, buffer);
 }
 
 cupola_status cupola_buffer_register(void *memory, uint64_t bytes, unsigned flags,
                                      cupola_deleter deleter, void *owner, cupola_buffer **buffer) {
-    CPL_TRY(allocate((request){CPL_ORIGIN_REGISTERED, CUPOLA_MEMORY_PINNED, bytes, .flags = flags,
-                               .host = memory},
+    CPL_TRY(allocate((memory_request){CPL_ORIGIN_REGISTERED, CUPOLA_MEMORY_PINNED, bytes,
+                                      .flags = flags, .host = memory},
                      buffer));
     (*buffer)->deleter = deleter;
     (*buffer)->owner = owner;
@@ -125,8 +126,8 @@ cupola_status cupola_buffer_register(void *memory, uint64_t bytes, unsigned flag
 
 cupola_status cupola_buffer_allocate_managed(uint64_t bytes, unsigned attachment,
                                              cupola_buffer **buffer) {
-    return allocate((request){CPL_ORIGIN_DRIVER, CUPOLA_MEMORY_MANAGED, bytes,
-                              .flags = attachment ? attachment : CUPOLA_ATTACH_GLOBAL},
+    return allocate((memory_request){CPL_ORIGIN_DRIVER, CUPOLA_MEMORY_MANAGED, bytes,
+                                     .flags = attachment ? attachment : CUPOLA_ATTACH_GLOBAL},
                     buffer);
 }
 

@@ -18,13 +18,13 @@ enum {
     PAGE_BYTES = 4096,
 };
 
-typedef struct job {
+typedef struct staged_copy {
     const cpl_transfer *transfer;
     /* Chunks are cut at multiples of STAGE_BYTES in host memory, so the first lacks this much. */
     uint64_t lead;
     atomic_uint_fast64_t next_chunk;
     _Atomic(CUresult) failure;
-} job;
+} staged_copy;
 
 typedef struct stage {
     char *memory;
@@ -34,7 +34,7 @@ typedef struct stage {
 
 typedef struct worker {
     stage stages[STAGES_PER_WORKER];
-    job *job;
+    staged_copy *job;
     pthread_t thread;
 } worker;
 
@@ -72,7 +72,7 @@ static CUresult equip(worker *member) {
     return result;
 }
 
-static bool claim_chunk(job *work, stage *slot) {
+static bool claim_chunk(staged_copy *work, stage *slot) {
     uint64_t start = atomic_fetch_add(&work->next_chunk, 1) * STAGE_BYTES;
     uint64_t end = start + STAGE_BYTES - work->lead, total = work->transfer->bytes;
     slot->offset = start ? start - work->lead : 0;
@@ -102,14 +102,14 @@ static CUresult finish_chunk(const cpl_transfer *transfer, stage *slot) {
     return result;
 }
 
-static void note(job *work, CUresult result) {
+static void note(staged_copy *work, CUresult result) {
     if (result != CUDA_SUCCESS)
         atomic_store(&work->failure, result);
 }
 
 /* While one stage is on the bus, the worker copies the other. */
 static void do_share(worker *member) {
-    job *work = member->job;
+    staged_copy *work = member->job;
     bool busy[STAGES_PER_WORKER] = {false};
     for (int turn = 0, idle = 0; idle < STAGES_PER_WORKER; turn = (turn + 1) % STAGES_PER_WORKER) {
         stage *slot = &member->stages[turn];
@@ -143,7 +143,7 @@ static int count_workers(uint64_t bytes) {
 }
 
 /* Returns how many workers there are, counting the caller. Helpers take no signals. */
-static int start_helpers(crew *staff, job *work) {
+static int start_helpers(crew *staff, staged_copy *work) {
     sigset_t blocked, previous;
     sigfillset(&blocked);
     sigdelset(&blocked, SIGSEGV);
@@ -172,7 +172,7 @@ static cupola_status run_with(crew *staff, const cpl_transfer *transfer) {
     CPL_TRY(cpl_driver_check(equip(&staff->workers[0]), "cuMemHostAlloc"));
     if (!transfer->upload)
         ask_for_huge_pages(transfer);
-    job work = {.transfer = transfer, .lead = (uintptr_t)transfer->host % STAGE_BYTES};
+    staged_copy work = {.transfer = transfer, .lead = (uintptr_t)transfer->host % STAGE_BYTES};
     int count = start_helpers(staff, &work);
     staff->workers[0].job = &work;
     do_share(&staff->workers[0]);

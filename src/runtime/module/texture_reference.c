@@ -8,10 +8,10 @@
 #include "runtime/texture/texture.h"
 
 /* The variable's contents, as the prelude lays them out. */
-typedef struct declaration {
+typedef struct reference_declaration {
     uint64_t handle;
     uint8_t kind, type, normalizes, element_kind, texel_bytes, padding[3];
-} declaration;
+} reference_declaration;
 
 enum { KIND_TEXTURE = 1, KIND_SURFACE = 2 };
 enum { TYPE_1D = 1, TYPE_2D = 2, TYPE_3D = 3 };
@@ -22,7 +22,7 @@ struct cupola_texture_reference {
     cupola_module *module;
     const char *name;
     uint64_t address;
-    declaration declared;
+    reference_declaration declared;
     struct cupola_texture_reference *next;
     cupola_texture_options options;
     cupola_texture *object; /* made from the options at the next launch */
@@ -33,7 +33,7 @@ struct cupola_texture_reference {
     bool captured;
 };
 
-static cupola_texture_options options_of(declaration declared) {
+static cupola_texture_options options_of(reference_declaration declared) {
     static const cupola_dtype dtypes[][3] = {
         [ELEMENT_SIGNED] = {CUPOLA_INT8, CUPOLA_INT16, CUPOLA_INT32},
         [ELEMENT_UNSIGNED] = {CUPOLA_UINT8, CUPOLA_UINT16, CUPOLA_UINT32},
