@@ -1,4 +1,4 @@
-/* Grids, differences and spread, as NumPy's functions of these names. */
+/* Grids, differences and variance, as NumPy's functions of these names. */
 #ifndef CUPOLA_NUMERICS_H
 #define CUPOLA_NUMERICS_H
 

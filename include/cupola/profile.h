@@ -12,7 +12,7 @@ CUPOLA_API cupola_status cupola_profile_start(void);
 CUPOLA_API cupola_status cupola_profile_stop(void);
 /* The table of what was timed so far. Pass it to free(). */
 CUPOLA_API cupola_status cupola_profile_table(char **text);
-/* A file for ui.perfetto.dev, with one lane a stream. */
+/* A file for ui.perfetto.dev, with one track a stream. */
 CUPOLA_API cupola_status cupola_profile_write_trace(const char *path);
 
 /* Named ranges of the thread, which nest. They show in the trace, and in Nsight through NVTX. */

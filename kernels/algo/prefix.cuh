@@ -21,7 +21,7 @@ template <class Op, class State> CUPOLA_INLINE State scan_lanes(State state, int
 
 // Passes one State between blocks, through memory that starts as zero. Each 32 bits travel with a
 // mark in one 64-bit word, so no fence is needed.
-template <class State> struct Mailbox {
+template <class State> struct TileState {
     static constexpr int count = (sizeof(State) + 3) / 4;
     volatile u64 words[count];
 
@@ -49,16 +49,16 @@ template <class State> struct Mailbox {
 // One warp of each tile calls this with the tile's total, and gets what all earlier tiles combine
 // to; for tile 0 that means nothing. Blocks start in order, so no wait lasts for ever.
 //
-// Tiles form groups. Mailbox t holds the total of tile t - 1 or, where t starts a group, of all
-// tiles before t. So a tile reads a fixed set of mailboxes, all at once, and only one value in each
+// Tiles form groups. State t holds the total of tile t - 1 or, where t starts a group, of all
+// tiles before t. So a tile reads a fixed set of states, all at once, and only one value in each
 // group has to wait for another.
 template <class Op, int PerLane, class State>
-CUPOLA_INLINE State look_back(Mailbox<State> *mailboxes, State total, int lane) {
+CUPOLA_INLINE State look_back(TileState<State> *tile_states, State total, int lane) {
     constexpr u32 group = 32 * PerLane;
     const u32 tile = blockIdx.x, next = tile + 1;
     const bool posts = lane == 0 && next < gridDim.x, closes_group = next % group == 0;
     if (posts && !closes_group)
-        mailboxes[next].post(total);
+        tile_states[next].post(total);
     if (tile == 0)
         return total;
 
@@ -71,7 +71,7 @@ CUPOLA_INLINE State look_back(Mailbox<State> *mailboxes, State total, int lane) 
         for (int k = 0; k < PerLane; k++) {
             seen[k] = total;
             if (mine + k <= tile)
-                complete &= mailboxes[mine + k].peek(seen[k]);
+                complete &= tile_states[mine + k].peek(seen[k]);
         }
         if (__all_sync(all_lanes, complete))
             break;
@@ -86,7 +86,7 @@ CUPOLA_INLINE State look_back(Mailbox<State> *mailboxes, State total, int lane) 
             prefix = Op::combine(prefix, seen[k]);
     prefix = shuffle(scan_lanes<Op>(prefix, lane), (tile - first) / PerLane);
     if (posts && closes_group)
-        mailboxes[next].post(Op::combine(prefix, total));
+        tile_states[next].post(Op::combine(prefix, total));
     return prefix;
 }
 

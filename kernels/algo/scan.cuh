@@ -1,7 +1,7 @@
 // A single-pass scan of contiguous elements. A block scans a tile, in which each warp holds `rows`
 // rows of 32 packs of `width` elements.
 //
-// Settings: threads, rows, width, mailboxes_per_lane, lookahead, segmented. An
+// Settings: threads, rows, width, tile_states_per_lane, lookahead, segmented. An
 // Operator has a type Value, combine(a, b) and, for an exclusive scan, neutral().
 #pragma once
 
@@ -115,7 +115,7 @@ CUPOLA_INLINE void store_pack(const Pack<Out, width> &pack, Out *out, int remain
 
 // `length` is that of a segment. `out` may be `in`. A lone tile may leave out its empty warps.
 template <class Operator, bool exclusive, class In, class Out>
-CUPOLA_INLINE void scan_tile(const In *in, Out *out, void *mailboxes, i64 count, i64 length) {
+CUPOLA_INLINE void scan_tile(const In *in, Out *out, void *tile_states, i64 count, i64 length) {
     using Op = choose<segmented, Segments<Operator>, Whole<Operator>>;
     using Value = typename Operator::Value;
     using State = typename Op::State;
@@ -160,8 +160,8 @@ CUPOLA_INLINE void scan_tile(const In *in, Out *out, void *mailboxes, i64 count,
     if (warp == 0) {
         const int last_warp = blockDim.x / 32 - 1;
         State through = scan_lanes<Op>(of_warp[::min(lane, last_warp)], lane);
-        State prefix = look_back<Op, mailboxes_per_lane>(static_cast<Mailbox<State> *>(mailboxes),
-                                                         shuffle(through, last_warp), lane);
+        State prefix = look_back<Op, tile_states_per_lane>(
+            static_cast<TileState<State> *>(tile_states), shuffle(through, last_warp), lane);
         State earlier = shuffle_up(through, 1);
         if (lane > 0)
             prefix = blockIdx.x == 0 ? earlier : Op::combine(prefix, earlier);
@@ -194,9 +194,9 @@ CUPOLA_INLINE void scan_tile(const In *in, Out *out, void *mailboxes, i64 count,
 
 } // namespace cupola::algo
 
-#define CUPOLA_SCAN_KERNEL(Operator, exclusive, In, Out)                                    \
-    extern "C" __global__ void __launch_bounds__(cupola::algo::threads, 2) cupola_scan(     \
-        const In *in_, Out *out_, void *mailboxes_, long long count_, long long length_) {  \
-        cupola::algo::scan_tile<Operator, exclusive>((const cupola::Stored<In> *)in_, out_, \
-                                                     mailboxes_, count_, length_);          \
+#define CUPOLA_SCAN_KERNEL(Operator, exclusive, In, Out)                                     \
+    extern "C" __global__ void __launch_bounds__(cupola::algo::threads, 2) cupola_scan(      \
+        const In *in_, Out *out_, void *tile_states_, long long count_, long long length_) { \
+        cupola::algo::scan_tile<Operator, exclusive>((const cupola::Stored<In> *)in_, out_,  \
+                                                     tile_states_, count_, length_);         \
     }

@@ -13,8 +13,8 @@ struct Arguments {
     Space space;
     Operands operands;
     Meeting meeting;
-    i64 count;    // of the elements behind each result
-    u64 *mailbox; // pinned host memory that gets a copy of a lone result, or null
+    i64 count;      // of the elements behind each result
+    u64 *read_back; // pinned host memory that gets a copy of a lone result, or null
     u64 ticket;
 };
 
@@ -42,11 +42,11 @@ CUPOLA_INLINE void deliver(const Arguments &arguments, const Tensor<T, access> &
     T result = convert<T>(Reducer::finish(value, arguments.count));
     output.write(place, k, result);
     if constexpr (sizeof(T) <= 8)
-        if (arguments.mailbox) {
+        if (arguments.read_back) {
             // Each word carries the ticket beside its half of the result, so no fence is needed.
             u64 bits = 0;
             memcpy(&bits, &result, sizeof result);
-            *(Pack<u64, 2> *)arguments.mailbox = {
+            *(Pack<u64, 2> *)arguments.read_back = {
                 {arguments.ticket << 32 | u32(bits), arguments.ticket << 32 | bits >> 32}};
         }
 }

@@ -92,28 +92,29 @@ static int64_t leading_dimension(const cupola_array *array, int along) {
     return walks && advances && leading >= length && leading <= INT32_MAX ? leading : 0;
 }
 
-static matrix_stack describe_stack(cpl_steps *steps, const cupola_array *array) {
+static matrix_stack describe_stack(cpl_pipeline *pipeline, const cupola_array *array) {
     if (!leading_dimension(array, 2) && !leading_dimension(array, 1))
-        array = cpl_step_contiguous(steps, array, array->dtype);
+        array = cpl_pipeline_contiguous(pipeline, array, array->dtype);
     if (!array)
         return (matrix_stack){0};
     bool transposed = !leading_dimension(array, 2);
-    return (matrix_stack){
-        cpl_step_address(steps, array), transposed, leading_dimension(array, transposed ? 1 : 2),
-        array->shape[0] == 1 ? 0 : array->strides[0] / cpl_itemsize(array->dtype)};
+    return (matrix_stack){cpl_pipeline_address(pipeline, array), transposed,
+                          leading_dimension(array, transposed ? 1 : 2),
+                          array->shape[0] == 1 ? 0
+                                               : array->strides[0] / cpl_itemsize(array->dtype)};
 }
 
-bool cpl_step_blas_product(cpl_steps *steps, const cupola_array *a, const cupola_array *b,
-                           const cupola_array *out) {
-    cupola_context *context = steps->operation.context;
+bool cpl_pipeline_blas_product(cpl_pipeline *pipeline, const cupola_array *a, const cupola_array *b,
+                               const cupola_array *out) {
+    cupola_context *context = pipeline->operation.context;
     int64_t count = a->shape[0], m = a->shape[1], k = a->shape[2], n = b->shape[2];
     if (context->is_cpu || cpl_kind(out->dtype) < CUPOLA_KIND_FLOAT ||
         cpl_max(cpl_max(count, m), cpl_max(k, n)) > INT32_MAX || !is_available())
         return false;
-    const matrix_stack left = describe_stack(steps, a), right = describe_stack(steps, b);
-    uint64_t product = cpl_step_address(steps, out);
+    const matrix_stack left = describe_stack(pipeline, a), right = describe_stack(pipeline, b);
+    uint64_t product = cpl_pipeline_address(pipeline, out);
     session *own = NULL;
-    if (!CPL_STEP_OK(steps, find_session(context, &own)))
+    if (!CPL_PIPELINE_OK(pipeline, find_session(context, &own)))
         return true;
 
     static const int types[] = {CPL_CUBLAS_REAL_16, CPL_CUBLAS_REAL_32, CPL_CUBLAS_REAL_64,
@@ -123,7 +124,7 @@ bool cpl_step_blas_product(cpl_steps *steps, const cupola_array *a, const cupola
     int type = types[out->dtype - CUPOLA_FLOAT16];
     bool doubles = cpl_dtype_real(out->dtype) == CUPOLA_FLOAT64;
     cpl_lock(&own->mutex);
-    int status = blas->set_stream(own->handle, steps->operation.stream->handle);
+    int status = blas->set_stream(own->handle, pipeline->operation.stream->handle);
     /* The transpose of a b is the product of the transposes, in the other order. */
     if (status == 0)
         status = blas->multiply(
@@ -133,6 +134,6 @@ bool cpl_step_blas_product(cpl_steps *steps, const cupola_array *a, const cupola
             zero, product, type, (int)n, m * n, (int)count,
             doubles ? CPL_CUBLAS_COMPUTE_64 : CPL_CUBLAS_COMPUTE_32, CPL_CUBLAS_DEFAULT_ALGORITHM);
     cpl_unlock(&own->mutex);
-    steps->status = cpl_stream_queued(steps->operation.stream, check(status));
+    pipeline->status = cpl_stream_queued(pipeline->operation.stream, check(status));
     return true;
 }

@@ -78,10 +78,10 @@ static void plan_walk(walk *path, const cpl_selection *selection, const int64_t 
 }
 
 /* Appends the kernel's `indices` and `axes`, and gives the new end. */
-static uint64_t *write_tables(cpl_steps *steps, const cpl_selection *selection, const walk *path,
-                              uint64_t *words) {
+static uint64_t *write_tables(cpl_pipeline *pipeline, const cpl_selection *selection,
+                              const walk *path, uint64_t *words) {
     for (int j = 0; j < selection->index_count; j++) {
-        *words++ = cpl_step_address(steps, selection->indices[j]);
+        *words++ = cpl_pipeline_address(pipeline, selection->indices[j]);
         *words++ = (uint64_t)selection->table->shape[selection->axis + j];
         *words++ = (uint64_t)selection->table->strides[selection->axis + j];
     }
@@ -95,23 +95,24 @@ static uint64_t *write_tables(cpl_steps *steps, const cpl_selection *selection, 
     return words;
 }
 
-static bool launch(cpl_steps *steps, const cpl_selection *selection, const cupola_array *values,
-                   const int64_t *strides, bool scatters, uint64_t report) {
+static bool launch(cpl_pipeline *pipeline, const cpl_selection *selection,
+                   const cupola_array *values, const int64_t *strides, bool scatters,
+                   uint64_t report) {
     uint64_t words[MAX_PARAMETER_WORDS];
-    words[0] = cpl_step_address(steps, values);
-    words[1] = cpl_step_address(steps, selection->table);
+    words[0] = cpl_pipeline_address(pipeline, values);
+    words[1] = cpl_pipeline_address(pipeline, selection->table);
     words[2] = report;
     walk path;
     plan_walk(&path, selection, strides, words[0] | words[1]);
     if (4 + 3 * selection->index_count + path.ndim * (2 + path.columns) > MAX_PARAMETER_WORDS)
-        return cpl_steps_fail(steps, CUPOLA_ERROR_UNSUPPORTED,
-                              "%d index arrays over %d axes are too many; combine some into one",
-                              selection->index_count, selection->ndim);
+        return cpl_pipeline_fail(pipeline, CUPOLA_ERROR_UNSUPPORTED,
+                                 "%d index arrays over %d axes are too many; combine some into one",
+                                 selection->index_count, selection->ndim);
     int64_t count = 1;
     for (int a = 0; a < path.ndim; a++)
         count *= path.axes[a].extent;
     words[3] = (uint64_t)count;
-    const uint64_t *end = write_tables(steps, selection, &path, words + 4);
+    const uint64_t *end = write_tables(pipeline, selection, &path, words + 4);
 
     int64_t items = selection->index_count <= 2 ? 4 : 1;
     bool raises = selection->bounds == CUPOLA_BOUNDS_RAISE;
@@ -127,34 +128,35 @@ static bool launch(cpl_steps *steps, const cpl_selection *selection, const cupol
          {"threads", THREADS},
          {"items", items}},
     };
-    return cpl_step_launch(steps, cpl_step_kernel(steps, &variant, "cupola_gather"),
-                           cpl_ceil_divide(count, THREADS * items), THREADS, words,
-                           (size_t)(end - words) * sizeof *words);
+    return cpl_pipeline_launch(pipeline, cpl_pipeline_kernel(pipeline, &variant, "cupola_gather"),
+                               cpl_ceil_divide(count, THREADS * items), THREADS, words,
+                               (size_t)(end - words) * sizeof *words);
 }
 
-bool cpl_step_move_selected(cpl_steps *steps, const cpl_selection *selection,
-                            const cupola_array *values, const int64_t *strides, bool scatters) {
-    if (steps->status != CUPOLA_OK)
+bool cpl_pipeline_move_selected(cpl_pipeline *pipeline, const cpl_selection *selection,
+                                const cupola_array *values, const int64_t *strides, bool scatters) {
+    if (pipeline->status != CUPOLA_OK)
         return false;
     for (int a = 0; a < selection->ndim; a++)
         if (selection->shape[a] == 0)
             return true;
     for (int axis = selection->axis; axis < selection->axis + selection->index_count; axis++)
         if (selection->table->shape[axis] == 0)
-            return cpl_steps_fail(steps, CUPOLA_ERROR_INDEX,
-                                  "every index is out of bounds for axis %d with size 0", axis);
+            return cpl_pipeline_fail(pipeline, CUPOLA_ERROR_INDEX,
+                                     "every index is out of bounds for axis %d with size 0", axis);
 
     uint64_t report = 0;
     if (selection->bounds == CUPOLA_BOUNDS_RAISE_LATER)
-        steps->status = cpl_bad_index_address(steps->operation.context, &report);
+        pipeline->status = cpl_bad_index_address(pipeline->operation.context, &report);
     if (selection->bounds != CUPOLA_BOUNDS_RAISE)
-        return launch(steps, selection, values, strides, scatters, report);
+        return launch(pipeline, selection, values, strides, scatters, report);
 
     /* A report of its own, which no other thread's wait can take. */
-    const cupola_array *own = cpl_step_empty(steps, CUPOLA_INT64, 1, &(int64_t){2});
+    const cupola_array *own = cpl_pipeline_empty(pipeline, CUPOLA_INT64, 1, &(int64_t){2});
     int64_t found[2];
-    return cpl_step_clear(steps, own) &&
-           launch(steps, selection, values, strides, scatters, cpl_step_address(steps, own)) &&
-           cpl_step_read(steps, own, found) &&
-           CPL_STEP_OK(steps, cpl_bad_index_status((cpl_bad_index){found[0], found[1]}, ""));
+    return cpl_pipeline_clear(pipeline, own) &&
+           launch(pipeline, selection, values, strides, scatters,
+                  cpl_pipeline_address(pipeline, own)) &&
+           cpl_pipeline_read(pipeline, own, found) &&
+           CPL_PIPELINE_OK(pipeline, cpl_bad_index_status((cpl_bad_index){found[0], found[1]}, ""));
 }

@@ -21,7 +21,7 @@ typedef struct cpl_selection {
 
 /* `values` has the table's dtype, and is seen in the selection's shape by `strides`. What is
  * written overlaps nothing that is read. */
-bool cpl_step_move_selected(cpl_steps *steps, const cpl_selection *selection,
-                            const cupola_array *values, const int64_t *strides, bool scatters);
+bool cpl_pipeline_move_selected(cpl_pipeline *pipeline, const cpl_selection *selection,
+                                const cupola_array *values, const int64_t *strides, bool scatters);
 
 #endif

@@ -11,7 +11,7 @@
 
 #include <cupola/elementwise.h>
 
-typedef struct cpl_steps {
+typedef struct cpl_pipeline {
     cpl_operation operation;
     cupola_status status;
     cupola_array_options plain; /* for intermediate results: only the stream */
@@ -21,78 +21,88 @@ typedef struct cpl_steps {
     const cupola_array *delivered; /* a result that already honours the caller's options */
     cupola_array **held;
     size_t held_count, held_capacity;
-} cpl_steps;
+} cpl_pipeline;
 
-/* None of `inputs` may be NULL. On success, cpl_steps_finish or cpl_steps_end must follow. */
-cupola_status cpl_steps_begin(cpl_steps *steps, const cupola_array_options *options, int count,
-                              const cupola_array *const *inputs);
+/* None of `inputs` may be NULL. On success, cpl_pipeline_finish or cpl_pipeline_end must follow. */
+cupola_status cpl_pipeline_begin(cpl_pipeline *pipeline, const cupola_array_options *options,
+                                 int count, const cupola_array *const *inputs);
 /* Gives `value` to the caller, copied if need be to honour the options. Unless they say otherwise,
  * the result is in C order and shares no memory with an input. */
-cupola_status cpl_steps_finish(cpl_steps *steps, const cupola_array *value, cupola_array **result);
+cupola_status cpl_pipeline_finish(cpl_pipeline *pipeline, const cupola_array *value,
+                                  cupola_array **result);
 /* For operations with no result. */
-cupola_status cpl_steps_end(cpl_steps *steps);
+cupola_status cpl_pipeline_end(cpl_pipeline *pipeline);
 
 /* Notes the outcome of a call, and holds the array that it left in `made`. */
-cupola_array *cpl_steps_keep(cpl_steps *steps, cupola_status status);
+cupola_array *cpl_pipeline_keep(cpl_pipeline *pipeline, cupola_status status);
 /* Lets an array go early. Deferred work that nothing else refers to can then be fused away. */
-void cpl_steps_drop(cpl_steps *steps, const cupola_array *array);
+void cpl_pipeline_drop(cpl_pipeline *pipeline, const cupola_array *array);
 
 /* These evaluate their call, arguments included, only if no step has failed; so they do not nest.
- * CPL_STEP_OK says whether all is still well. The others add the last arguments of `function`: the
- * result, and before it no options, plain ones, or the caller's. */
-#define CPL_STEP_OK(steps, call) \
-    ((steps)->status == CUPOLA_OK && ((steps)->status = (call)) == CUPOLA_OK)
-#define CPL_VIEW_STEP(steps, function, ...) \
-    cpl_steps_keep(steps, (steps)->status ? (steps)->status : function(__VA_ARGS__, &(steps)->made))
-#define CPL_STEP(steps, function, ...) CPL_VIEW_STEP(steps, function, __VA_ARGS__, &(steps)->plain)
-#define CPL_LAST_STEP(steps, function, ...) \
-    ((steps)->delivered = CPL_VIEW_STEP(steps, function, __VA_ARGS__, &(steps)->operation.options))
+ * CPL_PIPELINE_OK says whether all is still well. The others add the last arguments of `function`:
+ * the result, and before it no options, plain ones, or the caller's. */
+#define CPL_PIPELINE_OK(pipeline, call) \
+    ((pipeline)->status == CUPOLA_OK && ((pipeline)->status = (call)) == CUPOLA_OK)
+#define CPL_PIPELINE_VIEW(pipeline, function, ...)                      \
+    cpl_pipeline_keep(pipeline, (pipeline)->status ? (pipeline)->status \
+                                                   : function(__VA_ARGS__, &(pipeline)->made))
+#define CPL_PIPELINE_CALL(pipeline, function, ...) \
+    CPL_PIPELINE_VIEW(pipeline, function, __VA_ARGS__, &(pipeline)->plain)
+#define CPL_PIPELINE_LAST(pipeline, function, ...) \
+    ((pipeline)->delivered =                       \
+         CPL_PIPELINE_VIEW(pipeline, function, __VA_ARGS__, &(pipeline)->operation.options))
 
 /* Fails the operation, and gives NULL. */
-#define cpl_steps_fail(steps, status, ...) cpl_steps_keep(steps, cpl_fail(status, __VA_ARGS__))
+#define cpl_pipeline_fail(pipeline, status, ...) \
+    cpl_pipeline_keep(pipeline, cpl_fail(status, __VA_ARGS__))
 
 /* False, with a failure that names `what`, unless `array` holds numbers. */
-bool cpl_steps_check_numeric(cpl_steps *steps, const cupola_array *array, const char *what);
+bool cpl_pipeline_check_numeric(cpl_pipeline *pipeline, const cupola_array *array,
+                                const char *what);
 /* The options' dtype if they have one. */
-cupola_dtype cpl_steps_dtype(const cpl_steps *steps, cupola_dtype otherwise);
+cupola_dtype cpl_pipeline_dtype(const cpl_pipeline *pipeline, cupola_dtype otherwise);
 
 /* Uninitialised, aligned and in C order. */
-cupola_array *cpl_step_empty(cpl_steps *steps, cupola_dtype dtype, int ndim, const int64_t *shape);
+cupola_array *cpl_pipeline_empty(cpl_pipeline *pipeline, cupola_dtype dtype, int ndim,
+                                 const int64_t *shape);
 /* The same, for the final result: it is the caller's `out`, or from their allocator, where that
  * saves a copy. It overlaps no input, except that it may be exactly `same`, which may be NULL. */
-cupola_array *cpl_step_target(cpl_steps *steps, cupola_dtype dtype, int ndim, const int64_t *shape,
-                              const cupola_array *same);
+cupola_array *cpl_pipeline_target(cpl_pipeline *pipeline, cupola_dtype dtype, int ndim,
+                                  const int64_t *shape, const cupola_array *same);
 
 /* Each of these gives `array` itself where that will do. */
-const cupola_array *cpl_step_contiguous(cpl_steps *steps, const cupola_array *array,
-                                        cupola_dtype dtype);
-const cupola_array *cpl_step_aligned(cpl_steps *steps, const cupola_array *array,
-                                     cupola_dtype dtype);
-const cupola_array *cpl_step_cast(cpl_steps *steps, const cupola_array *array, cupola_dtype dtype);
+const cupola_array *cpl_pipeline_contiguous(cpl_pipeline *pipeline, const cupola_array *array,
+                                            cupola_dtype dtype);
+const cupola_array *cpl_pipeline_aligned(cpl_pipeline *pipeline, const cupola_array *array,
+                                         cupola_dtype dtype);
+const cupola_array *cpl_pipeline_cast(cpl_pipeline *pipeline, const cupola_array *array,
+                                      cupola_dtype dtype);
 
 /* Views. `shift` is in bytes, and nothing is checked. */
-cupola_array *cpl_step_view(cpl_steps *steps, const cupola_array *array, int64_t shift, int ndim,
-                            const int64_t *shape, const int64_t *strides);
-cupola_array *cpl_step_slice(cpl_steps *steps, const cupola_array *array, int axis, int64_t start,
-                             int64_t count);
-cupola_array *cpl_step_move_axis(cpl_steps *steps, const cupola_array *array, int from, int to);
+cupola_array *cpl_pipeline_view(cpl_pipeline *pipeline, const cupola_array *array, int64_t shift,
+                                int ndim, const int64_t *shape, const int64_t *strides);
+cupola_array *cpl_pipeline_slice(cpl_pipeline *pipeline, const cupola_array *array, int axis,
+                                 int64_t start, int64_t count);
+cupola_array *cpl_pipeline_move_axis(cpl_pipeline *pipeline, const cupola_array *array, int from,
+                                     int to);
 /* Views where the strides allow, and otherwise copies. */
-cupola_array *cpl_step_reshape(cpl_steps *steps, const cupola_array *array, int ndim,
-                               const int64_t *shape);
-cupola_array *cpl_step_flatten(cpl_steps *steps, const cupola_array *array);
+cupola_array *cpl_pipeline_reshape(cpl_pipeline *pipeline, const cupola_array *array, int ndim,
+                                   const int64_t *shape);
+cupola_array *cpl_pipeline_flatten(cpl_pipeline *pipeline, const cupola_array *array);
 
-cupola_array *cpl_step_unary(cpl_steps *steps, cupola_op op, const cupola_array *a);
-cupola_array *cpl_step_binary(cpl_steps *steps, cupola_op op, const cupola_array *a,
-                              const cupola_array *b);
-cupola_array *cpl_step_with_scalar(cpl_steps *steps, cupola_op op, const cupola_array *a,
-                                   cupola_scalar b);
+cupola_array *cpl_pipeline_unary(cpl_pipeline *pipeline, cupola_op op, const cupola_array *a);
+cupola_array *cpl_pipeline_binary(cpl_pipeline *pipeline, cupola_op op, const cupola_array *a,
+                                  const cupola_array *b);
+cupola_array *cpl_pipeline_with_scalar(cpl_pipeline *pipeline, cupola_op op, const cupola_array *a,
+                                       cupola_scalar b);
 /* The int64 values start, start + 1, ... */
-cupola_array *cpl_step_range(cpl_steps *steps, int64_t start, int64_t count);
+cupola_array *cpl_pipeline_range(cpl_pipeline *pipeline, int64_t start, int64_t count);
 
 /* These say whether all is still well. */
-bool cpl_step_assign(cpl_steps *steps, cupola_array *destination, const cupola_array *source);
-bool cpl_step_fill(cpl_steps *steps, cupola_array *array, cupola_scalar value);
+bool cpl_pipeline_assign(cpl_pipeline *pipeline, cupola_array *destination,
+                         const cupola_array *source);
+bool cpl_pipeline_fill(cpl_pipeline *pipeline, cupola_array *array, cupola_scalar value);
 /* Waits for the elements of an int64 array. */
-bool cpl_step_read(cpl_steps *steps, const cupola_array *array, int64_t *values);
+bool cpl_pipeline_read(cpl_pipeline *pipeline, const cupola_array *array, int64_t *values);
 
 #endif

@@ -27,13 +27,15 @@ typedef struct random_request {
     draw parameters;
 } random_request;
 
-static const cupola_array *generate(cpl_steps *steps, cupola_random *random, random_request asked) {
-    if (cpl_stream_is_capturing(steps->operation.stream))
-        return cpl_steps_fail(
-            steps, CUPOLA_ERROR_STATE,
+static const cupola_array *generate(cpl_pipeline *pipeline, cupola_random *random,
+                                    random_request asked) {
+    if (cpl_stream_is_capturing(pipeline->operation.stream))
+        return cpl_pipeline_fail(
+            pipeline, CUPOLA_ERROR_STATE,
             "a graph would give the same random numbers on every replay; draw "
             "them before the capture, and again into that array before each replay");
-    const cupola_array *out = cpl_step_target(steps, asked.dtype, asked.ndim, asked.shape, NULL);
+    const cupola_array *out =
+        cpl_pipeline_target(pipeline, asked.dtype, asked.ndim, asked.shape, NULL);
     if (!out || out->size == 0)
         return out;
     int64_t width = asked.distribution == INTEGERS ? 1 : asked.dtype == CUPOLA_FLOAT64 ? 2 : 4;
@@ -46,18 +48,18 @@ static const cupola_array *generate(cpl_steps *steps, cupola_random *random, ran
          {"threads", THREADS},
          {"items", ITEMS}},
     };
-    cupola_kernel *kernel = cpl_step_kernel(steps, &variant, "cupola_random_fill");
+    cupola_kernel *kernel = cpl_pipeline_kernel(pipeline, &variant, "cupola_random_fill");
     draw *parameters = &asked.parameters;
-    parameters->out = cpl_step_address(steps, out);
-    if (steps->status != CUPOLA_OK)
+    parameters->out = cpl_pipeline_address(pipeline, out);
+    if (pipeline->status != CUPOLA_OK)
         return NULL;
     parameters->count = out->size;
     parameters->seed = random->seed;
     parameters->sequence = random->sequence;
     parameters->position =
         __atomic_fetch_add(&random->position, (uint64_t)blocks, __ATOMIC_RELAXED);
-    cpl_step_launch(steps, kernel, cpl_ceil_divide(blocks, (int64_t)THREADS * ITEMS), THREADS,
-                    parameters, sizeof *parameters);
+    cpl_pipeline_launch(pipeline, kernel, cpl_ceil_divide(blocks, (int64_t)THREADS * ITEMS),
+                        THREADS, parameters, sizeof *parameters);
     return out;
 }
 
@@ -70,9 +72,9 @@ static cupola_status run(cupola_random *random, random_request asked,
         return cpl_fail(CUPOLA_ERROR_TYPE,
                         "this distribution gives float16, float32 or float64, not %s",
                         cupola_dtype_name(asked.dtype));
-    cpl_steps steps;
-    CPL_TRY(cpl_steps_begin(&steps, options, 0, NULL));
-    return cpl_steps_finish(&steps, generate(&steps, random, asked), result);
+    cpl_pipeline pipeline;
+    CPL_TRY(cpl_pipeline_begin(&pipeline, options, 0, NULL));
+    return cpl_pipeline_finish(&pipeline, generate(&pipeline, random, asked), result);
 }
 
 cupola_status cupola_random_uniform(cupola_random *random, double low, double high,

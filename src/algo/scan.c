@@ -35,62 +35,63 @@ cpl_scan_tiling cpl_scan_tile(int64_t in_bytes, int64_t value_bytes, bool segmen
         .variant.settings = {{"threads", threads},
                              {"rows", rows},
                              {"width", width},
-                             {"mailboxes_per_lane", state_bytes <= 16 ? 2 : 1},
+                             {"tile_states_per_lane", state_bytes <= 16 ? 2 : 1},
                              {"lookahead", PREFETCH_BYTES / (tile_items * cpl_max(in_bytes, 4))},
                              {"segmented", segmented}},
         .threads = threads,
         .tile_items = tile_items,
-        .mailbox_words = cpl_ceil_divide(state_bytes, 4),
+        .tile_state_words = cpl_ceil_divide(state_bytes, 4),
     };
 }
 
-bool cpl_step_scan(cpl_steps *steps, cupola_kernel *kernel, const cpl_scan_tiling *tiling,
-                   const cupola_array *in, const cupola_array *out, int64_t length) {
+bool cpl_pipeline_scan(cpl_pipeline *pipeline, cupola_kernel *kernel, const cpl_scan_tiling *tiling,
+                       const cupola_array *in, const cupola_array *out, int64_t length) {
     int64_t tiles = cpl_ceil_divide(in->size, tiling->tile_items);
-    const cupola_array *mailboxes = NULL;
+    const cupola_array *tile_states = NULL;
     if (tiles > 1) {
-        mailboxes =
-            cpl_step_empty(steps, CUPOLA_UINT64, 1, &(int64_t){tiles * tiling->mailbox_words});
-        cpl_step_clear(steps, mailboxes);
+        tile_states = cpl_pipeline_empty(pipeline, CUPOLA_UINT64, 1,
+                                         &(int64_t){tiles * tiling->tile_state_words});
+        cpl_pipeline_clear(pipeline, tile_states);
     }
     const struct {
-        uint64_t in, out, mailboxes;
+        uint64_t in, out, tile_states;
         int64_t count, length;
-    } parameters = {cpl_step_address(steps, in), cpl_step_address(steps, out),
-                    cpl_step_address(steps, mailboxes), in->size, length};
+    } parameters = {cpl_pipeline_address(pipeline, in), cpl_pipeline_address(pipeline, out),
+                    cpl_pipeline_address(pipeline, tile_states), in->size, length};
     int64_t warps = cpl_ceil_divide(in->size, 32 * tiling->tile_items / tiling->threads);
-    return cpl_step_launch(steps, kernel, tiles, cpl_min(32 * warps, tiling->threads), &parameters,
-                           sizeof parameters);
+    return cpl_pipeline_launch(pipeline, kernel, tiles, cpl_min(32 * warps, tiling->threads),
+                               &parameters, sizeof parameters);
 }
 
-static void accumulate_rows(cpl_steps *steps, cupola_reduction reduction, const cupola_array *in,
-                            const cupola_array *out, int64_t length) {
+static void accumulate_rows(cpl_pipeline *pipeline, cupola_reduction reduction,
+                            const cupola_array *in, const cupola_array *out, int64_t length) {
     int64_t value_bytes = out->dtype == CUPOLA_FLOAT16 ? 4 : cpl_itemsize(out->dtype);
     cpl_scan_tiling tiling = cpl_scan_tile(cpl_itemsize(in->dtype), value_bytes, length < in->size);
     const cpl_setting more[] = {{"In", in->dtype}, {"Out", out->dtype}, {"reduction", reduction}};
     tiling.variant.file = "accumulate.cuh";
     memcpy(tiling.variant.settings + CPL_SCAN_SETTINGS, more, sizeof more);
-    cupola_kernel *kernel = cpl_step_kernel(steps, &tiling.variant, "cupola_scan");
-    cpl_step_scan(steps, kernel, &tiling, in, out, length);
+    cupola_kernel *kernel = cpl_pipeline_kernel(pipeline, &tiling.variant, "cupola_scan");
+    cpl_pipeline_scan(pipeline, kernel, &tiling, in, out, length);
 }
 
-static void accumulate_columns(cpl_steps *steps, cupola_reduction reduction, const cupola_array *in,
-                               const cupola_array *out, int64_t length, int64_t inner) {
+static void accumulate_columns(cpl_pipeline *pipeline, cupola_reduction reduction,
+                               const cupola_array *in, const cupola_array *out, int64_t length,
+                               int64_t inner) {
     const cpl_variant variant = {
         "accumulate_columns.cuh",
         {{"In", in->dtype}, {"Out", out->dtype}, {"reduction", reduction}},
     };
-    cupola_kernel *kernel = cpl_step_kernel(steps, &variant, "cupola_accumulate_columns");
+    cupola_kernel *kernel = cpl_pipeline_kernel(pipeline, &variant, "cupola_accumulate_columns");
     const struct {
         uint64_t in, out;
         int64_t columns, length, inner;
-    } parameters = {cpl_step_address(steps, in), cpl_step_address(steps, out), in->size / length,
-                    length, inner};
-    cpl_step_launch(steps, kernel, cpl_ceil_divide(parameters.columns, COLUMN_THREADS),
-                    COLUMN_THREADS, &parameters, sizeof parameters);
+    } parameters = {cpl_pipeline_address(pipeline, in), cpl_pipeline_address(pipeline, out),
+                    in->size / length, length, inner};
+    cpl_pipeline_launch(pipeline, kernel, cpl_ceil_divide(parameters.columns, COLUMN_THREADS),
+                        COLUMN_THREADS, &parameters, sizeof parameters);
 }
 
-static const cupola_array *accumulate(cpl_steps *steps, cupola_reduction reduction,
+static const cupola_array *accumulate(cpl_pipeline *pipeline, cupola_reduction reduction,
                                       const cupola_array *array, int axis, cupola_dtype dtype,
                                       bool is_result) {
     /* The kernels convert straight to their running type, which for float16 is wider. */
@@ -100,75 +101,78 @@ static const cupola_array *accumulate(cpl_steps *steps, cupola_reduction reducti
         inner *= array->shape[later];
 
     if (inner > 1 && length > SHORT_COLUMN && array->size / length < MANY_COLUMNS) {
-        const cupola_array *rows = cpl_step_move_axis(steps, array, axis, -1);
-        rows = rows ? accumulate(steps, reduction, rows, rows->ndim - 1, dtype, false) : NULL;
-        return cpl_step_move_axis(steps, rows, -1, axis);
+        const cupola_array *rows = cpl_pipeline_move_axis(pipeline, array, axis, -1);
+        rows = rows ? accumulate(pipeline, reduction, rows, rows->ndim - 1, dtype, false) : NULL;
+        return cpl_pipeline_move_axis(pipeline, rows, -1, axis);
     }
-    const cupola_array *in = cpl_step_contiguous(steps, array, read_as);
-    const cupola_array *out = is_result
-                                  ? cpl_step_target(steps, dtype, array->ndim, array->shape, in)
-                                  : cpl_step_empty(steps, dtype, array->ndim, array->shape);
+    const cupola_array *in = cpl_pipeline_contiguous(pipeline, array, read_as);
+    const cupola_array *out =
+        is_result ? cpl_pipeline_target(pipeline, dtype, array->ndim, array->shape, in)
+                  : cpl_pipeline_empty(pipeline, dtype, array->ndim, array->shape);
     if (!out || out->size == 0)
         return out;
     if (inner > 1)
-        accumulate_columns(steps, reduction, in, out, length, inner);
+        accumulate_columns(pipeline, reduction, in, out, length, inner);
     else
-        accumulate_rows(steps, reduction, in, out, length);
+        accumulate_rows(pipeline, reduction, in, out, length);
     return out;
 }
 
-static const cupola_array *accumulate_from_initial(cpl_steps *steps, cupola_reduction reduction,
+static const cupola_array *accumulate_from_initial(cpl_pipeline *pipeline,
+                                                   cupola_reduction reduction,
                                                    const cupola_array *array, int axis,
                                                    cupola_dtype dtype) {
     if (reduction != CUPOLA_REDUCE_SUM && reduction != CUPOLA_REDUCE_PROD)
-        return cpl_steps_fail(steps, CUPOLA_ERROR_VALUE,
-                              "only sums and products have an initial value");
+        return cpl_pipeline_fail(pipeline, CUPOLA_ERROR_VALUE,
+                                 "only sums and products have an initial value");
     int64_t shape[CUPOLA_MAX_DIMS];
     memcpy(shape, array->shape, (size_t)array->ndim * sizeof *shape);
     shape[axis]++;
-    const cupola_array *running = accumulate(steps, reduction, array, axis, dtype, false);
-    cupola_array *out = cpl_step_target(steps, dtype, array->ndim, shape, NULL);
-    cpl_step_fill(steps, cpl_step_slice(steps, out, axis, 0, 1),
-                  cupola_scalar_int(reduction == CUPOLA_REDUCE_PROD));
-    cpl_step_assign(steps, cpl_step_slice(steps, out, axis, 1, shape[axis] - 1), running);
+    const cupola_array *running = accumulate(pipeline, reduction, array, axis, dtype, false);
+    cupola_array *out = cpl_pipeline_target(pipeline, dtype, array->ndim, shape, NULL);
+    cpl_pipeline_fill(pipeline, cpl_pipeline_slice(pipeline, out, axis, 0, 1),
+                      cupola_scalar_int(reduction == CUPOLA_REDUCE_PROD));
+    cpl_pipeline_assign(pipeline, cpl_pipeline_slice(pipeline, out, axis, 1, shape[axis] - 1),
+                        running);
     return out;
 }
 
-static cupola_dtype running_dtype(const cpl_steps *steps, cupola_reduction reduction,
+static cupola_dtype running_dtype(const cpl_pipeline *pipeline, cupola_reduction reduction,
                                   cupola_dtype dtype) {
-    const cupola_array *out = steps->operation.options.out;
+    const cupola_array *out = pipeline->operation.options.out;
     cupola_kind kind = cpl_kind(dtype);
     if (out && reduction <= CUPOLA_REDUCE_PROD)
         dtype = cpl_dtype_total_for(dtype, out->dtype);
     else if (reduction <= CUPOLA_REDUCE_PROD && kind <= CUPOLA_KIND_SIGNED)
         dtype = kind == CUPOLA_KIND_UNSIGNED ? CUPOLA_UINT64 : CUPOLA_INT64;
-    return cpl_steps_dtype(steps, dtype);
+    return cpl_pipeline_dtype(pipeline, dtype);
 }
 
-static const cupola_array *check_and_accumulate(cpl_steps *steps, cupola_reduction reduction,
+static const cupola_array *check_and_accumulate(cpl_pipeline *pipeline, cupola_reduction reduction,
                                                 const cupola_array *array, int axis,
                                                 bool include_initial) {
     if ((unsigned)reduction > CUPOLA_REDUCE_MAX)
-        return cpl_steps_fail(steps, CUPOLA_ERROR_VALUE,
-                              "only sum, prod, min and max can be accumulated");
-    if (!cpl_steps_check_numeric(steps, array, "a running sum, product or extreme"))
+        return cpl_pipeline_fail(pipeline, CUPOLA_ERROR_VALUE,
+                                 "only sum, prod, min and max can be accumulated");
+    if (!cpl_pipeline_check_numeric(pipeline, array, "a running sum, product or extreme"))
         return NULL;
-    cupola_dtype dtype = running_dtype(steps, reduction, array->dtype);
+    cupola_dtype dtype = running_dtype(pipeline, reduction, array->dtype);
     if (!cpl_dtype_is_numeric(dtype))
-        return cpl_steps_fail(steps, CUPOLA_ERROR_TYPE, "the result's dtype must be numeric");
+        return cpl_pipeline_fail(pipeline, CUPOLA_ERROR_TYPE, "the result's dtype must be numeric");
     if (array->ndim == 0)
-        array = cpl_step_flatten(steps, array);
-    if (!array || !CPL_STEP_OK(steps, cpl_axis_normalize(axis, array->ndim, &axis)))
+        array = cpl_pipeline_flatten(pipeline, array);
+    if (!array || !CPL_PIPELINE_OK(pipeline, cpl_axis_normalize(axis, array->ndim, &axis)))
         return NULL;
-    return include_initial ? accumulate_from_initial(steps, reduction, array, axis, dtype)
-                           : accumulate(steps, reduction, array, axis, dtype, true);
+    return include_initial ? accumulate_from_initial(pipeline, reduction, array, axis, dtype)
+                           : accumulate(pipeline, reduction, array, axis, dtype, true);
 }
 
 cupola_status cupola_array_accumulate(cupola_reduction reduction, const cupola_array *array,
                                       int axis, bool include_initial,
                                       const cupola_array_options *options, cupola_array **result) {
-    cpl_steps steps;
-    CPL_TRY(cpl_steps_begin(&steps, options, 1, &array));
-    return cpl_steps_finish(
-        &steps, check_and_accumulate(&steps, reduction, array, axis, include_initial), result);
+    cpl_pipeline pipeline;
+    CPL_TRY(cpl_pipeline_begin(&pipeline, options, 1, &array));
+    return cpl_pipeline_finish(
+        &pipeline, check_and_accumulate(&pipeline, reduction, array, axis, include_initial),
+        result);
 }

@@ -6,7 +6,7 @@
 
 typedef struct cpl_scan_tiling {
     cpl_variant variant; /* with CPL_SCAN_SETTINGS filled in, and no file */
-    int64_t threads, tile_items, mailbox_words;
+    int64_t threads, tile_items, tile_state_words;
 } cpl_scan_tiling;
 
 enum { CPL_SCAN_SETTINGS = 6 };
@@ -15,7 +15,7 @@ enum { CPL_SCAN_SETTINGS = 6 };
 cpl_scan_tiling cpl_scan_tile(int64_t in_bytes, int64_t value_bytes, bool segmented);
 
 /* Scans contiguous `in` to `out` in segments of `length`, which may be all of it. */
-bool cpl_step_scan(cpl_steps *steps, cupola_kernel *kernel, const cpl_scan_tiling *tiling,
-                   const cupola_array *in, const cupola_array *out, int64_t length);
+bool cpl_pipeline_scan(cpl_pipeline *pipeline, cupola_kernel *kernel, const cpl_scan_tiling *tiling,
+                       const cupola_array *in, const cupola_array *out, int64_t length);
 
 #endif

@@ -178,12 +178,14 @@ void cupola_scan_release(cupola_scan *scan) {
 
 cupola_status cupola_scan_run(const cupola_scan *scan, const cupola_array *array,
                               const cupola_array_options *options, cupola_array **result) {
-    cpl_steps steps;
-    CPL_TRY(cpl_steps_begin(&steps, options, 1, &array));
-    const cupola_array *in = cpl_step_contiguous(&steps, array, scan->dtype);
-    const cupola_array *out = cpl_step_target(&steps, scan->dtype, array->ndim, array->shape, in);
+    cpl_pipeline pipeline;
+    CPL_TRY(cpl_pipeline_begin(&pipeline, options, 1, &array));
+    const cupola_array *in = cpl_pipeline_contiguous(&pipeline, array, scan->dtype);
+    const cupola_array *out =
+        cpl_pipeline_target(&pipeline, scan->dtype, array->ndim, array->shape, in);
     cupola_kernel *kernel = NULL;
-    if (CPL_STEP_OK(&steps, find_kernel(scan, steps.operation.context, &kernel)) && in->size > 0)
-        cpl_step_scan(&steps, kernel, &scan->tiling, in, out, in->size);
-    return cpl_steps_finish(&steps, out, result);
+    if (CPL_PIPELINE_OK(&pipeline, find_kernel(scan, pipeline.operation.context, &kernel)) &&
+        in->size > 0)
+        cpl_pipeline_scan(&pipeline, kernel, &scan->tiling, in, out, in->size);
+    return cpl_pipeline_finish(&pipeline, out, result);
 }

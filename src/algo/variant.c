@@ -21,39 +21,40 @@ void cpl_variant_write(cpl_text *source, const void *variant) {
     cpl_text_printf(source, "}\n#include \"algo/%s\"\n", chosen->file);
 }
 
-cupola_kernel *cpl_step_kernel(cpl_steps *steps, const cpl_variant *variant, const char *name) {
+cupola_kernel *cpl_pipeline_kernel(cpl_pipeline *pipeline, const cpl_variant *variant,
+                                   const char *name) {
     /* A file may have several kernels, and a plan is found by its key alone. */
     const struct {
         cpl_variant variant;
         const char *name;
     } key = {*variant, name};
     cupola_kernel *kernel = NULL;
-    return CPL_STEP_OK(steps, cpl_plan_get(steps->operation.context, cpl_variant_write, name, &key,
-                                           sizeof key, &kernel))
+    return CPL_PIPELINE_OK(pipeline, cpl_plan_get(pipeline->operation.context, cpl_variant_write,
+                                                  name, &key, sizeof key, &kernel))
                ? kernel
                : NULL;
 }
 
-uint64_t cpl_step_address(cpl_steps *steps, const cupola_array *array) {
+uint64_t cpl_pipeline_address(cpl_pipeline *pipeline, const cupola_array *array) {
     uint64_t address = 0;
-    if (steps->status == CUPOLA_OK && array && array->size > 0)
-        steps->status = cpl_array_address(array, steps->operation.stream, &address);
+    if (pipeline->status == CUPOLA_OK && array && array->size > 0)
+        pipeline->status = cpl_array_address(array, pipeline->operation.stream, &address);
     return address;
 }
 
-bool cpl_step_launch(cpl_steps *steps, cupola_kernel *kernel, int64_t blocks, int64_t threads,
-                     const void *parameters, size_t bytes) {
-    if (steps->status == CUPOLA_OK && blocks > INT32_MAX)
-        cpl_steps_fail(steps, CUPOLA_ERROR_VALUE,
-                       "the array is too large for one launch; work on it in parts");
+bool cpl_pipeline_launch(cpl_pipeline *pipeline, cupola_kernel *kernel, int64_t blocks,
+                         int64_t threads, const void *parameters, size_t bytes) {
+    if (pipeline->status == CUPOLA_OK && blocks > INT32_MAX)
+        cpl_pipeline_fail(pipeline, CUPOLA_ERROR_VALUE,
+                          "the array is too large for one launch; work on it in parts");
     const unsigned grid[3] = {(unsigned)blocks, 1, 1}, block[3] = {(unsigned)threads, 1, 1};
-    return CPL_STEP_OK(
-        steps, cpl_launch(kernel, grid, block, 0, steps->operation.stream, parameters, bytes));
+    return CPL_PIPELINE_OK(pipeline, cpl_launch(kernel, grid, block, 0, pipeline->operation.stream,
+                                                parameters, bytes));
 }
 
-bool cpl_step_clear(cpl_steps *steps, const cupola_array *array) {
-    return CPL_STEP_OK(steps,
-                       cpl_memset((cupola_pointer){array->buffer, (uint64_t)array->offset}, 0, 4,
-                                  (uint64_t)(array->size * cpl_itemsize(array->dtype) / 4),
-                                  steps->operation.stream));
+bool cpl_pipeline_clear(cpl_pipeline *pipeline, const cupola_array *array) {
+    return CPL_PIPELINE_OK(pipeline,
+                           cpl_memset((cupola_pointer){array->buffer, (uint64_t)array->offset}, 0,
+                                      4, (uint64_t)(array->size * cpl_itemsize(array->dtype) / 4),
+                                      pipeline->operation.stream));
 }

@@ -24,12 +24,13 @@ typedef struct cpl_variant {
 void cpl_variant_write(cpl_text *source, const void *variant);
 
 /* Borrowed from the context. */
-cupola_kernel *cpl_step_kernel(cpl_steps *steps, const cpl_variant *variant, const char *name);
+cupola_kernel *cpl_pipeline_kernel(cpl_pipeline *pipeline, const cpl_variant *variant,
+                                   const char *name);
 /* For a kernel's parameters; 0 if `array` is NULL. */
-uint64_t cpl_step_address(cpl_steps *steps, const cupola_array *array);
-bool cpl_step_launch(cpl_steps *steps, cupola_kernel *kernel, int64_t blocks, int64_t threads,
-                     const void *parameters, size_t bytes);
+uint64_t cpl_pipeline_address(cpl_pipeline *pipeline, const cupola_array *array);
+bool cpl_pipeline_launch(cpl_pipeline *pipeline, cupola_kernel *kernel, int64_t blocks,
+                         int64_t threads, const void *parameters, size_t bytes);
 /* Sets the bytes of a contiguous array of 4-byte or 8-byte elements to zero. */
-bool cpl_step_clear(cpl_steps *steps, const cupola_array *array);
+bool cpl_pipeline_clear(cpl_pipeline *pipeline, const cupola_array *array);
 
 #endif

@@ -131,7 +131,7 @@ int64_t cpl_array_alignment(const cupola_array *array) {
 
 cupola_status cpl_array_address(const cupola_array *array, cupola_stream *stream,
                                 uint64_t *address) {
-    CPL_TRY(cpl_settle());
+    CPL_TRY(cpl_flush_deferred());
     if (array->buffer)
         CPL_TRY(cpl_buffer_use(array->buffer, stream));
     *address = array->buffer ? array->buffer->address + (uint64_t)array->offset : 0;

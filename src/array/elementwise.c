@@ -22,7 +22,7 @@ void cpl_result_strides(cupola_order order, cupola_dtype dtype, int ndim, const 
 
 cupola_status cpl_array_prepare_raw_write(const cupola_array *array) {
     bool busy = cpl_producer(array->buffer) || cpl_readers(array->buffer) > 0;
-    return busy ? cpl_settle() : CUPOLA_OK;
+    return busy ? cpl_flush_deferred() : CUPOLA_OK;
 }
 
 /* Whole structs can be copied and selected, and nothing else. */

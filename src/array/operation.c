@@ -31,7 +31,7 @@ static cupola_status check_usable(const cupola_array *array, const cupola_contex
     if (atomic_load_explicit(&array->buffer->freed, memory_order_relaxed))
         return cpl_buffer_check_not_freed(array->buffer);
     /* Work that waits in another context cannot join ours. */
-    return array->buffer->context == context ? CUPOLA_OK : cpl_settle();
+    return array->buffer->context == context ? CUPOLA_OK : cpl_flush_deferred();
 }
 
 cupola_status cpl_operation_prepare(cpl_operation *operation, const cupola_array_options *options,

@@ -15,7 +15,7 @@ enum {
     PATIENCE_NANOSECONDS = 40000,
 };
 
-typedef struct mailbox {
+typedef struct read_back {
     cpl_mutex mutex;
     cupola_buffer *slot; /* two words, each a ticket above half of the result */
     atomic_int credit;
@@ -25,19 +25,19 @@ typedef struct mailbox {
     const cupola_stream *stream;
     cupola_dtype dtype;
     uint64_t ticket, work_count;
-} mailbox;
+} read_back;
 
 static void destroy(void *data) {
-    cupola_buffer_release(((mailbox *)data)->slot);
+    cupola_buffer_release(((read_back *)data)->slot);
     free(data);
 }
 
-static mailbox *mailbox_of(const cpl_operation *operation) {
-    return cpl_context_attachment(operation->context, CPL_OWNER_MAILBOX);
+static read_back *read_back_of(const cpl_operation *operation) {
+    return cpl_context_attachment(operation->context, CPL_OWNER_READ_BACK);
 }
 
 /* A failure costs only the short cut. */
-static void open_slot(mailbox *box) {
+static void open_slot(read_back *box) {
     cupola_buffer *slot;
     if (cupola_buffer_allocate_pinned(2 * sizeof(uint64_t), CUPOLA_PINNED_DEVICE_MAP, &slot) !=
         CUPOLA_OK)
@@ -53,20 +53,20 @@ static void open_slot(mailbox *box) {
         cupola_buffer_release(slot);
 }
 
-void cpl_mailbox_address(const cpl_operation *operation, cpl_reduction *reduction) {
-    mailbox *box = mailbox_of(operation);
+void cpl_read_back_address(const cpl_operation *operation, cpl_reduction *reduction) {
+    read_back *box = read_back_of(operation);
     if (!box || atomic_load(&box->credit) <= 0 || cpl_stream_is_capturing(operation->stream))
         return;
     atomic_fetch_sub(&box->credit, 1);
     cpl_lock(&box->mutex);
-    reduction->mailbox = box->slot ? box->slot->address : 0;
+    reduction->read_back = box->slot ? box->slot->address : 0;
     cpl_unlock(&box->mutex);
     reduction->ticket = atomic_fetch_add(&box->last_ticket, 1) + 1U;
 }
 
-void cpl_mailbox_expect(const cpl_operation *operation, const cpl_reduction *reduction,
-                        const cupola_array *result) {
-    mailbox *box = mailbox_of(operation);
+void cpl_read_back_expect(const cpl_operation *operation, const cpl_reduction *reduction,
+                          const cupola_array *result) {
+    read_back *box = read_back_of(operation);
     cpl_lock(&box->mutex);
     box->buffer = result->buffer;
     box->stream = operation->stream;
@@ -95,16 +95,17 @@ __attribute__((no_sanitize("thread"))) static bool watch(const _Atomic uint64_t 
     return false;
 }
 
-bool cpl_mailbox_collect(const cpl_operation *operation, const cupola_array *array, void *element) {
+bool cpl_read_back_collect(const cpl_operation *operation, const cupola_array *array,
+                           void *element) {
     if (array->buffer->size > sizeof(uint64_t) || atomic_load(&array->buffer->eager) ||
         cpl_stream_is_capturing(operation->stream))
         return false;
-    mailbox *box = mailbox_of(operation);
+    read_back *box = read_back_of(operation);
     if (!box) {
         /* The slot waits for a second read, so that a short program does not pay for it. */
         if ((box = cpl_malloc(sizeof *box))) {
-            *box = (mailbox){CPL_MUTEX_INIT};
-            cpl_context_attach(operation->context, CPL_OWNER_MAILBOX, box, destroy);
+            *box = (read_back){CPL_MUTEX_INIT};
+            cpl_context_attach(operation->context, CPL_OWNER_READ_BACK, box, destroy);
         }
         return false;
     }

@@ -136,10 +136,10 @@ static cupola_status launch(const cpl_operation *operation, const reduce_request
     if (target->buffer->address)
         CPL_TRY(cpl_array_prepare_raw_write(target));
     else if (target->size == 1 && cpl_itemsize(target->dtype) <= 8)
-        cpl_mailbox_address(operation, &reduction);
+        cpl_read_back_address(operation, &reduction);
     CPL_TRY(cpl_expression_reduce(operation, &expression, &reduction));
-    if (reduction.mailbox)
-        cpl_mailbox_expect(operation, &reduction, target);
+    if (reduction.read_back)
+        cpl_read_back_expect(operation, &reduction, target);
     return CUPOLA_OK;
 }
 

@@ -41,8 +41,8 @@ static cupola_status copy_block(transfer how, const cupola_array *array, char *h
         return (how.async ? cpl_copy_to_device_async : cpl_copy_to_device)(device, host + low,
                                                                            bytes, stream);
     }
-    CPL_TRY(cpl_settle());
-    if (array->size == 1 && !how.async && cpl_mailbox_collect(how.operation, array, host))
+    CPL_TRY(cpl_flush_deferred());
+    if (array->size == 1 && !how.async && cpl_read_back_collect(how.operation, array, host))
         return cpl_context_waited(how.operation->context, CUPOLA_OK);
     return (how.async ? cpl_copy_to_host_async : cpl_copy_to_host)(host + low, device, bytes,
                                                                    stream);

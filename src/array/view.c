@@ -5,27 +5,27 @@
 
 #include <inttypes.h>
 
-typedef struct draft {
+typedef struct view_layout {
     int ndim;
     int64_t offset, shape[CUPOLA_MAX_DIMS], strides[CUPOLA_MAX_DIMS];
-} draft;
+} view_layout;
 
-static void start(draft *view, const cupola_array *array) {
+static void start(view_layout *view, const cupola_array *array) {
     view->ndim = 0;
     view->offset = array->offset;
 }
 
-static void add_axis(draft *view, int64_t extent, int64_t stride) {
+static void add_axis(view_layout *view, int64_t extent, int64_t stride) {
     view->shape[view->ndim] = extent;
     view->strides[view->ndim++] = stride;
 }
 
-static void add_axes(draft *view, const cupola_array *array, int first, int count) {
+static void add_axes(view_layout *view, const cupola_array *array, int first, int count) {
     for (int d = first; d < first + count; d++)
         add_axis(view, array->shape[d], array->strides[d]);
 }
 
-static cupola_status finish(const draft *view, const cupola_array *array, cupola_dtype dtype,
+static cupola_status finish(const view_layout *view, const cupola_array *array, cupola_dtype dtype,
                             cupola_array **result) {
     return cpl_array_describe(array->buffer, view->offset, dtype, view->ndim, view->shape,
                               view->strides, result);
@@ -37,7 +37,7 @@ static int64_t clamp_end(int64_t position, int64_t extent, bool backwards) {
     return cpl_min(position, backwards ? extent - 1 : extent);
 }
 
-static cupola_status add_slice(draft *view, const cupola_index *slice, int64_t extent,
+static cupola_status add_slice(view_layout *view, const cupola_index *slice, int64_t extent,
                                int64_t stride) {
     int64_t step = cpl_max(slice->step, -INT64_MAX);
     if (step == 0)
@@ -77,7 +77,7 @@ cupola_status cupola_array_index(const cupola_array *array, int count, const cup
                                  cupola_array **result) {
     int unnamed, axis = 0;
     CPL_TRY(count_indices(array, count, indices, &unnamed));
-    draft view;
+    view_layout view;
     start(&view, array);
     for (const cupola_index *index = indices; index < indices + count; index++) {
         switch (index->kind) {
@@ -115,7 +115,7 @@ cupola_status cupola_array_transpose(const cupola_array *array, int count, const
                         cpl_shape_format(array->ndim, array->shape).text);
     if (axes)
         CPL_TRY(cpl_axes_mask(count, axes, array->ndim, &mask));
-    draft view;
+    view_layout view;
     start(&view, array);
     for (int d = 0; d < array->ndim; d++)
         add_axes(&view, array, axes ? (axes[d] + array->ndim) % array->ndim : array->ndim - 1 - d,
@@ -150,7 +150,7 @@ cupola_status cupola_array_reshape(const cupola_array *array, int ndim, const in
     cupola_array_options copy_options;
     CPL_TRY(cpl_options_read(&copy_options, sizeof copy_options, options));
     cupola_order order = copy_options.order == CUPOLA_ORDER_F ? CUPOLA_ORDER_F : CUPOLA_ORDER_C;
-    draft view = {ndim, array->offset};
+    view_layout view = {ndim, array->offset};
     CPL_TRY(complete_shape(array, ndim, shape, view.shape));
     if (copying != CUPOLA_COPY_ALWAYS &&
         cpl_layout_reshape(cpl_array_layout(array), ndim, view.shape, order, view.strides))
@@ -199,7 +199,7 @@ cupola_status cupola_array_reinterpret(const cupola_array *array, cupola_dtype d
                                        cupola_array **result) {
     CPL_TRY(cpl_dtype_check(dtype));
     int64_t old_size = cpl_itemsize(array->dtype), new_size = cpl_itemsize(dtype);
-    draft view;
+    view_layout view;
     start(&view, array);
     add_axes(&view, array, 0, array->ndim);
     if (old_size != new_size) {

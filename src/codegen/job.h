@@ -86,7 +86,7 @@ void cpl_job_schedule(cpl_job *job, int multiprocessors, cpl_schedule *schedule)
 typedef struct cpl_reduction_arguments {
     uint64_t counters, partials;
     int64_t count;
-    uint64_t mailbox, ticket;
+    uint64_t read_back, ticket;
 } cpl_reduction_arguments;
 
 /* Lays out the kernel's one parameter, once every tensor has its base, and gives its size. */

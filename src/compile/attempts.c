@@ -74,7 +74,7 @@ static bool adjust(const cpl_compilation *job, cpl_attempt *attempt, const char 
     return changed;
 }
 
-static cupola_status try_until_settled(const cpl_compilation *job, cpl_attempt *attempt,
+static cupola_status try_with_remedies(const cpl_compilation *job, cpl_attempt *attempt,
                                        cpl_compiled *compiled) {
     cupola_status status;
     do
@@ -198,7 +198,7 @@ static cupola_status try_nvcc(const cpl_compilation *job, cpl_attempt *attempt,
     cpl_attempt own = *attempt;
     cpl_compiled result = {0};
     own.for_nvcc = true;
-    cupola_status status = try_until_settled(job, &own, &result);
+    cupola_status status = try_with_remedies(job, &own, &result);
     if (status == CUPOLA_OK) {
         *attempt = own;
         *compiled = result;
@@ -242,7 +242,7 @@ static cupola_status try_unlike_nvcc(const cpl_compilation *job, cpl_attempt *at
         return CUPOLA_ERROR_COMPILE;
     *attempt = cpl_first_attempt(job);
     attempt->like_nvcc = false;
-    CPL_TRY(try_until_settled(job, attempt, compiled));
+    CPL_TRY(try_with_remedies(job, attempt, compiled));
     warn_of_difference(job, compiled,
                        "this compiles only without nvcc's predefined macros, such as __GNUC__ and "
                        "__linux__, or without its overloads of pow and other maths functions");
@@ -264,7 +264,7 @@ static cupola_status compile_somehow(const cpl_compilation *job, cpl_attempt *at
     bool is_lowered = false;
     status = try_strict_alignment(job, *attempt, compiled, &is_lowered);
     if (status == CUPOLA_ERROR_COMPILE)
-        status = try_until_settled(job, attempt, compiled);
+        status = try_with_remedies(job, attempt, compiled);
     if (status == CUPOLA_OK && is_lowered) {
         status = !nvcc_first ? try_nvcc(job, attempt, compiled, &complaint) : CUPOLA_ERROR_COMPILE;
         if (status != CUPOLA_ERROR_COMPILE)
@@ -292,7 +292,7 @@ cupola_status cpl_run_attempts(const cpl_compilation *job, cpl_compiled *compile
                         "a fatbin needs nvcc, which was not found. %s, or ask for a cubin or PTX",
                         how_to_get_nvcc(job));
     cupola_status status = attempt.for_nvcc || job->recipe.builtin
-                               ? try_until_settled(job, &attempt, compiled)
+                               ? try_with_remedies(job, &attempt, compiled)
                                : compile_somehow(job, &attempt, compiled);
     if (status == CUPOLA_ERROR_COMPILE && compiled->log)
         return refuse(job, compiled->log);

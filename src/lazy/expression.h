@@ -42,7 +42,7 @@ typedef struct cpl_reduction {
     cupola_dtype element, accumulator; /* each value is converted to one and then the other */
     const int64_t *positions;          /* strides that number the elements, or NULL */
     int64_t count;                     /* of the elements behind each result */
-    uint64_t mailbox, ticket;          /* see mailbox.h */
+    uint64_t read_back, ticket;        /* see array/read_back.h */
 } cpl_reduction;
 
 static inline cpl_view cpl_array_view(const cupola_array *array, const int64_t *strides) {

@@ -64,7 +64,7 @@ static cpl_view map_view(const cpl_job *job, const cpl_expression *source, const
 }
 
 static int note_use(cpl_fuser *fuser, int step) {
-    fuser->reuses += step != CPL_NO_ROOM && step < fuser->settled_steps;
+    fuser->reuses += step != CPL_NO_ROOM && step < fuser->earlier_steps;
     return step;
 }
 
@@ -188,7 +188,7 @@ static void start(cpl_fuser *fuser, const cpl_expression *expression) {
     cpl_job_start(&fuser->job, expression->ndim, expression->shape);
     fuser->obstacle = fuser->largest = NULL;
     fuser->other_readers = 0;
-    fuser->operations = fuser->reuses = fuser->settled_steps = fuser->largest_steps = 0;
+    fuser->operations = fuser->reuses = fuser->earlier_steps = fuser->largest_steps = 0;
     fuser->inlined_count = fuser->stored_count = 0;
 }
 
@@ -231,11 +231,11 @@ bool cpl_fuse_companion(cpl_fuser *fuser, cpl_node *node) {
     int tensors = job->tensor_count, scalars = job->scalar_count, operations = fuser->operations;
     int other_readers = fuser->other_readers, inlined = fuser->inlined_count,
         stored = fuser->stored_count;
-    fuser->settled_steps = job->program.step_count;
+    fuser->earlier_steps = job->program.step_count;
     fuser->reuses = 0;
     if (store_node(fuser, node) && fuser->reuses > 0)
         return true;
-    job->program.step_count = (uint8_t)fuser->settled_steps;
+    job->program.step_count = (uint8_t)fuser->earlier_steps;
     job->tensor_count = tensors;
     job->scalar_count = scalars;
     fuser->operations = operations;

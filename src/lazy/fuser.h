@@ -20,8 +20,8 @@ typedef struct cpl_fuser {
     cpl_node *obstacle;
     int operations;
     int other_readers; /* of the job's buffers, roughly; without any, no node can be a companion */
-    int reuses;        /* of inputs and nodes from before `settled_steps` */
-    int settled_steps;
+    int reuses;        /* of inputs and nodes from before `earlier_steps` */
+    int earlier_steps;
     int inlined_count, stored_count;
     cpl_node *largest; /* the inlined node that took the most steps */
     int largest_steps;

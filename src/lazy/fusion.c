@@ -24,7 +24,7 @@ bool cupola_fusion_is_enabled(void) {
 
 cupola_status cupola_fusion_set_enabled(bool enabled) {
     atomic_store(&fusing, enabled);
-    return cpl_settle();
+    return cpl_flush_deferred();
 }
 
 void cupola_fusion_set_threshold(uint64_t elements) {
@@ -36,5 +36,5 @@ uint64_t cupola_fusion_threshold(void) {
 }
 
 cupola_status cupola_fusion_flush(void) {
-    return cpl_settle();
+    return cpl_flush_deferred();
 }

@@ -38,16 +38,16 @@ static cupola_status use_buffers(cpl_job *job, cupola_stream *stream) {
 
 /* The plan is NULL if the job is declined. */
 static cupola_status prepare(cpl_job *job, cupola_stream *stream, bool fused,
-                             cpl_recent **prepared) {
+                             cpl_cached_schedule **prepared) {
     cpl_program *program = &job->program;
     for (int t = 0; t < job->tensor_count; t++)
         job->tensors[t].base = job->tensors[t].buffer ? job->tensors[t].buffer->address : 0;
     cpl_job_key key;
-    if (cpl_recent_find(stream->context, job, &key, prepared)) {
+    if (cpl_schedule_cache_find(stream->context, job, &key, prepared)) {
         memcpy(program, (*prepared)->program_head, sizeof(*prepared)->program_head);
         return CUPOLA_OK;
     }
-    cpl_recent *place = *prepared;
+    cpl_cached_schedule *place = *prepared;
     place->key.bytes = 0;
     cpl_job_schedule(job, stream->context->multiprocessors, &place->schedule);
     memcpy(place->program_head, program, sizeof place->program_head);
@@ -62,7 +62,7 @@ static cupola_status prepare(cpl_job *job, cupola_stream *stream, bool fused,
 
 cupola_status cpl_job_launch(cpl_job *job, const cpl_reduction *reduction, cupola_stream *stream,
                              bool fused, bool *declined) {
-    cpl_recent *prepared;
+    cpl_cached_schedule *prepared;
     CPL_TRY(prepare(job, stream, fused, &prepared));
     *declined = !prepared->plan;
     if (*declined)
@@ -71,7 +71,7 @@ cupola_status cpl_job_launch(cpl_job *job, const cpl_reduction *reduction, cupol
     const cpl_schedule *schedule = &prepared->schedule;
     cpl_reduction_arguments tail = {0};
     if (reduction)
-        tail = (cpl_reduction_arguments){0, 0, reduction->count, reduction->mailbox,
+        tail = (cpl_reduction_arguments){0, 0, reduction->count, reduction->read_back,
                                          reduction->ticket};
     if (schedule->partial_bytes) {
         CPL_TRY(cpl_stream_scratch(

@@ -13,7 +13,7 @@ enum {
     MAX_SIGHTINGS = 4096,
     /* Each time a context has compiled this many optional kernels, the next must repeat once more,
      * so that a program whose expressions keep changing stops paying for them. */
-    KERNELS_PER_DOUBT = 16,
+    KERNELS_PER_EXTRA_REPEAT = 16,
 };
 
 typedef struct cpl_plan {
@@ -62,7 +62,7 @@ static plan_cache *cache_of(cupola_context *context) {
 static bool has_repeated(plan_cache *cache, const full_key *key, size_t bytes) {
     uintptr_t earlier = (uintptr_t)cpl_table_get(&cache->sightings, key, bytes);
     /* The first need not repeat: its parts are not compiled yet either, and would take longer. */
-    if (earlier * KERNELS_PER_DOUBT >= cache->optional_count) {
+    if (earlier * KERNELS_PER_EXTRA_REPEAT >= cache->optional_count) {
         cache->optional_count++;
         return true;
     }

@@ -7,7 +7,7 @@
 
 enum { PLACES = 32, VECTOR_ALIGNMENT = 16 };
 
-static cpl_recent places[CPL_QUEUE_COUNT][PLACES];
+static cpl_cached_schedule places[CPL_QUEUE_COUNT][PLACES];
 
 /* A context's id is never used again, so the entries of a dead one cannot be found. */
 static void make_key(const cupola_context *context, const cpl_job *job, cpl_job_key *key) {
@@ -33,8 +33,8 @@ static void make_key(const cupola_context *context, const cpl_job *job, cpl_job_
     memcpy(at, &job->program, program_bytes);
 }
 
-bool cpl_recent_find(const cupola_context *context, const cpl_job *job, cpl_job_key *key,
-                     cpl_recent **place) {
+bool cpl_schedule_cache_find(const cupola_context *context, const cpl_job *job, cpl_job_key *key,
+                             cpl_cached_schedule **place) {
     make_key(context, job, key);
     /* The program alone picks the place: it is short, and most loops vary in nothing else. */
     uint64_t hash = cpl_hash(job->program.steps, job->program.step_count * sizeof(cpl_step));

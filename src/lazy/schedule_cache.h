@@ -15,16 +15,16 @@ typedef struct cpl_job_key {
     uint64_t words[CPL_JOB_KEY_WORDS];
 } cpl_job_key;
 
-typedef struct cpl_recent {
+typedef struct cpl_cached_schedule {
     const cpl_plan *plan;
     char program_head[offsetof(cpl_program, steps)];
     cpl_schedule schedule;
     cpl_job_key key;
-} cpl_recent;
+} cpl_cached_schedule;
 
 /* The place for a job that is not scheduled yet. Gives true if the place holds it already;
  * otherwise the caller may fill the place, and store `key` there last. */
-bool cpl_recent_find(const cupola_context *context, const cpl_job *job, cpl_job_key *key,
-                     cpl_recent **place);
+bool cpl_schedule_cache_find(const cupola_context *context, const cpl_job *job, cpl_job_key *key,
+                             cpl_cached_schedule **place);
 
 #endif

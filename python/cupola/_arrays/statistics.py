@@ -39,7 +39,7 @@ def var(
     **options: Any,
 ) -> Array:
     """Return the variance. The count is lessened by `correction`, which NumPy calls `ddof`."""
-    return _core.spread(x, axis, keepdims, _lessening(correction, ddof), False, **options)
+    return _core.variance(x, axis, keepdims, _lessening(correction, ddof), False, **options)
 
 
 def std(
@@ -53,7 +53,7 @@ def std(
     **options: Any,
 ) -> Array:
     """Return the standard deviation, which is the root of `var`."""
-    return _core.spread(x, axis, keepdims, _lessening(correction, ddof), True, **options)
+    return _core.variance(x, axis, keepdims, _lessening(correction, ddof), True, **options)
 
 
 def _only_axis(x: Array, axis: int | None) -> int:

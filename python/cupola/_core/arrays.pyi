@@ -396,7 +396,7 @@ searchsorted: _Binding
 select: _Binding
 sequence: _Binding
 sort: _Binding
-spread: _Binding
+variance: _Binding
 take: _Binding
 take_along_axis: _Binding
 tensordot: _Binding

@@ -11,13 +11,13 @@
 
 typedef struct ext_array {
     PyObject_HEAD
-    /* NULL before __init__, and while assigned attributes are held in `draft`. */
+    /* NULL before __init__, and while assigned attributes are held in `pending`. */
     cupola_array *array;
     PyArray_Descr *descr; /* tells structs of one size apart, which the library does not */
     PyObject *allocator;  /* NULL: the default one */
     PyObject *base;       /* NULL, or what owns the memory */
     PyObject *gpudata;    /* NULL, or the object that the user or an allocator gave as memory */
-    struct ext_draft *draft;
+    struct ext_pending_layout *pending;
     PyObject *dict, *weak_references;
     /* A call may wait without the GIL while another thread assigns `shape`. The arrays that were
      * replaced meanwhile last until no call borrows from this object and none waits, which is
@@ -55,14 +55,14 @@ static inline bool ext_array_check(PyObject *object) {
            PyType_IsSubtype(Py_TYPE(object), &ext_array_base_type);
 }
 
-cupola_array *ext_array_settle(ext_array *self);
+cupola_array *ext_array_apply_layout(ext_array *self);
 
 /* The library's array, borrowed, of an object that passed ext_array_check. NULL with an exception
  * if attributes were assigned that do not fit its memory. Across anything that may wait or run
  * Python code, retain it or use array_call_borrow. */
 static inline cupola_array *ext_array_get(PyObject *object) {
     ext_array *self = (ext_array *)object;
-    return self->array ? self->array : ext_array_settle(self);
+    return self->array ? self->array : ext_array_apply_layout(self);
 }
 
 /* Gives `self` another array, which it takes over and which may be NULL. */

@@ -21,16 +21,16 @@ static int refuse_deletion(void) {
 
 /* A subclass may look for attributes before it has called __init__. */
 static bool is_described(ext_array *self) {
-    if (!self->array && !self->draft)
+    if (!self->array && !self->pending)
         PyErr_SetString(PyExc_AttributeError, "the array has no shape yet: __init__ has not run");
-    return self->array || self->draft;
+    return self->array || self->pending;
 }
 
 static PyObject *get_shape(PyObject *object, void *Py_UNUSED(closure)) {
     if (!is_described(SELF))
         return NULL;
-    if (SELF->draft)
-        return ext_integer_tuple(SELF->draft->shape.count, SELF->draft->shape.values);
+    if (SELF->pending)
+        return ext_integer_tuple(SELF->pending->shape.count, SELF->pending->shape.values);
     return ext_integer_tuple(cupola_array_ndim(SELF->array), cupola_array_shape(SELF->array));
 }
 
@@ -53,18 +53,18 @@ static int set_shape(PyObject *object, PyObject *value, void *Py_UNUSED(closure)
         return -1;
     if (!SELF->pycuda)
         return reshape_in_place(SELF, &shape);
-    ext_draft *draft = ext_draft_open(SELF);
-    if (draft)
-        draft->shape = shape;
-    return draft ? 0 : -1;
+    ext_pending_layout *pending = ext_pending_layout_open(SELF);
+    if (pending)
+        pending->shape = shape;
+    return pending ? 0 : -1;
 }
 
-/* A draft shows the old strides while it can, for `a.shape, a.strides = ..., a.strides[::-1]`
- * written as two statements. */
+/* A pending layout shows the old strides while it can, for `a.shape, a.strides = ...,
+ * a.strides[::-1]` written as two statements. */
 static PyObject *get_strides(PyObject *object, void *Py_UNUSED(closure)) {
-    const ext_draft *draft = SELF->draft;
-    if (draft && (!draft->compact || draft->strides.count == draft->shape.count))
-        return ext_integer_tuple(draft->strides.count, draft->strides.values);
+    const ext_pending_layout *pending = SELF->pending;
+    if (pending && (!pending->compact || pending->strides.count == pending->shape.count))
+        return ext_integer_tuple(pending->strides.count, pending->strides.values);
     const cupola_array *array = is_described(SELF) ? ext_array_get(object) : NULL;
     return array ? ext_integer_tuple(cupola_array_ndim(array), cupola_array_strides(array)) : NULL;
 }
@@ -73,11 +73,12 @@ static int set_strides(PyObject *object, PyObject *value, void *Py_UNUSED(closur
     ext_shape strides;
     if (!value)
         return refuse_deletion();
-    ext_draft *draft = ext_to_shape(value, &strides) < 0 ? NULL : ext_draft_open(SELF);
-    if (!draft)
+    ext_pending_layout *pending =
+        ext_to_shape(value, &strides) < 0 ? NULL : ext_pending_layout_open(SELF);
+    if (!pending)
         return -1;
-    draft->strides = strides;
-    draft->compact = false;
+    pending->strides = strides;
+    pending->compact = false;
     return 0;
 }
 
@@ -98,7 +99,7 @@ static int set_dtype(PyObject *object, PyObject *value, void *Py_UNUSED(closure)
     }
     if (ext_to_dtype(value, &dtype, &descr) < 0)
         return -1;
-    if (!ext_draft_open(SELF)) {
+    if (!ext_pending_layout_open(SELF)) {
         Py_DECREF(descr);
         return -1;
     }
@@ -113,7 +114,7 @@ static PyObject *get_gpudata(PyObject *object, void *Py_UNUSED(closure)) {
 static int set_gpudata(PyObject *object, PyObject *value, void *Py_UNUSED(closure)) {
     cupola_pointer pointer;
     if ((!ext_absent(value) && ext_to_pointer(value, "gpudata", &pointer) < 0) ||
-        !ext_draft_open(SELF))
+        !ext_pending_layout_open(SELF))
         return -1;
     Py_XSETREF(SELF->gpudata, ext_absent(value) ? NULL : Py_NewRef(value));
     return 0;
@@ -122,7 +123,8 @@ static int set_gpudata(PyObject *object, PyObject *value, void *Py_UNUSED(closur
 static PyObject *get_ndim(PyObject *object, void *Py_UNUSED(closure)) {
     if (!is_described(SELF))
         return NULL;
-    return PyLong_FromLong(SELF->draft ? SELF->draft->shape.count : cupola_array_ndim(SELF->array));
+    return PyLong_FromLong(SELF->pending ? SELF->pending->shape.count
+                                         : cupola_array_ndim(SELF->array));
 }
 
 /* The attributes below follow from others. PyCUDA's programs assign them to keep them in step, and
@@ -151,8 +153,8 @@ static PyObject *scaled_size(ext_array *self, const char *name, bool in_bytes) {
     if (value || !is_described(self))
         return Py_XNewRef(value);
     uint64_t size = self->array ? (uint64_t)cupola_array_size(self->array) : 1;
-    for (int axis = 0; self->draft && axis < self->draft->shape.count; axis++)
-        size *= (uint64_t)self->draft->shape.values[axis];
+    for (int axis = 0; self->pending && axis < self->pending->shape.count; axis++)
+        size *= (uint64_t)self->pending->shape.values[axis];
     if (in_bytes && self->descr)
         size *= (uint64_t)PyDataType_ELSIZE(self->descr);
     return PyLong_FromUnsignedLongLong(size);

@@ -126,8 +126,8 @@ static void array_dealloc(PyObject *object) {
     if (self->replaced)
         ext_array_release_replaced(self);
     cupola_array_release(self->array);
-    if (self->draft)
-        PyMem_Free(self->draft);
+    if (self->pending)
+        PyMem_Free(self->pending);
     if (self->elements)
         PyMem_Free(self->elements);
     Py_XDECREF(self->descr);

@@ -13,7 +13,8 @@ static inline void ext_prefetch(const void *handle) {
     __builtin_prefetch((const char *)handle + 63);
 }
 
-/* The array of a cupola.Array or GPUArray that is no subclass and needs no settling, else NULL. */
+/* The array of a cupola.Array or GPUArray that is no subclass and has no pending layout, else NULL.
+ */
 static inline const cupola_array *ext_plain_array(PyObject *object) {
     bool is_ours = Py_IS_TYPE(object, ext_gpuarray_class) || Py_IS_TYPE(object, ext_array_class);
     return is_ours ? ((ext_array *)object)->array : NULL;

@@ -30,9 +30,9 @@ typedef struct solve {
 
 static bool set_history(solve *self, int64_t iteration, double squares) {
     cupola_solution *solution = self->solution;
-    if (!CPL_STEP_OK(self->cg.steps,
-                     cpl_reserve((void *)&solution->history, &solution->history_capacity,
-                                 (size_t)iteration + 1, sizeof(double))))
+    if (!CPL_PIPELINE_OK(self->cg.pipeline,
+                         cpl_reserve((void *)&solution->history, &solution->history_capacity,
+                                     (size_t)iteration + 1, sizeof(double))))
         return false;
     solution->history[iteration] = sqrt(squares);
     return true;
@@ -64,7 +64,7 @@ static cupola_status check_norm_of_b(const cpl_cg_state *sums) {
 static bool start(solve *self, double relative_tolerance) {
     cpl_cg *cg = &self->cg;
     if (!cpl_cg_allocate(cg) || !cpl_cg_measure(cg, NULL) ||
-        !CPL_STEP_OK(cg->steps, check_norm_of_b(&cg->seen)) ||
+        !CPL_PIPELINE_OK(cg->pipeline, check_norm_of_b(&cg->seen)) ||
         !set_history(self, 0, cg->seen.squares))
         return false;
     self->norm_of_b = latest_residual(self);
@@ -74,11 +74,12 @@ static bool start(solve *self, double relative_tolerance) {
     if (!cg->options.guess)
         return true;
     if (self->norm_of_b == 0)
-        return cpl_step_fill(cg->steps, cg->x, cupola_scalar_int(0));
+        return cpl_pipeline_fill(cg->pipeline, cg->x, cupola_scalar_int(0));
     if (confirm(self) && !isfinite(latest_residual(self)))
-        cpl_steps_fail(cg->steps, CUPOLA_ERROR_VALUE,
-                       "the initial guess, or its product with the matrix, has a NaN or infinity");
-    return cg->steps->status == CUPOLA_OK;
+        cpl_pipeline_fail(
+            cg->pipeline, CUPOLA_ERROR_VALUE,
+            "the initial guess, or its product with the matrix, has a NaN or infinity");
+    return cg->pipeline->status == CUPOLA_OK;
 }
 
 /* How many iterations to queue before the next look. Each look idles the device, and each iteration
@@ -133,10 +134,10 @@ static bool run(solve *self) {
         for (int64_t i = before; i < course->iteration; i++)
             set_history(self, i + 1, cg->seen.history[i % CPL_CG_HISTORY]);
         solution->iterations = course->iteration;
-        if (course->iteration > before && !CPL_STEP_OK(cg->steps, report_progress(self)))
+        if (course->iteration > before && !CPL_PIPELINE_OK(cg->pipeline, report_progress(self)))
             return false;
     }
-    return cg->steps->status == CUPOLA_OK;
+    return cg->pipeline->status == CUPOLA_OK;
 }
 
 static cupola_status check_outcome(const solve *self) {
@@ -164,14 +165,14 @@ static cupola_status check_outcome(const solve *self) {
 
 /* `x` is the vector that was just measured. */
 static bool keep_if_best(solve *self, const cupola_array *x) {
-    cpl_steps *steps = self->cg.steps;
+    cpl_pipeline *pipeline = self->cg.pipeline;
     double residual = sqrt(self->cg.seen.squares);
     if (self->kept && !(residual < self->solution->residual))
         return true;
     if (!self->kept)
-        self->kept = cpl_step_empty(steps, x->dtype, 1, x->shape);
+        self->kept = cpl_pipeline_empty(pipeline, x->dtype, 1, x->shape);
     self->solution->residual = residual;
-    return cpl_step_assign(steps, self->kept, x);
+    return cpl_pipeline_assign(pipeline, self->kept, x);
 }
 
 static cupola_status give_up(const solve *self) {
@@ -199,10 +200,10 @@ static cupola_array *converge(solve *self) {
                 !(cpl_cg_measure(cg, cg->best) && keep_if_best(self, cg->best)))
                 return NULL;
             if (solution->residual > self->target)
-                cg->steps->status = give_up(self);
+                cg->pipeline->status = give_up(self);
             return self->kept;
         }
-        if (!run(self) || !CPL_STEP_OK(cg->steps, check_outcome(self)) || !confirm(self))
+        if (!run(self) || !CPL_PIPELINE_OK(cg->pipeline, check_outcome(self)) || !confirm(self))
             return NULL;
         if (latest_residual(self) <= self->target)
             break;
@@ -218,7 +219,7 @@ static cupola_array *converge(solve *self) {
 
 /* A flaw that the caller chose to overlook explains a failure better than its symptom does. */
 static void name_overlooked_flaw(const cpl_cg *cg) {
-    cupola_status status = cg->steps->status;
+    cupola_status status = cg->pipeline->status;
     if (cg->options.skip_checks && cg->a.given.matrix &&
         (status == CUPOLA_ERROR_NOT_CONVERGED || cg->seen.course.outcome > CPL_CG_REACHED) &&
         cpl_cg_check_definite(cg->a.given.matrix) != CUPOLA_OK)
@@ -227,13 +228,14 @@ static void name_overlooked_flaw(const cpl_cg *cg) {
 
 static void find_solution(solve *self, double relative_tolerance, cupola_solution **result) {
     cpl_cg *cg = &self->cg;
-    cpl_steps *steps = cg->steps;
-    if (!CPL_STEP_OK(steps, cpl_stream_forbid_capture(steps->operation.stream, "solve a system")) ||
-        !CPL_STEP_OK(steps, cpl_cg_check(cg, relative_tolerance)))
+    cpl_pipeline *pipeline = cg->pipeline;
+    if (!CPL_PIPELINE_OK(pipeline,
+                         cpl_stream_forbid_capture(pipeline->operation.stream, "solve a system")) ||
+        !CPL_PIPELINE_OK(pipeline, cpl_cg_check(cg, relative_tolerance)))
         return;
     cupola_solution *solution = self->solution = cpl_calloc(1, sizeof *solution);
     if (!solution) {
-        steps->status = CUPOLA_ERROR_OUT_OF_MEMORY;
+        pipeline->status = CUPOLA_ERROR_OUT_OF_MEMORY;
         return;
     }
     cupola_array *x = start(self, relative_tolerance) ? converge(self) : NULL;
@@ -254,9 +256,9 @@ cupola_status cupola_solve_cg(const cupola_operator *a, const cupola_array *b,
     *solution = NULL;
     if (!a)
         return cpl_fail(CUPOLA_ERROR_VALUE, "the operator is NULL");
-    cpl_steps steps;
+    cpl_pipeline pipeline;
     solve self = {
-        {&steps, .a = {*a, "matrix"}, .preconditioner = {.name = "preconditioner"}, .b = b}};
+        {&pipeline, .a = {*a, "matrix"}, .preconditioner = {.name = "preconditioner"}, .b = b}};
     cupola_cg_options *settings = &self.cg.options;
     CPL_TRY(cpl_options_read(settings, sizeof *settings, options));
     if (settings->preconditioner)
@@ -266,7 +268,7 @@ cupola_status cupola_solve_cg(const cupola_operator *a, const cupola_array *b,
 
     const cupola_array *inputs[] = {a->matrix ? a->matrix->starts : b, b};
     const cupola_array_options placement = {sizeof placement, settings->stream};
-    CPL_TRY(cpl_steps_begin(&steps, &placement, 2, inputs));
+    CPL_TRY(cpl_pipeline_begin(&pipeline, &placement, 2, inputs));
     find_solution(&self, relative_tolerance, solution);
-    return cpl_steps_end(&steps);
+    return cpl_pipeline_end(&pipeline);
 }

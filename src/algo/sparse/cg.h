@@ -39,7 +39,7 @@ typedef struct cpl_cg_map {
 } cpl_cg_map;
 
 typedef struct cpl_cg {
-    cpl_steps *steps;
+    cpl_pipeline *pipeline;
     cupola_cg_options options;
     cupola_dtype dtype;
     /* A diagonal preconditioner becomes `scales`, which the vector updates apply as they go. */

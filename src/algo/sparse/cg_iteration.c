@@ -22,19 +22,20 @@ typedef struct vectors {
 } vectors;
 
 static vectors vectors_of(const cpl_cg *cg, const cupola_array *q, const cupola_array *z) {
-    cpl_steps *steps = cg->steps;
-    return (vectors){cpl_step_address(steps, cg->state),  cpl_step_address(steps, cg->x),
-                     cpl_step_address(steps, cg->r),      cpl_step_address(steps, cg->p),
-                     cpl_step_address(steps, cg->best),   cpl_step_address(steps, cg->b),
-                     cpl_step_address(steps, q),          cpl_step_address(steps, z),
-                     cpl_step_address(steps, cg->scales), cg->b->size};
+    cpl_pipeline *pipeline = cg->pipeline;
+    return (vectors){
+        cpl_pipeline_address(pipeline, cg->state),  cpl_pipeline_address(pipeline, cg->x),
+        cpl_pipeline_address(pipeline, cg->r),      cpl_pipeline_address(pipeline, cg->p),
+        cpl_pipeline_address(pipeline, cg->best),   cpl_pipeline_address(pipeline, cg->b),
+        cpl_pipeline_address(pipeline, q),          cpl_pipeline_address(pipeline, z),
+        cpl_pipeline_address(pipeline, cg->scales), cg->b->size};
 }
 
 static bool launch(const cpl_cg *cg, const char *name, const void *parameters, size_t bytes) {
     const cpl_variant variant = {"sparse/cg.cuh",
                                  {{"V", cg->dtype}, {"items", ITEMS}, {"scaled", !!cg->scales}}};
-    return cpl_step_launch_resident(cg->steps, &variant, name, cpl_ceil_divide(cg->b->size, ITEMS),
-                                    parameters, bytes);
+    return cpl_pipeline_launch_resident(cg->pipeline, &variant, name,
+                                        cpl_ceil_divide(cg->b->size, ITEMS), parameters, bytes);
 }
 
 static void update(const cpl_cg *cg, const char *name, const cupola_array *q,
@@ -44,9 +45,9 @@ static void update(const cpl_cg *cg, const char *name, const cupola_array *q,
 }
 
 static void dot(const cpl_cg *cg, const cupola_array *a, const cupola_array *b, int64_t word) {
-    uint64_t state = cpl_step_address(cg->steps, cg->state);
-    const uint64_t parameters[] = {state, cpl_step_address(cg->steps, a),
-                                   cpl_step_address(cg->steps, b), (uint64_t)cg->b->size,
+    uint64_t state = cpl_pipeline_address(cg->pipeline, cg->state);
+    const uint64_t parameters[] = {state, cpl_pipeline_address(cg->pipeline, a),
+                                   cpl_pipeline_address(cg->pipeline, b), (uint64_t)cg->b->size,
                                    state + (uint64_t)word * sizeof(double)};
     launch(cg, "cupola_cg_dot", parameters, sizeof parameters);
 }
@@ -54,54 +55,56 @@ static void dot(const cpl_cg *cg, const cupola_array *a, const cupola_array *b, 
 static void all_reduce(const cpl_cg *cg, int64_t first_word, int64_t last_word) {
     if (!cg->options.all_reduce)
         return;
-    cpl_steps *steps = cg->steps;
+    cpl_pipeline *pipeline = cg->pipeline;
     cupola_array *sums =
-        cpl_step_slice(steps, cg->state, 0, first_word, last_word - first_word + 1);
-    if (CPL_STEP_OK(steps, cg->options.all_reduce(cg->options.all_reduce_state, sums,
-                                                  steps->operation.stream)))
-        cpl_steps_drop(steps, sums);
+        cpl_pipeline_slice(pipeline, cg->state, 0, first_word, last_word - first_word + 1);
+    if (CPL_PIPELINE_OK(pipeline, cg->options.all_reduce(cg->options.all_reduce_state, sums,
+                                                         pipeline->operation.stream)))
+        cpl_pipeline_drop(pipeline, sums);
 }
 
 static const cupola_array *call(const cpl_cg *cg, const cpl_cg_map *map, const cupola_array *x) {
-    cpl_steps *steps = cg->steps;
-    const cupola_array *y =
-        CPL_VIEW_STEP(steps, map->given.apply, map->given.state, x, steps->operation.stream);
-    if (steps->status != CUPOLA_OK)
+    cpl_pipeline *pipeline = cg->pipeline;
+    const cupola_array *y = CPL_PIPELINE_VIEW(pipeline, map->given.apply, map->given.state, x,
+                                              pipeline->operation.stream);
+    if (pipeline->status != CUPOLA_OK)
         return NULL;
     if (!y || !cpl_shapes_equal(y->ndim, y->shape, 1, x->shape))
-        return cpl_steps_fail(steps, CUPOLA_ERROR_VALUE,
-                              "the %s must give a vector of shape %s, but gave %s", map->name,
-                              cpl_shape_format(1, x->shape).text,
-                              y ? cpl_shape_format(y->ndim, y->shape).text : "NULL");
+        return cpl_pipeline_fail(pipeline, CUPOLA_ERROR_VALUE,
+                                 "the %s must give a vector of shape %s, but gave %s", map->name,
+                                 cpl_shape_format(1, x->shape).text,
+                                 y ? cpl_shape_format(y->ndim, y->shape).text : "NULL");
     if (cpl_kind(y->dtype) > CUPOLA_KIND_FLOAT)
-        return cpl_steps_fail(steps, CUPOLA_ERROR_TYPE, "the %s must give real numbers, not %s",
-                              map->name, cupola_dtype_name(y->dtype));
-    const cupola_array *usable = cpl_step_contiguous(steps, y, cg->dtype);
-    cpl_steps_drop(steps, y);
+        return cpl_pipeline_fail(pipeline, CUPOLA_ERROR_TYPE,
+                                 "the %s must give real numbers, not %s", map->name,
+                                 cupola_dtype_name(y->dtype));
+    const cupola_array *usable = cpl_pipeline_contiguous(pipeline, y, cg->dtype);
+    cpl_pipeline_drop(pipeline, y);
     return usable;
 }
 
 /* The image lasts until the map's next one. `state` is as `solver` in cpl_product. */
 static const cupola_array *apply(const cpl_cg *cg, cpl_cg_map *map, const cupola_array *x,
                                  const cupola_array *state) {
-    cpl_steps *steps = cg->steps;
+    cpl_pipeline *pipeline = cg->pipeline;
     if (map->given.apply) {
-        cpl_steps_drop(steps, map->image);
+        cpl_pipeline_drop(pipeline, map->image);
         return map->image = call(cg, map, x);
     }
     if (!map->image)
-        map->image = cpl_step_empty(steps, cg->dtype, 1, x->shape);
+        map->image = cpl_pipeline_empty(pipeline, cg->dtype, 1, x->shape);
     const cupola_sparse *matrix = map->given.matrix;
     if (!matrix) {
         const cupola_operand factors[] = {{map->given.diagonal}, {x}};
-        cupola_array_options options = steps->plain;
+        cupola_array_options options = pipeline->plain;
         options.out = (cupola_array *)map->image;
-        return CPL_STEP_OK(steps, cupola_array_apply(CUPOLA_OP_MULTIPLY, factors, &options, NULL))
+        return CPL_PIPELINE_OK(pipeline,
+                               cupola_array_apply(CUPOLA_OP_MULTIPLY, factors, &options, NULL))
                    ? map->image
                    : NULL;
     }
-    if (steps->status == CUPOLA_OK && x->size > 0)
-        matrix->layout->multiply(steps,
+    if (pipeline->status == CUPOLA_OK && x->size > 0)
+        matrix->layout->multiply(pipeline,
                                  &(cpl_product){matrix, x, map->image, state, &map->workspace});
     return map->image;
 }
@@ -134,41 +137,43 @@ static int64_t graph_iterations(const cpl_cg *cg) {
 }
 
 static void capture(cpl_cg *cg) {
-    cpl_steps *steps = cg->steps;
-    if (!CPL_STEP_OK(steps, cupola_graph_begin()))
+    cpl_pipeline *pipeline = cg->pipeline;
+    if (!CPL_PIPELINE_OK(pipeline, cupola_graph_begin()))
         return;
-    cupola_stream *stream = steps->operation.stream, *given = steps->plain.stream;
-    steps->plain.stream = NULL;
-    steps->status = cpl_stream_resolve(steps->operation.context, NULL, &steps->operation.stream);
+    cupola_stream *stream = pipeline->operation.stream, *given = pipeline->plain.stream;
+    pipeline->plain.stream = NULL;
+    pipeline->status =
+        cpl_stream_resolve(pipeline->operation.context, NULL, &pipeline->operation.stream);
     for (int64_t i = 0; i < graph_iterations(cg); i++)
         queue_iteration(cg);
-    steps->operation.stream = stream;
-    steps->plain.stream = given;
-    if (steps->status == CUPOLA_OK)
-        steps->status = cupola_graph_end(&cg->graph);
+    pipeline->operation.stream = stream;
+    pipeline->plain.stream = given;
+    if (pipeline->status == CUPOLA_OK)
+        pipeline->status = cupola_graph_end(&cg->graph);
     else
         cupola_graph_end(NULL);
 }
 
 static bool look(cpl_cg *cg) {
-    cpl_steps *steps = cg->steps;
-    const cupola_array *words = cpl_step_slice(steps, cg->state, 0, 0, STATE_WORDS);
-    if (!CPL_STEP_OK(steps, cupola_array_download(words, &cg->seen, NULL, steps->plain.stream)))
+    cpl_pipeline *pipeline = cg->pipeline;
+    const cupola_array *words = cpl_pipeline_slice(pipeline, cg->state, 0, 0, STATE_WORDS);
+    if (!CPL_PIPELINE_OK(pipeline,
+                         cupola_array_download(words, &cg->seen, NULL, pipeline->plain.stream)))
         return false;
-    cpl_steps_drop(steps, words);
+    cpl_pipeline_drop(pipeline, words);
     return true;
 }
 
 bool cpl_cg_iterate(cpl_cg *cg, int64_t count) {
-    cpl_steps *steps = cg->steps;
+    cpl_pipeline *pipeline = cg->pipeline;
     int64_t length = graph_iterations(cg);
     if (!cg->graph && count >= length && cg->seen.course.iteration >= ITERATIONS_BEFORE_GRAPH &&
         (cg->options.capture || !cpl_cg_calls_out(cg)))
         capture(cg);
     while (cg->graph && count >= length &&
-           CPL_STEP_OK(steps, cupola_graph_launch(cg->graph, steps->operation.stream)))
+           CPL_PIPELINE_OK(pipeline, cupola_graph_launch(cg->graph, pipeline->operation.stream)))
         count -= length;
-    for (; count > 0 && steps->status == CUPOLA_OK; count--)
+    for (; count > 0 && pipeline->status == CUPOLA_OK; count--)
         queue_iteration(cg);
     return look(cg);
 }
@@ -192,23 +197,23 @@ bool cpl_cg_begin(cpl_cg *cg, cpl_cg_course course) {
 }
 
 bool cpl_cg_allocate(cpl_cg *cg) {
-    cpl_steps *steps = cg->steps;
+    cpl_pipeline *pipeline = cg->pipeline;
     const int64_t count = cg->b->size, words = STATE_WORDS + 1 + 3 * CPL_SPARSE_MAX_BLOCKS;
-    cg->b = cpl_step_contiguous(steps, cg->b, cg->dtype);
+    cg->b = cpl_pipeline_contiguous(pipeline, cg->b, cg->dtype);
     const cupola_array *scales = cg->preconditioner.given.diagonal;
     cg->preconditioner.given.diagonal = NULL;
     if (cg->options.jacobi) {
-        scales = cpl_step_cast(steps, cg->a.given.matrix->diagonal, cg->dtype);
-        cg->scales = cpl_step_unary(steps, CUPOLA_OP_RECIPROCAL, scales);
+        scales = cpl_pipeline_cast(pipeline, cg->a.given.matrix->diagonal, cg->dtype);
+        cg->scales = cpl_pipeline_unary(pipeline, CUPOLA_OP_RECIPROCAL, scales);
     } else if (scales) {
-        cg->scales = cpl_step_contiguous(steps, scales, cg->dtype);
+        cg->scales = cpl_pipeline_contiguous(pipeline, scales, cg->dtype);
     }
     cupola_array **own[] = {&cg->x, &cg->r, &cg->p, &cg->best};
     for (size_t i = 0; i < CPL_COUNT(own); i++)
-        *own[i] = cpl_step_empty(steps, cg->dtype, 1, &count);
-    cg->state = cpl_step_empty(steps, CUPOLA_FLOAT64, 1, &words);
-    cpl_step_clear(steps, cg->state);
+        *own[i] = cpl_pipeline_empty(pipeline, cg->dtype, 1, &count);
+    cg->state = cpl_pipeline_empty(pipeline, CUPOLA_FLOAT64, 1, &words);
+    cpl_pipeline_clear(pipeline, cg->state);
     if (cg->options.guess)
-        return cpl_step_assign(steps, cg->x, cg->options.guess);
-    return count > 0 ? cpl_step_clear(steps, cg->x) : steps->status == CUPOLA_OK;
+        return cpl_pipeline_assign(pipeline, cg->x, cg->options.guess);
+    return count > 0 ? cpl_pipeline_clear(pipeline, cg->x) : pipeline->status == CUPOLA_OK;
 }

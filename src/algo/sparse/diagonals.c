@@ -28,26 +28,27 @@ static cpl_variant packing_variant(const cupola_sparse *matrix) {
                          {{"T", matrix->dtype}, {"Mask", mask_dtype(matrix)}}};
 }
 
-static packing packing_of(cpl_steps *steps, const cupola_sparse *matrix,
+static packing packing_of(cpl_pipeline *pipeline, const cupola_sparse *matrix,
                           const cpl_entries *entries) {
-    return (packing){cpl_step_address(steps, matrix->starts),
-                     cpl_step_address(steps, entries->columns),
-                     cpl_step_address(steps, entries->values),
-                     cpl_step_address(steps, matrix->guide),
-                     cpl_step_address(steps, matrix->values),
+    return (packing){cpl_pipeline_address(pipeline, matrix->starts),
+                     cpl_pipeline_address(pipeline, entries->columns),
+                     cpl_pipeline_address(pipeline, entries->values),
+                     cpl_pipeline_address(pipeline, matrix->guide),
+                     cpl_pipeline_address(pipeline, matrix->values),
                      matrix->shape[0],
                      pitch_of(matrix),
                      matrix->diagonals};
 }
 
-static void unpack(cpl_steps *steps, const cupola_sparse *matrix, const cpl_entries *entries) {
+static void unpack(cpl_pipeline *pipeline, const cupola_sparse *matrix,
+                   const cpl_entries *entries) {
     const cpl_variant variant = packing_variant(matrix);
-    const packing job = packing_of(steps, matrix, entries);
-    cpl_step_launch_each(steps, &variant, "cupola_sparse_unpack_diagonals", job.rows, &job,
-                         sizeof job);
+    const packing job = packing_of(pipeline, matrix, entries);
+    cpl_pipeline_launch_each(pipeline, &variant, "cupola_sparse_unpack_diagonals", job.rows, &job,
+                             sizeof job);
 }
 
-static void multiply(cpl_steps *steps, const cpl_product *product) {
+static void multiply(cpl_pipeline *pipeline, const cpl_product *product) {
     const cupola_sparse *matrix = product->matrix;
     const cpl_variant variant = {"sparse/diagonals_product.cuh",
                                  {{"T", matrix->dtype},
@@ -59,14 +60,14 @@ static void multiply(cpl_steps *steps, const cpl_product *product) {
         uint64_t masks, packed;
         int64_t pitch;
         cpl_diagonals diagonals;
-    } parameters = {.masks = cpl_step_address(steps, matrix->guide),
-                    .packed = cpl_step_address(steps, matrix->values),
+    } parameters = {.masks = cpl_pipeline_address(pipeline, matrix->guide),
+                    .packed = cpl_pipeline_address(pipeline, matrix->values),
                     .pitch = pitch_of(matrix),
                     .diagonals = matrix->diagonals};
     int64_t row_loads = matrix->diagonals.count * (matrix->values ? 2 : 1);
     int64_t thread_rows = row_loads <= 8 ? 2 : 1;
-    cpl_step_multiply_rows(steps, product, variant, "cupola_sparse_multiply_diagonals", thread_rows,
-                           &parameters, sizeof parameters);
+    cpl_pipeline_multiply_rows(pipeline, product, variant, "cupola_sparse_multiply_diagonals",
+                               thread_rows, &parameters, sizeof parameters);
 }
 
 static const cpl_sparse_layout stencil_layout = {"stencil", true, unpack, multiply};
@@ -77,31 +78,32 @@ static bool are_few_enough(const cupola_sparse *matrix, int64_t diagonals) {
     return diagonals <= CPL_MAX_DIAGONALS && 2 * diagonals * matrix->shape[0] <= 3 * matrix->count;
 }
 
-static bool find_diagonals(cpl_steps *steps, cupola_sparse *matrix, const cpl_entries *entries) {
+static bool find_diagonals(cpl_pipeline *pipeline, cupola_sparse *matrix,
+                           const cpl_entries *entries) {
     int64_t reach = matrix->survey.reach, width = 2 * reach + 1;
-    const cupola_array *used = cpl_step_empty(steps, CUPOLA_UINT32, 1, &width);
-    const cupola_array *samples = cpl_step_empty(steps, CUPOLA_FLOAT64, 1, &width);
-    cpl_step_clear(steps, used);
+    const cupola_array *used = cpl_pipeline_empty(pipeline, CUPOLA_UINT32, 1, &width);
+    const cupola_array *samples = cpl_pipeline_empty(pipeline, CUPOLA_FLOAT64, 1, &width);
+    cpl_pipeline_clear(pipeline, used);
     const cpl_variant variant = packing_variant(matrix);
-    const uint64_t parameters[] = {cpl_step_address(steps, entries->rows),
-                                   cpl_step_address(steps, entries->columns),
-                                   cpl_step_address(steps, entries->values),
+    const uint64_t parameters[] = {cpl_pipeline_address(pipeline, entries->rows),
+                                   cpl_pipeline_address(pipeline, entries->columns),
+                                   cpl_pipeline_address(pipeline, entries->values),
                                    (uint64_t)matrix->count,
                                    (uint64_t)reach,
-                                   cpl_step_address(steps, used),
-                                   cpl_step_address(steps, samples)};
-    cpl_step_launch_resident(steps, &variant, "cupola_sparse_find_diagonals", matrix->count,
-                             parameters, sizeof parameters);
-    const cupola_array *places = CPL_STEP(steps, cupola_array_nonzero, used);
+                                   cpl_pipeline_address(pipeline, used),
+                                   cpl_pipeline_address(pipeline, samples)};
+    cpl_pipeline_launch_resident(pipeline, &variant, "cupola_sparse_find_diagonals", matrix->count,
+                                 parameters, sizeof parameters);
+    const cupola_array *places = CPL_PIPELINE_CALL(pipeline, cupola_array_nonzero, used);
     if (!places || !are_few_enough(matrix, places->size))
         return false;
 
     cpl_diagonals *diagonals = &matrix->diagonals;
     int64_t found[CPL_MAX_DIAGONALS];
-    samples = CPL_STEP(steps, cupola_array_take, samples, places, CUPOLA_BOUNDS_CLIP);
-    if (!cpl_step_read(steps, places, found) ||
-        !CPL_STEP_OK(steps,
-                     cupola_array_download(samples, diagonals->samples, NULL, steps->plain.stream)))
+    samples = CPL_PIPELINE_CALL(pipeline, cupola_array_take, samples, places, CUPOLA_BOUNDS_CLIP);
+    if (!cpl_pipeline_read(pipeline, places, found) ||
+        !CPL_PIPELINE_OK(pipeline, cupola_array_download(samples, diagonals->samples, NULL,
+                                                         pipeline->plain.stream)))
         return false;
     diagonals->count = places->size;
     for (int d = 0; d < diagonals->count; d++)
@@ -110,32 +112,33 @@ static bool find_diagonals(cpl_steps *steps, cupola_sparse *matrix, const cpl_en
 }
 
 /* Fills the masks, and the values if the matrix has room for them. True if it needs that room. */
-static bool pack(cpl_steps *steps, const cupola_sparse *matrix, const cpl_entries *entries) {
+static bool pack(cpl_pipeline *pipeline, const cupola_sparse *matrix, const cpl_entries *entries) {
     const cpl_variant variant = packing_variant(matrix);
-    const cupola_array *finding = cpl_step_findings(steps, 1);
+    const cupola_array *finding = cpl_pipeline_findings(pipeline, 1);
     const struct {
         packing job;
         uint64_t varies;
-    } parameters = {packing_of(steps, matrix, entries), cpl_step_address(steps, finding)};
-    cpl_step_launch_resident(steps, &variant, "cupola_sparse_pack_diagonals", matrix->shape[0],
-                             &parameters, sizeof parameters);
+    } parameters = {packing_of(pipeline, matrix, entries), cpl_pipeline_address(pipeline, finding)};
+    cpl_pipeline_launch_resident(pipeline, &variant, "cupola_sparse_pack_diagonals",
+                                 matrix->shape[0], &parameters, sizeof parameters);
     int64_t varies = 0;
-    return cpl_step_read(steps, finding, &varies) && varies;
+    return cpl_pipeline_read(pipeline, finding, &varies) && varies;
 }
 
-void cpl_step_pack_diagonals(cpl_steps *steps, cupola_sparse *matrix, const cpl_entries *entries) {
+void cpl_pipeline_pack_diagonals(cpl_pipeline *pipeline, cupola_sparse *matrix,
+                                 const cpl_entries *entries) {
     if (matrix->index_dtype != CUPOLA_INT32 || matrix->shape[0] < MIN_ROWS || matrix->count == 0 ||
         matrix->survey.reach > matrix->count ||
         !are_few_enough(matrix, matrix->survey.longest_row) ||
-        !find_diagonals(steps, matrix, entries))
+        !find_diagonals(pipeline, matrix, entries))
         return;
     matrix->guide =
-        cupola_array_retain(cpl_step_empty(steps, mask_dtype(matrix), 1, matrix->shape));
+        cupola_array_retain(cpl_pipeline_empty(pipeline, mask_dtype(matrix), 1, matrix->shape));
     matrix->layout = &stencil_layout;
-    if (!pack(steps, matrix, entries))
+    if (!pack(pipeline, matrix, entries))
         return;
     const int64_t shape[] = {matrix->diagonals.count, pitch_of(matrix)};
-    matrix->values = cupola_array_retain(cpl_step_empty(steps, matrix->dtype, 2, shape));
+    matrix->values = cupola_array_retain(cpl_pipeline_empty(pipeline, matrix->dtype, 2, shape));
     matrix->layout = &diagonals_layout;
-    pack(steps, matrix, entries);
+    pack(pipeline, matrix, entries);
 }

@@ -43,10 +43,10 @@ static cupola_status check_given(const int64_t *shape, const cpl_entries *given)
     return CUPOLA_OK;
 }
 
-static cupola_status choose_dtypes(const cpl_steps *steps, cupola_sparse *matrix,
+static cupola_status choose_dtypes(const cpl_pipeline *pipeline, cupola_sparse *matrix,
                                    cupola_dtype given) {
     bool is_narrow = given == CUPOLA_FLOAT16 || given == CUPOLA_FLOAT32;
-    matrix->dtype = cpl_steps_dtype(steps, is_narrow ? CUPOLA_FLOAT32 : CUPOLA_FLOAT64);
+    matrix->dtype = cpl_pipeline_dtype(pipeline, is_narrow ? CUPOLA_FLOAT32 : CUPOLA_FLOAT64);
     matrix->index_dtype = cpl_max(matrix->shape[0], matrix->shape[1]) <= MAX_NARROW_EXTENT
                               ? CUPOLA_INT32
                               : CUPOLA_INT64;
@@ -56,43 +56,43 @@ static cupola_status choose_dtypes(const cpl_steps *steps, cupola_sparse *matrix
     return CUPOLA_OK;
 }
 
-static bool build(cpl_steps *steps, cupola_sparse *matrix, cpl_entries entries) {
-    cupola_stream *stream = steps->operation.stream;
-    if (!CPL_STEP_OK(steps, cpl_stream_forbid_capture(stream, "make a sparse matrix")) ||
-        !CPL_STEP_OK(steps, choose_dtypes(steps, matrix, entries.values->dtype)) ||
-        !cpl_step_order_entries(steps, matrix, &entries))
+static bool build(cpl_pipeline *pipeline, cupola_sparse *matrix, cpl_entries entries) {
+    cupola_stream *stream = pipeline->operation.stream;
+    if (!CPL_PIPELINE_OK(pipeline, cpl_stream_forbid_capture(stream, "make a sparse matrix")) ||
+        !CPL_PIPELINE_OK(pipeline, choose_dtypes(pipeline, matrix, entries.values->dtype)) ||
+        !cpl_pipeline_order_entries(pipeline, matrix, &entries))
         return false;
     matrix->count = entries.values->size;
     matrix->starts = cupola_array_retain((cupola_array *)entries.starts);
-    if (!cpl_step_survey(steps, matrix, &entries))
+    if (!cpl_pipeline_survey(pipeline, matrix, &entries))
         return false;
-    cpl_step_pack_diagonals(steps, matrix, &entries);
+    cpl_pipeline_pack_diagonals(pipeline, matrix, &entries);
     if (!matrix->layout)
-        cpl_step_pack_slices(steps, matrix, &entries);
+        cpl_pipeline_pack_slices(pipeline, matrix, &entries);
     if (!matrix->layout)
-        cpl_step_pack_tiles(steps, matrix, &entries);
-    return CPL_STEP_OK(steps, cupola_stream_synchronize(stream));
+        cpl_pipeline_pack_tiles(pipeline, matrix, &entries);
+    return CPL_PIPELINE_OK(pipeline, cupola_stream_synchronize(stream));
 }
 
 static cupola_status create(const int64_t *shape, cpl_entries given,
                             const cupola_array_options *options, cupola_sparse **result) {
     const cupola_array *inputs[] = {given.starts ? given.starts : given.rows, given.columns,
                                     given.values};
-    cpl_steps steps;
-    CPL_TRY(cpl_steps_begin(&steps, options, 3, inputs));
-    if (!CPL_STEP_OK(&steps, check_given(shape, &given)))
-        return cpl_steps_end(&steps);
+    cpl_pipeline pipeline;
+    CPL_TRY(cpl_pipeline_begin(&pipeline, options, 3, inputs));
+    if (!CPL_PIPELINE_OK(&pipeline, check_given(shape, &given)))
+        return cpl_pipeline_end(&pipeline);
     cupola_sparse *matrix = cpl_malloc(sizeof *matrix);
     if (!matrix) {
-        steps.status = CUPOLA_ERROR_OUT_OF_MEMORY;
-        return cpl_steps_end(&steps);
+        pipeline.status = CUPOLA_ERROR_OUT_OF_MEMORY;
+        return cpl_pipeline_end(&pipeline);
     }
     *matrix = (cupola_sparse){.references = 1, .shape = {shape[0], shape[1]}};
-    if (build(&steps, matrix, given))
+    if (build(&pipeline, matrix, given))
         *result = matrix;
     else
         cupola_sparse_release(matrix);
-    return cpl_steps_end(&steps);
+    return cpl_pipeline_end(&pipeline);
 }
 
 cupola_status cupola_sparse_from_csr(const int64_t shape[2], const cupola_array *row_starts,

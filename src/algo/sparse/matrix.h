@@ -63,29 +63,34 @@ struct cpl_sparse_layout {
     const char *name;
     bool adds_curvature;
     /* Fills the columns and values of a matrix that has entries. */
-    void (*unpack)(cpl_steps *steps, const cupola_sparse *matrix, const cpl_entries *entries);
-    void (*multiply)(cpl_steps *steps, const cpl_product *product);
+    void (*unpack)(cpl_pipeline *pipeline, const cupola_sparse *matrix, const cpl_entries *entries);
+    void (*multiply)(cpl_pipeline *pipeline, const cpl_product *product);
 };
 
 /* Each of these sets the matrix's layout if that suits the entries. Tiles suit all. */
-void cpl_step_pack_diagonals(cpl_steps *steps, cupola_sparse *matrix, const cpl_entries *entries);
-void cpl_step_pack_slices(cpl_steps *steps, cupola_sparse *matrix, const cpl_entries *entries);
-void cpl_step_pack_tiles(cpl_steps *steps, cupola_sparse *matrix, const cpl_entries *entries);
+void cpl_pipeline_pack_diagonals(cpl_pipeline *pipeline, cupola_sparse *matrix,
+                                 const cpl_entries *entries);
+void cpl_pipeline_pack_slices(cpl_pipeline *pipeline, cupola_sparse *matrix,
+                              const cpl_entries *entries);
+void cpl_pipeline_pack_tiles(cpl_pipeline *pipeline, cupola_sparse *matrix,
+                             const cpl_entries *entries);
 
 /* Checks what the user gave, which has `starts` or `rows`, and makes it what cpl_entries says. The
  * matrix has its shape and dtypes. */
-bool cpl_step_order_entries(cpl_steps *steps, const cupola_sparse *matrix, cpl_entries *entries);
+bool cpl_pipeline_order_entries(cpl_pipeline *pipeline, const cupola_sparse *matrix,
+                                cpl_entries *entries);
 /* Sets the survey and the diagonal. */
-bool cpl_step_survey(cpl_steps *steps, cupola_sparse *matrix, const cpl_entries *entries);
+bool cpl_pipeline_survey(cpl_pipeline *pipeline, cupola_sparse *matrix, const cpl_entries *entries);
 
 /* A zeroed int64 vector, for kernels to note their findings in. */
-const cupola_array *cpl_step_findings(cpl_steps *steps, int64_t count);
+const cupola_array *cpl_pipeline_findings(cpl_pipeline *pipeline, int64_t count);
 /* Launches a thread for each of `count` items, if there are any. */
-bool cpl_step_launch_each(cpl_steps *steps, const cpl_variant *variant, const char *name,
-                          int64_t count, const void *parameters, size_t bytes);
-/* For kernels that loop: the same, but at least one block and no more than run at once. */
-bool cpl_step_launch_resident(cpl_steps *steps, const cpl_variant *variant, const char *name,
+bool cpl_pipeline_launch_each(cpl_pipeline *pipeline, const cpl_variant *variant, const char *name,
                               int64_t count, const void *parameters, size_t bytes);
+/* For kernels that loop: the same, but at least one block and no more than run at once. */
+bool cpl_pipeline_launch_resident(cpl_pipeline *pipeline, const cpl_variant *variant,
+                                  const char *name, int64_t count, const void *parameters,
+                                  size_t bytes);
 
 /* As Operands in kernels/algo/sparse/rows.cuh. */
 typedef struct cpl_row_operands {
@@ -95,7 +100,8 @@ typedef struct cpl_row_operands {
 
 /* Launches a kernel that is built on that file. It adds the file's settings to `variant`, and fills
  * in `parameters`, which begin with a cpl_row_operands. */
-void cpl_step_multiply_rows(cpl_steps *steps, const cpl_product *product, cpl_variant variant,
-                            const char *name, int64_t thread_rows, void *parameters, size_t bytes);
+void cpl_pipeline_multiply_rows(cpl_pipeline *pipeline, const cpl_product *product,
+                                cpl_variant variant, const char *name, int64_t thread_rows,
+                                void *parameters, size_t bytes);
 
 #endif

@@ -14,35 +14,37 @@ typedef struct slices {
     uint64_t starts, lengths, offsets, values;
 } slices;
 
-static slices slices_of(cpl_steps *steps, const cupola_sparse *matrix) {
-    return (slices){cpl_step_address(steps, matrix->starts), cpl_step_address(steps, matrix->guide),
-                    cpl_step_address(steps, matrix->indices),
-                    cpl_step_address(steps, matrix->values)};
+static slices slices_of(cpl_pipeline *pipeline, const cupola_sparse *matrix) {
+    return (slices){cpl_pipeline_address(pipeline, matrix->starts),
+                    cpl_pipeline_address(pipeline, matrix->guide),
+                    cpl_pipeline_address(pipeline, matrix->indices),
+                    cpl_pipeline_address(pipeline, matrix->values)};
 }
 
 static cupola_dtype offset_dtype(const cupola_sparse *matrix) {
     return matrix->survey.reach <= INT16_MAX ? CUPOLA_INT16 : CUPOLA_INT32;
 }
 
-static void transfer(cpl_steps *steps, const cupola_sparse *matrix, const cpl_entries *entries,
-                     bool unpacks) {
+static void transfer(cpl_pipeline *pipeline, const cupola_sparse *matrix,
+                     const cpl_entries *entries, bool unpacks) {
     const cpl_variant variant = {"sparse/slices_pack.cuh",
                                  {{"T", matrix->dtype}, {"Offset", offset_dtype(matrix)}}};
     const struct {
         slices slices;
         uint64_t columns, values;
         int64_t rows, unpacks;
-    } parameters = {slices_of(steps, matrix), cpl_step_address(steps, entries->columns),
-                    cpl_step_address(steps, entries->values), matrix->shape[0], unpacks};
-    cpl_step_launch_each(steps, &variant, "cupola_sparse_pack_slices", matrix->shape[0],
-                         &parameters, sizeof parameters);
+    } parameters = {slices_of(pipeline, matrix), cpl_pipeline_address(pipeline, entries->columns),
+                    cpl_pipeline_address(pipeline, entries->values), matrix->shape[0], unpacks};
+    cpl_pipeline_launch_each(pipeline, &variant, "cupola_sparse_pack_slices", matrix->shape[0],
+                             &parameters, sizeof parameters);
 }
 
-static void unpack(cpl_steps *steps, const cupola_sparse *matrix, const cpl_entries *entries) {
-    transfer(steps, matrix, entries, true);
+static void unpack(cpl_pipeline *pipeline, const cupola_sparse *matrix,
+                   const cpl_entries *entries) {
+    transfer(pipeline, matrix, entries, true);
 }
 
-static void multiply(cpl_steps *steps, const cpl_product *product) {
+static void multiply(cpl_pipeline *pipeline, const cpl_product *product) {
     const cupola_sparse *matrix = product->matrix;
     const cpl_variant variant = {
         "sparse/slices_product.cuh",
@@ -50,9 +52,9 @@ static void multiply(cpl_steps *steps, const cpl_product *product) {
     struct {
         cpl_row_operands operands;
         slices slices;
-    } parameters = {.slices = slices_of(steps, matrix)};
-    cpl_step_multiply_rows(steps, product, variant, "cupola_sparse_multiply_slices", 1, &parameters,
-                           sizeof parameters);
+    } parameters = {.slices = slices_of(pipeline, matrix)};
+    cpl_pipeline_multiply_rows(pipeline, product, variant, "cupola_sparse_multiply_slices", 1,
+                               &parameters, sizeof parameters);
 }
 
 static const cpl_sparse_layout layout = {"slices", true, unpack, multiply};
@@ -67,13 +69,16 @@ static bool suits(const cupola_sparse *matrix) {
             keeps_half_the_lanes_busy);
 }
 
-void cpl_step_pack_slices(cpl_steps *steps, cupola_sparse *matrix, const cpl_entries *entries) {
+void cpl_pipeline_pack_slices(cpl_pipeline *pipeline, cupola_sparse *matrix,
+                              const cpl_entries *entries) {
     if (!suits(matrix))
         return;
     matrix->layout = &layout;
-    matrix->guide = cupola_array_retain(cpl_step_empty(steps, CUPOLA_UINT8, 1, matrix->shape));
+    matrix->guide =
+        cupola_array_retain(cpl_pipeline_empty(pipeline, CUPOLA_UINT8, 1, matrix->shape));
     matrix->indices =
-        cupola_array_retain(cpl_step_empty(steps, offset_dtype(matrix), 1, &matrix->count));
-    matrix->values = cupola_array_retain(cpl_step_empty(steps, matrix->dtype, 1, &matrix->count));
-    transfer(steps, matrix, entries, false);
+        cupola_array_retain(cpl_pipeline_empty(pipeline, offset_dtype(matrix), 1, &matrix->count));
+    matrix->values =
+        cupola_array_retain(cpl_pipeline_empty(pipeline, matrix->dtype, 1, &matrix->count));
+    transfer(pipeline, matrix, entries, false);
 }

@@ -66,7 +66,7 @@ static cupola_status synchronize(cupola_context *context) {
 
 cupola_status cupola_context_synchronize(cupola_context *context) {
     CPL_TRY(cpl_start());
-    CPL_TRY(cpl_settle());
+    CPL_TRY(cpl_flush_deferred());
     cpl_scope scope;
     CPL_TRY(cpl_context_enter(context, &scope));
     cupola_status status = synchronize(scope.context);
@@ -78,7 +78,7 @@ _Static_assert(sizeof(size_t) == sizeof(uint64_t), "the library needs a 64-bit h
 
 cupola_status cupola_context_memory(cupola_context *context, uint64_t *available, uint64_t *total) {
     CPL_TRY(cpl_start());
-    CPL_TRY(cpl_settle());
+    CPL_TRY(cpl_flush_deferred());
     CPL_RETURN_DRIVER_CALL(context, cuMemGetInfo, (available, total));
 }
 
@@ -150,6 +150,6 @@ cupola_status cupola_context_enable_peer(cupola_context *context, cupola_context
 
 cupola_status cupola_context_disable_peer(cupola_context *context, cupola_context *peer) {
     CPL_TRY(cpl_start());
-    CPL_TRY(cpl_settle());
+    CPL_TRY(cpl_flush_deferred());
     return set_peer(context, peer, false);
 }

@@ -16,7 +16,7 @@
 
 typedef enum cpl_owner {
     CPL_OWNER_ARRAYS,
-    CPL_OWNER_MAILBOX,
+    CPL_OWNER_READ_BACK,
     CPL_OWNER_ALGO,
     CPL_OWNER_RANDOM,
     CPL_OWNER_SPARSE,
@@ -69,7 +69,7 @@ struct cupola_context {
     /* The rest is private to the runtime. */
     cpl_context_origin origin;
     unsigned long long driver_id;
-    cpl_witness witness; /* in a foreign context */
+    cpl_liveness_probe probe; /* in a foreign context */
     cpl_refcount references, weak_references, driver_references;
     atomic_int users;       /* see cupola_context_attach */
     atomic_int visitors;    /* scopes that have entered; dying waits for them */
@@ -80,7 +80,7 @@ struct cupola_context {
     struct cupola_context *next;
     cpl_mutex mutex; /* for what follows; no other lock is taken under it */
     unsigned long long peers[CPL_MAX_PEERS];
-    struct cpl_lane *lanes;
+    struct cpl_stream_slot *slots;
     struct cpl_spare_stream *spare_streams;
     struct cpl_disposal *disposals;
     size_t disposal_count, disposal_capacity;

@@ -162,7 +162,7 @@ void cpl_context_leave(const cpl_scope *scope) {
 
 cupola_status cupola_context_push(cupola_context *context) {
     CPL_TRY(cpl_start());
-    CPL_TRY(cpl_settle());
+    CPL_TRY(cpl_flush_deferred());
     cpl_thread *thread = cpl_thread_watched();
     CPL_TRY(cpl_reserve((void *)&thread->stack, &thread->capacity, thread->depth + 1,
                         sizeof(cupola_context *)));
@@ -197,7 +197,7 @@ static cupola_status pop_dead_contexts(cpl_thread *thread) {
 cupola_status cupola_context_pop(void) {
     CUcontext current;
     CPL_TRY(cpl_start());
-    CPL_TRY(cpl_settle());
+    CPL_TRY(cpl_flush_deferred());
     CPL_TRY(CPL_DRIVER(cuCtxGetCurrent, (&current)));
     if (!current) {
         cpl_error_set("cannot pop a context, since none is current in this thread; pop only as "
@@ -223,7 +223,7 @@ cupola_status cupola_context_detach(cupola_context *context) {
     if (!atomic_load(&context->alive))
         return cpl_context_fail_dead();
     /* A context must go even if its pending work cannot run, as after a fault. */
-    (void)cpl_settle();
+    (void)cpl_flush_deferred();
     int users = atomic_load(&context->users);
     while (users > 0 && !atomic_compare_exchange_weak(&context->users, &users, users - 1)) {
     }

@@ -26,7 +26,7 @@ static void free_context(cupola_context *context) {
     cpl_pool_destroy(context->pool);
     cpl_spare_streams_clear(context, false);
     free(context->legacy_stream);
-    free(context->lanes);
+    free(context->slots);
     free(context->disposals);
     free(context);
 }
@@ -54,7 +54,7 @@ void cpl_context_release_driver(cupola_context *context) {
 bool cpl_context_is_stale(const cupola_context *context) {
     if (context->origin == CPL_CONTEXT_CREATED)
         return false;
-    if (context->origin == CPL_CONTEXT_FOREIGN && cpl_witness_is_gone(&context->witness))
+    if (context->origin == CPL_CONTEXT_FOREIGN && cpl_liveness_probe_is_gone(&context->probe))
         return true;
     unsigned long long id;
     CUresult result = cpl_driver.cuCtxGetId(context->handle, &id);
@@ -124,7 +124,7 @@ void cpl_context_kill(cupola_context *context) {
     atomic_store(&context->alive, false);
     await_visitors(context);
     if (entered)
-        cpl_lanes_destroy(context);
+        cpl_slots_destroy(context);
     cpl_context_release_driver(context);
     if (atomic_exchange(&context->permanent, false))
         cupola_context_release(context);
@@ -198,10 +198,10 @@ static cupola_status describe(cupola_context *context) {
                            (facts[i].value, facts[i].attribute, context->device)));
     context->capability = 10 * major + minor;
     CPL_TRY(CPL_DRIVER(cuCtxGetId, (context->handle, &context->driver_id)));
-    CPL_TRY(cpl_lanes_create(context));
+    CPL_TRY(cpl_slots_create(context));
     CPL_TRY(cpl_pool_create_default(context));
     return context->origin == CPL_CONTEXT_FOREIGN
-               ? cpl_witness_place(context->handle, &context->witness)
+               ? cpl_liveness_probe_place(context->handle, &context->probe)
                : CUPOLA_OK;
 }
 

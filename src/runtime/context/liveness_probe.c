@@ -7,21 +7,20 @@ static CUresult find_id(CUdeviceptr address, unsigned long long *id) {
     return cpl_driver.cuPointerGetAttributes(1, &attribute, (void *[]){id}, address);
 }
 
-cupola_status cpl_witness_place(CUcontext context, cpl_witness *witness) {
+cupola_status cpl_liveness_probe_place(CUcontext context, cpl_liveness_probe *probe) {
     CPL_TRY(CPL_DRIVER(cuCtxPushCurrent, (context)));
-    cupola_status status = CPL_DRIVER(cuMemAlloc, (&witness->address, 1));
+    cupola_status status = CPL_DRIVER(cuMemAlloc, (&probe->address, 1));
     if (status == CUPOLA_OK) {
-        status =
-            cpl_driver_check(find_id(witness->address, &witness->id), "cuPointerGetAttributes");
+        status = cpl_driver_check(find_id(probe->address, &probe->id), "cuPointerGetAttributes");
         if (status != CUPOLA_OK)
-            cpl_driver.cuMemFree(witness->address);
+            cpl_driver.cuMemFree(probe->address);
     }
     CUcontext popped;
     cpl_driver.cuCtxPopCurrent(&popped);
     return status;
 }
 
-bool cpl_witness_is_gone(const cpl_witness *witness) {
+bool cpl_liveness_probe_is_gone(const cpl_liveness_probe *probe) {
     unsigned long long id;
-    return find_id(witness->address, &id) == CUDA_SUCCESS && id != witness->id;
+    return find_id(probe->address, &id) == CUDA_SUCCESS && id != probe->id;
 }

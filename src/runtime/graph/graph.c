@@ -29,7 +29,7 @@ cupola_status cupola_graph_begin(void) {
                         "this thread is capturing a graph already; end that capture first");
     cupola_stream *stream;
     CPL_TRY(cpl_start());
-    CPL_TRY(cpl_settle());
+    CPL_TRY(cpl_flush_deferred());
     CPL_TRY(cpl_stream_create_for_capture(&stream));
     cupola_context *context = stream->context;
     cpl_capture *capture = cpl_capture_create(false);
@@ -83,7 +83,7 @@ cupola_status cupola_graph_end(cupola_graph **graph) {
     CPL_TRY(cpl_start());
     if (!cupola_graph_is_capturing())
         return cpl_fail(CUPOLA_ERROR_STATE, "this thread is capturing no graph; begin one first");
-    cupola_status status = cpl_settle();
+    cupola_status status = cpl_flush_deferred();
     cupola_graph *made = status == CUPOLA_OK && graph ? cpl_malloc(sizeof *made) : NULL;
     if (status == CUPOLA_OK && graph && !made)
         status = CUPOLA_ERROR_OUT_OF_MEMORY;

@@ -122,7 +122,7 @@ static void forget_mapping(cupola_gl_resource *resource) {
 
 static cupola_status unmap(cupola_gl_resource *resource, cupola_stream *stream) {
     if (resource->buffer)
-        CPL_TRY(cpl_lanes_order(stream, atomic_load(&resource->buffer->used)));
+        CPL_TRY(cpl_slots_order(stream, atomic_load(&resource->buffer->used)));
     CPL_TRY(CPL_DRIVER(cuGraphicsUnmapResources, (1, &resource->handle, stream->handle)));
     forget_mapping(resource);
     return CUPOLA_OK;

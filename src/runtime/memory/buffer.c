@@ -99,7 +99,7 @@ void cpl_buffer_weaken(cupola_buffer *buffer) {
 
 cupola_status cpl_buffer_make_room(cupola_context *context) {
     /* Pending work keeps its inputs alive, and they may be all that is in the way. */
-    CPL_TRY(cpl_settle());
+    CPL_TRY(cpl_flush_deferred());
     cpl_captures_collect();
     cpl_pool_trim(context->pool);
     return CUPOLA_OK;
@@ -131,7 +131,7 @@ cupola_status cupola_buffer_allocate(cupola_pool *pool, uint64_t bytes, cupola_b
 static void wait_for_users(cupola_buffer *buffer, cpl_stamps stamps) {
     cpl_scope scope;
     if (stamps && cpl_context_try_enter(buffer->context, &scope)) {
-        cpl_lanes_wait(buffer->context, stamps);
+        cpl_slots_wait(buffer->context, stamps);
         cpl_context_leave(&scope);
     }
 }
@@ -220,14 +220,14 @@ void cpl_buffer_drop_hold(cupola_buffer *buffer) {
 cupola_status cupola_buffer_free(cupola_buffer *buffer) {
     CPL_TRY(cpl_start());
     /* The memory must go even if pending work cannot run. */
-    cupola_status settled = cpl_settle();
+    cupola_status flushed = cpl_flush_deferred();
     if (atomic_exchange(&buffer->freed, true)) {
         cpl_error_set("this memory was freed already; free it once, or leave that to its release");
         cpl_error_set_driver_code(CUDA_ERROR_INVALID_HANDLE);
         return CUPOLA_ERROR_STATE;
     }
     cpl_buffer_drop_hold(buffer);
-    return settled;
+    return flushed;
 }
 
 static bool is_peer(cupola_context *context, const cupola_context *owner) {
@@ -245,7 +245,7 @@ cupola_status cpl_buffer_await_inheritance(cupola_buffer *buffer, bool even_if_u
         return CUPOLA_OK;
     cpl_scope scope;
     CPL_TRY(cpl_context_enter(buffer->context, &scope));
-    CUresult result = cpl_lanes_wait(buffer->context, inherited);
+    CUresult result = cpl_slots_wait(buffer->context, inherited);
     cpl_context_leave(&scope);
     CPL_TRY(cpl_driver_check(result, "cuEventSynchronize"));
     atomic_store(&buffer->inherited, 0);
@@ -296,12 +296,12 @@ cupola_status cpl_buffer_stamp(cupola_buffer *buffer, cupola_stream *stream) {
     cpl_stamps inherited = atomic_load_explicit(&buffer->inherited, memory_order_relaxed);
     if (inherited && stream->stamp == CPL_STAMP_UNKNOWN) {
         /* Such a stream comes here on every use, so forget the work that has ended. */
-        inherited = cpl_lanes_busy(buffer->context, inherited);
+        inherited = cpl_slots_busy(buffer->context, inherited);
         atomic_store(&buffer->inherited, inherited);
     }
     if (inherited & ~stream->stamp)
         /* The stamp replaces the earlier owner's, so it must stand for this wait too. */
-        CPL_TRY(cpl_stream_queued(stream, cpl_lanes_order(stream, inherited)));
+        CPL_TRY(cpl_stream_queued(stream, cpl_slots_order(stream, inherited)));
     atomic_fetch_or_explicit(&buffer->used, stream->stamp, memory_order_release);
     return CUPOLA_OK;
 }
@@ -332,9 +332,9 @@ cupola_status cupola_buffer_address(cupola_buffer *buffer, uint64_t *address) {
     CPL_TRY(cpl_buffer_check_not_freed(buffer));
     if (buffer->kind == CUPOLA_MEMORY_DEVICE && !atomic_load(&buffer->context->alive))
         return cpl_context_fail_dead();
-    /* First, so that no other thread defers work on it after the settling. */
+    /* First, so that no other thread defers work on it after the flushing. */
     atomic_store(&buffer->eager, true);
-    CPL_TRY(cpl_settle());
+    CPL_TRY(cpl_flush_deferred());
     CPL_TRY(cpl_buffer_back(buffer, buffer->context->legacy_stream));
     CPL_TRY(cpl_buffer_await_inheritance(buffer, false));
     if (!atomic_load(&buffer->exposed) && buffer->kind == CUPOLA_MEMORY_DEVICE)
@@ -359,14 +359,14 @@ static cupola_status hand_over(cupola_buffer *buffer, cupola_stream *stream) {
     if (stream->capture)
         return cpl_buffer_use(buffer, stream);
     cpl_stamps used = atomic_load(&buffer->used);
-    CPL_TRY(cpl_lanes_order(stream, used));
+    CPL_TRY(cpl_slots_order(stream, used));
     if (!stream->foreign || !buffer->address)
         return cpl_buffer_use(buffer, stream);
     /* No stamp: what follows on that stream is not our work, and the next consumer need not wait
      * for it. */
     CPL_TRY(cpl_buffer_check_not_freed(buffer));
     atomic_store(&buffer->lent, true);
-    return used ? CUPOLA_OK : cpl_lanes_order(stream, atomic_load(&buffer->inherited));
+    return used ? CUPOLA_OK : cpl_slots_order(stream, atomic_load(&buffer->inherited));
 }
 
 cupola_status cupola_buffer_hand_over(cupola_buffer *buffer, cupola_stream *stream) {

@@ -61,7 +61,7 @@ cupola_status cpl_buffer_reserve(cupola_context *context, uint64_t bytes, cupola
 /* The same for any pool, in that pool's context. */
 cupola_status cpl_buffer_reserve_in(cupola_pool *pool, uint64_t bytes, cupola_buffer **buffer);
 /* Gives it memory unless it has some, preferring a block that `stream` (resolved) used last. Two
- * threads must not back one buffer at once. Trims the pool before it fails, but never settles. */
+ * threads must not back one buffer at once. Trims the pool before it fails, but never flushes. */
 cupola_status cpl_buffer_back(cupola_buffer *buffer, cupola_stream *stream);
 /* Makes every later use fail with `status`, since the work that was to fill the buffer did. */
 void cpl_buffer_abandon(cupola_buffer *buffer, cupola_status status);
@@ -74,7 +74,7 @@ cupola_status cpl_buffer_create(cupola_context *context, uint64_t bytes, cpl_ori
                                 cupola_memory_kind kind, cupola_buffer **buffer);
 /* Makes room after an allocation in `context` ran out of memory, for one more try. */
 cupola_status cpl_buffer_make_room(cupola_context *context);
-/* The raw address of `bytes` at `pointer`, as cupola_buffer_address gives it. Settles. */
+/* The raw address of `bytes` at `pointer`, as cupola_buffer_address gives it. Flushes. */
 cupola_status cpl_pointer_expose(cupola_pointer pointer, uint64_t bytes, uint64_t *address);
 /* The address of `bytes` at `pointer`, for work on `stream`. `role` names it in messages. */
 cupola_status cpl_pointer_use(cupola_pointer pointer, uint64_t bytes, cupola_stream *stream,

@@ -120,7 +120,7 @@ cupola_status cpl_copy_to_host_async(void *to, cupola_pointer from, uint64_t byt
     return transfer(from, download(to, bytes, stream), false);
 }
 
-static cupola_status settle_and_transfer(cupola_pointer pointer, cpl_transfer work, bool wait) {
+static cupola_status flush_and_transfer(cupola_pointer pointer, cpl_transfer work, bool wait) {
     cpl_call call;
     CPL_TRY(cpl_call_begin(cpl_copy_context(pointer, work.stream), work.stream, &call));
     work.stream = call.stream;
@@ -129,22 +129,22 @@ static cupola_status settle_and_transfer(cupola_pointer pointer, cpl_transfer wo
 
 cupola_status cupola_copy_to_device(cupola_pointer to, const void *from, uint64_t bytes,
                                     cupola_stream *stream) {
-    return settle_and_transfer(to, upload(from, bytes, stream), true);
+    return flush_and_transfer(to, upload(from, bytes, stream), true);
 }
 
 cupola_status cupola_copy_to_host(void *to, cupola_pointer from, uint64_t bytes,
                                   cupola_stream *stream) {
-    return settle_and_transfer(from, download(to, bytes, stream), true);
+    return flush_and_transfer(from, download(to, bytes, stream), true);
 }
 
 cupola_status cupola_copy_to_device_async(cupola_pointer to, const void *from, uint64_t bytes,
                                           cupola_stream *stream) {
-    return settle_and_transfer(to, upload(from, bytes, stream), false);
+    return flush_and_transfer(to, upload(from, bytes, stream), false);
 }
 
 cupola_status cupola_copy_to_host_async(void *to, cupola_pointer from, uint64_t bytes,
                                         cupola_stream *stream) {
-    return settle_and_transfer(from, download(to, bytes, stream), false);
+    return flush_and_transfer(from, download(to, bytes, stream), false);
 }
 
 cupola_status cpl_copy_end_use(cupola_pointer pointer, cupola_context *named, uint64_t bytes,
@@ -160,7 +160,7 @@ cupola_status cpl_copy_end_use(cupola_pointer pointer, cupola_context *named, ui
         cpl_pointer_use(pointer, bytes, end->context->legacy_stream, role, &end->address);
     if (status == CUPOLA_OK)
         status =
-            cpl_driver_check(cpl_lanes_wait(end->context, CPL_STAMP_UNKNOWN), "cuCtxSynchronize");
+            cpl_driver_check(cpl_slots_wait(end->context, CPL_STAMP_UNKNOWN), "cuCtxSynchronize");
     cpl_context_leave(&scope);
     return status;
 }

@@ -1,4 +1,4 @@
-/* Twins of the calls in cupola/copy.h that do not settle. `stream` is resolved, and its context
+/* Twins of the calls in cupola/copy.h that do not flush. `stream` is resolved, and its context
  * is current. They check bounds and use the buffers themselves. */
 #ifndef CPL_RUNTIME_MEMORY_COPY_H
 #define CPL_RUNTIME_MEMORY_COPY_H

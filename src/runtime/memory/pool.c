@@ -141,7 +141,7 @@ cupola_status cupola_pool_describe(cupola_pool *pool, cupola_pool_usage *usage) 
     CPL_TRY(cpl_start());
     /* A program that brings its own pool counts on seeing each result in it. */
     if (!pool->is_default)
-        CPL_TRY(cpl_settle());
+        CPL_TRY(cpl_flush_deferred());
     cpl_pool_lock(pool);
     cupola_pool_usage found = pool->usage;
     cpl_pool_unlock(pool);

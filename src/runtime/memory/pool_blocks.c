@@ -220,7 +220,7 @@ static cupola_status obtain(cupola_pool *pool, cpl_block *fresh, uint64_t bytes,
     if (carved)
         return CUPOLA_OK;
 
-    cpl_stamps idle = ~cpl_lanes_busy(pool->context, ~CPL_STAMP_UNKNOWN);
+    cpl_stamps idle = ~cpl_slots_busy(pool->context, ~CPL_STAMP_UNKNOWN);
     cpl_block *found = reuse(pool, fresh->bin, bytes, idle, true);
     if (!found && may_wait && should_drain(pool, fresh->bin, bytes, !~idle)) {
         CPL_TRY(drain(pool));

@@ -1,4 +1,4 @@
-/* Building and launching the library's own kernels. Nothing here settles. */
+/* Building and launching the library's own kernels. Nothing here flushes. */
 #ifndef CPL_RUNTIME_MODULE_LAUNCH_H
 #define CPL_RUNTIME_MODULE_LAUNCH_H
 

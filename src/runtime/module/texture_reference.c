@@ -190,12 +190,12 @@ static cupola_status apply(cupola_texture_reference *reference, cupola_stream *s
         return write_handle(reference, stream);
     }
     if (!reference->written || reference->captured) {
-        CPL_TRY(cpl_lanes_order(stream, reference->readers));
+        CPL_TRY(cpl_slots_order(stream, reference->readers));
         CPL_TRY(write_handle(reference, stream));
         reference->written = true;
         reference->writer = reference->readers = stream->stamp;
     } else if (!(reference->readers & stream->stamp & ~CPL_STAMP_UNKNOWN)) {
-        CPL_TRY(cpl_lanes_order(stream, reference->writer));
+        CPL_TRY(cpl_slots_order(stream, reference->writer));
         reference->writer &= ~CPL_STAMP_UNKNOWN;
         reference->readers |= stream->stamp;
     }

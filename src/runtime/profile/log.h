@@ -16,7 +16,7 @@ typedef struct cpl_profile_row {
 typedef struct cpl_profile_entry {
     size_t row;
     /* A context's id and a stream's serial, or zero and a thread's id. */
-    uint32_t group, lane;
+    uint32_t group, track;
     double start, duration;
     uint64_t bytes;
     bool flagged;

@@ -176,12 +176,12 @@ cpl_span *cpl_span_open(cpl_span_kind kind, const char *name, uint64_t bytes,
     snprintf(span->name, sizeof span->name, "%s", name);
     cpl_utf8_repair(span->name);
     if (!stream) {
-        span->entry.lane = (uint32_t)syscall(SYS_gettid);
+        span->entry.track = (uint32_t)syscall(SYS_gettid);
         span->entry.start = now();
         return span;
     }
     span->entry.group = (uint32_t)stream->context->id;
-    span->entry.lane = (uint32_t)stream->serial;
+    span->entry.track = (uint32_t)stream->serial;
     span->stream = stream->handle;
     span->clock = timeline_of(stream);
     if (span->clock && (span->start = mark(stream->handle)))
@@ -239,7 +239,7 @@ static cupola_status catch_up(void) {
     if (atomic_load(&cpl_process_phase) == CPL_PHASE_NEW)
         return CUPOLA_OK;
     CPL_TRY(cpl_start());
-    CPL_TRY(cpl_settle());
+    CPL_TRY(cpl_flush_deferred());
     return CUPOLA_OK;
 }
 

@@ -49,7 +49,7 @@ static void format_overlap(const cpl_profile_log *log, cpl_text *text) {
             continue;
         entries[count++] = log->entries[i];
         several |=
-            entries[0].group != log->entries[i].group || entries[0].lane != log->entries[i].lane;
+            entries[0].group != log->entries[i].group || entries[0].track != log->entries[i].track;
     }
     if (count)
         qsort(entries, count, sizeof *entries, compare_starts);
@@ -58,7 +58,7 @@ static void format_overlap(const cpl_profile_log *log, cpl_text *text) {
     for (const cpl_profile_entry *entry = entries; entry && entry < entries + count; entry++) {
         double end = entry->start + entry->duration;
         double shared_end = end < busy_until ? end : busy_until;
-        if (latest && (latest->lane != entry->lane || latest->group != entry->group)) {
+        if (latest && (latest->track != entry->track || latest->group != entry->group)) {
             overlapped += larger(0, shared_end - larger(entry->start, overlapped_until));
             overlapped_until = larger(overlapped_until, shared_end);
         }
@@ -126,7 +126,7 @@ static void add_json_time(cpl_text *text, const char *key, double microseconds) 
 static void open_event(cpl_text *text, const char *phase, const cpl_profile_entry *entry) {
     cpl_text_printf(text, "%s\n{\"ph\":\"%s\",\"pid\":%" PRIu32 ",\"tid\":%" PRIu32,
                     text->length && text->data[text->length - 1] == '}' ? "," : "", phase,
-                    entry->group + 1, entry->lane + 1);
+                    entry->group + 1, entry->track + 1);
 }
 
 static void name_lane(cpl_text *text, const cpl_profile_entry *entry) {
@@ -138,7 +138,7 @@ static void name_lane(cpl_text *text, const cpl_profile_entry *entry) {
         cpl_text_add(text, "\"host\"}}");
     open_event(text, "M", entry);
     cpl_text_printf(text, ",\"name\":\"thread_name\",\"args\":{\"name\":\"%s %" PRIu32 "\"}}",
-                    entry->group ? "stream" : "thread", entry->lane);
+                    entry->group ? "stream" : "thread", entry->track);
 }
 
 void cpl_profile_format_trace(const cpl_profile_log *log, cpl_text *text) {
@@ -147,7 +147,7 @@ void cpl_profile_format_trace(const cpl_profile_log *log, cpl_text *text) {
     for (size_t i = 0; i < log->entry_count; i++) {
         const cpl_profile_entry *entry = &log->entries[i];
         const cpl_profile_row *row = &log->rows[entry->row];
-        uint32_t key[] = {entry->group, entry->lane};
+        uint32_t key[] = {entry->group, entry->track};
         if (!cpl_table_get(&named, key, sizeof key)) {
             text->failed |= cpl_table_put(&named, key, sizeof key, text) != CUPOLA_OK;
             name_lane(text, entry);

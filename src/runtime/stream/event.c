@@ -57,15 +57,15 @@ cupola_status cupola_event_record(cupola_event *event, cupola_stream *stream) {
     return cpl_call_end(&call, record(event, call.stream));
 }
 
-static cupola_status settle_and_enter(cupola_event *event, cpl_scope *scope) {
+static cupola_status flush_and_enter(cupola_event *event, cpl_scope *scope) {
     CPL_TRY(cpl_start());
-    CPL_TRY(cpl_settle());
+    CPL_TRY(cpl_flush_deferred());
     return cpl_context_enter(event->context, scope);
 }
 
 cupola_status cupola_event_synchronize(cupola_event *event) {
     cpl_scope scope;
-    CPL_TRY(settle_and_enter(event, &scope));
+    CPL_TRY(flush_and_enter(event, &scope));
     cpl_wait_begin();
     cupola_status status = CPL_DRIVER(cuEventSynchronize, (event->handle));
     cpl_wait_end();
@@ -83,7 +83,7 @@ cupola_status cpl_query_outcome(CUresult result, const char *function, bool *don
 
 cupola_status cupola_event_query(cupola_event *event, bool *done) {
     cpl_scope scope;
-    CPL_TRY(settle_and_enter(event, &scope));
+    CPL_TRY(flush_and_enter(event, &scope));
     cupola_status status =
         cpl_query_outcome(cpl_driver.cuEventQuery(event->handle), "cuEventQuery", done);
     cpl_context_leave(&scope);

@@ -11,7 +11,7 @@ static cupola_status wrap(cupola_context *context, CUstream handle, cupola_strea
                                  .foreign = true,
                                  .shared = true};
     CPL_TRY(cpl_stream_make(&model, stream));
-    cpl_lanes_claim(*stream);
+    cpl_slots_claim(*stream);
     return CUPOLA_OK;
 }
 
@@ -35,7 +35,7 @@ cupola_status cupola_stream_wrap(void *handle, cupola_stream **stream) {
     return cupola_stream_wrap_owned(handle, NULL, NULL, stream);
 }
 
-/* That handle names another stream in each thread, and each needs its own lane and workspace. */
+/* That handle names another stream in each thread, and each needs its own slot and workspace. */
 static cupola_status find_per_thread(cupola_context *context, cupola_stream **borrowed) {
     cpl_thread *thread = cpl_thread_watched();
     cupola_stream *known = thread->per_thread_stream;
@@ -135,8 +135,8 @@ cupola_status cpl_foreign_stream_follow_deferred(cupola_stream *stream, cpl_stam
         return CUPOLA_OK;
     /* A graph cannot wait for work outside it. */
     CPL_TRY(stream->capture
-                ? cpl_driver_check(cpl_lanes_wait(context, deferring), "cuEventSynchronize")
-                : cpl_lanes_order(stream, deferring));
+                ? cpl_driver_check(cpl_slots_wait(context, deferring), "cuEventSynchronize")
+                : cpl_slots_order(stream, deferring));
     atomic_store(&stream->deferred_runs_seen, runs);
     return CUPOLA_OK;
 }

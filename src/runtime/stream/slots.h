@@ -1,6 +1,6 @@
-/* A lane is one bit of a stamp: a stream or, once that is released, the event after its last work.
- * A lane passes to a new stream only when that event is done, so an old stamp can cost a needless
- * wait but never miss one. A foreign stream's lane is only ever its event, which the stream keeps
+/* A slot is one bit of a stamp: a stream or, once that is released, the event after its last work.
+ * A slot passes to a new stream only when that event is done, so an old stamp can cost a needless
+ * wait but never miss one. A foreign stream's slot is only ever its event, which the stream keeps
  * up to date. Except in create and destroy, the context must be current. */
 #ifndef CPL_RUNTIME_STREAM_SLOTS_H
 #define CPL_RUNTIME_STREAM_SLOTS_H
@@ -8,18 +8,18 @@
 #include "runtime/stream/stream.h"
 
 /* Also makes the legacy stream. */
-cupola_status cpl_lanes_create(cupola_context *context);
-void cpl_lanes_destroy(cupola_context *context);
+cupola_status cpl_slots_create(cupola_context *context);
+void cpl_slots_destroy(cupola_context *context);
 
-/* Gives a new stream its stamp, which is CPL_STAMP_UNKNOWN if no lane is free. */
-void cpl_lanes_claim(cupola_stream *stream);
-void cpl_lanes_retire(cupola_stream *stream);
+/* Gives a new stream its stamp, which is CPL_STAMP_UNKNOWN if no slot is free. */
+void cpl_slots_claim(cupola_stream *stream);
+void cpl_slots_retire(cupola_stream *stream);
 
 /* Later work on `stream` waits for what is queued on the streams of `stamps`. */
-cupola_status cpl_lanes_order(cupola_stream *stream, cpl_stamps stamps);
+cupola_status cpl_slots_order(cupola_stream *stream, cpl_stamps stamps);
 /* The host waits for it. Gives the driver's result, and records no error. */
-CUresult cpl_lanes_wait(cupola_context *context, cpl_stamps stamps);
+CUresult cpl_slots_wait(cupola_context *context, cpl_stamps stamps);
 /* Those of `stamps` whose streams may still have work. */
-cpl_stamps cpl_lanes_busy(cupola_context *context, cpl_stamps stamps);
+cpl_stamps cpl_slots_busy(cupola_context *context, cpl_stamps stamps);
 
 #endif

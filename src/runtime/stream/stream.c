@@ -48,7 +48,7 @@ cupola_status cupola_stream_create(const cupola_stream_options *options, cupola_
     CPL_TRY(cpl_context_current(&model.context));
     model.shared = cpl_spare_streams_take(&model);
     CPL_TRY(model.shared ? cpl_stream_make(&model, stream) : open_stream(model, stream));
-    cpl_lanes_claim(*stream);
+    cpl_slots_claim(*stream);
     return CUPOLA_OK;
 }
 
@@ -97,7 +97,7 @@ void cupola_stream_release(cupola_stream *stream) {
         if (!cpl_release(&stream->references) || !cpl_running())
             return;
         cpl_scratch_release(stream);
-        cpl_lanes_retire(stream);
+        cpl_slots_retire(stream);
         cupola_stream_release(stream->recorder);
         cpl_capture_release(stream->capture);
         if (stream->deleter)
@@ -154,7 +154,7 @@ cupola_status cpl_stream_resolve(cupola_context *context, cupola_stream *given,
 
 cupola_status cpl_call_begin(cupola_context *context, cupola_stream *given, cpl_call *call) {
     CPL_TRY(cpl_start());
-    CPL_TRY(cpl_settle());
+    CPL_TRY(cpl_flush_deferred());
     if (!context && given)
         context = given->context;
     if (!context)
@@ -167,7 +167,7 @@ cupola_status cupola_flush(void) {
     if (atomic_load(&cpl_deferred_count) == 0)
         return CUPOLA_OK;
     CPL_TRY(cpl_start());
-    return cpl_settle();
+    return cpl_flush_deferred();
 }
 
 cupola_status cpl_stream_finish(cupola_stream *stream) {

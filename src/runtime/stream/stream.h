@@ -31,13 +31,13 @@ struct cupola_stream {
     /* These serve foreign_stream.c. */
     cupola_deleter deleter;
     void *owner;
-    CUevent last_work; /* its lane's event, if it is foreign and has a lane */
+    CUevent last_work; /* its slot's event, if it is foreign and has a slot */
     atomic_uint_fast64_t deferred_runs_seen;
     _Atomic(cupola_stream *) recorder; /* stands in for it during another library's capture */
     uint64_t capture_id;               /* the driver's, in such a recorder */
 };
 
-/* A new stream that is a copy of `model`, with no lane. */
+/* A new stream that is a copy of `model`, with no slot. */
 cupola_status cpl_stream_make(const cupola_stream *model, cupola_stream **result);
 /* A non-blocking stream of the current context. It has no stamp, so that every use of a buffer
  * takes the slow path, which tells the capture. */
@@ -79,7 +79,7 @@ enum { CPL_SCRATCH_COUNTER_BYTES = 64 << 10 };
  * or lasting. The stream's context must be current. */
 cupola_status cpl_stream_scratch(cupola_stream *stream, uint64_t bytes, uint64_t *address);
 
-/* Waits for a resolved stream, without settling. */
+/* Waits for a resolved stream, without flushing. */
 cupola_status cpl_stream_synchronize(cupola_stream *stream);
 /* The same for a wait that the caller did not ask for, so a bad index is left for a later one. */
 cupola_status cpl_stream_finish(cupola_stream *stream);
@@ -95,7 +95,7 @@ typedef struct cpl_call {
     cupola_stream *stream;
 } cpl_call;
 
-/* Settles, enters `context` (if NULL that of `given`, or else the thread's) and resolves `given`.
+/* Flushes, enters `context` (if NULL that of `given`, or else the thread's) and resolves `given`.
  */
 cupola_status cpl_call_begin(cupola_context *context, cupola_stream *given, cpl_call *call);
 

@@ -14,7 +14,7 @@ struct cupola_texture {
     cupola_buffer *buffer;
 };
 
-/* Makes the object in the current context, without settling. The options' size is not read, and
+/* Makes the object in the current context, without flushing. The options' size is not read, and
  * their buffer must have been exposed. */
 cupola_status cpl_texture_make(cupola_context *context, const cupola_texture_options *options,
                                bool is_surface, cupola_texture **texture);

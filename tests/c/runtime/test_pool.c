@@ -129,7 +129,7 @@ static void test_an_exposed_block_is_reused_only_after_a_wait(void) {
     cupola_pool_release(pool);
 }
 
-static void test_more_streams_than_lanes(void) {
+static void test_more_streams_than_slots(void) {
     enum { STREAMS = 70 };
     cupola_stream *streams[STREAMS];
     for (int i = 0; i < STREAMS; i++) {
@@ -268,7 +268,7 @@ int main(void) {
     test_busy_streams_keep_blocks_of_their_own();
     test_a_slow_writer_does_not_reach_the_next_owner();
     test_an_exposed_block_is_reused_only_after_a_wait();
-    test_more_streams_than_lanes();
+    test_more_streams_than_slots();
     test_the_limit_evicts_the_oldest();
     test_gaps_between_live_blocks_do_not_use_up_the_limit();
     test_a_full_device_trims_and_then_fails_cleanly();

@@ -1,4 +1,4 @@
-/* Sequences, running totals, spread and matrices, for Python code to wrap. */
+/* Sequences, running totals, variance and matrices, for Python code to wrap. */
 #include "array/creation.h"
 #include "array/parts.h"
 #include "array/shapes.h"
@@ -54,8 +54,8 @@ EXT_FUNCTION(diff) {
         &call, cupola_array_diff(array, order, axis, prepend, append, &call.options, &call.result));
 }
 
-/* spread(x, axis, keepdims, correction, whether to take the root) */
-EXT_FUNCTION(spread) {
+/* variance(x, axis, keepdims, correction, whether to take the root) */
+EXT_FUNCTION(variance) {
     array_call call;
     const cupola_array *array;
     ext_axes axes;
@@ -129,7 +129,7 @@ static PyMethodDef functions[] = {
     EXT_KEYWORDS("linspace", linspace, NULL),
     EXT_KEYWORDS("accumulate", accumulate, NULL),
     EXT_KEYWORDS("diff", diff, NULL),
-    EXT_KEYWORDS("spread", spread, NULL),
+    EXT_KEYWORDS("variance", variance, NULL),
     EXT_KEYWORDS("matmul", matmul, NULL),
     EXT_KEYWORDS("tensordot", tensordot, NULL),
     EXT_KEYWORDS("vecdot", vecdot, NULL),
