@@ -4,6 +4,7 @@
 #include "array/array.h"
 #include "lazy/queue.h"
 #include "runtime/memory/buffer.h"
+#include "runtime/memory/scratch.h"
 
 #include <cupola/elementwise.h>
 

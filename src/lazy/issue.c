@@ -3,6 +3,7 @@
 #include "codegen/tuning.h"
 #include "lazy/schedule_cache.h"
 #include "runtime/memory/buffer.h"
+#include "runtime/memory/scratch.h"
 #include "runtime/module/launch.h"
 
 #include <cupola/fusion.h>

@@ -1,10 +1,9 @@
 /* Asking a context, and changing its settings. */
 #include "runtime/context/context.h"
 #include "runtime/context/bad_index.h"
+#include "runtime/context/client.h"
 #include "runtime/context/deferred.h"
 #include "runtime/context/process.h"
-#include "runtime/stream/capture.h"
-#include "runtime/stream/foreign_stream.h"
 
 #include <unistd.h>
 
@@ -29,8 +28,9 @@ cupola_status cpl_context_waited(cupola_context *context, cupola_status outcome)
 }
 
 bool cpl_whole_wait_begin(cupola_context *context) {
-    if (cpl_thread_is_in_foreign_capture(context))
-        return false;
+    CPL_EACH_CLIENT(client, forbids_context_wait)
+        if (client->forbids_context_wait(context))
+            return false;
     atomic_fetch_add(&context->whole_waits, 1);
     if (atomic_load(&context->captures)) {
         atomic_fetch_sub(&context->whole_waits, 1);
@@ -60,7 +60,8 @@ static cupola_status synchronize(cupola_context *context) {
                         "after the capture, or for one stream");
     cupola_status status = CPL_DRIVER(cuCtxSynchronize, ());
     cpl_whole_wait_end(context);
-    cpl_captures_collect();
+    CPL_EACH_CLIENT(client, after_context_wait)
+        client->after_context_wait();
     return cpl_context_waited(context, status);
 }
 

@@ -1,11 +1,10 @@
 /* Each thread's current context, and its stack of them. */
 #include "base/memory.h"
+#include "runtime/context/client.h"
 #include "runtime/context/deferred.h"
 #include "runtime/context/lifetime.h"
 #include "runtime/context/process.h"
 #include "runtime/context/thread.h"
-
-#include <cupola/graph.h>
 
 _Thread_local cpl_thread cpl_this_thread;
 
@@ -26,10 +25,8 @@ static void end_thread(void *argument) {
     cpl_thread *thread = argument;
     if (!cpl_running())
         return;
-    if (cupola_graph_is_capturing())
-        cupola_graph_end(NULL);
-    cupola_stream_release(thread->stream);
-    cupola_stream_release(thread->per_thread_stream);
+    CPL_EACH_CLIENT(client, end_thread)
+        client->end_thread();
     while (thread->depth) {
         CUcontext popped;
         cpl_driver.cuCtxPopCurrent(&popped);

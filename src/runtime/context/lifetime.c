@@ -2,13 +2,10 @@
 
 #include "base/memory.h"
 #include "compile/compile.h"
+#include "runtime/context/client.h"
 #include "runtime/context/disposal.h"
 #include "runtime/context/process.h"
 #include "runtime/context/thread.h"
-#include "runtime/memory/pool.h"
-#include "runtime/memory/scratch.h"
-#include "runtime/stream/slots.h"
-#include "runtime/stream/spare_streams.h"
 
 #include <limits.h>
 #include <unistd.h>
@@ -23,10 +20,8 @@ cupola_context *cpl_context_retain_weak(cupola_context *context) {
 }
 
 static void free_context(cupola_context *context) {
-    cpl_pool_destroy(context->pool);
-    cpl_spare_streams_clear(context, false);
-    free(context->legacy_stream);
-    free(context->slots);
+    CPL_EACH_CLIENT(client, free_context)
+        client->free_context(context);
     free(context->disposals);
     free(context);
 }
@@ -86,8 +81,17 @@ static void destroy_contents(cupola_context *context) {
         if (data)
             context->attachments[owner].destroy(data);
     }
-    cpl_scratch_release(context->legacy_stream);
-    cpl_pool_trim(context->pool);
+    CPL_EACH_CLIENT(client, close_context)
+        client->close_context(context);
+}
+
+static void destroy_handles(cupola_context *context) {
+    CUcontext popped;
+    if (cpl_driver.cuCtxPushCurrent(context->handle) != CUDA_SUCCESS)
+        return;
+    CPL_EACH_CLIENT(client, destroy_handles)
+        client->destroy_handles(context);
+    cpl_driver.cuCtxPopCurrent(&popped);
 }
 
 /* Lets other threads finish the calls that they began while the context was alive. */
@@ -118,13 +122,12 @@ void cpl_context_kill(cupola_context *context) {
     destroy_contents(context);
     if (entered) {
         cpl_disposals_flush(context);
-        cpl_spare_streams_clear(context, true);
         cpl_context_leave(&scope);
     }
     atomic_store(&context->alive, false);
     await_visitors(context);
     if (entered)
-        cpl_slots_destroy(context);
+        destroy_handles(context);
     cpl_context_release_driver(context);
     if (atomic_exchange(&context->permanent, false))
         cupola_context_release(context);
@@ -198,8 +201,8 @@ static cupola_status describe(cupola_context *context) {
                            (facts[i].value, facts[i].attribute, context->device)));
     context->capability = 10 * major + minor;
     CPL_TRY(CPL_DRIVER(cuCtxGetId, (context->handle, &context->driver_id)));
-    CPL_TRY(cpl_slots_create(context));
-    CPL_TRY(cpl_pool_create_default(context));
+    CPL_EACH_CLIENT(client, open_context)
+        CPL_TRY(client->open_context(context));
     return context->origin == CPL_CONTEXT_FOREIGN
                ? cpl_liveness_probe_place(context->handle, &context->probe)
                : CUPOLA_OK;

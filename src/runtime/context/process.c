@@ -2,18 +2,16 @@
 
 #include "base/hooks.h"
 #include "cpu/cpu.h"
-#include "runtime/context/deferred.h"
+#include "runtime/context/client.h"
 #include "runtime/context/lifetime.h"
-#include "runtime/module/jit.h"
-#include "runtime/profile/profile.h"
+#include "vendor/toolkit.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 _Atomic(cpl_phase) cpl_process_phase;
-atomic_int cpl_deferred_count;
-cupola_status (*cpl_deferred_runner)(void);
+cpl_client *cpl_clients;
 
 static cpl_mutex start_mutex = CPL_MUTEX_INIT;
 static bool is_cpu, is_sanitized;
@@ -49,7 +47,8 @@ static void note_fork(void) {
 static void note_exit(void) {
     if (!cpl_running())
         return;
-    cpl_profile_finish();
+    CPL_EACH_CLIENT(client, end_process)
+        client->end_process();
     /* A GPU prints what its kernels wrote only when it is waited for. But compute-sanitizer never
      * returns from reporting a failed call once Python has ended. */
     if (!(is_sanitized && cpl_hooks.before_wait))
@@ -77,6 +76,24 @@ static cupola_status choose_driver(cpl_driver_table *table) {
     return CUPOLA_OK;
 }
 
+/* The driver's version and the oldest GPU decide which compiler is used. */
+static cupola_status describe_machine(void) {
+    int version, count, oldest = 0;
+    CPL_TRY(CPL_DRIVER(cuDriverGetVersion, (&version)));
+    CPL_TRY(CPL_DRIVER(cuDeviceGetCount, (&count)));
+    for (int device = 0; device < count; device++) {
+        int major, minor;
+        CPL_TRY(CPL_DRIVER(cuDeviceGetAttribute,
+                           (&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device)));
+        CPL_TRY(CPL_DRIVER(cuDeviceGetAttribute,
+                           (&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device)));
+        if (!oldest || 10 * major + minor < oldest)
+            oldest = 10 * major + minor;
+    }
+    cpl_toolkit_set_machine(version, oldest);
+    return CUPOLA_OK;
+}
+
 static cupola_status start(void) {
     cpl_driver_table table = {0};
     CPL_TRY(choose_driver(&table));
@@ -89,10 +106,11 @@ static cupola_status start(void) {
     if (is_sanitized)
         cpl_driver_fit_to_sanitizer(&cpl_driver);
     if (!is_cpu)
-        CPL_TRY(cpl_jit_start());
+        CPL_TRY(describe_machine());
     if (pthread_atfork(NULL, NULL, note_fork) != 0 || atexit(note_exit) != 0)
         return cpl_fail(CUPOLA_ERROR_OUT_OF_MEMORY, "out of host memory while starting");
-    cpl_profile_read_environment();
+    CPL_EACH_CLIENT(client, start_process)
+        client->start_process();
     atomic_store(&cpl_process_phase, CPL_PHASE_RUNNING);
     return CUPOLA_OK;
 }

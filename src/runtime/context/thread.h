@@ -3,7 +3,7 @@
 #define CPL_RUNTIME_CONTEXT_THREAD_H
 
 #include "base/thread_local.h"
-#include "runtime/stream/stream.h"
+#include "runtime/context/context.h"
 
 typedef struct cpl_thread {
     /* The context that was last found current; a weak reference. */

@@ -1,5 +1,6 @@
 /* Graphs of our own: capturing the thread's work on a private stream, and replaying it. */
 #include "base/memory.h"
+#include "runtime/context/client.h"
 #include "runtime/context/deferred.h"
 #include "runtime/context/disposal.h"
 #include "runtime/context/process.h"
@@ -7,6 +8,7 @@
 #include "runtime/memory/scratch.h"
 #include "runtime/profile/profile.h"
 #include "runtime/stream/capture.h"
+#include "runtime/stream/stream.h"
 
 #include <cupola/graph.h>
 #include <cupola/kernel.h>
@@ -149,3 +151,10 @@ void cupola_graph_release(cupola_graph *graph) {
     cupola_context_release(graph->context);
     free(graph);
 }
+
+static void discard_open_capture(void) {
+    if (cupola_graph_is_capturing())
+        cupola_graph_end(NULL);
+}
+
+CPL_CLIENT(4, .end_thread = discard_open_capture)

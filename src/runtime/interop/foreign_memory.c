@@ -1,18 +1,8 @@
 /* Memory that other code allocated. */
-#include "runtime/interop/foreign_memory.h"
-
 #include "runtime/context/process.h"
 #include "runtime/memory/buffer.h"
 
 #include <inttypes.h>
-
-bool cpl_is_pageable(const void *host) {
-    int attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
-    unsigned type = 0;
-    void *value = &type;
-    cpl_driver.cuPointerGetAttributes(1, &attribute, &value, (uintptr_t)host);
-    return type == 0;
-}
 
 static cupola_status describe(uint64_t address, cupola_address_info *info) {
     unsigned type = 0, managed = 0;

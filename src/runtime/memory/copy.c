@@ -1,7 +1,6 @@
 /* Copies of contiguous memory. */
 #include "runtime/memory/copy.h"
 
-#include "runtime/interop/foreign_memory.h"
 #include "runtime/memory/staging.h"
 #include "runtime/profile/profile.h"
 #include "runtime/stream/late_uploads.h"
@@ -10,6 +9,14 @@
 #include <cupola/host.h>
 
 #include <string.h>
+
+bool cpl_is_pageable(const void *host) {
+    int attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+    unsigned type = 0;
+    void *value = &type;
+    cpl_driver.cuPointerGetAttributes(1, &attribute, &value, (uintptr_t)host);
+    return type == 0;
+}
 
 cupola_context *cpl_copy_context(cupola_pointer pointer, const cupola_stream *given) {
     if (given)

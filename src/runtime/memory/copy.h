@@ -19,7 +19,9 @@ cupola_status cpl_copy_on_device(cupola_pointer to, cupola_pointer from, uint64_
                                  cupola_stream *stream);
 cupola_status cpl_memset(cupola_pointer to, uint32_t value, unsigned element_bytes, uint64_t count,
                          cupola_stream *stream);
-cupola_status cpl_copy_box(const cupola_box *box, cupola_stream *stream);
+
+/* Whether `host` is ordinary memory, which the driver has neither allocated nor pinned. */
+bool cpl_is_pageable(const void *host);
 
 /* The context that a copy on `pointer` runs in: the stream's, else the buffer's, else NULL. */
 cupola_context *cpl_copy_context(cupola_pointer pointer, const cupola_stream *given);

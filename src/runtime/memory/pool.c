@@ -1,6 +1,7 @@
 #include "runtime/memory/pool.h"
 
 #include "base/memory.h"
+#include "runtime/context/client.h"
 #include "runtime/context/deferred.h"
 #include "runtime/context/process.h"
 #include "runtime/stream/capture.h"
@@ -61,7 +62,7 @@ static cupola_status default_limit(const cupola_context *context, uint64_t *limi
     return CUPOLA_OK;
 }
 
-cupola_status cpl_pool_create_default(cupola_context *context) {
+static cupola_status create_default(cupola_context *context) {
     uint64_t limit;
     CPL_TRY(default_limit(context, &limit));
     context->pool = make_pool(context, limit);
@@ -72,11 +73,22 @@ cupola_status cpl_pool_create_default(cupola_context *context) {
     return CUPOLA_OK;
 }
 
-void cpl_pool_destroy(cupola_pool *pool) {
+static void destroy(cupola_pool *pool) {
     if (pool)
         cpl_pool_trim(pool);
     free(pool);
 }
+
+static void trim_default(cupola_context *context) {
+    cpl_pool_trim(context->pool);
+}
+
+static void destroy_default(cupola_context *context) {
+    destroy(context->pool);
+}
+
+CPL_CLIENT(2, .open_context = create_default, .close_context = trim_default,
+           .free_context = destroy_default)
 
 cupola_status cupola_pool_create(const cupola_pool_options *options, cupola_pool **pool) {
     cupola_pool_options settings;
@@ -113,7 +125,7 @@ void cupola_pool_release(cupola_pool *pool) {
     if (!pool->is_default) {
         if (!cpl_release(&pool->references) || !cpl_running())
             return;
-        cpl_pool_destroy(pool);
+        destroy(pool);
     }
     cupola_context_release(context);
 }

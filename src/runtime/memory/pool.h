@@ -56,10 +56,6 @@ static inline void cpl_pool_unlock(cupola_pool *pool) {
     atomic_store_explicit(&pool->locked, false, memory_order_release);
 }
 
-/* Fills in `context->pool`. */
-cupola_status cpl_pool_create_default(cupola_context *context);
-void cpl_pool_destroy(cupola_pool *pool);
-
 /* A block for `bytes`, if possible one that only the stream of `stamp` has used. */
 cupola_status cpl_pool_take(cupola_pool *pool, uint64_t bytes, cpl_stamps stamp, cpl_block **block);
 /* `bytes` is what it was taken for. Unless `keep`, the block goes to the driver if it can. */

@@ -1,6 +1,7 @@
 #include "runtime/memory/scratch.h"
 
 #include "base/memory.h"
+#include "runtime/context/client.h"
 #include "runtime/memory/copy.h"
 
 /* A workspace that was outgrown stays, since another thread may be about to launch on it. Sizes
@@ -27,6 +28,7 @@ static cupola_status grow(cupola_stream *stream, uint64_t bytes, uint64_t *addre
         return status;
     }
     cpl_buffer_weaken(scratch->buffer);
+    stream->release_scratch = cpl_scratch_release;
     *address = scratch->buffer->address;
     scratch->outgrown = atomic_load(&stream->scratch);
     while (!atomic_compare_exchange_weak(&stream->scratch, &scratch->outgrown, scratch)) {
@@ -51,3 +53,10 @@ void cpl_scratch_release(cupola_stream *stream) {
         scratch = outgrown;
     }
 }
+
+static void release_legacy_scratch(cupola_context *context) {
+    cpl_scratch_release(context->legacy_stream);
+}
+
+/* Above the pool, which the memory returns to. */
+CPL_CLIENT(3, .close_context = release_legacy_scratch)

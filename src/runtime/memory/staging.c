@@ -1,7 +1,7 @@
 #include "runtime/memory/staging.h"
 
 #include "base/memory.h"
-#include "runtime/interop/foreign_memory.h"
+#include "runtime/memory/copy.h"
 
 #include <sched.h>
 #include <signal.h>

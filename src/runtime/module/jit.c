@@ -2,27 +2,9 @@
 
 #include "base/file.h"
 #include "driver/driver.h"
-#include "vendor/toolkit.h"
 
 #include <errno.h>
 #include <string.h>
-
-cupola_status cpl_jit_start(void) {
-    int version, count, oldest = 0;
-    CPL_TRY(CPL_DRIVER(cuDriverGetVersion, (&version)));
-    CPL_TRY(CPL_DRIVER(cuDeviceGetCount, (&count)));
-    for (int device = 0; device < count; device++) {
-        int major, minor;
-        CPL_TRY(CPL_DRIVER(cuDeviceGetAttribute,
-                           (&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device)));
-        CPL_TRY(CPL_DRIVER(cuDeviceGetAttribute,
-                           (&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device)));
-        if (!oldest || 10 * major + minor < oldest)
-            oldest = 10 * major + minor;
-    }
-    cpl_toolkit_set_machine(version, oldest);
-    return CUPOLA_OK;
-}
 
 static void add(cpl_jit *jit, int key, uintptr_t value) {
     jit->keys[jit->count] = key;

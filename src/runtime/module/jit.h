@@ -16,9 +16,6 @@ typedef struct cpl_jit {
     char remarks[CPL_JIT_LOG_BYTES], errors[CPL_JIT_LOG_BYTES];
 } cpl_jit;
 
-/* Tells the compiler what the driver and the GPUs are. Call it once, after cuInit. */
-cupola_status cpl_jit_start(void);
-
 cupola_status cpl_jit_init(cpl_jit *jit, const cupola_jit_options *options);
 /* Adds the driver's complaints to the failure just recorded. */
 void cpl_jit_explain(const cpl_jit *jit, const char *what);

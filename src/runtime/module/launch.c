@@ -3,7 +3,6 @@
 #include "runtime/module/arguments.h"
 #include "runtime/profile/profile.h"
 #include "runtime/stream/capture.h"
-#include "runtime/texture/texture.h"
 
 #include <inttypes.h>
 

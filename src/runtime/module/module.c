@@ -8,7 +8,6 @@
 #include "runtime/memory/pool.h"
 #include "runtime/module/link_state.h"
 #include "runtime/profile/profile.h"
-#include "runtime/texture/texture.h"
 
 #include <cupola/linker.h>
 

@@ -8,6 +8,8 @@
 #include "base/table.h"
 #include "runtime/module/launch.h"
 
+#include <cupola/texture.h>
+
 struct cupola_module {
     cpl_refcount references;
     cupola_context *context;
@@ -62,5 +64,9 @@ cupola_status cpl_module_find_variable(cupola_module *module, const char *name, 
 cupola_status cpl_kernel_open_builtin(cupola_module *module, const char *symbol,
                                       cupola_kernel **borrowed);
 void cpl_kernel_destroy(void *kernel);
+
+/* Writes the module's bindings into its variables, for a launch on `stream`. Under its lock. */
+cupola_status cpl_texture_references_apply(cupola_module *module, cupola_stream *stream);
+void cpl_texture_references_free(cupola_texture_reference *references);
 
 #endif

@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "base/table.h"
 #include "base/utf8.h"
+#include "runtime/context/client.h"
 #include "runtime/context/deferred.h"
 #include "runtime/context/lifetime.h"
 #include "runtime/context/process.h"
@@ -322,7 +323,7 @@ bool cupola_checking(void) {
     return atomic_load(&cpl_observers) & CPL_OBSERVER_CHECK;
 }
 
-void cpl_profile_read_environment(void) {
+static void read_environment(void) {
     if (cpl_switch_is_on("CUPOLA_CHECK"))
         cupola_set_checking(true);
     const char *setting = getenv("CUPOLA_PROFILE");
@@ -332,7 +333,7 @@ void cpl_profile_read_environment(void) {
     }
 }
 
-void cpl_profile_finish(void) {
+static void report(void) {
     if (!report_at_exit)
         return;
     char *table;
@@ -346,3 +347,5 @@ void cpl_profile_finish(void) {
     if (status != CUPOLA_OK)
         fprintf(stderr, "cupola: %s\n", cupola_error_message());
 }
+
+CPL_CLIENT(2, .start_process = read_environment, .end_process = report)

@@ -39,8 +39,4 @@ static inline void cpl_span_end(cpl_span *span, cupola_status outcome) {
 /* Marks an "async" copy of ordinary memory, or a compile that the cache answered. */
 void cpl_span_flag(cpl_span *span);
 
-/* At the start and the end of the process: CUPOLA_CHECK and CUPOLA_PROFILE. */
-void cpl_profile_read_environment(void);
-void cpl_profile_finish(void);
-
 #endif

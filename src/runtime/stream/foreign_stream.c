@@ -1,5 +1,6 @@
 #include "runtime/stream/foreign_stream.h"
 
+#include "runtime/context/client.h"
 #include "runtime/context/thread.h"
 #include "runtime/stream/capture.h"
 #include "runtime/stream/slots.h"
@@ -116,7 +117,8 @@ cupola_status cpl_shared_stream_resolve(cupola_stream **borrowed) {
     return status;
 }
 
-bool cpl_thread_is_in_foreign_capture(const cupola_context *context) {
+/* Whether the thread's current stream records our work into another library's graph. */
+static bool is_in_capture(const cupola_context *context) {
     const cpl_thread *thread = cpl_thread_state();
     cupola_stream *stream = thread->stream;
     if (stream && stream->handle == CU_STREAM_PER_THREAD)
@@ -140,3 +142,5 @@ cupola_status cpl_foreign_stream_follow_deferred(cupola_stream *stream, cpl_stam
     atomic_store(&stream->deferred_runs_seen, runs);
     return CUPOLA_OK;
 }
+
+CPL_CLIENT(1, .forbids_context_wait = is_in_capture, .after_context_wait = cpl_captures_collect)

@@ -14,9 +14,6 @@
 /* Replaces a shared stream by the one that takes its work now. */
 cupola_status cpl_shared_stream_resolve(cupola_stream **borrowed);
 
-/* Whether the thread's current stream records our work into another library's graph. */
-bool cpl_thread_is_in_foreign_capture(const cupola_context *context);
-
 /* Other code that waits for our streams, before it uses its own, misses the work that we had put
  * off. This orders a foreign stream after such work, if any of it ran on the streams of `used`. */
 cupola_status cpl_foreign_stream_follow_deferred(cupola_stream *stream, cpl_stamps used);

@@ -1,5 +1,7 @@
 #include "runtime/stream/late_uploads.h"
 
+#include "runtime/context/client.h"
+
 cupola_status cpl_late_uploads_add(cupola_context *context) {
     CUevent event = atomic_load(&context->last_upload), none = NULL;
     if (!event) {
@@ -24,3 +26,10 @@ cupola_status cpl_late_uploads_await_slowly(cupola_context *context) {
         atomic_store(&context->uploads_arrived, begun);
     return status;
 }
+
+static void destroy_event(cupola_context *context) {
+    if (context->last_upload)
+        cpl_driver.cuEventDestroy(context->last_upload);
+}
+
+CPL_CLIENT(1, .destroy_handles = destroy_event)

@@ -1,6 +1,7 @@
 #include "runtime/stream/slots.h"
 
 #include "base/memory.h"
+#include "runtime/context/client.h"
 
 enum { SLOT_COUNT = 63 };
 
@@ -17,7 +18,7 @@ static cpl_stream_slot *take_slot(cupola_context *context, cpl_stamps *stamps) {
     return slot;
 }
 
-cupola_status cpl_slots_create(cupola_context *context) {
+static cupola_status create_slots(cupola_context *context) {
     context->slots = cpl_calloc(SLOT_COUNT, sizeof(cpl_stream_slot));
     context->legacy_stream = cpl_malloc(sizeof(cupola_stream));
     if (!context->slots || !context->legacy_stream)
@@ -28,17 +29,19 @@ cupola_status cpl_slots_create(cupola_context *context) {
     return CUPOLA_OK;
 }
 
-void cpl_slots_destroy(cupola_context *context) {
-    CUcontext popped;
-    if (cpl_driver.cuCtxPushCurrent(context->handle) != CUDA_SUCCESS)
-        return;
+static void destroy_events(cupola_context *context) {
     for (int i = 0; i < SLOT_COUNT; i++)
         if (context->slots[i].event)
             cpl_driver.cuEventDestroy(context->slots[i].event);
-    if (context->last_upload)
-        cpl_driver.cuEventDestroy(context->last_upload);
-    cpl_driver.cuCtxPopCurrent(&popped);
 }
+
+static void free_slots(cupola_context *context) {
+    free(context->legacy_stream);
+    free(context->slots);
+}
+
+CPL_CLIENT(1, .open_context = create_slots, .destroy_handles = destroy_events,
+           .free_context = free_slots)
 
 static bool has_own_stream(const cpl_stream_slot *slot) {
     return slot->stream && !slot->stream->foreign;

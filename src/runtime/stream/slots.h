@@ -7,10 +7,6 @@
 
 #include "runtime/stream/stream.h"
 
-/* Also makes the legacy stream. */
-cupola_status cpl_slots_create(cupola_context *context);
-void cpl_slots_destroy(cupola_context *context);
-
 /* Gives a new stream its stamp, which is CPL_STAMP_UNKNOWN if no slot is free. */
 void cpl_slots_claim(cupola_stream *stream);
 void cpl_slots_retire(cupola_stream *stream);

@@ -1,5 +1,7 @@
 #include "runtime/stream/spare_streams.h"
 
+#include "runtime/context/client.h"
+
 #include <stdlib.h>
 
 /* A list under the context's lock. */
@@ -23,18 +25,21 @@ bool cpl_spare_streams_keep(const cupola_stream *stream) {
     return true;
 }
 
-void cpl_spare_streams_clear(cupola_context *context, bool in_driver) {
+static void destroy_spares(cupola_context *context) {
     cpl_lock(&context->mutex);
-    spare *item = context->spare_streams;
-    context->spare_streams = NULL;
+    for (const spare *item = context->spare_streams; item; item = item->next)
+        cpl_driver.cuStreamDestroy(item->handle);
     cpl_unlock(&context->mutex);
-    for (spare *next; item; item = next) {
+}
+
+static void free_spares(cupola_context *context) {
+    for (spare *item = context->spare_streams, *next; item; item = next) {
         next = item->next;
-        if (in_driver)
-            cpl_driver.cuStreamDestroy(item->handle);
         free(item);
     }
 }
+
+CPL_CLIENT(1, .destroy_handles = destroy_spares, .free_context = free_spares)
 
 static bool is_idle(CUstream handle) {
     int status;

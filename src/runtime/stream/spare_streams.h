@@ -11,7 +11,5 @@ bool cpl_spare_streams_keep(const cupola_stream *stream);
 /* Gives `model` the handle of an idle spare with its flags and priority, if there is one. The
  * model's context must be current. */
 bool cpl_spare_streams_take(cupola_stream *model);
-/* Forgets the spares of a context that is ending. If `in_driver`, it must be current. */
-void cpl_spare_streams_clear(cupola_context *context, bool in_driver);
 
 #endif

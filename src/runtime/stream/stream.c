@@ -1,9 +1,9 @@
 #include "base/memory.h"
+#include "runtime/context/client.h"
 #include "runtime/context/deferred.h"
 #include "runtime/context/disposal.h"
 #include "runtime/context/process.h"
 #include "runtime/context/thread.h"
-#include "runtime/memory/scratch.h"
 #include "runtime/stream/capture.h"
 #include "runtime/stream/event.h"
 #include "runtime/stream/foreign_stream.h"
@@ -83,6 +83,14 @@ cupola_status cupola_stream_set_current(cupola_stream *stream) {
     return CUPOLA_OK;
 }
 
+static void release_threads_streams(void) {
+    const cpl_thread *thread = cpl_thread_state();
+    cupola_stream_release(thread->stream);
+    cupola_stream_release(thread->per_thread_stream);
+}
+
+CPL_CLIENT(1, .end_thread = release_threads_streams)
+
 cupola_stream *cupola_stream_retain(cupola_stream *stream) {
     if (stream)
         cpl_retain(stream->handle ? &stream->references : &stream->context->references);
@@ -96,7 +104,9 @@ void cupola_stream_release(cupola_stream *stream) {
     if (stream->handle) {
         if (!cpl_release(&stream->references) || !cpl_running())
             return;
-        cpl_scratch_release(stream);
+        void (*release_scratch)(cupola_stream *) = stream->release_scratch;
+        if (release_scratch)
+            release_scratch(stream);
         cpl_slots_retire(stream);
         cupola_stream_release(stream->recorder);
         cpl_capture_release(stream->capture);

@@ -26,7 +26,9 @@ struct cupola_stream {
     atomic_bool shared; /* other code knows its handle */
     int priority;
     int serial; /* 0 for the legacy stream, and otherwise in order of creation */
+    /* Its workspace, which is memory and so belongs to code above this. */
     _Atomic(struct cpl_scratch *) scratch;
+    _Atomic(void (*)(cupola_stream *)) release_scratch;
 
     /* These serve foreign_stream.c. */
     cupola_deleter deleter;
@@ -70,14 +72,6 @@ static inline void cpl_stream_note_deferred_run(const cupola_stream *stream) {
     uint64_t runs = atomic_load_explicit(&context->deferred_runs, memory_order_relaxed);
     atomic_store_explicit(&context->deferred_runs, runs + 1, memory_order_release);
 }
-
-enum { CPL_SCRATCH_COUNTER_BYTES = 64 << 10 };
-
-/* Device workspace of at least `bytes`, counted from `address`, for one launch on `stream`. Its
- * first CPL_SCRATCH_COUNTER_BYTES are zero, and the kernel must leave them so. Another thread may
- * use it between two launches of the caller, and it never shrinks: take a buffer for anything large
- * or lasting. The stream's context must be current. */
-cupola_status cpl_stream_scratch(cupola_stream *stream, uint64_t bytes, uint64_t *address);
 
 /* Waits for a resolved stream, without flushing. */
 cupola_status cpl_stream_synchronize(cupola_stream *stream);

@@ -1,5 +1,4 @@
 /* Copies of boxes, between linear memory and CUDA arrays. */
-#include "runtime/interop/foreign_memory.h"
 #include "runtime/memory/copy.h"
 #include "runtime/profile/profile.h"
 #include "runtime/stream/capture.h"
@@ -130,7 +129,7 @@ static cupola_status queue_box(const cupola_box *box, side to, side from, bool l
     return CPL_DRIVER(cuMemcpy3DPeerAsync, (&copy, stream));
 }
 
-cupola_status cpl_copy_box(const cupola_box *box, cupola_stream *stream) {
+static cupola_status copy_box(const cupola_box *box, cupola_stream *stream) {
     cupola_box whole = *box;
     whole.height = at_least_one(box->height);
     whole.depth = at_least_one(box->depth);
@@ -173,5 +172,5 @@ cupola_status cupola_copy_box(const cupola_box *box, cupola_stream *stream) {
         context = context_of(&settings.from);
     cpl_call call;
     CPL_TRY(cpl_call_begin(stream ? NULL : context, stream, &call));
-    return cpl_call_end(&call, cpl_copy_box(&settings, call.stream));
+    return cpl_call_end(&call, copy_box(&settings, call.stream));
 }

@@ -24,8 +24,4 @@ cupola_status cpl_texture_use(cupola_texture *texture, cupola_stream *stream);
 /* The bytes of linear memory that the options span. */
 uint64_t cpl_texture_extent(const cupola_texture_options *options);
 
-/* Writes the module's bindings into its variables, for a launch on `stream`. Under its lock. */
-cupola_status cpl_texture_references_apply(cupola_module *module, cupola_stream *stream);
-void cpl_texture_references_free(cupola_texture_reference *references);
-
 #endif

@@ -3,6 +3,7 @@
 
 #include "runtime/memory/buffer.h"
 #include "runtime/memory/pool.h"
+#include "runtime/memory/scratch.h"
 
 static cpl_driver_table real;
 static int stream_waits, context_waits;
