@@ -105,16 +105,6 @@ bool cupola_array_is_contiguous(const cupola_array *array, cupola_order order) {
     return cpl_layout_is_contiguous(cpl_array_layout(array), order);
 }
 
-bool cpl_buffers_may_alias(const cupola_buffer *a, const cupola_buffer *b, int64_t *distance) {
-    *distance = 0;
-    if (!a || !b || a == b)
-        return a && b;
-    /* Wrapped memory can lie within another buffer. */
-    uint64_t a_start = cpl_known_address(a), b_start = cpl_known_address(b);
-    *distance = (int64_t)(b_start - a_start);
-    return a_start && b_start && a_start < b_start + b->size && b_start < a_start + a->size;
-}
-
 bool cupola_array_may_overlap(const cupola_array *a, const cupola_array *b) {
     int64_t distance;
     return a->size > 0 && b->size > 0 && cpl_buffers_may_alias(a->buffer, b->buffer, &distance) &&

@@ -26,9 +26,6 @@ cupola_status cpl_array_describe(cupola_buffer *buffer, int64_t offset, cupola_d
                                  int ndim, const int64_t *shape, const int64_t *strides,
                                  cupola_array **result);
 
-/* Whether two buffers may share memory, and if so how many bytes after `a` `b` starts. */
-bool cpl_buffers_may_alias(const cupola_buffer *a, const cupola_buffer *b, int64_t *distance);
-
 /* An operation's options, and where it runs. */
 typedef struct cpl_operation {
     cupola_array_options options;

@@ -91,7 +91,7 @@ static cupola_status fill(const cpl_operation *operation, cupola_array *array,
                                      cpl_array_view(array, array->strides),
                                      {{CPL_TERM_NUMBER, array->dtype}}};
         memcpy(&expression.terms[0].number, element, (size_t)itemsize);
-        return cpl_expression_run(operation, &expression);
+        return cpl_expression_run(operation->stream, &expression);
     }
     cupola_array *one;
     cupola_array_options options = {sizeof options, operation->stream};
@@ -127,7 +127,7 @@ static cupola_status scale_positions(const cpl_operation *operation, cupola_dtyp
     CPL_TRY(cupola_scalar_store(step, dtype, &expression.terms[1].number));
     CPL_TRY(cpl_operation_reserve(operation, dtype, 1, &count, NULL, result));
     expression.target = cpl_array_view(*result, (*result)->strides);
-    return count > 0 ? cpl_expression_defer(operation, &expression) : CUPOLA_OK;
+    return count > 0 ? cpl_expression_defer(operation->stream, &expression) : CUPOLA_OK;
 }
 
 cupola_status cupola_array_sequence(cupola_dtype dtype, cupola_scalar start, cupola_scalar step,

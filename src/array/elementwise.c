@@ -221,8 +221,8 @@ static cupola_status submit(const cpl_operation *operation, application *applied
     if (may_meet_negative_exponent(expression))
         CPL_TRY(check_exponents(operation->context, expression));
     if (operation->options.out || operation->options.allocate)
-        return cpl_expression_run(operation, expression);
-    return cpl_expression_defer(operation, expression);
+        return cpl_expression_run(operation->stream, expression);
+    return cpl_expression_defer(operation->stream, expression);
 }
 
 static cupola_status apply(const cpl_operation *operation, cupola_op op, int count,

@@ -2,7 +2,12 @@
 #ifndef CPL_ARRAY_ELEMENTWISE_H
 #define CPL_ARRAY_ELEMENTWISE_H
 
+#include "array/array.h"
 #include "lazy/expression.h"
+
+static inline cpl_view cpl_array_view(const cupola_array *array, const int64_t *strides) {
+    return (cpl_view){array->buffer, array->offset, strides, array->dtype};
+}
 
 /* Dense strides in `order`, where CUPOLA_ORDER_KEEP follows the `voters` operands' strides. */
 void cpl_result_strides(cupola_order order, cupola_dtype dtype, int ndim, const int64_t *shape,

@@ -3,6 +3,7 @@
 #ifndef CPL_ARRAY_READ_BACK_H
 #define CPL_ARRAY_READ_BACK_H
 
+#include "array/array.h"
 #include "lazy/expression.h"
 
 /* Asks `reduction` for a copy, if the program has been reading such results. */

@@ -137,7 +137,7 @@ static cupola_status launch(const cpl_operation *operation, const reduce_request
         CPL_TRY(cpl_array_prepare_raw_write(target));
     else if (target->size == 1 && cpl_itemsize(target->dtype) <= 8)
         cpl_read_back_address(operation, &reduction);
-    CPL_TRY(cpl_expression_reduce(operation, &expression, &reduction));
+    CPL_TRY(cpl_expression_reduce(operation->stream, &expression, &reduction));
     if (reduction.read_back)
         cpl_read_back_expect(operation, &reduction, target);
     return CUPOLA_OK;

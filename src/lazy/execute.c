@@ -153,11 +153,15 @@ static cupola_status flush_all(void) {
     return CUPOLA_OK;
 }
 
+__attribute__((constructor)) static void register_flush(void) {
+    cpl_deferred_register(flush_all);
+}
+
 /* Takes the lock, even if it fails, and runs what another stream has left waiting. */
-static cupola_status begin(runner *run, const cpl_operation *operation) {
-    *run = lock_queue(cpl_queue_of(operation->context));
-    cupola_status status = run->queue->stream == operation->stream ? CUPOLA_OK : flush(run);
-    run->stream = operation->stream;
+static cupola_status begin(runner *run, cupola_stream *stream) {
+    *run = lock_queue(cpl_queue_of(stream->context));
+    cupola_status status = run->queue->stream == stream ? CUPOLA_OK : flush(run);
+    run->stream = stream;
     return status;
 }
 
@@ -269,9 +273,9 @@ static cupola_status write_target(runner *run, const cpl_expression *expression)
     return CUPOLA_OK;
 }
 
-cupola_status cpl_expression_run(const cpl_operation *operation, const cpl_expression *expression) {
+cupola_status cpl_expression_run(cupola_stream *stream, const cpl_expression *expression) {
     runner run;
-    cupola_status status = begin(&run, operation);
+    cupola_status status = begin(&run, stream);
     return end(&run, status == CUPOLA_OK ? write_target(&run, expression) : status);
 }
 
@@ -289,11 +293,10 @@ static cupola_status reduce(runner *run, const cpl_expression *expression,
     return CUPOLA_OK;
 }
 
-cupola_status cpl_expression_reduce(const cpl_operation *operation,
-                                    const cpl_expression *expression,
+cupola_status cpl_expression_reduce(cupola_stream *stream, const cpl_expression *expression,
                                     const cpl_reduction *reduction) {
     runner run;
-    cupola_status status = begin(&run, operation);
+    cupola_status status = begin(&run, stream);
     return end(&run, status == CUPOLA_OK ? reduce(&run, expression, reduction) : status);
 }
 
@@ -332,12 +335,7 @@ static bool is_over_a_cap(const cpl_queue *queue, const cpl_expression *expressi
             cpl_queue_excess_bytes(queue) > MAX_EXCESS_BYTES);
 }
 
-static void become_the_runner(void) {
-    cpl_deferred_runner = flush_all;
-}
-
 static cupola_status defer(runner *run, const cpl_expression *expression) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     bool now =
         !cupola_fusion_is_enabled() || run->stream->foreign || touches_eager_memory(expression);
     if (now || is_full(run->queue)) {
@@ -348,16 +346,13 @@ static cupola_status defer(runner *run, const cpl_expression *expression) {
         if (now || status != CUPOLA_OK)
             return status;
     }
-    if (!run->queue->oldest)
-        pthread_once(&once, become_the_runner);
     if (is_over_a_cap(run->queue, expression))
         CPL_TRY(flush(run));
     return cpl_queue_add(run->queue, run->stream, expression);
 }
 
-cupola_status cpl_expression_defer(const cpl_operation *operation,
-                                   const cpl_expression *expression) {
+cupola_status cpl_expression_defer(cupola_stream *stream, const cpl_expression *expression) {
     runner run;
-    cupola_status status = begin(&run, operation);
+    cupola_status status = begin(&run, stream);
     return end(&run, status == CUPOLA_OK ? defer(&run, expression) : status);
 }

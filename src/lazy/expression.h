@@ -2,8 +2,10 @@
 #ifndef CPL_LAZY_EXPRESSION_H
 #define CPL_LAZY_EXPRESSION_H
 
-#include "array/array.h"
 #include "codegen/job.h"
+#include "layout/dtype.h"
+#include "layout/shape.h"
+#include "runtime/stream/stream.h"
 
 /* Elements of a buffer, seen in the shape of an expression. */
 typedef struct cpl_view {
@@ -45,21 +47,16 @@ typedef struct cpl_reduction {
     uint64_t read_back, ticket;        /* see array/read_back.h */
 } cpl_reduction;
 
-static inline cpl_view cpl_array_view(const cupola_array *array, const int64_t *strides) {
-    return (cpl_view){array->buffer, array->offset, strides, array->dtype};
-}
-
-/* These take an expression with at least one element, or a reduction with at least one result. */
+/* These take a resolved stream, and an expression with at least one element, or a reduction with at
+ * least one result. */
 
 /* The target is all of a new buffer that has no memory yet. The work may wait, and the
- * operation's context need not be current. */
-cupola_status cpl_expression_defer(const cpl_operation *operation,
-                                   const cpl_expression *expression);
+ * stream's context need not be current. */
+cupola_status cpl_expression_defer(cupola_stream *stream, const cpl_expression *expression);
 /* Launches the work, as if all terms were read before the target is written. */
-cupola_status cpl_expression_run(const cpl_operation *operation, const cpl_expression *expression);
+cupola_status cpl_expression_run(cupola_stream *stream, const cpl_expression *expression);
 /* The target is memory that nothing else reads or is about to write. */
-cupola_status cpl_expression_reduce(const cpl_operation *operation,
-                                    const cpl_expression *expression,
+cupola_status cpl_expression_reduce(cupola_stream *stream, const cpl_expression *expression,
                                     const cpl_reduction *reduction);
 
 #endif

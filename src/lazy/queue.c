@@ -12,6 +12,16 @@
     }
 cpl_queue cpl_queues[CPL_QUEUE_COUNT] = {FOUR_QUEUES, FOUR_QUEUES, FOUR_QUEUES, FOUR_QUEUES};
 
+bool cpl_buffers_may_alias(const cupola_buffer *a, const cupola_buffer *b, int64_t *distance) {
+    *distance = 0;
+    if (!a || !b || a == b)
+        return a && b;
+    /* Wrapped memory can lie within another buffer. */
+    uint64_t a_start = cpl_known_address(a), b_start = cpl_known_address(b);
+    *distance = (int64_t)(b_start - a_start);
+    return a_start && b_start && a_start < b_start + b->size && b_start < a_start + a->size;
+}
+
 int cpl_expression_depth(const cpl_expression *expression) {
     int depth = 0;
     for (int i = 0; i < expression->term_count; i++) {
@@ -77,10 +87,10 @@ cupola_status cpl_queue_add(cpl_queue *queue, cupola_stream *stream,
         if (kept->terms[i].kind != CPL_TERM_NUMBER)
             room = keep_numbers(&view->strides, ndim, room);
         if (view->buffer)
-            count(&cupola_buffer_retain(view->buffer)->readers, 1);
+            count(&cupola_buffer_retain(view->buffer)->tag.count, 1);
     }
     count(&kept->target.buffer->references, 1); /* no other thread knows the new buffer */
-    atomic_store_explicit(&kept->target.buffer->producer, node, memory_order_release);
+    atomic_store_explicit(&kept->target.buffer->tag.pointer, node, memory_order_release);
 
     if (!queue->newest) {
         queue->stream = cupola_stream_retain(stream);
@@ -105,13 +115,13 @@ void cpl_queue_remove(cpl_queue *queue, cpl_node *node) {
     for (int i = 0; i < expression->term_count; i++) {
         cupola_buffer *buffer = expression->terms[i].view.buffer;
         if (buffer) {
-            count(&buffer->readers, -1);
+            count(&buffer->tag.count, -1);
             release_and_prune(queue, buffer);
         }
     }
     *(node->older ? &node->older->newer : &queue->oldest) = node->newer;
     *(node->newer ? &node->newer->older : &queue->newest) = node->older;
-    atomic_store_explicit(&expression->target.buffer->producer, NULL, memory_order_release);
+    atomic_store_explicit(&expression->target.buffer->tag.pointer, NULL, memory_order_release);
     cupola_buffer_release(expression->target.buffer);
     give_node(queue, node);
 

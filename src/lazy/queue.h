@@ -41,7 +41,7 @@ static inline cpl_queue *cpl_queue_of(const cupola_context *context) {
 }
 
 static inline cpl_node *cpl_producer(const cupola_buffer *buffer) {
-    return buffer ? atomic_load_explicit(&buffer->producer, memory_order_acquire) : NULL;
+    return buffer ? atomic_load_explicit(&buffer->tag.pointer, memory_order_acquire) : NULL;
 }
 
 /* For use without the lock: another thread may be giving a pending result its memory. Zero stands
@@ -50,8 +50,11 @@ static inline uint64_t cpl_known_address(const cupola_buffer *buffer) {
     return !buffer || cpl_producer(buffer) ? 0 : buffer->address;
 }
 
+/* Whether two buffers may share memory, and if so how many bytes after `a` `b` starts. */
+bool cpl_buffers_may_alias(const cupola_buffer *a, const cupola_buffer *b, int64_t *distance);
+
 static inline int cpl_readers(const cupola_buffer *buffer) {
-    return atomic_load_explicit(&buffer->readers, memory_order_relaxed);
+    return atomic_load_explicit(&buffer->tag.count, memory_order_relaxed);
 }
 
 /* Whether the program can still reach the node's result. */

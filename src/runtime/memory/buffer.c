@@ -117,7 +117,7 @@ cupola_status cupola_buffer_allocate(cupola_pool *pool, uint64_t bytes, cupola_b
     CPL_TRY(cpl_stream_resolve(pool->context, NULL, &stream));
     CPL_TRY(cpl_buffer_reserve_in(pool, bytes, &created));
     cupola_status status = cpl_buffer_back(created, stream);
-    if (status == CUPOLA_ERROR_OUT_OF_MEMORY && atomic_load(&cpl_deferred_count) > 0 &&
+    if (status == CUPOLA_ERROR_OUT_OF_MEMORY && cpl_has_deferred_work() &&
         cpl_buffer_make_room(pool->context) == CUPOLA_OK)
         status = cpl_buffer_back(created, stream);
     created->is_workspace = true;

@@ -14,6 +14,12 @@ typedef enum cpl_origin {
     CPL_ORIGIN_FOREIGN,
 } cpl_origin;
 
+/* For the code that defers work. It starts as zero, and the runtime never looks at it. */
+typedef struct cpl_buffer_tag {
+    _Atomic(void *) pointer;
+    atomic_int count;
+} cpl_buffer_tag;
+
 struct cupola_buffer {
     cpl_refcount references;
     /* Set for good once the raw address is out, and for foreign and host-visible memory. */
@@ -23,13 +29,10 @@ struct cupola_buffer {
     uint64_t address; /* 0 until it is backed */
     uint64_t size;
 
-    /* These two belong to the array layer, and start as zero. */
-    _Atomic(struct cpl_node *) producer;
-    atomic_int readers;
-    /* Why deferred work never produced the contents; see cpl_buffer_abandon. */
-    cupola_status abandoned;
+    cpl_buffer_tag tag;
 
     /* The rest is private to the runtime. */
+    cupola_status abandoned; /* why it never got its contents; see cpl_buffer_abandon */
     /* The graphs that use it. An explicit free counts one less, and at -1 the memory goes. */
     atomic_int graph_holds;
     /* The streams that used it. Each was first ordered after `inherited`, the streams that may

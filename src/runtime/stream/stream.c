@@ -174,7 +174,7 @@ cupola_status cpl_call_begin(cupola_context *context, cupola_stream *given, cpl_
 }
 
 cupola_status cupola_flush(void) {
-    if (atomic_load(&cpl_deferred_count) == 0)
+    if (!cpl_has_deferred_work())
         return CUPOLA_OK;
     CPL_TRY(cpl_start());
     return cpl_flush_deferred();
