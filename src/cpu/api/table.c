@@ -1,7 +1,7 @@
 /* The driver table, with the device's lock around each function. */
+#include "cpu/api/table.h"
 #include "base/lock.h"
 #include "cpu/api/api.h"
-#include "cpu/cpu.h"
 
 static cpl_mutex device_lock = CPL_MUTEX_INIT;
 static cpl_driver_table unlocked;

@@ -1,5 +1,5 @@
 /* A launch from its checks to its last child. */
-#include "cpu/exec/machine.h"
+#include "cpu/machine/machine.h"
 
 #include <fenv.h>
 #include <stdio.h>

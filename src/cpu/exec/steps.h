@@ -2,7 +2,7 @@
 #ifndef CPL_CPU_EXEC_STEPS_H
 #define CPL_CPU_EXEC_STEPS_H
 
-#include "cpu/exec/machine.h"
+#include "cpu/machine/machine.h"
 
 #define HAS(modifier) PTX_HAS(&op->form, modifier)
 

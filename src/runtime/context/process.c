@@ -1,7 +1,7 @@
 #include "runtime/context/process.h"
 
 #include "base/hooks.h"
-#include "cpu/cpu.h"
+#include "cpu/api/table.h"
 #include "runtime/context/client.h"
 #include "runtime/context/lifetime.h"
 #include "vendor/toolkit.h"

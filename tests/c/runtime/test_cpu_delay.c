@@ -1,7 +1,7 @@
 /* The CPU device's driver functions under CUPOLA_CPU_DELAY. Memory there is the host's, so a test
  * can see what has run without a call that waits. */
 #include "check.h"
-#include "cpu/cpu.h"
+#include "cpu/api/table.h"
 
 #include <pthread.h>
 #include <sys/wait.h>

@@ -1,6 +1,6 @@
 /* The CPU device: a driver that interprets PTX. */
-#ifndef CPL_CPU_CPU_H
-#define CPL_CPU_CPU_H
+#ifndef CPL_CPU_API_TABLE_H
+#define CPL_CPU_API_TABLE_H
 
 #include "driver/driver.h"
 

@@ -1,5 +1,5 @@
 /* Reports of faults, in the user's terms. */
-#include "cpu/exec/machine.h"
+#include "cpu/machine/machine.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -2,8 +2,8 @@
  *
  * Lanes of a warp that are at one instruction of one call form a group. The deepest group with the
  * lowest program counter runs, so that the others wait for it where their paths join. */
-#ifndef CPL_CPU_EXEC_MACHINE_H
-#define CPL_CPU_EXEC_MACHINE_H
+#ifndef CPL_CPU_MACHINE_MACHINE_H
+#define CPL_CPU_MACHINE_MACHINE_H
 
 #include "base/text.h"
 #include "cpu/allocation.h"
