@@ -15,5 +15,7 @@ typedef struct cpl_cpu_image {
 
 /* The object that a handle names, or NULL. Objects do not change while a kernel runs. */
 const cpl_cpu_image *cpl_image_of(uint64_t handle);
+CUresult cpl_image_add(const cpl_cpu_image *image, unsigned long long *handle);
+CUresult cpl_image_remove(unsigned long long handle);
 
 #endif

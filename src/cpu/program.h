@@ -68,6 +68,7 @@ struct cpl_cpu_op {
     uint8_t space, count, bytes;
     bool is_strong;   /* a memory access that other threads may watch */
     bool is_in_frame; /* the address is relative to the call's local memory */
+    bool is_copy;     /* it stores what it reads from memory, and no register */
     int64_t offset;
     cpl_cpu_lane_function *lane_function;
     ptx_form form;
@@ -117,9 +118,5 @@ typedef struct cpl_cpu_vector_unit {
     /* Runs the warp's current group until it has to be scheduled again. */
     cpl_cpu_flow (*run)(cpl_cpu_warp *warp);
 } cpl_cpu_vector_unit;
-
-extern const cpl_cpu_vector_unit cpl_vector_portable;
-/* NULL where the processor lacks AVX2. */
-const cpl_cpu_vector_unit *cpl_vector_avx2(void);
 
 #endif

@@ -59,7 +59,8 @@ static size_t usable_cores(void) {
     return count < MAX_WORKERS ? (size_t)count : MAX_WORKERS;
 }
 
-CUresult cpl_cpu_read_settings(void) {
+CUresult cpl_cpu_read_settings(const cpl_cpu_vector_unit *portable,
+                               const cpl_cpu_vector_unit *avx2) {
     size_t memory = (size_t)sysconf(_SC_PHYS_PAGES) / 2 * (size_t)sysconf(_SC_PAGESIZE);
     size_t devices = 1, cores = usable_cores(), workers = cores, uses_avx2 = 1, seed = SIZE_MAX;
     CPL_CPU_TRY(read_number("CUPOLA_CPU_MEMORY", 1, (size_t)1 << 44, &memory));
@@ -69,7 +70,6 @@ CUresult cpl_cpu_read_settings(void) {
     CPL_CPU_TRY(read_number("CUPOLA_CPU_DELAY", 0, UINT32_MAX, &seed));
     const char *check = getenv("CUPOLA_CHECK");
     bool checks = check && *check && strcmp(check, "0") != 0;
-    const cpl_cpu_vector_unit *avx2 = uses_avx2 ? cpl_vector_avx2() : NULL;
     cpl_cpu = (struct cpl_cpu_settings){.memory_bytes = memory,
                                         .devices = (unsigned)devices,
                                         .workers = (unsigned)workers,
@@ -77,6 +77,6 @@ CUresult cpl_cpu_read_settings(void) {
                                         .checks = checks,
                                         .delays = seed != SIZE_MAX && !checks,
                                         .delay_seed = seed,
-                                        .vector = avx2 ? avx2 : &cpl_vector_portable};
+                                        .vector = uses_avx2 && avx2 ? avx2 : portable};
     return CUDA_SUCCESS;
 }

@@ -18,7 +18,9 @@ extern struct cpl_cpu_settings {
     const cpl_cpu_vector_unit *vector;
 } cpl_cpu;
 
-CUresult cpl_cpu_read_settings(void);
+/* `avx2` may be NULL. */
+CUresult cpl_cpu_read_settings(const cpl_cpu_vector_unit *portable,
+                               const cpl_cpu_vector_unit *avx2);
 
 /* Keeps the explanation for the driver table's failure_detail, and gives `result`. */
 #define cpl_cpu_fail(result, ...) (cpl_cpu_explain(__VA_ARGS__), (CUresult)(result))

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "cpu/check/check.h"
+#include "cpu/exec/run.h"
 #include "cpu/image.h"
 
 enum { LIMIT_COUNT = CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT + 1 };

@@ -80,7 +80,8 @@ CUresult cpl_cpu_check_device(CUdevice device) {
 
 static CUresult initialise(unsigned flags) {
     (void)flags;
-    return cpl_cpu.devices ? CUDA_SUCCESS : cpl_cpu_read_settings();
+    return cpl_cpu.devices ? CUDA_SUCCESS
+                           : cpl_cpu_read_settings(&cpl_vector_portable, cpl_vector_avx2());
 }
 
 static CUresult get_version(int *version) {

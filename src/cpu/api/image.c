@@ -9,14 +9,6 @@ struct CUarray_st {
     cpl_cpu_image image;
 };
 
-/* A handle is an index plus one. Unused places have no channels. */
-static cpl_cpu_image *objects;
-static size_t object_count, object_capacity;
-
-const cpl_cpu_image *cpl_image_of(uint64_t handle) {
-    return handle - 1 < object_count && objects[handle - 1].channels ? &objects[handle - 1] : NULL;
-}
-
 static CUresult describe_texels(cpl_cpu_image *image, int format, unsigned channels) {
     static const uint8_t channel_bytes[] = {
         [CU_AD_FORMAT_UNSIGNED_INT8] = 1,  [CU_AD_FORMAT_SIGNED_INT8] = 1,
@@ -109,24 +101,12 @@ static CUresult describe_resource(cpl_cpu_image *image, const CUDA_RESOURCE_DESC
     return CUDA_SUCCESS;
 }
 
-static CUresult add_object(const cpl_cpu_image *image, unsigned long long *handle) {
-    size_t index = 0;
-    while (index < object_count && objects[index].channels)
-        index++;
-    if (cpl_reserve((void *)&objects, &object_capacity, index + 1, sizeof *objects) != CUPOLA_OK)
-        return CUDA_ERROR_OUT_OF_MEMORY;
-    objects[index] = *image;
-    object_count += index == object_count;
-    *handle = index + 1;
-    return CUDA_SUCCESS;
-}
-
 static CUresult create_texture(CUtexObject *object, const CUDA_RESOURCE_DESC *resource,
                                const CUDA_TEXTURE_DESC *sampling, const void *view) {
     cpl_cpu_image image;
     CPL_CPU_TRY(view ? CUDA_ERROR_NOT_SUPPORTED : describe_resource(&image, resource));
     image.sampling = *sampling;
-    return add_object(&image, object);
+    return cpl_image_add(&image, object);
 }
 
 static CUresult create_surface(CUsurfObject *object, const CUDA_RESOURCE_DESC *resource) {
@@ -134,14 +114,7 @@ static CUresult create_surface(CUsurfObject *object, const CUDA_RESOURCE_DESC *r
     CPL_CPU_TRY(resource->resType == CU_RESOURCE_TYPE_ARRAY ? describe_resource(&image, resource)
                                                             : CUDA_ERROR_INVALID_VALUE);
     image.is_surface = true;
-    return add_object(&image, object);
-}
-
-static CUresult destroy_object(unsigned long long handle) {
-    if (!cpl_image_of(handle))
-        return CUDA_ERROR_INVALID_VALUE;
-    objects[handle - 1].channels = 0;
-    return CUDA_SUCCESS;
+    return cpl_image_add(&image, object);
 }
 
 void cpl_fill_images(cpl_driver_table *table) {
@@ -150,5 +123,5 @@ void cpl_fill_images(cpl_driver_table *table) {
     table->cuArrayDestroy = destroy_array;
     table->cuTexObjectCreate = create_texture;
     table->cuSurfObjectCreate = create_surface;
-    table->cuTexObjectDestroy = table->cuSurfObjectDestroy = destroy_object;
+    table->cuTexObjectDestroy = table->cuSurfObjectDestroy = cpl_image_remove;
 }

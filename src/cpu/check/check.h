@@ -3,7 +3,7 @@
 #ifndef CPL_CPU_CHECK_CHECK_H
 #define CPL_CPU_CHECK_CHECK_H
 
-#include "cpu/exec/steps.h"
+#include "cpu/machine/machine.h"
 
 /* The bytes of its 4-byte word that an aligned access touches, as bits. */
 static inline uint32_t cpl_bytes_in_word(uint64_t offset, uint32_t bytes) {

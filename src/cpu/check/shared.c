@@ -156,8 +156,7 @@ static bool report_race(const cpl_cpu_accesses *accesses, uint32_t lane, record 
 /* Threads that store one value, as in setting a flag, agree whatever their order. */
 static bool stores_what_is_there(const cpl_cpu_accesses *accesses, uint32_t lane) {
     char values[MAX_ACCESS_ROOM];
-    if (!accesses->reports || accesses->access != ACCESS_WRITE ||
-        accesses->op->step == cpl_cpu_step_copy)
+    if (!accesses->reports || accesses->access != ACCESS_WRITE || accesses->op->is_copy)
         return false;
     cpl_values_to_store(accesses->warp, accesses->op, lane, values);
     return memcmp(values, accesses->region->host + accesses->base + accesses->offsets[lane],

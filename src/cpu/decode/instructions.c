@@ -105,6 +105,7 @@ static bool decode_copy(cpl_cpu_decoder *decoder, cpl_cpu_op *op) {
     op->count = 1;
     op->bytes = (uint8_t)OPERAND(2)->value;
     op->step = cpl_cpu_step_copy;
+    op->is_copy = true;
     const uint8_t *types = decoder->function->symbol->function->register_types;
     return (op->bytes == 4 || op->bytes == 8 || op->bytes == 16) &&
            (size->kind != PTX_REGISTER || types[size->index] != PTX_pred);

@@ -1,59 +1,10 @@
-/* Finding the memory behind an address, and loads, stores and atomics one lane at a time. */
+/* Checked loads, stores and atomics one lane at a time. */
 #include "cpu/check/check.h"
+#include "cpu/exec/steps.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-
-void cpl_region_find(cpl_cpu_warp *warp, const cpl_cpu_op *op, ptx_space space, uint64_t address,
-                     cpl_cpu_region *region) {
-    uint64_t window = 0;
-    if (space == PTX_GENERIC && address - SPACE_WINDOW(PTX_SHARED) < (uint64_t)3 << 40) {
-        space = (ptx_space)(address >> 40 & 7);
-        window = SPACE_WINDOW(space);
-    }
-    *region = (cpl_cpu_region){.start = window, .space = space};
-    const cpl_cpu_launch *launch = warp->block->launch;
-    if (space == PTX_SHARED) {
-        cpl_find_shared(warp->block, address - window, region);
-    } else if (space == PTX_LOCAL) {
-        region->start += LOCAL_ORIGIN;
-        region->bytes = warp->call->local_start + warp->call->function->local_bytes;
-        region->host = warp->local;
-        region->lane_stride = warp->local_stride;
-    } else if (space == PTX_PARAM) {
-        region->start += PARAM_ORIGIN;
-        region->bytes = launch->kernel->parameter_bytes;
-        region->host = (char *)launch->parameters;
-    } else {
-        cpl_cpu_allocation **cached = cpl_cached_allocation(warp, op);
-        cpl_cpu_allocation *found =
-            cpl_allocation_holds(*cached, address, 1) ? *cached : cpl_allocation_find(address);
-        if (found) {
-            *cached = found;
-            *region = (cpl_cpu_region){found->start, found->bytes, cpl_host_pointer(found->start),
-                                       .space = PTX_GLOBAL, .allocation = found};
-        }
-    }
-}
-
-void cpl_region_describe(const cpl_cpu_region *region, uint64_t address, uint64_t bytes, char *text,
-                         size_t capacity) {
-    char what[256];
-    if (region->space == PTX_SHARED && !region->name) {
-        snprintf(text, capacity, "in no shared variable of this kernel");
-    } else if (region->space < PTX_SHARED) {
-        cpl_allocation_describe(address, bytes, text, capacity);
-    } else {
-        snprintf(what, sizeof what, "the %" PRIu64 "-byte %s%.160s", region->bytes,
-                 region->space == PTX_SHARED  ? "shared array "
-                 : region->space == PTX_LOCAL ? "local memory of the thread"
-                                              : "parameters of the kernel",
-                 region->name ? region->name : "");
-        cpl_describe_position((int64_t)(address - region->start), bytes, region->bytes, what, text,
-                              capacity);
-    }
-}
 
 char *cpl_locate(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lane, ptx_space space,
                  uint64_t address, uint32_t bytes, cpl_cpu_access access) {
@@ -127,14 +78,6 @@ cpl_cpu_flow cpl_cpu_step_load(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_
             cpl_races_acquire(warp);
     }
     return FLOW_NEXT;
-}
-
-void cpl_values_to_store(const cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lane,
-                         char values[MAX_ACCESS_ROOM]) {
-    for (size_t i = 0; i < op->count; i++) {
-        uint64_t value = cpl_get(warp, op->sources[1 + i], lane);
-        memcpy(values + i * op->bytes, &value, sizeof value);
-    }
 }
 
 cpl_cpu_flow cpl_cpu_step_store(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lanes) {

@@ -1,5 +1,6 @@
 /* Barriers of a block. As on a GPU they count whole warps, and do not wait for exited threads. */
 #include "cpu/check/check.h"
+#include "cpu/exec/steps.h"
 
 static uint32_t lanes_waiting_at(const cpl_cpu_warp *warp, uint32_t id) {
     uint32_t lanes = 0;

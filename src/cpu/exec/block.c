@@ -1,6 +1,7 @@
 /* Running the warps of a block in turn. A warp gets its registers when it starts and gives them
  * back when it ends, so a kernel without barriers keeps one set in the cache. */
 #include "cpu/check/check.h"
+#include "cpu/exec/steps.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,7 @@
 /* Shuffles, votes and their kin. Each lane offers a value, waits for the members that it names,
  * which may be at other instructions, and computes its result from their offers. */
 #include "cpu/check/check.h"
+#include "cpu/exec/steps.h"
 
 static void shuffle(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lane) {
     int step = (int)(cpl_get(warp, op->sources[2], lane) & 31), self = (int)lane;

@@ -1,5 +1,5 @@
 /* A launch from its checks to its last child. */
-#include "cpu/machine/machine.h"
+#include "cpu/exec/run.h"
 
 #include <fenv.h>
 #include <stdio.h>

@@ -1,5 +1,6 @@
 /* Steps that neither touch memory nor wait. */
 #include "cpu/check/check.h"
+#include "cpu/exec/steps.h"
 
 #include <fenv.h>
 

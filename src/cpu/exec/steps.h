@@ -2,9 +2,7 @@
 #ifndef CPL_CPU_EXEC_STEPS_H
 #define CPL_CPU_EXEC_STEPS_H
 
-#include "cpu/machine/machine.h"
-
-#define HAS(modifier) PTX_HAS(&op->form, modifier)
+#include "cpu/exec/run.h"
 
 /* An address is sources[0] plus the offset, and the values follow it. */
 cpl_cpu_step cpl_cpu_step_load, cpl_cpu_step_store, cpl_cpu_step_copy, cpl_cpu_step_atomic;

@@ -3,6 +3,7 @@
 #define CPL_CPU_EXEC_VECTOR_BASICS_H
 
 #include "cpu/check/check.h"
+#include "cpu/exec/steps.h"
 
 #ifdef CPL_VECTOR_AVX2
 #include <immintrin.h>

@@ -1,6 +1,6 @@
 /* Spreading blocks over threads. The launching thread starts alone, and calls for help only once
  * the launch has proved long. Blocks start in rising order, so one may wait for an earlier one. */
-#include "cpu/machine/machine.h"
+#include "cpu/exec/run.h"
 
 #include "base/lock.h"
 

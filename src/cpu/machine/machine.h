@@ -15,6 +15,8 @@
          rest_##lane && (lane = (uint32_t)__builtin_ctz(rest_##lane), true); \
          rest_##lane &= rest_##lane - 1)
 
+#define HAS(modifier) PTX_HAS(&op->form, modifier)
+
 enum { BARRIERS = 16, CACHED_ALLOCATIONS = 64 };
 /* A warp that has polled memory this much lets others run at its next backward branch. */
 enum { POLL_LIMIT = 64, POLL_COST_OF_LOCK = 16 };
@@ -153,43 +155,11 @@ static inline char *cpl_local_variable(const cpl_cpu_warp *warp, const cpl_cpu_c
     return warp->local + (size_t)lane * warp->local_stride + call->local_start + variable->address;
 }
 
-/* grid.c: runs a launch and its children to the end. One thread at a time may call it. */
-CUresult cpl_cpu_launch_run(cpl_cpu_launch *launch);
-uint32_t cpl_max_threads(const cpl_cpu_function *kernel);
-/* Explains a shape that `kernel` cannot be launched with. */
-CUresult cpl_cpu_launch_validate(const cpl_cpu_function *kernel, const uint32_t grid[3],
-                                 const uint32_t block[3], uint32_t dynamic_shared);
-/* workers.c */
-void cpl_workers_run(cpl_cpu_launch *launch);
-/* False when the launch has failed or was interrupted. */
-bool cpl_worker_poll(cpl_cpu_worker *worker);
-/* Polls now and then. Called wherever a kernel could go on for long. */
-static inline bool cpl_worker_tick(cpl_cpu_worker *worker) {
-    return --worker->countdown >= 0 || cpl_worker_poll(worker);
-}
-
-/* block.c */
-typedef enum cpl_cpu_outcome { RUN_ENDED, RUN_YIELDED, RUN_BLOCKED, RUN_FAILED } cpl_cpu_outcome;
-cpl_cpu_block *cpl_block_begin(cpl_cpu_worker *worker, uint64_t index);
-cpl_cpu_outcome cpl_block_run(cpl_cpu_worker *worker, cpl_cpu_block *block);
-void cpl_block_end(cpl_cpu_worker *worker, cpl_cpu_block *block);
-
-/* warp.c */
-cpl_cpu_outcome cpl_warp_run(cpl_cpu_warp *warp);
-/* Takes `lanes` out of the running group. */
-void cpl_warp_park(cpl_cpu_warp *warp, cpl_cpu_group group);
 /* Makes the group's registers the ones that cpl_row finds. */
 static inline void cpl_warp_enter(cpl_cpu_warp *warp, cpl_cpu_call *call) {
     warp->call = call;
     warp->banks[BANK_FRAME] = call->frame;
 }
-bool cpl_warp_reserve_local(cpl_cpu_warp *warp, uint32_t bytes);
-/* Takes `lanes` out of `call` and its callers. */
-void cpl_warp_unwind(cpl_cpu_call *call, uint32_t lanes);
-
-/* barrier.c and collective.c: these release the waiters that exited lanes no longer hold up. */
-void cpl_barriers_review(cpl_cpu_warp *warp);
-void cpl_collectives_review(cpl_cpu_warp *warp);
 
 /* fault.c: ends the launch with a report that starts with the headline, and gives FLOW_STOP.
  * `detail` may be NULL. */
@@ -203,7 +173,7 @@ void cpl_describe_place(const cpl_cpu_op *op, char *text, size_t capacity);
 void cpl_describe_thread(const cpl_cpu_launch *launch, uint32_t thread, char *text,
                          size_t capacity);
 
-/* access.c */
+/* region.c */
 typedef enum cpl_cpu_access { ACCESS_READ, ACCESS_WRITE, ACCESS_ATOMIC } cpl_cpu_access;
 
 static inline const char *cpl_access_name(cpl_cpu_access access) {
@@ -249,9 +219,6 @@ void cpl_region_find(cpl_cpu_warp *warp, const cpl_cpu_op *op, ptx_space space, 
                      cpl_cpu_region *region);
 void cpl_region_describe(const cpl_cpu_region *region, uint64_t address, uint64_t bytes, char *text,
                          size_t capacity);
-/* Checks one lane's access. NULL after a fault. */
-char *cpl_locate(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lane, ptx_space space,
-                 uint64_t address, uint32_t bytes, cpl_cpu_access access);
 
 static inline uint64_t cpl_address_offset(const cpl_cpu_warp *warp, const cpl_cpu_op *op) {
     return (uint64_t)op->offset + (op->is_in_frame ? warp->call->local_start : 0);

@@ -1,0 +1,49 @@
+/* Running a launch: its blocks on host threads, and a block's warps in turn. */
+#ifndef CPL_CPU_EXEC_RUN_H
+#define CPL_CPU_EXEC_RUN_H
+
+#include "cpu/machine/machine.h"
+
+/* grid.c: runs a launch and its children to the end. One thread at a time may call it. */
+CUresult cpl_cpu_launch_run(cpl_cpu_launch *launch);
+uint32_t cpl_max_threads(const cpl_cpu_function *kernel);
+/* Explains a shape that `kernel` cannot be launched with. */
+CUresult cpl_cpu_launch_validate(const cpl_cpu_function *kernel, const uint32_t grid[3],
+                                 const uint32_t block[3], uint32_t dynamic_shared);
+/* workers.c */
+void cpl_workers_run(cpl_cpu_launch *launch);
+/* False when the launch has failed or was interrupted. */
+bool cpl_worker_poll(cpl_cpu_worker *worker);
+/* Polls now and then. Called wherever a kernel could go on for long. */
+static inline bool cpl_worker_tick(cpl_cpu_worker *worker) {
+    return --worker->countdown >= 0 || cpl_worker_poll(worker);
+}
+
+/* block.c */
+typedef enum cpl_cpu_outcome { RUN_ENDED, RUN_YIELDED, RUN_BLOCKED, RUN_FAILED } cpl_cpu_outcome;
+cpl_cpu_block *cpl_block_begin(cpl_cpu_worker *worker, uint64_t index);
+cpl_cpu_outcome cpl_block_run(cpl_cpu_worker *worker, cpl_cpu_block *block);
+void cpl_block_end(cpl_cpu_worker *worker, cpl_cpu_block *block);
+
+/* warp.c */
+cpl_cpu_outcome cpl_warp_run(cpl_cpu_warp *warp);
+/* Takes `lanes` out of the running group. */
+void cpl_warp_park(cpl_cpu_warp *warp, cpl_cpu_group group);
+bool cpl_warp_reserve_local(cpl_cpu_warp *warp, uint32_t bytes);
+/* Takes `lanes` out of `call` and its callers. */
+void cpl_warp_unwind(cpl_cpu_call *call, uint32_t lanes);
+
+/* barrier.c and collective.c: these release the waiters that exited lanes no longer hold up. */
+void cpl_barriers_review(cpl_cpu_warp *warp);
+void cpl_collectives_review(cpl_cpu_warp *warp);
+
+/* access.c */
+/* Checks one lane's access. NULL after a fault. */
+char *cpl_locate(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lane, ptx_space space,
+                 uint64_t address, uint32_t bytes, cpl_cpu_access access);
+
+extern const cpl_cpu_vector_unit cpl_vector_portable;
+/* NULL where the processor lacks AVX2. */
+const cpl_cpu_vector_unit *cpl_vector_avx2(void);
+
+#endif
