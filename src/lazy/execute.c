@@ -1,4 +1,16 @@
-/* Decides when waiting work runs, and which of it shares a kernel. */
+/* Decides when pending work runs, and which of it shares a kernel.
+ *
+ * An operation that makes a new array is only queued. Work runs when something must see it: a flush
+ * runs every result that the program still holds, and a write or a reduction runs at once, with the
+ * nodes behind it inlined. Other pending results that read the same data join that kernel as its
+ * companions. In
+ *
+ *     y = x * 2;  x += 1
+ *
+ * the write must not change x before y has read it, so one kernel stores y and then x.
+ *
+ * A small fused kernel that has not been compiled yet may be declined; see issue.h. Its operations
+ * then run one by one, on kernels that are likelier to exist. */
 #include "base/memory.h"
 #include "lazy/fuser.h"
 #include "lazy/issue.h"

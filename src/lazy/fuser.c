@@ -1,3 +1,13 @@
+/* Builds one kernel's job from an expression and the pending nodes behind it.
+ *
+ * An operand that is a pending result is not read from memory: the node that would produce it is
+ * inlined, and so on down to arrays that exist. The operand may be a view of that result, and then
+ * the view is applied to the node's own operands instead. Given
+ *
+ *     t = a + b;  u = t[1:] * t[:-1]
+ *
+ * the job for u is (a[1:] + b[1:]) * (a[:-1] + b[:-1]), and t gets no memory. A node that cannot be
+ * inlined is the obstacle: the caller stores it with a kernel of its own, and tries again. */
 #include "lazy/fuser.h"
 
 /* How the job's indices give those of a node: index d of the node is start[d], plus step[j] times
@@ -27,8 +37,9 @@ static int axis_for_stride(const cpl_expression *source, int64_t stride) {
     return found;
 }
 
-/* Explains a view of a node's dense result by indices. Slices, transposes and broadcasts can be
- * explained; a view that runs over the end of one axis into the next cannot. */
+/* Recovers the indices from a view's offset and strides. That works for slices, transposes and
+ * broadcasts of a node's dense result, but not for a view such as ravel(), which runs over the end
+ * of one axis into the next. */
 static bool find_map(const cpl_job *job, const cpl_view *view, const cpl_expression *source,
                      index_map *map) {
     int64_t lowest[CUPOLA_MAX_DIMS], highest[CUPOLA_MAX_DIMS];
@@ -116,8 +127,7 @@ static int add_view(cpl_fuser *fuser, const cpl_view *view, const index_map *out
     if (step != CPL_NO_ROOM)
         return note_use(fuser, step);
 
-    /* A result that a second kernel wants is worth storing. So is one that is seen shifted from a
-     * node that is seen shifted too: the recomputing would multiply. */
+    /* A result that an earlier kernel has computed already is stored now, not computed again. */
     index_map map;
     bool whole = !outer_map && is_whole_result(job, view, source);
     if (node->computed || !same_type || (!whole && !find_map(job, view, source, &map))) {
@@ -145,6 +155,8 @@ static int add_term(cpl_fuser *fuser, const cpl_expression *expression, const cp
     cpl_job *job = &fuser->job;
     if (term->kind == CPL_TERM_NUMBER)
         return cpl_job_scalar(job, term->dtype, term->number);
+    /* Each slice of a node computes it anew, so slices of slices multiply the work: ten steps of a
+     * stencil of four would compute the first 4^10 times. The inner node is stored instead. */
     if (map && is_shifted(expression, &term->view)) {
         fuser->obstacle = cpl_producer(term->view.buffer);
         return CPL_NO_ROOM;

@@ -1,9 +1,15 @@
-/* The expressions that wait to be run, oldest first.
+/* The operations that wait to be run, oldest first. Each is a node, which produces all of one new
+ * buffer.
  *
- * Each node produces all of one buffer, whose `producer` it is. It holds a reference to that
- * buffer, and one to the buffer of each term, which it also counts among the buffer's `readers`. So
- * the references beyond those are the program's, and a result that has none is a temporary: it is
- * computed only inside the kernels of its readers, and goes when they do.
+ * A result that the program has dropped never needs memory, and reference counts tell which those
+ * are. A node holds one reference to its result, and one to the buffer of each operand. The latter
+ * are also counted in the buffer's tag, as its readers. Any further reference is the program's.
+ * After
+ *
+ *     c = (a + b) * 2
+ *
+ * the buffer for a + b has two references, its producer's and its one reader's. So it is a
+ * temporary: it is computed only inside the kernel for c, and its node goes when that one does.
  *
  * A queue holds the work of one stream at a time, which keeps the order between streams as the
  * program gave it. Everything here needs the queue's lock, unless it says otherwise. */

@@ -1,6 +1,6 @@
-/* The schedules and kernels of recent jobs. A loop repeats its jobs with other memory, and to
- * schedule a small one again is a fifth of its cost on the host. Needs the lock of the context's
- * queue. */
+/* The schedule cache: how recent jobs were shared among threads, and their kernels. A loop repeats
+ * its jobs on other memory, and to schedule a small one again is a fifth of its cost on the host.
+ * Needs the lock of the context's queue. */
 #ifndef CPL_LAZY_SCHEDULE_CACHE_H
 #define CPL_LAZY_SCHEDULE_CACHE_H
 

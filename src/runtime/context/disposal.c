@@ -1,3 +1,7 @@
+/* Memory, modules and textures may be destroyed only once no queued work needs them, which takes a
+ * wait for the whole context. That wait would spoil a graph that any thread is capturing, and a
+ * garbage collector may release an object at any time. So such objects are put on a list during a
+ * capture, and destroyed after it. Textures always are, so that one wait serves a batch. */
 #include "runtime/context/disposal.h"
 
 #include <stdlib.h>

@@ -1,3 +1,10 @@
+/* Opening contexts, finding them by their handles, and ending them; context.h has the model.
+ *
+ * A context ends in stages, since any thread may be using it and any object may outlive it. It
+ * leaves the registry; it waits for its work; its attachments and clients let go of what they hold;
+ * it is marked dead, so that no new call enters; the calls that had entered finish; and the last
+ * handles go. The struct stays until its last weak reference is gone, so that an array released
+ * much later still finds that its context is dead. */
 #include "runtime/context/lifetime.h"
 
 #include "base/memory.h"

@@ -1,4 +1,8 @@
-/* Taking blocks from a pool, and giving them back. */
+/* Taking blocks from a pool, and giving them back.
+ *
+ * A request tries, in order: a held block that needs no wait, fresh room in the open slab, a block
+ * whose streams have become idle, the quarantine after a wait for the context, and the driver. If
+ * the driver has no memory, the pool gives back all that it holds and asks once more. */
 #include "base/memory.h"
 #include "runtime/context/disposal.h"
 #include "runtime/memory/pool.h"

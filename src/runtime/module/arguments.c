@@ -1,3 +1,9 @@
+/* Lays a launch's arguments out as the kernel's signature wants them.
+ *
+ * The driver takes one block of bytes and checks nothing, so a wrong type would be garbage. Here
+ * each argument meets its parameter: for `f(float *x, double a)`, a buffer becomes its address at
+ * offset 0, after its dtype has been compared with float, and the integer 2 becomes 2.0 at
+ * offset 8. What cannot be right is an error, and what only looks wrong is warned of once. */
 #include "runtime/module/arguments.h"
 
 #include "layout/dtype.h"

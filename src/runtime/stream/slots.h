@@ -1,7 +1,12 @@
-/* A slot is one bit of a stamp: a stream or, once that is released, the event after its last work.
- * A slot passes to a new stream only when that event is done, so an old stamp can cost a needless
- * wait but never miss one. A foreign stream's slot is only ever its event, which the stream keeps
- * up to date. Except in create and destroy, the context must be current. */
+/* Stream slots: how memory remembers which streams have used it.
+ *
+ * A context has 63 slots, and each stream takes one. Its stamp is the slot's bit, so a buffer notes
+ * a use with one OR. Say a buffer that streams 0 and 3 used is released: its block keeps the stamps
+ * 0b1001. When stream 3 takes that block, it waits for an event on stream 0, and for nothing else.
+ *
+ * A released stream leaves an event after its last work, and its slot passes on only once that is
+ * done. So an old stamp can cost a needless wait, but never miss one. A foreign stream's slot is
+ * only ever that event, which the stream keeps up to date. The context must be current. */
 #ifndef CPL_RUNTIME_STREAM_SLOTS_H
 #define CPL_RUNTIME_STREAM_SLOTS_H
 
