@@ -73,6 +73,4 @@ void ext_array_release_replaced(ext_array *self);
  * `descr` is borrowed, and may be NULL for a numeric dtype. */
 PyObject *ext_array_wrap(PyTypeObject *type, cupola_array *array, PyArray_Descr *descr);
 
-int ext_array_register(PyObject *module);
-
 #endif

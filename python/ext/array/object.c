@@ -1,12 +1,14 @@
-/* The life of an array object, and the registration of everything in this folder. */
+/* The life of an array object, its type, and the modules that hold the array functions. */
 #include "array/call.h"
 #include "array/elements.h"
 #include "array/parts.h"
+#include "runtime/pointer.h"
 #include "support/numbers.h"
 
 #include <stddef.h>
 
 PyTypeObject *ext_array_class, *ext_gpuarray_class;
+PyObject *ext_arrays_module, *ext_gpuarray_module;
 
 PyObject *ext_array_wrap(PyTypeObject *type, cupola_array *array, PyArray_Descr *descr) {
     /* cupola.Array loads on first use, and its module sets ext_array_class. */
@@ -191,7 +193,7 @@ static PyMethodDef class_setters[] = {
     {NULL},
 };
 
-/* The two faces have functions of the same names, so each gets a module. Borrowed. */
+/* Borrowed. */
 static PyObject *add_submodule(PyObject *parent, const char *full_name) {
     PyObject *module = PyImport_AddModule(full_name);
     if (!module || PyModule_AddObjectRef(parent, strrchr(full_name, '.') + 1, module) < 0)
@@ -199,7 +201,7 @@ static PyObject *add_submodule(PyObject *parent, const char *full_name) {
     return module;
 }
 
-static int add_part(const ext_array_part *part, PyObject *arrays, PyObject *gpuarray) {
+int ext_array_add_part(const ext_array_part *part) {
     for (PyMethodDef *method = part->methods; method && method->ml_name; method++) {
         PyObject *descriptor = PyDescr_NewMethod(&ext_array_base_type, method);
         int failed = !descriptor || PyDict_SetItemString(ext_array_base_type.tp_dict,
@@ -208,23 +210,18 @@ static int add_part(const ext_array_part *part, PyObject *arrays, PyObject *gpua
         if (failed)
             return -1;
     }
-    if (part->functions && PyModule_AddFunctions(arrays, part->functions) < 0)
+    PyType_Modified(&ext_array_base_type);
+    if (part->functions && PyModule_AddFunctions(ext_arrays_module, part->functions) < 0)
         return -1;
-    return part->pycuda_functions ? PyModule_AddFunctions(gpuarray, part->pycuda_functions) : 0;
+    if (!part->pycuda_functions)
+        return 0;
+    return PyModule_AddFunctions(ext_gpuarray_module, part->pycuda_functions);
 }
 
 int ext_array_register(PyObject *module) {
-#define EXT_ARRAY_PART_ADDRESS(part) &ext_array_##part##_part,
-    const ext_array_part *const parts[] = {EXT_ARRAY_PARTS(EXT_ARRAY_PART_ADDRESS)};
-    PyObject *arrays = add_submodule(module, "cupola._core.arrays");
-    PyObject *gpuarray = arrays ? add_submodule(module, "cupola._core.gpuarray") : NULL;
-    if (!gpuarray || PyModule_AddType(arrays, &ext_array_base_type) < 0)
+    ext_device_array = (ext_array_protocol){&ext_array_base_type, ext_array_get};
+    if (!(ext_arrays_module = add_submodule(module, "cupola._core.arrays")) ||
+        !(ext_gpuarray_module = add_submodule(module, "cupola._core.gpuarray")))
         return -1;
-    for (size_t i = 0; i < EXT_COUNT(parts); i++)
-        if (add_part(parts[i], arrays, gpuarray) < 0)
-            return -1;
-    PyType_Modified(&ext_array_base_type);
-    if (PyModule_AddFunctions(arrays, class_setters) < 0 || ext_array_add_snippet_type(arrays) < 0)
-        return -1;
-    return ext_array_add_scan_type(arrays);
+    return ext_add(ext_arrays_module, &ext_array_base_type, class_setters);
 }

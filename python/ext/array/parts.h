@@ -1,4 +1,4 @@
-/* What each file of this folder adds to the array type and to the two modules of functions. */
+/* What a file adds to the array type and to the two modules of functions. module.c lists them. */
 #ifndef EXT_ARRAY_PARTS_H
 #define EXT_ARRAY_PARTS_H
 
@@ -11,24 +11,11 @@ typedef struct ext_array_part {
     PyMethodDef *pycuda_functions; /* of cupola._core.gpuarray */
 } ext_array_part;
 
-#define EXT_ARRAY_PARTS(X) \
-    X(conversion)          \
-    X(creation)            \
-    X(elementwise)         \
-    X(fusion)              \
-    X(indexing)            \
-    X(numerics)            \
-    X(operators)           \
-    X(random)              \
-    X(rearrange)           \
-    X(reductions)          \
-    X(sorting)             \
-    X(transfer)            \
-    X(views)
+/* The two faces have functions of the same names, so each has a module. Both are borrowed, and
+ * exist once ext_array_register has run. */
+extern PyObject *ext_arrays_module, *ext_gpuarray_module;
 
-#define EXT_DECLARE_ARRAY_PART(part) extern const ext_array_part ext_array_##part##_part;
-EXT_ARRAY_PARTS(EXT_DECLARE_ARRAY_PART)
-#undef EXT_DECLARE_ARRAY_PART
+int ext_array_add_part(const ext_array_part *part);
 
 /* The head of a METH_FASTCALL | METH_KEYWORDS function. */
 #define EXT_FUNCTION(name)                                                               \
@@ -46,9 +33,5 @@ int ext_array_to_bool(PyObject *self);
 PyObject *ext_array_to_int(PyObject *self);
 PyObject *ext_array_to_float(PyObject *self);
 PyObject *ext_array_to_index(PyObject *self);
-
-/* Adds the types of user-written kernels. */
-int ext_array_add_snippet_type(PyObject *module);
-int ext_array_add_scan_type(PyObject *module);
 
 #endif

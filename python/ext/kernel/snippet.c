@@ -237,6 +237,6 @@ static PyTypeObject snippet_type = {
     .tp_methods = methods,
 };
 
-int ext_array_add_snippet_type(PyObject *module) {
-    return PyModule_AddType(module, &snippet_type);
+int ext_snippet_register(PyObject *Py_UNUSED(module)) {
+    return PyModule_AddType(ext_arrays_module, &snippet_type);
 }

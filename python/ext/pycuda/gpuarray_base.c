@@ -1,5 +1,5 @@
 /* The slots in which GPUArray differs from cupola.Array. */
-#include "array/array.h"
+#include "array/parts.h"
 
 static bool is_integer(PyObject *operand) {
     if (!ext_array_check(operand))
@@ -63,9 +63,6 @@ static PyObject *init_subclass(PyObject *type, PyObject *args, PyObject *kwargs)
     return result;
 }
 
-int ext_gpuarray_base_register(PyObject *module) {
-    PyObject *gpuarray = PyObject_GetAttrString(module, "gpuarray");
-    int outcome = gpuarray ? PyModule_AddType(gpuarray, &gpuarray_base_type) : -1;
-    Py_XDECREF(gpuarray);
-    return outcome;
+int ext_gpuarray_base_register(PyObject *Py_UNUSED(module)) {
+    return PyModule_AddType(ext_gpuarray_module, &gpuarray_base_type);
 }

@@ -1,6 +1,6 @@
 #include "runtime/host_bytes.h"
 
-#include "array/array.h"
+#include "runtime/pointer.h"
 #include "support/numbers.h"
 
 /* Takes over `descr`, which may be NULL for the array's own. */
@@ -71,7 +71,7 @@ static int open_object(ext_host_bytes *bytes, PyObject *object, bool writable, b
         Py_XDECREF(array);
         return result;
     }
-    if (!PyObject_CheckBuffer(object) || ext_array_check(object)) {
+    if (!PyObject_CheckBuffer(object) || PyObject_TypeCheck(object, ext_device_array.type)) {
         PyErr_Format(PyExc_TypeError,
                      "the host side of a copy must be a NumPy array or another buffer, not %s "
                      "(the destination comes first)",

@@ -1,11 +1,12 @@
 #include "runtime/pointer.h"
 
-#include "array/array.h"
 #include "runtime/allocation.h"
 #include "runtime/host_memory.h"
 #include "support/numbers.h"
 
 #include <cupola/stream.h>
+
+ext_array_protocol ext_device_array;
 
 int ext_pointer_address(cupola_pointer pointer, uint64_t *address) {
     *address = 0;
@@ -24,7 +25,7 @@ void ext_release_owner(void *owner) {
 }
 
 static int read_own_array(PyObject *object, ext_memory *memory) {
-    const cupola_array *array = ext_array_get(object);
+    const cupola_array *array = ext_device_array.get(object);
     if (!array)
         return -1;
     *memory = (ext_memory){ext_pointer_of_array(array), cupola_array_dtype(array),
@@ -101,7 +102,8 @@ static int read_gpudata(PyObject *gpudata, ext_memory *memory) {
 }
 
 int ext_find_memory(PyObject *object, cupola_stream *stream, ext_memory *memory) {
-    if (!Py_IS_TYPE(object, &ext_allocation_type) && ext_array_check(object))
+    if (!Py_IS_TYPE(object, &ext_allocation_type) &&
+        PyObject_TypeCheck(object, ext_device_array.type))
         return read_own_array(object, memory);
     *memory = (ext_memory){0};
     if (ext_allocation_check(object)) {

@@ -16,6 +16,17 @@ typedef struct ext_memory {
     bool is_swapped;
 } ext_memory;
 
+/* An array stands for an address, yet arrays are built on this folder: the memory of one may be
+ * any object that stands for an address. So the array type announces itself here when it is
+ * registered. */
+typedef struct ext_array_protocol {
+    PyTypeObject *type;
+    /* The library's array of an instance, borrowed. NULL with an exception. */
+    cupola_array *(*get)(PyObject *object);
+} ext_array_protocol;
+
+extern ext_array_protocol ext_device_array;
+
 /* Where the first element lies. */
 static inline cupola_pointer ext_pointer_of_array(const cupola_array *array) {
     cupola_buffer *buffer = cupola_array_buffer(array);

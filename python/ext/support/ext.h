@@ -87,45 +87,4 @@ int ext_add(PyObject *module, PyTypeObject *type, PyMethodDef *functions);
 /* For an object whose handle is NULL because a subclass skipped the base's __init__. */
 void *ext_uninitialized(void *self);
 
-/* Each part of the extension adds its types and functions in `int ext_<part>_register(module)`. */
-/* clang-format off */
-#define EXT_PARTS(X) \
-    X(hooks) \
-    X(numbers) \
-    X(compiler) \
-    X(device) \
-    X(context) \
-    X(stream) \
-    X(event) \
-    X(allocation) \
-    X(memory_view) \
-    X(pool) \
-    X(host_memory) \
-    X(ipc) \
-    X(copy) \
-    X(copy_box) \
-    X(cuda_array) \
-    X(texture) \
-    X(texture_reference) \
-    X(code_module) \
-    X(linker) \
-    X(kernel_base) \
-    X(kernel) \
-    X(handler) \
-    X(function) \
-    X(graph) \
-    X(interop) \
-    X(gl) \
-    X(profile) \
-    X(curand) \
-    X(sparse) \
-    X(solver) \
-    X(array) \
-    X(gpuarray_base)
-/* clang-format on */
-
-#define EXT_DECLARE_PART(part) int ext_##part##_register(PyObject *module);
-EXT_PARTS(EXT_DECLARE_PART)
-#undef EXT_DECLARE_PART
-
 #endif

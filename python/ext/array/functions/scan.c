@@ -56,6 +56,6 @@ static PyTypeObject scan_type = {
     .tp_methods = methods,
 };
 
-int ext_array_add_scan_type(PyObject *module) {
-    return PyModule_AddType(module, &scan_type);
+int ext_scan_register(PyObject *Py_UNUSED(module)) {
+    return PyModule_AddType(ext_arrays_module, &scan_type);
 }
