@@ -27,6 +27,7 @@
 #include <cupola/matrix.h>
 #include <cupola/module.h>
 #include <cupola/numerics.h>
+#include <cupola/op_table.h>
 #include <cupola/pool.h>
 #include <cupola/profile.h>
 #include <cupola/random.h>

@@ -7,94 +7,16 @@
 #define CUPOLA_ELEMENTWISE_H
 
 #include <cupola/array.h>
+#include <cupola/op_table.h>
 
-/* X(constant, name, operands). The numbers are part of the ABI: add at the end. */
-#define CUPOLA_OP_LIST(X)                          \
-    X(COPY, copy, 1)                               \
-    X(ADD, add, 2)                                 \
-    X(SUBTRACT, subtract, 2)                       \
-    X(MULTIPLY, multiply, 2)                       \
-    X(DIVIDE, divide, 2)                           \
-    X(FLOOR_DIVIDE, floor_divide, 2)               \
-    X(REMAINDER, remainder, 2)                     \
-    X(FMOD, fmod, 2)                               \
-    X(POW, pow, 2)                                 \
-    X(MAXIMUM, maximum, 2)                         \
-    X(MINIMUM, minimum, 2)                         \
-    X(FMAX, fmax, 2)                               \
-    X(FMIN, fmin, 2)                               \
-    X(NEGATIVE, negative, 1)                       \
-    X(POSITIVE, positive, 1)                       \
-    X(ABS, abs, 1)                                 \
-    X(SIGN, sign, 1)                               \
-    X(SQUARE, square, 1)                           \
-    X(RECIPROCAL, reciprocal, 1)                   \
-    X(CONJ, conj, 1)                               \
-    X(REAL, real, 1)                               \
-    X(IMAG, imag, 1)                               \
-    X(EQUAL, equal, 2)                             \
-    X(NOT_EQUAL, not_equal, 2)                     \
-    X(LESS, less, 2)                               \
-    X(LESS_EQUAL, less_equal, 2)                   \
-    X(GREATER, greater, 2)                         \
-    X(GREATER_EQUAL, greater_equal, 2)             \
-    X(LOGICAL_AND, logical_and, 2)                 \
-    X(LOGICAL_OR, logical_or, 2)                   \
-    X(LOGICAL_XOR, logical_xor, 2)                 \
-    X(LOGICAL_NOT, logical_not, 1)                 \
-    X(BITWISE_AND, bitwise_and, 2)                 \
-    X(BITWISE_OR, bitwise_or, 2)                   \
-    X(BITWISE_XOR, bitwise_xor, 2)                 \
-    X(BITWISE_INVERT, bitwise_invert, 1)           \
-    X(BITWISE_LEFT_SHIFT, bitwise_left_shift, 2)   \
-    X(BITWISE_RIGHT_SHIFT, bitwise_right_shift, 2) \
-    X(CEIL, ceil, 1)                               \
-    X(FLOOR, floor, 1)                             \
-    X(TRUNC, trunc, 1)                             \
-    X(ROUND, round, 1)                             \
-    X(ISNAN, isnan, 1)                             \
-    X(ISINF, isinf, 1)                             \
-    X(ISFINITE, isfinite, 1)                       \
-    X(SIGNBIT, signbit, 1)                         \
-    X(SQRT, sqrt, 1)                               \
-    X(EXP, exp, 1)                                 \
-    X(EXPM1, expm1, 1)                             \
-    X(LOG, log, 1)                                 \
-    X(LOG1P, log1p, 1)                             \
-    X(LOG2, log2, 1)                               \
-    X(LOG10, log10, 1)                             \
-    X(SIN, sin, 1)                                 \
-    X(COS, cos, 1)                                 \
-    X(TAN, tan, 1)                                 \
-    X(ASIN, asin, 1)                               \
-    X(ACOS, acos, 1)                               \
-    X(ATAN, atan, 1)                               \
-    X(SINH, sinh, 1)                               \
-    X(COSH, cosh, 1)                               \
-    X(TANH, tanh, 1)                               \
-    X(ASINH, asinh, 1)                             \
-    X(ACOSH, acosh, 1)                             \
-    X(ATANH, atanh, 1)                             \
-    X(FABS, fabs, 1)                               \
-    X(EXP2, exp2, 1)                               \
-    X(CBRT, cbrt, 1)                               \
-    X(ERF, erf, 1)                                 \
-    X(ERFC, erfc, 1)                               \
-    X(ATAN2, atan2, 2)                             \
-    X(HYPOT, hypot, 2)                             \
-    X(COPYSIGN, copysign, 2)                       \
-    X(NEXTAFTER, nextafter, 2)                     \
-    X(LOGADDEXP, logaddexp, 2)                     \
-    X(LDEXP, ldexp, 2)                             \
-    X(FREXP_SIGNIFICAND, frexp_significand, 1)     \
-    X(FREXP_EXPONENT, frexp_exponent, 1)           \
-    X(MODF_FRACTION, modf_fraction, 1)             \
-    X(WHERE, where, 3)                             \
-    X(CLIP, clip, 3)
+/* X(constant, name, operands) for each operation, in the order of their numbers. */
+#define CUPOLA_OP_LIST(X) CUPOLA_OP_TABLE(CUPOLA_OP_LIST_ROW, X)
+#define CUPOLA_OP_LIST_ROW(X, constant, name, operands, ...) X(constant, name, operands)
 
+/* CUPOLA_OP_ADD, CUPOLA_OP_SQRT and so on: op_table.h lists them. */
 typedef enum cupola_op {
-#define CUPOLA_OP_ENUMERATOR(constant, name, operands) CUPOLA_OP_##constant,
-    CUPOLA_OP_LIST(CUPOLA_OP_ENUMERATOR)
+#define CUPOLA_OP_ENUMERATOR(_, constant, ...) CUPOLA_OP_##constant,
+    CUPOLA_OP_TABLE(CUPOLA_OP_ENUMERATOR, )
 #undef CUPOLA_OP_ENUMERATOR
 } cupola_op;
 

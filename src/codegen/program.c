@@ -35,10 +35,9 @@ static const char *type_of(const cpl_step *step) {
     return cpl_dtypes[step->dtype].cuda_name;
 }
 
-static bool is_basic(unsigned code) {
-    return code <= CUPOLA_OP_DIVIDE || code == CUPOLA_OP_WHERE || code == CUPOLA_OP_CLIP ||
-           (code >= CUPOLA_OP_MAXIMUM && code <= CUPOLA_OP_BITWISE_INVERT &&
-            code != CUPOLA_OP_SIGN);
+static bool is_operation(const cpl_step *step) {
+    return step->code != CPL_STEP_INPUT && step->code != CPL_STEP_SCALAR &&
+           step->code != CPL_STEP_OUTPUT;
 }
 
 /* Each header includes the one before it, and takes time to compile. */
@@ -46,7 +45,7 @@ static const char *operations_header(const cpl_program *program) {
     const char *header = "basic";
     for (int s = 0; s < program->step_count; s++) {
         const cpl_step *step = &program->steps[s];
-        if (step->code >= CPL_STEP_INPUT || is_basic(step->code))
+        if (!is_operation(step) || cpl_op_find((cupola_op)step->code)->header == CPL_HEADER_BASIC)
             continue;
         if (cpl_kind(step->dtype) == CUPOLA_KIND_COMPLEX)
             return "complex";

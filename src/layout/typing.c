@@ -3,19 +3,7 @@
 #include "base/error.h"
 #include "layout/dtype.h"
 
-static const cpl_op_facts ops[] = {
-#define OP_ROW(constant, name, operands) {#name, operands},
-    CUPOLA_OP_LIST(OP_ROW)
-#undef OP_ROW
-};
-
-const cpl_op_facts *cpl_op_find(cupola_op op) {
-    static const cpl_op_facts checked_pow = {"checked_pow", 3};
-    if ((size_t)op < CPL_COUNT(ops))
-        return &ops[op];
-    return (int)op == CPL_OP_CHECKED_POW ? &checked_pow : NULL;
-}
-
+/* What a rule does with the common type of the operands. */
 enum {
     /* Kinds that are refused. */
     NO_BOOL = 1 << 0,
@@ -32,56 +20,44 @@ enum {
     GIVES_INT32 = 1 << 9,
     KEEPS_INTEGERS = 1 << 10,
     COMPARES = 1 << 11 | GIVES_BOOL,
-
-    INTEGRAL = NO_FLOAT | NO_COMPLEX,
-    REAL_FUNCTION = AS_INEXACT | NO_COMPLEX,
+    /* With none of these, floats of one type give that type. */
+    AFFECTS_FLOATS = NO_FLOAT | AS_BOOL | GIVES_BOOL | GIVES_REAL | GIVES_INT32,
 };
 
-static unsigned rule_of(cupola_op op) {
-#define OP(constant) case CUPOLA_OP_##constant:
-    // clang-format off
-    switch (op) {
-    OP(COPY) OP(ADD) OP(MULTIPLY) OP(MAXIMUM) OP(MINIMUM) OP(FMAX) OP(FMIN) OP(WHERE) OP(CLIP)
-        return 0;
-    OP(SUBTRACT) OP(NEGATIVE) OP(POSITIVE) OP(SIGN)
-        return NO_BOOL;
-    OP(DIVIDE)
-        return INTEGER_AS_DOUBLE;
-    OP(FLOOR_DIVIDE) OP(REMAINDER) OP(FMOD)
-        return BOOL_AS_INT8 | NO_COMPLEX;
-    OP(POW) OP(SQUARE) OP(RECIPROCAL) OP(CONJ)
-        return BOOL_AS_INT8;
-    OP(ABS) OP(REAL) OP(IMAG)
-        return GIVES_REAL;
-    OP(EQUAL) OP(NOT_EQUAL) OP(LESS) OP(LESS_EQUAL) OP(GREATER) OP(GREATER_EQUAL)
-        return COMPARES;
-    OP(LOGICAL_AND) OP(LOGICAL_OR) OP(LOGICAL_XOR) OP(LOGICAL_NOT)
-        return AS_BOOL;
-    OP(BITWISE_AND) OP(BITWISE_OR) OP(BITWISE_XOR) OP(BITWISE_INVERT)
-        return INTEGRAL;
-    OP(BITWISE_LEFT_SHIFT) OP(BITWISE_RIGHT_SHIFT)
-        return INTEGRAL | BOOL_AS_INT8;
-    OP(CEIL) OP(FLOOR) OP(TRUNC)
-        return KEEPS_INTEGERS | NO_COMPLEX;
-    OP(ROUND)
-        return KEEPS_INTEGERS;
-    OP(ISNAN) OP(ISINF) OP(ISFINITE)
-        return AS_INEXACT | GIVES_BOOL;
-    OP(SIGNBIT)
-        return REAL_FUNCTION | GIVES_BOOL;
-    OP(SQRT) OP(EXP) OP(EXP2) OP(EXPM1) OP(LOG) OP(LOG1P) OP(LOG2) OP(LOG10)
-    OP(SIN) OP(COS) OP(TAN) OP(ASIN) OP(ACOS) OP(ATAN)
-    OP(SINH) OP(COSH) OP(TANH) OP(ASINH) OP(ACOSH) OP(ATANH)
-        return AS_INEXACT;
-    OP(FABS) OP(CBRT) OP(ERF) OP(ERFC) OP(ATAN2) OP(HYPOT) OP(COPYSIGN) OP(NEXTAFTER)
-    OP(LOGADDEXP) OP(LDEXP) OP(FREXP_SIGNIFICAND) OP(MODF_FRACTION)
-        return REAL_FUNCTION;
-    OP(FREXP_EXPONENT)
-        return REAL_FUNCTION | GIVES_INT32;
-    }
-    // clang-format on
-#undef OP
-    return 0;
+/* The rules that CUPOLA_OP_TABLE names, each with a NumPy function that follows it. */
+enum {
+    RULE_COMMON = 0,                                  /* add */
+    RULE_NO_BOOL = NO_BOOL,                           /* subtract */
+    RULE_NUMBER = BOOL_AS_INT8,                       /* square */
+    RULE_REAL_NUMBER = BOOL_AS_INT8 | NO_COMPLEX,     /* remainder */
+    RULE_DOUBLE = INTEGER_AS_DOUBLE,                  /* divide */
+    RULE_INEXACT = AS_INEXACT,                        /* sqrt */
+    RULE_REAL = AS_INEXACT | NO_COMPLEX,              /* cbrt */
+    RULE_ROUNDING = KEEPS_INTEGERS,                   /* round */
+    RULE_REAL_ROUNDING = KEEPS_INTEGERS | NO_COMPLEX, /* floor */
+    RULE_PART = GIVES_REAL,                           /* abs */
+    RULE_EXPONENT = RULE_REAL | GIVES_INT32,          /* frexp's second result */
+    RULE_TEST = RULE_INEXACT | GIVES_BOOL,            /* isnan */
+    RULE_REAL_TEST = RULE_REAL | GIVES_BOOL,          /* signbit */
+    RULE_COMPARISON = COMPARES,                       /* less */
+    RULE_LOGIC = AS_BOOL,                             /* logical_and */
+    RULE_BITS = NO_FLOAT | NO_COMPLEX,                /* bitwise_and */
+    RULE_SHIFT = RULE_BITS | BOOL_AS_INT8,            /* left_shift */
+};
+
+static const cpl_op_facts ops[] = {
+#define OP_ROW(_, constant, name, operands, rule, header, ...) \
+    {#name, operands, RULE_##rule, CPL_HEADER_##header},
+    CUPOLA_OP_TABLE(OP_ROW, )
+#undef OP_ROW
+};
+_Static_assert(CPL_COUNT(ops) <= CPL_OP_CHECKED_POW, "widen the code of a cpl_step");
+
+const cpl_op_facts *cpl_op_find(cupola_op op) {
+    static const cpl_op_facts checked_pow = {"checked_pow", 3, RULE_NUMBER, CPL_HEADER_MATH};
+    if ((size_t)op < CPL_COUNT(ops))
+        return &ops[op];
+    return (int)op == CPL_OP_CHECKED_POW ? &checked_pow : NULL;
 }
 
 static cupola_dtype common_type(const cupola_scalar *given, int count, bool inexact) {
@@ -180,9 +156,9 @@ static bool has_special_case(cupola_op op) {
 cupola_status cpl_typing_resolve(cupola_op op, cupola_scalar *given, unsigned is_number,
                                  cpl_typing *typing) {
     int count = ops[op].operands;
-    unsigned rule = rule_of(op);
+    unsigned rule = ops[op].rule;
     cupola_dtype plain = plain_float(given, count);
-    if (plain && rule < AS_BOOL && !(rule & NO_FLOAT) && !has_special_case(op)) {
+    if (plain && !(rule & AFFECTS_FLOATS) && !has_special_case(op)) {
         *typing = (cpl_typing){op, {plain, plain, plain}, plain};
         return CUPOLA_OK;
     }

@@ -6,9 +6,15 @@
 
 enum { CPL_MAX_OPERANDS = 3 };
 
+/* The file of kernels/cupola/op that has an operation's device function. */
+typedef enum cpl_op_header { CPL_HEADER_BASIC, CPL_HEADER_MATH } cpl_op_header;
+
+/* A row of CUPOLA_OP_TABLE. */
 typedef struct cpl_op_facts {
     const char *name;
     int operands;
+    unsigned rule;
+    cpl_op_header header;
 } cpl_op_facts;
 
 /* A power of signed integers, whose third operand is the address of a cpl_bad_index. Only the

@@ -18,17 +18,6 @@ if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
 KEYWORDS = frozenset({"dtype", "casting", "order"})
-
-# The ufunc that has the types of a function, where NumPy, or an older one, lacks its name.
-_UFUNCS = {
-    **{name: "arc" + name[1:] for name in "acos acosh asin asinh atan atan2 atanh".split()},  # noqa: SIM905
-    "bitwise_invert": "invert",
-    "bitwise_left_shift": "left_shift",
-    "bitwise_right_shift": "right_shift",
-    "erf": "cbrt",
-    "erfc": "cbrt",
-    "pow": "power",
-}
 _WEAK = (int, float, complex)
 
 
@@ -123,10 +112,21 @@ def call(
     return delivered if ufunc.nout > 1 else delivered[0]
 
 
+def _ufunc_for(name: str) -> np.ufunc:
+    """Return NumPy's ufunc for a function, or one with its typing rule where NumPy has none."""
+    table = sorted(_core.elementwise_table(), key=lambda row: (row[0] != name, row[0]))
+    typing = table[0][1:3]
+    for other, operands, rule, aliases in table:
+        for alias in (other, *aliases.split()):
+            if (operands, rule) == typing and isinstance(ufunc := vars(np).get(alias), np.ufunc):
+                return ufunc
+    raise TypeError(f"{name}() takes no dtype, casting or order; convert its operands instead")
+
+
 @functools.cache
 def with_keywords(name: str) -> Callable[..., Any]:
     """Return the extension's elementwise function `name`, in a form that takes the keywords."""
-    function, ufunc = getattr(_core, name), getattr(np, _UFUNCS.get(name, name))
+    function, ufunc = getattr(_core, name), _ufunc_for(name)
 
     def run(*arguments: Any, **options: Any) -> Any:
         if len(arguments) - ufunc.nin not in (0, 1):

@@ -9,6 +9,7 @@ from .elementwise import *
 from .info import *
 from .kernels import *
 from .manipulation import *
+from .operations import *
 from .products import *
 from .public import claim_functions as _claim_functions
 from .searching import *

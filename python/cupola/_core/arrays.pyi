@@ -8,35 +8,7 @@ from typing_extensions import Self
 from cupola._arrays.annotations import Allocator, Axes, Operand, Shape
 from cupola._arrays.array import Array
 from cupola._arrays.flags import Flags
-
-class _Unary(Protocol):
-    def __call__(
-        self,
-        x: Operand,
-        /,
-        out: ArrayBase | None = None,
-        *,
-        dtype: DTypeLike | None = None,
-        casting: str = "same_kind",
-        order: str = "K",
-        stream: Any = None,
-        allocator: Allocator | None = None,
-    ) -> Array: ...
-
-class _Binary(Protocol):
-    def __call__(
-        self,
-        x1: Operand,
-        x2: Operand,
-        /,
-        out: ArrayBase | None = None,
-        *,
-        dtype: DTypeLike | None = None,
-        casting: str = "same_kind",
-        order: str = "K",
-        stream: Any = None,
-        allocator: Allocator | None = None,
-    ) -> Array: ...
+from cupola._core.elementwise import *  # noqa: F403
 
 class _Reduction(Protocol):
     def __call__(
@@ -260,6 +232,7 @@ def asarray(
     allocator: Allocator | None = None,
 ) -> Array: ...
 def as_operand(obj: Any, /) -> Array: ...
+def elementwise_table() -> list[tuple[str, int, str, str]]: ...
 def where(
     condition: Operand,
     x1: Operand,
@@ -296,78 +269,6 @@ all: _Reduction
 argmin: _Reduction
 argmax: _Reduction
 count_nonzero: _Reduction
-abs: _Unary
-acos: _Unary
-acosh: _Unary
-add: _Binary
-asin: _Unary
-asinh: _Unary
-atan: _Unary
-atan2: _Binary
-atanh: _Unary
-bitwise_and: _Binary
-bitwise_invert: _Unary
-bitwise_left_shift: _Binary
-bitwise_or: _Binary
-bitwise_right_shift: _Binary
-bitwise_xor: _Binary
-cbrt: _Unary
-ceil: _Unary
-conj: _Unary
-copysign: _Binary
-cos: _Unary
-cosh: _Unary
-divide: _Binary
-equal: _Binary
-erf: _Unary
-erfc: _Unary
-exp: _Unary
-exp2: _Unary
-expm1: _Unary
-fabs: _Unary
-floor: _Unary
-floor_divide: _Binary
-fmax: _Binary
-fmin: _Binary
-fmod: _Binary
-greater: _Binary
-greater_equal: _Binary
-hypot: _Binary
-isfinite: _Unary
-isinf: _Unary
-isnan: _Unary
-ldexp: _Binary
-less: _Binary
-less_equal: _Binary
-log: _Unary
-log10: _Unary
-log1p: _Unary
-log2: _Unary
-logaddexp: _Binary
-logical_and: _Binary
-logical_not: _Unary
-logical_or: _Binary
-logical_xor: _Binary
-maximum: _Binary
-minimum: _Binary
-multiply: _Binary
-negative: _Unary
-nextafter: _Binary
-not_equal: _Binary
-positive: _Unary
-pow: _Binary
-reciprocal: _Unary
-remainder: _Binary
-sign: _Unary
-signbit: _Unary
-sin: _Unary
-sinh: _Unary
-sqrt: _Unary
-square: _Unary
-subtract: _Binary
-tan: _Unary
-tanh: _Unary
-trunc: _Unary
 
 accumulate: _Binding
 apply: _Binding

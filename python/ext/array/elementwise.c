@@ -1,11 +1,24 @@
 /* The elementwise functions of both faces. */
 #include "array/elementwise.h"
 
-#include "array/functions.h"
 #include "array/parts.h"
 #include "runtime/allocation.h"
 
 enum { MAX_OPERANDS = 3 };
+
+static const struct {
+    const char *name;
+    int count;
+    const char *rule;
+} ops[] = {
+#define OP_ROW(_, constant, name, count, rule, ...) {#name, count, #rule},
+    CUPOLA_OP_TABLE(OP_ROW, )
+#undef OP_ROW
+};
+
+static bool has_rule(cupola_op op, const char *rule) {
+    return strcmp(ops[op].rule, rule) == 0;
+}
 
 /* A Python int beyond 64 bits arrives as a float, which must not turn integers into floats. */
 static int check_huge_int(cupola_op op, int count, cupola_operand *operands, int huge,
@@ -16,9 +29,9 @@ static int check_huge_int(cupola_op op, int count, cupola_operand *operands, int
         if (i != huge && cupola_dtype_kind(dtype) >= CUPOLA_KIND_FLOAT)
             return 0;
     }
-    if (op >= CUPOLA_OP_EQUAL && op <= CUPOLA_OP_LOGICAL_XOR)
+    if (has_rule(op, "COMPARISON") || has_rule(op, "LOGIC"))
         operands[huge].scalar.value.parts[0] *= INFINITY; /* so that no integer rounds to it */
-    else if (count > 1 && op != CUPOLA_OP_DIVIDE)
+    else if (count > 1 && !has_rule(op, "DOUBLE"))
         PyErr_Format(PyExc_OverflowError, "%S does not fit any integer dtype; make it a float",
                      number);
     return PyErr_Occurred() ? -1 : 0;
@@ -98,15 +111,15 @@ static PyObject *call_as_ufunc(const char *name, PyObject *const *args, Py_ssize
     return result;
 }
 
-static PyObject *call_function(cupola_op op, array_call_signature *signature, PyObject *const *args,
-                               Py_ssize_t nargs, PyObject *kwnames) {
+static PyObject *call_function(cupola_op op, bool is_ufunc, array_call_signature *signature,
+                               PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames) {
     int count = signature->keywords.required;
     array_call call;
     if (nargs == count && !kwnames) {
         array_call_begin(&call);
         return ext_apply(&call, op, count, args);
     }
-    if (op != CUPOLA_OP_WHERE && has_ufunc_keyword(kwnames))
+    if (is_ufunc && has_ufunc_keyword(kwnames))
         return call_as_ufunc(signature->keywords.function, args, nargs, kwnames);
     PyObject *given[MAX_OPERANDS + 3];
     if (array_call_parse(&call, signature, args, nargs, kwnames, given) < 0)
@@ -116,29 +129,45 @@ static PyObject *call_function(cupola_op op, array_call_signature *signature, Py
 
 #define NAMES_1 "x"
 #define NAMES_2 "x1", "x2"
-#define NAMES_3 "condition", "x1", "x2"
+#define NAMES_3 "x1", "x2", "x3"
+#define NAMES_WHERE "condition", "x1", "x2"
 #define TEXT_1 "x"
 #define TEXT_2 "x1, x2"
-#define TEXT_3 "condition, x1, x2"
+#define TEXT_3 "x1, x2, x3"
+#define TEXT_WHERE "condition, x1, x2"
+#define KEYWORDS_0 ""
 #define KEYWORDS_1 "dtype=None, casting='same_kind', order='K', "
-#define KEYWORDS_2 KEYWORDS_1
-#define KEYWORDS_3 ""
 
-#define DEFINE_FUNCTION(constant, name, count, result)                                \
-    EXT_FUNCTION(cupola_##name) {                                                     \
-        static array_call_signature signature = {                                     \
-            {#name, {NAMES_##count, "out", "stream", "allocator"}, count, 2}};        \
-        return call_function(CUPOLA_OP_##constant, &signature, args, nargs, kwnames); \
+/* F(is_ufunc, op, name, count, parameters, rule, aliases, summary) for each row of the table that
+ * asks for a Python function. `parameters` picks among the names above. */
+#define TABLE_FUNCTIONS(F) CUPOLA_OP_TABLE(TABLE_FUNCTION, F)
+#define TABLE_FUNCTION(F, constant, name, count, rule, header, python, ...) \
+    PYTHON_##python(F, CUPOLA_OP_##constant, name, count, count, #rule, __VA_ARGS__)
+#define PYTHON_NONE(F, ...)
+#define PYTHON_PLAIN(F, ...) F(0, __VA_ARGS__)
+#define PYTHON_UFUNC(F, ...) F(1, __VA_ARGS__)
+
+#define FUNCTIONS(F)   \
+    TABLE_FUNCTIONS(F) \
+    F(0, CUPOLA_OP_WHERE, where, 3, WHERE, "", "", "x1 where condition is true, and x2 elsewhere")
+
+#define DEFINE_FUNCTION(is_ufunc, op, name, count, parameters, ...)                 \
+    EXT_FUNCTION(cupola_##name) {                                                   \
+        static array_call_signature signature = {                                   \
+            {#name, {NAMES_##parameters, "out", "stream", "allocator"}, count, 2}}; \
+        return call_function(op, is_ufunc, &signature, args, nargs, kwnames);       \
     }
-EXT_ELEMENTWISE_FUNCTIONS(DEFINE_FUNCTION)
+FUNCTIONS(DEFINE_FUNCTION)
+
+static PyObject *elementwise_table(PyObject *Py_UNUSED(self), PyObject *Py_UNUSED(unused)) {
+#define ROW_FORMAT(...) "(siss)"
+#define ROW_VALUES(is_ufunc, op, name, count, parameters, rule, aliases, summary) \
+    , #name, count, rule, aliases
+    return Py_BuildValue("[" TABLE_FUNCTIONS(ROW_FORMAT) "]" TABLE_FUNCTIONS(ROW_VALUES));
+}
 
 /* apply(name, *operands, **options) serves Python code, with any operation of the library. */
 EXT_FUNCTION(apply) {
-#define OP_ENTRY(constant, name, count) {#name, count},
-    static const struct {
-        const char *name;
-        int count;
-    } ops[] = {CUPOLA_OP_LIST(OP_ENTRY)};
     array_call call;
     if (array_call_unpack(&call, args + nargs, 0, kwnames, "") < 0)
         return array_call_abandon(&call);
@@ -150,14 +179,16 @@ EXT_FUNCTION(apply) {
     return array_call_abandon(&call);
 }
 
-#define FUNCTION_ENTRY(constant, name, count, result)                         \
-    EXT_KEYWORDS(#name, cupola_##name,                                        \
-                 #name "(" TEXT_##count ", /, out=None, *, " KEYWORDS_##count \
-                 "stream=None, allocator=None)"                               \
-                 "\n--\n\nReturn " result ", element by element."),
+#define FUNCTION_ENTRY(is_ufunc, op, name, count, parameters, rule, aliases, summary) \
+    EXT_KEYWORDS(#name, cupola_##name,                                                \
+                 #name "(" TEXT_##parameters ", /, out=None, *, " KEYWORDS_##is_ufunc \
+                 "stream=None, allocator=None)"                                       \
+                 "\n--\n\nReturn " summary ", element by element."),
 static PyMethodDef functions[] = {
     EXT_KEYWORDS("apply", apply, NULL),
-    EXT_ELEMENTWISE_FUNCTIONS(FUNCTION_ENTRY){NULL},
+    {"elementwise_table", elementwise_table, METH_NOARGS,
+     "Return the name, number of operands, typing rule and aliases of each function."},
+    FUNCTIONS(FUNCTION_ENTRY){NULL},
 };
 
 static PyObject *call_pycuda(cupola_op op, array_call_signature *signature, PyObject *const *args,

@@ -27,17 +27,19 @@ static cupola_dtype comparison_dtype(PyObject *left, PyObject *right) {
     return descr ? ext_numeric_dtype(descr) : CUPOLA_NO_DTYPE;
 }
 
-static PyObject *binary(cupola_op op, PyObject *left, PyObject *right, bool in_place) {
+typedef enum operator_form { PLAIN, IN_PLACE, COMPARISON } operator_form;
+
+static PyObject *binary(cupola_op op, PyObject *left, PyObject *right, operator_form form) {
     if (!is_operand(left) || !is_operand(right))
         Py_RETURN_NOTIMPLEMENTED;
     array_call call;
     array_call_begin(&call);
-    if (in_place && array_call_read_out(&call, left) < 0)
+    if (form == IN_PLACE && array_call_read_out(&call, left) < 0)
         return array_call_abandon(&call);
-    if (op >= CUPOLA_OP_EQUAL && op <= CUPOLA_OP_GREATER_EQUAL)
+    if (form == COMPARISON)
         call.options.dtype = comparison_dtype(left, right);
     PyObject *operands[] = {left, right};
-    if (in_place && !is_gpuarray(left))
+    if (form == IN_PLACE && !is_gpuarray(left))
         return ext_apply(&call, op, 2, operands);
     return ext_apply_following(&call, op, 2, operands);
 }
@@ -70,10 +72,10 @@ static PyObject *unary(cupola_op op, PyObject *self) {
 
 #define DEFINE_BINARY(constant, slot)                                   \
     static PyObject *operator_##slot(PyObject *left, PyObject *right) { \
-        return binary(CUPOLA_OP_##constant, left, right, false);        \
+        return binary(CUPOLA_OP_##constant, left, right, PLAIN);        \
     }                                                                   \
     static PyObject *in_place_##slot(PyObject *left, PyObject *right) { \
-        return binary(CUPOLA_OP_##constant, left, right, true);         \
+        return binary(CUPOLA_OP_##constant, left, right, IN_PLACE);     \
     }
 BINARY_OPERATORS(DEFINE_BINARY)
 
@@ -84,12 +86,12 @@ BINARY_OPERATORS(DEFINE_BINARY)
 UNARY_OPERATORS(DEFINE_UNARY)
 
 static PyObject *power(PyObject *left, PyObject *right, PyObject *modulus) {
-    return modulus == Py_None ? binary(CUPOLA_OP_POW, left, right, false)
+    return modulus == Py_None ? binary(CUPOLA_OP_POW, left, right, PLAIN)
                               : Py_NewRef(Py_NotImplemented);
 }
 
 static PyObject *power_in_place(PyObject *left, PyObject *right, PyObject *Py_UNUSED(modulus)) {
-    return binary(CUPOLA_OP_POW, left, right, true);
+    return binary(CUPOLA_OP_POW, left, right, IN_PLACE);
 }
 
 static PyObject *divmod(PyObject *left, PyObject *right) {
@@ -145,39 +147,41 @@ PyObject *ext_array_compare(PyObject *left, PyObject *right, int comparison) {
     };
     static PyObject *as_comparand;
     if (is_operand(right) || right == Py_None)
-        return binary(ops[comparison], left, right, false);
+        return binary(ops[comparison], left, right, COMPARISON);
     /* Falling back on identity would give a plain False where NumPy compares the elements. */
     if (!ext_import(&as_comparand, "cupola._arrays.conversion", "as_comparand"))
         return NULL;
     PyObject *other = PyObject_CallOneArg(as_comparand, right);
-    PyObject *result = other ? binary(ops[comparison], left, other, false) : NULL;
+    PyObject *result = other ? binary(ops[comparison], left, other, COMPARISON) : NULL;
     Py_XDECREF(other);
     return result;
 }
 
 /* `numpy.float32(2) * a` arrives as a ufunc, and is common enough to deserve a short path. */
-static int find_operator(PyObject *ufunc, cupola_op *op) {
+static int find_operator(PyObject *ufunc, cupola_op *op, operator_form *form) {
     static struct {
         const char *name;
         cupola_op op;
+        operator_form form;
         PyObject *ufunc;
     } known[] = {
-        {"multiply", CUPOLA_OP_MULTIPLY},
-        {"add", CUPOLA_OP_ADD},
-        {"subtract", CUPOLA_OP_SUBTRACT},
-        {"true_divide", CUPOLA_OP_DIVIDE},
-        {"power", CUPOLA_OP_POW},
-        {"less", CUPOLA_OP_LESS},
-        {"less_equal", CUPOLA_OP_LESS_EQUAL},
-        {"greater", CUPOLA_OP_GREATER},
-        {"greater_equal", CUPOLA_OP_GREATER_EQUAL},
-        {"equal", CUPOLA_OP_EQUAL},
-        {"not_equal", CUPOLA_OP_NOT_EQUAL},
+        {"multiply", CUPOLA_OP_MULTIPLY, PLAIN},
+        {"add", CUPOLA_OP_ADD, PLAIN},
+        {"subtract", CUPOLA_OP_SUBTRACT, PLAIN},
+        {"true_divide", CUPOLA_OP_DIVIDE, PLAIN},
+        {"power", CUPOLA_OP_POW, PLAIN},
+        {"less", CUPOLA_OP_LESS, COMPARISON},
+        {"less_equal", CUPOLA_OP_LESS_EQUAL, COMPARISON},
+        {"greater", CUPOLA_OP_GREATER, COMPARISON},
+        {"greater_equal", CUPOLA_OP_GREATER_EQUAL, COMPARISON},
+        {"equal", CUPOLA_OP_EQUAL, COMPARISON},
+        {"not_equal", CUPOLA_OP_NOT_EQUAL, COMPARISON},
     };
     for (size_t i = 0; i < EXT_COUNT(known); i++) {
         if (!ext_import(&known[i].ufunc, "numpy", known[i].name))
             return -1;
         *op = known[i].op;
+        *form = known[i].form;
         if (known[i].ufunc == ufunc)
             return 1;
     }
@@ -187,12 +191,13 @@ static int find_operator(PyObject *ufunc, cupola_op *op) {
 EXT_FUNCTION(array_ufunc) {
     static PyObject *call_ufunc;
     cupola_op op;
+    operator_form form;
     if (nargs == 4 && !kwnames && PyUnicode_Check(args[1]) &&
         PyUnicode_CompareWithASCIIString(args[1], "__call__") == 0 && is_operand(args[2]) &&
         is_operand(args[3])) {
-        int found = find_operator(args[0], &op);
+        int found = find_operator(args[0], &op, &form);
         if (found)
-            return found < 0 ? NULL : binary(op, args[2], args[3], false);
+            return found < 0 ? NULL : binary(op, args[2], args[3], form);
     }
     if (!ext_import(&call_ufunc, "cupola._arrays.numpy_protocols", "call_ufunc"))
         return NULL;
