@@ -6,8 +6,8 @@ from cupola._arrays.info import __array_api_version__, __array_namespace_info__
 from cupola._arrays.namespace import *  # noqa: F403
 from cupola._core import launch_count, pointer, synchronize
 from cupola._core import version as __version__
-from cupola._devices import Device, current_device, devices, set_device
-from cupola._errors import (
+from cupola.device import Device, current_device, devices, set_device
+from cupola.errors import (
     CompileError,
     CupolaWarning,
     DeviceError,
@@ -21,12 +21,12 @@ from cupola._errors import (
     OutOfMemoryError,
     UnsupportedError,
 )
-from cupola._interop import from_dlpack, from_pointer
-from cupola._memory import MemoryPool, default_pool, managed_empty, pinned_empty
-from cupola._modules import Kernel, Module
-from cupola._profiling import Profile, profile, profile_range
-from cupola._streams import Event, Graph, Stream, capture, current_stream
-from cupola._textures import Surface, Texture
+from cupola.interop import from_dlpack, from_pointer
+from cupola.kernels import Kernel, Module
+from cupola.memory import MemoryPool, default_pool, managed_empty, pinned_empty
+from cupola.profiling import Profile, profile, profile_range
+from cupola.streams import Event, Graph, Stream, capture, current_stream
+from cupola.textures import Surface, Texture
 
 __all__ = [
     "CompileError",

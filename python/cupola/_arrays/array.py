@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 
 from cupola._core import arrays as _core
-from cupola._interop import Sharing
 from cupola._lazy import LazyFunctions
+from cupola.interop import Sharing
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from types import ModuleType
 
-    from cupola._devices import Device
+    from cupola.device import Device
 
     from . import devices, elementwise, manipulation, products, searching, statistics, storage
     from .flat import Flat

@@ -11,7 +11,7 @@ import numpy as np
 
 from cupola._core import arrays as _core
 from cupola._core.arrays import ArrayBase
-from cupola._interop import view_of_foreign
+from cupola.interop import view_of_foreign
 
 
 def _holds_device_arrays(value: object) -> bool:
@@ -61,7 +61,7 @@ def as_comparand(value: Any) -> Any:
 
 def pinned_like(array: ArrayBase) -> np.ndarray[Any, Any]:
     """Return a page-locked NumPy array with the shape, dtype and order of `array`."""
-    from cupola._memory import pinned_empty
+    from cupola.memory import pinned_empty
 
     fortran = array.flags.f_contiguous and not array.flags.c_contiguous
     return pinned_empty(array.shape, array.dtype, "F" if fortran else "C")

@@ -6,7 +6,7 @@ import functools
 import operator
 from typing import TYPE_CHECKING, Any
 
-from cupola._devices import Device, current_device
+from cupola.device import Device, current_device
 
 if TYPE_CHECKING:
     from cupola._core.arrays import ArrayBase

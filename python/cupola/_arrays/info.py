@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cupola._devices import Device, current_device, devices
+from cupola.device import Device, current_device, devices
 
 from .dtypes import isdtype
 

@@ -9,7 +9,7 @@ import numpy as np
 from cupola._arrays.array import Array, Derived
 from cupola._core import arrays as _core
 from cupola._core import gpuarray as _functions
-from cupola._streams import current_stream
+from cupola.streams import current_stream
 
 from . import driver
 

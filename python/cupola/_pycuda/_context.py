@@ -7,8 +7,9 @@ import operator
 import weakref
 from typing import Any, SupportsIndex
 
-from cupola import _core, _streams
-from cupola._errors import InvalidValueError, LogicError, MissingLibraryError
+import cupola.streams as _streams
+from cupola import _core
+from cupola.errors import InvalidValueError, LogicError, MissingLibraryError
 
 from . import _constants
 from ._constants import compute_mode, device_attribute, func_cache, shared_config

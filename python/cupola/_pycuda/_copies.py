@@ -6,8 +6,8 @@ import operator
 from typing import Any
 
 from cupola import _core
-from cupola._errors import InvalidValueError, LogicError
 from cupola._texels import ARRAY, DEVICE, HOST, Side, side
+from cupola.errors import InvalidValueError, LogicError
 
 from ._constants import memory_type
 from ._context import Context

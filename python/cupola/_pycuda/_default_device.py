@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from cupola import _core
-from cupola._errors import DeviceError, Error, InvalidValueError
+from cupola.errors import DeviceError, Error, InvalidValueError
 
 _ContextT = TypeVar("_ContextT")
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cupola import _core
-from cupola._devices import available_memory
-from cupola._memory import Order, Shape, read_shape, usage_property
+from cupola.device import available_memory
+from cupola.memory import Order, Shape, read_shape, usage_property
 
 from ._constants import ipc_mem_flags
 

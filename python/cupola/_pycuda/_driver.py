@@ -5,7 +5,8 @@
 
 import typing as _typing
 
-from cupola import _core, _errors
+import cupola.errors as _errors
+from cupola import _core
 from cupola._core import (
     ArgumentHandler,
     DeviceAllocation,
@@ -34,7 +35,7 @@ from cupola._core import (
     memset_d32,
     memset_d32_async,
 )
-from cupola._errors import CompileError, Error, LaunchError, LogicError
+from cupola.errors import CompileError, Error, LaunchError, LogicError
 
 from ._constants import *
 from ._context import Context, Device, Event, Stream, get_version, init

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 from cupola import _core
-from cupola._errors import CompileError, Error, NotFoundError
+from cupola.errors import CompileError, Error, NotFoundError
 
 from ._function import Function
 from ._references import SurfaceReference, TextureReference

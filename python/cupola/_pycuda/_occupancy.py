@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cupola._errors import InvalidValueError
+from cupola.errors import InvalidValueError
 
 from ._context import Context, Device
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from cupola import _core
-from cupola._errors import InvalidValueError, LogicError
-from cupola._memory import Order
+from cupola.errors import InvalidValueError, LogicError
+from cupola.memory import Order
 
 from ._constants import TRSF_NORMALIZED_COORDINATES, address_mode, device_attribute, filter_mode
 from ._cuda_arrays import (

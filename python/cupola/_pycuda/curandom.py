@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cupola import _core
-from cupola._errors import MissingLibraryError
+from cupola.errors import MissingLibraryError
 
 from . import driver, gpuarray
 

@@ -8,7 +8,7 @@ import numpy as np
 
 import cupola
 from cupola import _core
-from cupola._errors import Error
+from cupola.errors import Error
 from cupola.sparse._matrix import SparseMatrix
 
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-/* Turns statuses into the exceptions of cupola._errors. */
+/* Turns statuses into the exceptions of cupola.errors. */
 #include "support/ext.h"
 
 #include <string.h>
@@ -10,7 +10,7 @@ PyObject *ext_decode(const char *text) {
 /* Takes over `message` and `log`. */
 static PyObject *raise_status(cupola_status status, PyObject *message, PyObject *log, int code) {
     static PyObject *from_status;
-    if (message && log && ext_import(&from_status, "cupola._errors", "from_status")) {
+    if (message && log && ext_import(&from_status, "cupola.errors", "from_status")) {
         PyObject *error = PyObject_CallFunction(from_status, "sOOi", cupola_status_name(status),
                                                 message, log, code);
         if (error)
@@ -40,7 +40,7 @@ PyObject *ext_fail(cupola_status status, const char *format, ...) {
 
 int ext_warn(const char *message) {
     static PyObject *category;
-    if (!ext_import(&category, "cupola._errors", "CupolaWarning"))
+    if (!ext_import(&category, "cupola.errors", "CupolaWarning"))
         return -1;
     return PyErr_WarnFormat(category, 1, "%s", message);
 }

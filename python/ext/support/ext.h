@@ -52,7 +52,7 @@ extern int ext_waiting_calls;
 /* Sets the exception for the thread's last failure, and returns NULL. An exception that a callback
  * has set already is kept. */
 PyObject *ext_raise(cupola_status status);
-/* Raises the class of cupola._errors that stands for `status`, with a message of the extension's
+/* Raises the class of cupola.errors that stands for `status`, with a message of the extension's
  * own in PyErr_Format's notation. Returns NULL. */
 PyObject *ext_fail(cupola_status status, const char *format, ...);
 /* Issues a CupolaWarning. */

@@ -1,4 +1,4 @@
-/* DLPack capsules and raw pointers, for cupola._interop. */
+/* DLPack capsules and raw pointers, for cupola.interop. */
 #include "array/array.h"
 #include "runtime/pointer.h"
 #include "runtime/stream.h"

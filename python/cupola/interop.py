@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cupola import _core, _pytorch
-from cupola._devices import Device
-from cupola._errors import InvalidValueError, UnsupportedError
-from cupola._streams import current_stream
+from cupola.device import Device
+from cupola.errors import InvalidValueError, UnsupportedError
+from cupola.streams import current_stream
 
 if TYPE_CHECKING:
     from cupola._arrays.array import Array
-    from cupola._memory import Shape
+    from cupola.memory import Shape
 
 _CPU, _CUDA, _PINNED = 1, 2, 3  # DLPack's device types
 _HOST = (_CPU, 0)
@@ -159,7 +159,7 @@ def from_pointer(
     the address, and every element must lie in its allocation. `owner` is kept alive until the
     array, its views and the work queued on them are gone.
     """
-    from cupola._memory import read_shape
+    from cupola.memory import read_shape
 
     shape = read_shape(shape)
     if strides is not None and len(strides) != len(shape):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, SupportsIndex
 import numpy as np
 
 from cupola import _core
-from cupola._errors import InvalidValueError, OutOfMemoryError
+from cupola.errors import InvalidValueError, OutOfMemoryError
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray

@@ -12,8 +12,8 @@ import numpy as np
 from cupola import _core
 from cupola._arrays.array import Array
 from cupola._attributes import function_attribute
-from cupola._errors import InvalidValueError, NotFoundError
-from cupola._memory import Shape, read_shape
+from cupola.errors import InvalidValueError, NotFoundError
+from cupola.memory import Shape, read_shape
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike

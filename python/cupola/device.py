@@ -6,7 +6,7 @@ import operator
 
 from cupola import _core
 from cupola._attributes import device_attribute
-from cupola._errors import NotFoundError
+from cupola.errors import NotFoundError
 
 _primary_contexts: dict[int, _core.Context] = {}
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from cupola import _core, _texels
 from cupola._arrays.namespace import Array, asarray
-from cupola._errors import InvalidValueError
+from cupola.errors import InvalidValueError
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
