@@ -37,9 +37,9 @@ from cupola._core import (
 )
 from cupola.errors import CompileError, Error, LaunchError, LogicError
 
-from ._constants import *
-from ._context import Context, Device, Event, Stream, get_version, init
-from ._copies import (
+from ._driver_api.constants import *
+from ._driver_api.context import Context, Device, Event, Stream, get_version, init
+from ._driver_api.copies import (
     Memcpy2D,
     Memcpy3D,
     Memcpy3DPeer,
@@ -51,7 +51,7 @@ from ._copies import (
     memcpy_peer,
     memcpy_peer_async,
 )
-from ._cuda_arrays import (
+from ._driver_api.cuda_arrays import (
     Array,
     ArrayDescriptor,
     ArrayDescriptor3D,
@@ -61,7 +61,7 @@ from ._cuda_arrays import (
     matrix_to_array,
     np_to_array,
 )
-from ._device_memory import (
+from ._driver_api.device_memory import (
     DeviceMemoryPool,
     IPCMemoryHandle,
     PointerHolderBase,
@@ -74,8 +74,8 @@ from ._device_memory import (
     mem_get_ipc_handle,
     to_device,
 )
-from ._function import Function
-from ._host_memory import (
+from ._driver_api.function import Function
+from ._driver_api.host_memory import (
     AlignedHostAllocation,
     HostAllocation,
     HostPointer,
@@ -99,8 +99,13 @@ from ._host_memory import (
     pagelocked_zeros_like,
     register_host_memory,
 )
-from ._module import Linker, Module, module_from_buffer, module_from_file
-from ._references import SurfaceReference, TextureReference, bind_array_to_texref, matrix_to_texref
+from ._driver_api.module import Linker, Module, module_from_buffer, module_from_file
+from ._driver_api.references import (
+    SurfaceReference,
+    TextureReference,
+    bind_array_to_texref,
+    matrix_to_texref,
+)
 
 MemoryError = _errors.OutOfMemoryError
 RuntimeError = _errors.DeviceError

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cupola.errors import InvalidValueError
 
-from ._context import Context, Device
+from ._driver_api.context import Context, Device
 
 _CACHE_LINE_BYTES = 128
 _WARP_REGISTER_UNIT = 256

@@ -1,6 +1,6 @@
 """Importing this makes the default device's primary context current, as pycuda.autoinit does."""
 
-from ._context import Context, Device
+from ._driver_api.context import Context, Device
 from .autoinit import _context
 from .tools import make_default_context
 

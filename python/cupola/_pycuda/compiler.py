@@ -13,7 +13,7 @@ from . import driver
 from ._keep import kept_folder
 
 if TYPE_CHECKING:
-    from ._module import JitOptions, MessageHandler
+    from ._driver_api.module import JitOptions, MessageHandler
 
 _Path = str | os.PathLike[str]
 _CacheDir = _Path | Literal[False] | None

@@ -8,7 +8,7 @@ from cupola._arrays.kernels import with_headers
 from cupola._core.arrays import Snippet
 
 from . import driver
-from ._elementwise_catalog import (
+from ._generated.elementwise_catalog import (
     get_arange_kernel,
     get_axpbyz_kernel,
     get_axpbz_kernel,
@@ -39,21 +39,21 @@ from ._elementwise_catalog import (
     get_unary_func_kernel,
     get_where_kernel,
 )
-from ._elementwise_source import (
+from ._generated.elementwise_source import (
     get_elwise_kernel,
     get_elwise_kernel_and_types,
     get_elwise_module,
     get_elwise_range_module,
 )
+from ._generated.snippets import compiler_flags, parameter_text
 from ._keep import kept_folder
-from ._snippets import compiler_flags, parameter_text
 from .tools import ScalarArg, VectorArg, context_dependent_memoize, dtype_to_ctype
 from .tools import parse_c_arg as parse_c_arg
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from ._snippets import Arguments
+    from ._generated.snippets import Arguments
 
 __all__ = [
     "ElementwiseKernel", "ScalarArg", "VectorArg", "dtype_to_ctype", "get_arange_kernel",

@@ -11,10 +11,10 @@ from cupola._arrays.array import Derived
 from cupola._arrays.kernels import c_constant, with_headers
 from cupola._core.arrays import Snippet
 
-from . import _reduction_stages as _stages
+from ._generated import reduction_stages as _stages
+from ._generated.reduction_stages import get_reduction_kernel_and_types, get_reduction_module
+from ._generated.snippets import compiler_flags, parameter_text
 from ._keep import kept_folder
-from ._reduction_stages import get_reduction_kernel_and_types, get_reduction_module
-from ._snippets import compiler_flags, parameter_text
 from .tools import VectorArg, context_dependent_memoize, dtype_to_ctype
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
     from numpy.typing import DTypeLike
 
-    from ._snippets import Arguments
+    from ._generated.snippets import Arguments
 
 __all__ = [
     "ReductionKernel", "get_all_kernel", "get_any_kernel", "get_dot_kernel", "get_minmax_kernel",

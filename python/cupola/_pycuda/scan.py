@@ -8,7 +8,7 @@ import numpy as np
 
 from cupola._arrays.kernels import ScanKernel
 
-from ._snippets import compiler_flags
+from ._generated.snippets import compiler_flags
 from .tools import dtype_to_ctype
 
 if TYPE_CHECKING:

@@ -11,7 +11,10 @@ from typing import Any, TextIO, TypeVar, cast
 from cupola import _core
 
 from . import _default_device
-from ._c_parameters import (
+from ._driver_api.context import Context, Device
+from ._driver_api.device_memory import DeviceMemoryPool, bitlog2, mem_get_info
+from ._driver_api.host_memory import PageLockedAllocator, PageLockedMemoryPool
+from ._generated.c_parameters import (
     Argument,
     ScalarArg,
     VectorArg,
@@ -19,9 +22,6 @@ from ._c_parameters import (
     get_arg_type,
     parse_c_arg,
 )
-from ._context import Context, Device
-from ._device_memory import DeviceMemoryPool, bitlog2, mem_get_info
-from ._host_memory import PageLockedAllocator, PageLockedMemoryPool
 from ._occupancy import DeviceData, OccupancyRecord
 from .compyte.dtypes import dtype_to_ctype as base_dtype_to_ctype
 from .compyte.dtypes import get_or_register_dtype, register_dtype

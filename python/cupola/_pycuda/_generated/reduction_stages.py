@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Any
 
 from cupola._arrays.kernels import with_headers
 
-from ._array_class import GPUArray
-from ._c_parameters import get_arg_type
-from ._snippets import split_parameters
+from .._array_class import GPUArray
+from .c_parameters import get_arg_type
+from .snippets import split_parameters
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
-    from .compiler import SourceModule
-    from .driver import Function
+    from ..compiler import SourceModule
+    from ..driver import Function
 
 _MAX_BLOCKS = 1024
 _MIN_SEQ_COUNT = 4
@@ -51,7 +51,7 @@ def get_reduction_module(
     preamble: str = "",
 ) -> SourceModule:
     """Compile one stage of a reduction to the C type `out_type`, for blocks of `block_size`."""
-    from ._named_kernel import NamedKernelModule
+    from .named_kernel import NamedKernelModule
 
     if block_size not in [2**k for k in range(5, 11)]:
         raise ValueError(f"block_size must be a power of two from 32 to 1024, not {block_size}")

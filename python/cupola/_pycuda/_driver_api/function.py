@@ -13,7 +13,7 @@ from cupola import _core
 from cupola.errors import CupolaWarning, InvalidValueError, LogicError
 from cupola.kernels import attribute_property
 
-from ._constants import function_attribute
+from .constants import function_attribute
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike

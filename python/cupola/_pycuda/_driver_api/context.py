@@ -11,8 +11,8 @@ import cupola.streams as _streams
 from cupola import _core
 from cupola.errors import InvalidValueError, LogicError, MissingLibraryError
 
-from . import _constants
-from ._constants import compute_mode, device_attribute, func_cache, shared_config
+from . import constants as _constants
+from .constants import compute_mode, device_attribute, func_cache, shared_config
 
 _NON_BLOCKING = 1
 _UNSUPPORTED_LIMIT = 215  # a CUresult

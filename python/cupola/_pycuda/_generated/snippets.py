@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from . import _array_class  # noqa: F401  (results are GPUArrays)
+from .. import _array_class  # noqa: F401  (results are GPUArrays)
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from ._c_parameters import ScalarArg, VectorArg
+    from .c_parameters import ScalarArg, VectorArg
 
     Arguments = str | Sequence[ScalarArg | VectorArg]
 
@@ -29,6 +29,6 @@ def split_parameters(text: str) -> list[str]:
 
 def compiler_flags(options: Sequence[str] | None) -> tuple[str, ...]:
     """Return the flags that a SourceModule with these options is compiled with."""
-    from .compiler import DEFAULT_NVCC_FLAGS
+    from ..compiler import DEFAULT_NVCC_FLAGS
 
     return tuple(DEFAULT_NVCC_FLAGS if options is None else options)

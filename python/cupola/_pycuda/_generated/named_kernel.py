@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from . import driver
-from .compiler import SourceModule
+from .. import driver
+from ..compiler import SourceModule
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence

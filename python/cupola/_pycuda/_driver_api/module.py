@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 from cupola import _core
 from cupola.errors import CompileError, Error, NotFoundError
 
-from ._function import Function
-from ._references import SurfaceReference, TextureReference
+from .function import Function
+from .references import SurfaceReference, TextureReference
 
 MessageHandler = Callable[[bool, str, str], object]
 JitOptions = Iterable[tuple[int, int]]

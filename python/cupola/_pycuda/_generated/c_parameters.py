@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .compyte import dtypes
+from ..compyte import dtypes
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike

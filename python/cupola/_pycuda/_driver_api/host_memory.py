@@ -9,7 +9,7 @@ import numpy as np
 from cupola import _core
 from cupola.memory import Order, Shape, host_array
 
-from ._device_memory import PoolBase, order_of
+from .device_memory import PoolBase, order_of
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray

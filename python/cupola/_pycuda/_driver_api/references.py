@@ -10,8 +10,8 @@ from cupola import _core
 from cupola.errors import InvalidValueError, LogicError
 from cupola.memory import Order
 
-from ._constants import TRSF_NORMALIZED_COORDINATES, address_mode, device_attribute, filter_mode
-from ._cuda_arrays import (
+from .constants import TRSF_NORMALIZED_COORDINATES, address_mode, device_attribute, filter_mode
+from .cuda_arrays import (
     Array,
     ArrayDescriptor,
     dtype_of_format,

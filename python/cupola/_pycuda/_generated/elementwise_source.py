@@ -8,13 +8,13 @@ import numpy as np
 
 from cupola._arrays.kernels import with_headers
 
-from ._c_parameters import ScalarArg, VectorArg, parse_c_arg
-from ._snippets import parameter_text, split_parameters
+from .c_parameters import ScalarArg, VectorArg, parse_c_arg
+from .snippets import parameter_text, split_parameters
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from ._snippets import Arguments
+    from .snippets import Arguments
 
 _SOURCE = """{preamble}
 extern "C" __global__ void {name}({parameters}) {{
@@ -46,7 +46,7 @@ def _module(
     loop_prep: str = "",
     after_loop: str = "",
 ) -> Any:
-    from ._named_kernel import NamedKernelModule
+    from .named_kernel import NamedKernelModule
 
     parts = {"operation": operation, "loop_prep": loop_prep, "after_loop": after_loop}
     parts["parameters"] = parameter_text(arguments)

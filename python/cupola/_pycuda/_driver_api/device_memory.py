@@ -11,7 +11,7 @@ from cupola import _core
 from cupola.device import available_memory
 from cupola.memory import Order, Shape, read_shape, usage_property
 
-from ._constants import ipc_mem_flags
+from .constants import ipc_mem_flags
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray

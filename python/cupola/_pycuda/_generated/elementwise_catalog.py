@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._c_parameters import ScalarArg, VectorArg, dtype_to_ctype
-from ._elementwise_source import get_elwise_kernel, get_elwise_kernel_and_types
-from .tools import context_dependent_memoize
+from ..tools import context_dependent_memoize
+from .c_parameters import ScalarArg, VectorArg, dtype_to_ctype
+from .elementwise_source import get_elwise_kernel, get_elwise_kernel_and_types
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from numpy.typing import DTypeLike
 
-    from .driver import Function, TextureReference
+    from ..driver import Function, TextureReference
 
     _WithTextures = tuple[Function, list[TextureReference]]
 

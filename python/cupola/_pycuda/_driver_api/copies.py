@@ -9,9 +9,9 @@ from cupola import _core
 from cupola._texels import ARRAY, DEVICE, HOST, Side, side
 from cupola.errors import InvalidValueError, LogicError
 
-from ._constants import memory_type
-from ._context import Context
-from ._device_memory import size_of
+from .constants import memory_type
+from .context import Context
+from .device_memory import size_of
 
 
 def _unwrap(context: Context | None) -> _core.Context | None:

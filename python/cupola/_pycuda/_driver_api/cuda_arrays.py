@@ -10,7 +10,7 @@ from cupola import _core, _texels
 from cupola.errors import InvalidValueError
 from cupola.memory import Order
 
-from ._constants import array_format
+from .constants import array_format
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike

@@ -1,0 +1,1 @@
+"""The parts of pycuda.driver, which _driver.py gathers."""

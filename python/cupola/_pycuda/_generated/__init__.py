@@ -1,0 +1,1 @@
+"""Kernels made from snippets of C, for pycuda.elementwise, reduction and scan."""
