@@ -6,6 +6,7 @@ from cupola import _lazy
 from cupola._core import version as __version__  # noqa: F401
 
 if TYPE_CHECKING:
+    from cupola import device, errors, interop, kernels, memory, profiling, streams, textures  # noqa: F401
     from cupola._arrays.namespace import *  # noqa: F403
     from cupola._public import *  # noqa: F403
 

@@ -1,5 +1,7 @@
 """The driver's numbers for the attributes of devices and kernels."""
 
+from typing import Any
+
 from cupola._constant import Constant
 
 
@@ -129,3 +131,8 @@ class function_attribute(Constant):
     MAX_DYNAMIC_SHARED_SIZE_BYTES = 8
     PREFERRED_SHARED_MEMORY_CARVEOUT = 9
     MAX = 16
+
+
+def attribute_property(attribute: int, doc: str | None = None) -> Any:
+    """A property that reads one of the driver's attributes of a kernel."""
+    return property(lambda kernel: kernel._get_attribute(attribute), doc=doc)

@@ -1,12 +1,15 @@
-"""Every public name of the cupola package, which takes them over on first use."""
+"""Every public name of the cupola package, which takes them over on first use.
+
+The modules of subjects, such as cupola.streams, stay out of `__all__`: `from cupola import *`
+would overwrite a program's own `device` or `errors`.
+"""
 
 from cupola import fusion, random, sparse
 from cupola._arrays import namespace as _array_namespace
 from cupola._arrays.info import __array_api_version__, __array_namespace_info__
 from cupola._arrays.namespace import *  # noqa: F403
-from cupola._core import launch_count, pointer, synchronize
 from cupola._core import version as __version__
-from cupola.device import Device, current_device, devices, set_device
+from cupola.device import Device, current_device, devices, set_device, synchronize
 from cupola.errors import (
     CompileError,
     CupolaWarning,
@@ -22,7 +25,7 @@ from cupola.errors import (
     UnsupportedError,
 )
 from cupola.interop import from_dlpack, from_pointer
-from cupola.kernels import Kernel, Module
+from cupola.kernels import Kernel, Module, launch_count, pointer
 from cupola.memory import MemoryPool, default_pool, managed_empty, pinned_empty
 from cupola.profiling import Profile, profile, profile_range
 from cupola.streams import Event, Graph, Stream, capture, current_stream

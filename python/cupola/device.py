@@ -5,8 +5,12 @@ from __future__ import annotations
 import operator
 
 from cupola import _core
+from cupola._allocation import available_memory
 from cupola._attributes import device_attribute
+from cupola._core import synchronize
 from cupola.errors import NotFoundError
+
+__all__ = ["Device", "current_device", "devices", "set_device", "synchronize"]
 
 _primary_contexts: dict[int, _core.Context] = {}
 
@@ -79,13 +83,6 @@ def _primary_context(index: int) -> _core.Context:
     if context is None or not context.is_alive:
         context = _primary_contexts[index] = _core.primary_context(index)
     return context
-
-
-def available_memory() -> int:
-    """What the driver has free in the current context, and what the pool would give back."""
-    free, total = _core.context_memory()
-    # The pool counts a small block as more than the CPU device does.
-    return min(free + _core.default_pool()._usage()["held_bytes"], total)
 
 
 def devices() -> list[Device]:

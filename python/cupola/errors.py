@@ -1,4 +1,4 @@
-"""The exceptions of both Python faces, and the status that each stands for.
+"""The exceptions and the warning that cupola and pycuda raise.
 
 PyCUDA's programs catch LogicError or LaunchError where new ones catch ValueError or LookupError,
 so the classes that are raised derive from both.
@@ -7,6 +7,21 @@ so the classes that are raised derive from both.
 from __future__ import annotations
 
 import builtins
+
+__all__ = [
+    "CompileError",
+    "CupolaWarning",
+    "DeviceError",
+    "Error",
+    "InvalidValueError",
+    "KernelError",
+    "LaunchError",
+    "LogicError",
+    "MissingLibraryError",
+    "NotFoundError",
+    "OutOfMemoryError",
+    "UnsupportedError",
+]
 
 
 class Error(Exception):
@@ -96,8 +111,8 @@ _CLASS_OF_STATUS: dict[str, type[BaseException]] = {
 _CODES_OF_THE_MACHINE = frozenset({34, 35, 46, 100, 206, 209, 214, 301, 600, 802, 803, 804, 999})
 
 
-def from_status(status: str, message: str, log: str, code: int) -> BaseException:
-    """Return the exception for a failed call of the C library."""
+def _from_status(status: str, message: str, log: str, code: int) -> BaseException:
+    """Return the exception for a failed call of the C library. The extension calls this."""
     kind = status.removeprefix("CUPOLA_ERROR_")
     error: BaseException
     if kind == "AXIS":

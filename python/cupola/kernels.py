@@ -1,4 +1,4 @@
-"""Compiled CUDA C++, and its kernels."""
+"""Kernels: those of compiled CUDA C++, and those that are made from a snippet of it."""
 
 from __future__ import annotations
 
@@ -10,20 +10,27 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cupola import _core
+from cupola._allocation import Shape, read_shape
 from cupola._arrays.array import Array
-from cupola._attributes import function_attribute
+from cupola._arrays.kernels import ElementwiseKernel, ReductionKernel, ScanKernel
+from cupola._attributes import attribute_property, function_attribute
+from cupola._core import launch_count, pointer
 from cupola.errors import InvalidValueError, NotFoundError
-from cupola.memory import Shape, read_shape
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
+__all__ = [
+    "ElementwiseKernel",
+    "Kernel",
+    "Module",
+    "ReductionKernel",
+    "ScanKernel",
+    "launch_count",
+    "pointer",
+]
+
 _IMAGE_SUFFIXES = (".ptx", ".cubin", ".fatbin")
-
-
-def attribute_property(attribute: int, doc: str | None = None) -> Any:
-    """A property that reads one of the driver's attributes of a kernel."""
-    return property(lambda kernel: kernel._get_attribute(attribute), doc=doc)
 
 
 class Kernel(_core.Kernel):

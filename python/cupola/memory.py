@@ -2,43 +2,15 @@
 
 from __future__ import annotations
 
-import math
-import operator
-import sys
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, Literal, SupportsIndex
-
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
 from cupola import _core
-from cupola.errors import InvalidValueError, OutOfMemoryError
+from cupola._allocation import Order, Shape, host_array, usage_property
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
 
-Shape = SupportsIndex | Iterable[SupportsIndex]
-Order = Literal["C", "F"]
-
-
-def read_shape(shape: Any) -> tuple[int, ...]:
-    """The extents as Python integers, whose product cannot overflow."""
-    extents = tuple(map(operator.index, shape if np.iterable(shape) else (shape,)))
-    if any(extent < 0 for extent in extents):
-        raise InvalidValueError(f"the shape {extents} has a negative extent")
-    return extents
-
-
-def host_array(
-    allocate: Callable[[int], Any], shape: Shape, dtype: DTypeLike, order: Order
-) -> NDArray[Any]:
-    """A NumPy array whose base is the memory that `allocate` gives for its size in bytes."""
-    extents, element = read_shape(shape), np.dtype(dtype)
-    if element.hasobject:
-        raise TypeError("memory that is shared with a device cannot hold Python objects")
-    size = math.prod(extents) * element.itemsize
-    if size > sys.maxsize:
-        raise OutOfMemoryError(f"no memory can hold {element} in the shape {extents}")
-    return np.ndarray(extents, element, allocate(size), order=order)
+__all__ = ["MemoryPool", "default_pool", "managed_empty", "pinned_empty"]
 
 
 def pinned_empty(shape: Shape, dtype: DTypeLike = float, order: Order = "C") -> NDArray[Any]:
@@ -49,11 +21,6 @@ def pinned_empty(shape: Shape, dtype: DTypeLike = float, order: Order = "C") -> 
 def managed_empty(shape: Shape, dtype: DTypeLike = float, order: Order = "C") -> NDArray[Any]:
     """Return a NumPy array that kernels take too. Synchronize before the host touches it again."""
     return host_array(lambda size: _core.HostMemory._managed(size, 0), shape, dtype, order)
-
-
-def usage_property(name: str, doc: str) -> Any:
-    """A property that reads one figure from the `_usage` of a pool."""
-    return property(lambda pool: pool._usage()[name], doc=doc)
 
 
 class MemoryPool:

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 
 from cupola import _core
 
+__all__ = ["Profile", "profile", "profile_range"]
+
 
 class Profile:
     """What `with cupola.profile()` has timed. A process keeps only its latest profile."""

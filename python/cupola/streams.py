@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 
 from cupola import _core
 
+__all__ = ["Event", "Graph", "Stream", "capture", "current_stream"]
+
 _StreamT = TypeVar("_StreamT", bound="Stream")
 
 _BLOCKING_SYNC = 1

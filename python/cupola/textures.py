@@ -14,6 +14,8 @@ from cupola.errors import InvalidValueError
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+__all__ = ["Surface", "Texture"]
+
 AddressMode = Literal["wrap", "clamp", "mirror", "border"]
 FilterMode = Literal["point", "linear"]
 

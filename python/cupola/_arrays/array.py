@@ -9,7 +9,7 @@ import numpy as np
 
 from cupola._core import arrays as _core
 from cupola._lazy import LazyFunctions
-from cupola.interop import Sharing
+from cupola._sharing import Sharing
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator

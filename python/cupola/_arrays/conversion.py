@@ -11,7 +11,7 @@ import numpy as np
 
 from cupola._core import arrays as _core
 from cupola._core.arrays import ArrayBase
-from cupola.interop import view_of_foreign
+from cupola._foreign import view_of_foreign
 
 
 def _holds_device_arrays(value: object) -> bool:

@@ -12,7 +12,7 @@ from mpi4py import MPI
 
 import cupola
 from cupola import _core
-from cupola.interop import view_of_foreign
+from cupola._foreign import view_of_foreign
 from cupola.mpi._routes import Direct, Staged
 from cupola.mpi._setup import is_cuda_aware
 

@@ -92,7 +92,7 @@ static int view_if_foreign(ext_call *launch, PyObject **object) {
     if (PyLong_Check(*object) || PyFloat_Check(*object) || PyArray_IsScalar(*object, Generic) ||
         ext_allocation_check(*object) || ext_array_check(*object) || PyArray_Check(*object))
         return 0;
-    if (!ext_import(&view_of_foreign, "cupola.interop", "view_of_foreign"))
+    if (!ext_import(&view_of_foreign, "cupola._foreign", "view_of_foreign"))
         return -1;
     PyObject *view = PyObject_CallOneArg(view_of_foreign, *object);
     if (ext_call_keep(launch, view) < 0)

@@ -10,7 +10,7 @@ PyObject *ext_decode(const char *text) {
 /* Takes over `message` and `log`. */
 static PyObject *raise_status(cupola_status status, PyObject *message, PyObject *log, int code) {
     static PyObject *from_status;
-    if (message && log && ext_import(&from_status, "cupola.errors", "from_status")) {
+    if (message && log && ext_import(&from_status, "cupola.errors", "_from_status")) {
         PyObject *error = PyObject_CallFunction(from_status, "sOOi", cupola_status_name(status),
                                                 message, log, code);
         if (error)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cupola import _core, _texels
+from cupola._allocation import Order
 from cupola.errors import InvalidValueError
-from cupola.memory import Order
 
 from .constants import array_format
 

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cupola import _core
-from cupola.device import available_memory
-from cupola.memory import Order, Shape, read_shape, usage_property
+from cupola._allocation import Order, Shape, available_memory, read_shape, usage_property
 
 from .constants import ipc_mem_flags
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cupola import _core
+from cupola._attributes import attribute_property
 from cupola.errors import CupolaWarning, InvalidValueError, LogicError
-from cupola.kernels import attribute_property
 
 from .constants import function_attribute
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cupola import _core
-from cupola.memory import Order, Shape, host_array
+from cupola._allocation import Order, Shape, host_array
 
 from .device_memory import PoolBase, order_of
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from cupola import _core
+from cupola._allocation import Order
 from cupola.errors import InvalidValueError, LogicError
-from cupola.memory import Order
 
 from .constants import TRSF_NORMALIZED_COORDINATES, address_mode, device_attribute, filter_mode
 from .cuda_arrays import (
