@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from cupola import _lazy
+from cupola import _lazy, _moved
 from cupola._core import version as __version__  # noqa: F401
 
 if TYPE_CHECKING:
@@ -10,4 +10,5 @@ if TYPE_CHECKING:
     from cupola._arrays.namespace import *  # noqa: F403
     from cupola._public import *  # noqa: F403
 
+_moved.install()
 _lazy.take_names_on_first_use(globals(), "cupola._public")
