@@ -5,7 +5,7 @@
 #   make test      run the C and Python tests
 #   make delayed   run the stream, pool and hand-over tests with the CPU device's work held back
 #   make bench     run the benchmark; BENCH="small large" picks rows
-#   make lint      check format, lint, types and layers
+#   make lint      check format, lint, types, layers and imports
 #   make sanitize  run the C tests under ASan with UBSan, and under TSan
 #   make memcheck  run the tests and examples on a GPU under compute-sanitizer
 #   make wheel     build a manylinux wheel into dist
@@ -81,6 +81,7 @@ bench: $(call needs,build)
 
 lint: configure $(call needs,lint) $(call needs,test)
 	@"$(INTERPRETER)" .ci/check_layers.py
+	@"$(INTERPRETER)" .ci/check_imports.py
 	@"$(INTERPRETER)" -m ruff format --check .
 	@"$(INTERPRETER)" -m ruff check .
 	@"$(INTERPRETER)" -m mypy

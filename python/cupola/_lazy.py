@@ -1,11 +1,26 @@
-"""Imports on first use. Loading all of both faces would take longer than a short program runs."""
+"""Imports on first use. Loading all of cupola and pycuda takes longer than a short program runs.
+
+There are two ways. With `take_names_on_first_use`, a public module starts empty and fills itself
+when it is first asked for a name. `import pycuda.driver as drv` loads nearly nothing; `drv.Stream`
+then imports pycuda._driver and copies all its names, after which `drv` is an ordinary module.
+
+With `LazyFunctions`, a class or module names functions whose own module has not loaded yet. After
+`statistics = LazyFunctions("cupola._arrays.statistics")`, the line `std = statistics.std` in the
+body of Array imports nothing, and the first `x.std()` does.
+
+.ci/check_imports.py counts both as imports, so give them the module's name as a literal.
+"""
 
 from __future__ import annotations
 
 import functools
 import importlib
+import sys
 from collections.abc import Callable
 from typing import Any
+
+# By the name of a source, the globals of the module that takes over its names.
+_takers: dict[str, dict[str, Any]] = {}
 
 
 def take_names_on_first_use(namespace: dict[str, Any], source: str) -> None:
@@ -16,6 +31,7 @@ def take_names_on_first_use(namespace: dict[str, Any], source: str) -> None:
 
     def load() -> None:
         module = importlib.import_module(source)
+        # It has no `__all__` yet if one of its own imports has asked for a name.
         if hasattr(module, "__all__"):
             for name in ("__all__", *module.__all__):
                 namespace.setdefault(name, getattr(module, name))
@@ -23,6 +39,7 @@ def take_names_on_first_use(namespace: dict[str, Any], source: str) -> None:
             namespace.pop("__getattr__", None)
 
     def get(name: str) -> Any:
+        # Python and tools probe modules for private names, which is no reason to load.
         if not name.startswith("_") or name.startswith(("__all__", "__array")):
             load()
         if name not in namespace:
@@ -34,6 +51,14 @@ def take_names_on_first_use(namespace: dict[str, Any], source: str) -> None:
         return list(namespace)
 
     namespace.update(__getattr__=get, __dir__=list_names)
+    _takers[source] = namespace
+
+
+def assign(source: str, name: str, value: object) -> None:
+    """Set a variable of the module `source`, and its copy in the module that took it over."""
+    setattr(sys.modules[source], name, value)
+    if source in _takers:
+        _takers[source][name] = value
 
 
 class _LazyFunction:

@@ -181,13 +181,6 @@ class Array(_core.ArrayBase, Sharing):
             "a device array never becomes a NumPy array unasked; copy it to the host with .get()"
         )
 
-    def __array_function__(
-        self, function: Any, types: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> Any:
-        from .numpy_protocols import call_function
-
-        return call_function(self, function, types, args, kwargs)
-
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
         """Return the module that offers the array API standard's functions."""
         from . import info

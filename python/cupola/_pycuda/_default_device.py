@@ -12,6 +12,9 @@ from cupola.errors import DeviceError, Error, InvalidValueError
 
 _ContextT = TypeVar("_ContextT")
 
+# What `initialize` has made current.
+initial_context: _core.Context
+
 
 def chosen_number() -> int | None:
     """The number in $CUDA_DEVICE, or else in ~/.cuda-device."""
@@ -45,3 +48,11 @@ def push_primary_context() -> _core.Context:
     context = make_context(_core.primary_context)
     context.push()
     return context
+
+
+def initialize() -> None:
+    """Do what importing pycuda.autoinit does."""
+    global initial_context
+    initial_context = push_primary_context()
+    # Threads that have no context of their own then work on the same device.
+    _core.set_default_device(initial_context.device)

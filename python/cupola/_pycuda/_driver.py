@@ -6,7 +6,7 @@
 import typing as _typing
 
 import cupola.errors as _errors
-from cupola import _core
+from cupola import _core, _lazy
 from cupola._core import (
     ArgumentHandler,
     DeviceAllocation,
@@ -38,7 +38,15 @@ from cupola._core import (
 from cupola.errors import CompileError, Error, LaunchError, LogicError
 
 from ._driver_api.constants import *
-from ._driver_api.context import Context, Device, Event, Stream, get_version, init
+from ._driver_api.context import (
+    Context,
+    Device,
+    Event,
+    Stream,
+    get_curand_version,
+    get_version,
+    init,
+)
 from ._driver_api.copies import (
     Memcpy2D,
     Memcpy3D,
@@ -117,23 +125,13 @@ CUDA_DEBUGGING = _core.debugging()
 
 def set_debugging(flag: bool = True) -> None:
     """Compile later source with debug information, and keep it on disk for cuda-gdb."""
-    from . import driver
-
-    global CUDA_DEBUGGING
-    driver.CUDA_DEBUGGING = CUDA_DEBUGGING = flag
+    _lazy.assign(__name__, "CUDA_DEBUGGING", flag)
     _core.set_debugging(flag)
 
 
 def have_gl_ext() -> bool:
     """Return True: pycuda.gl needs no special build."""
     return True
-
-
-def get_curand_version() -> tuple[int, int, int] | None:
-    """Return the version of cuRAND, or None if it is not installed."""
-    from . import curandom
-
-    return curandom.get_curand_version()
 
 
 def initialize_profiler(config_file: str, output_file: str, output_mode: int) -> None:

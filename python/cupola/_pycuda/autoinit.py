@@ -2,15 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from cupola import _core, _lazy
+from cupola import _lazy
 
-from ._default_device import push_primary_context
+from . import _default_device
 
 if TYPE_CHECKING:
-    from .autoprimaryctx import *  # noqa: F403
+    from ._autoinit import *  # noqa: F403
 
-_context = push_primary_context()
-# Threads that have no context of their own then work on the same device.
-_core.set_default_device(_context.device)
-
-_lazy.take_names_on_first_use(globals(), f"{__package__}.autoprimaryctx")
+_default_device.initialize()
+_lazy.take_names_on_first_use(globals(), "pycuda._autoinit")

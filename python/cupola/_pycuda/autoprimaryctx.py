@@ -1,10 +1,8 @@
 """Importing this makes the default device's primary context current, as pycuda.autoinit does."""
 
-from ._driver_api.context import Context, Device
-from .autoinit import _context
-from .tools import make_default_context
+from . import autoinit  # noqa: F401  (it makes the context current)
 
-context = Context._of(_context)
-device = Device(_context.device)
+# isort: split
+from ._autoinit import context, device, make_default_context
 
 __all__ = ["context", "device", "make_default_context"]

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cupola import _core
-from cupola.errors import MissingLibraryError
 
 from . import driver, gpuarray
+from ._driver_api.context import get_curand_version as get_curand_version
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -50,15 +50,6 @@ def rand(shape: Any, dtype: DTypeLike = np.float32, stream: Stream | None = None
     seed = np.random.randint(2**63, dtype=np.int64)
     _core.CurandBank.fill_from_seed(seed, low, high, result, stream)
     return result
-
-
-def get_curand_version() -> tuple[int, int, int] | None:
-    """Return the version of cuRAND's headers, or None if they are not installed."""
-    try:
-        version = _core.CurandBank.version()
-    except MissingLibraryError:
-        return None
-    return version // 1000, version // 100 % 10, version % 100
 
 
 def _random_seeds(count: int) -> np.ndarray[Any, Any]:

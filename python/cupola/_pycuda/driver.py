@@ -7,4 +7,4 @@ from cupola import _lazy
 if TYPE_CHECKING:
     from ._driver import *  # noqa: F403
 
-_lazy.take_names_on_first_use(globals(), f"{__package__}._driver")
+_lazy.take_names_on_first_use(globals(), "pycuda._driver")

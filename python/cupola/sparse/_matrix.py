@@ -6,8 +6,8 @@ import functools
 import operator
 from typing import TYPE_CHECKING, Any
 
-import cupola
 from cupola import _core
+from cupola._arrays import namespace as xp
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -25,7 +25,7 @@ def _two_extents(shape: Any) -> tuple[int, int]:
 
 
 def _extent_for(indices: Any) -> int:
-    return max(int(cupola.max(indices)) + 1, 0) if indices.size else 0
+    return max(int(xp.max(indices)) + 1, 0) if indices.size else 0
 
 
 class SparseMatrix(_core.SparseBase):
@@ -44,9 +44,9 @@ class SparseMatrix(_core.SparseBase):
             dtype = matrix.dtype if dtype is None else dtype
             return cls.from_csr(*matrix.to_csr(), matrix.shape, dtype)
         if not hasattr(matrix, "tocoo"):
-            dense = cupola.asarray(matrix)
+            dense = xp.asarray(matrix)
             shape = _two_extents(dense.shape)
-            rows, columns = cupola.nonzero(dense)
+            rows, columns = xp.nonzero(dense)
             return cls.from_coo(rows, columns, dense[rows, columns], shape, dtype)
         shape = _two_extents(matrix.shape)
         if matrix.format == "csr":
@@ -72,7 +72,7 @@ class SparseMatrix(_core.SparseBase):
         They may be unsorted, and repeats are added. The default shape is the least that fits.
         """
         if shape is None:
-            indptr, indices = cupola.asarray(indptr), cupola.asarray(indices)
+            indptr, indices = xp.asarray(indptr), xp.asarray(indices)
             shape = max(indptr.size - 1, 0), _extent_for(indices)
         return cls._build(True, *_two_extents(shape), indptr, indices, data, dtype=dtype)
 
@@ -90,7 +90,7 @@ class SparseMatrix(_core.SparseBase):
         They may be unsorted, and repeats are added. The default shape is the least that fits.
         """
         if shape is None:
-            row, col = cupola.asarray(row), cupola.asarray(col)
+            row, col = xp.asarray(row), xp.asarray(col)
             shape = _extent_for(row), _extent_for(col)
         return cls._build(False, *_two_extents(shape), row, col, data, dtype=dtype)
 
@@ -98,13 +98,13 @@ class SparseMatrix(_core.SparseBase):
     def T(self) -> Self:
         """The transpose: a second matrix, which is made on first use and then kept."""
         indptr, indices, data = self.to_csr()
-        rows = cupola.searchsorted(indptr[1:], cupola.arange(self.nnz), side="right")
+        rows = xp.searchsorted(indptr[1:], xp.arange(self.nnz), side="right")
         return self.from_coo(indices, rows, data, self.shape[::-1])
 
     def __rmatmul__(self, x: Operand) -> Array:
         if isinstance(x, SparseMatrix):
             return NotImplemented
-        return (self.T @ cupola.asarray(x).T).T
+        return (self.T @ xp.asarray(x).T).T
 
     def to_scipy(self) -> Any:
         """Return a copy on the host, as a scipy.sparse.csr_array."""

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-import cupola
 from cupola import _core
+from cupola._arrays import namespace as xp
 from cupola.errors import Error
 from cupola.sparse._matrix import SparseMatrix
 
@@ -75,7 +75,7 @@ def _as_operator(given: Any) -> Any:
         is_scipy = any(kind.__module__.startswith(scipy_class) for kind in type(given).__mro__)
         return _on_host(given) if is_scipy else given
     if not hasattr(given, "tocoo"):
-        given = cupola.asarray(given)
+        given = xp.asarray(given)
         if given.ndim == 1:
             return given
     return SparseMatrix(given)
@@ -141,5 +141,5 @@ def cg(
 
 def _as_vector(given: Operand) -> Array:
     """Also takes one column, as SciPy's solvers do."""
-    array = cupola.asarray(given)
+    array = xp.asarray(given)
     return array[:, 0] if array.shape[1:] == (1,) else array

@@ -36,6 +36,15 @@ def get_version() -> tuple[int, int, int]:
     return version // 1000, version % 1000 // 10, version % 10
 
 
+def get_curand_version() -> tuple[int, int, int] | None:
+    """Return the version of cuRAND's headers, or None if they are not installed."""
+    try:
+        version = _core.CurandBank.version()
+    except MissingLibraryError:
+        return None
+    return version // 1000, version // 100 % 10, version % 100
+
+
 class Device:
     """A device, by its number or its PCI bus id. Its attributes can be read in lower case."""
 
