@@ -16,7 +16,6 @@ DLPACK_CPU, DLPACK_CUDA, DLPACK_PINNED = 1, 2, 3
 _NO_STREAM, LEGACY_STREAM, PER_THREAD_STREAM = -1, 1, 2
 
 _HOST = (DLPACK_CPU, 0)
-_READ_ONLY, _IS_COPIED = 1, 2
 
 # The wrapped streams that each array's interface has named, by the array's id and their handles.
 _named_streams: dict[int, dict[int, _core.Stream]] = {}
@@ -91,7 +90,7 @@ class Sharing:
             if read_only and not versioned:
                 raise BufferError("DLPack before version 1 cannot mark an array read-only; copy it")
             array = self.copy() if copy else self
-            flags = _READ_ONLY * read_only | _IS_COPIED * bool(copy)
+            flags = _core.DLPACK_READ_ONLY * read_only | _core.DLPACK_IS_COPIED * bool(copy)
             try:
                 if versioned:
                     return _core.to_dlpack(array, _consumer_stream(stream), flags)

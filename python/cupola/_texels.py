@@ -8,8 +8,6 @@ from cupola import _core
 
 # The values of CUmemorytype.
 HOST, DEVICE, ARRAY, UNIFIED = 1, 2, 3, 4
-# The values of the CUDA_ARRAY3D_ flags.
-LAYERED, SURFACE = 1, 2
 
 # The memory type, the memory, x in bytes, y, z, the pitch, the height and the context.
 Side = tuple[int, Any, int, int, int, int, int, "_core.Context | None"]

@@ -12,8 +12,6 @@ __all__ = ["Event", "Graph", "Stream", "capture", "current_stream"]
 
 _StreamT = TypeVar("_StreamT", bound="Stream")
 
-_BLOCKING_SYNC = 1
-_DISABLE_TIMING = 2
 _LEGACY_HANDLE = 1
 
 
@@ -100,7 +98,9 @@ class Event(_core.Event):
     """
 
     def __init__(self, *, timing: bool = True, blocking: bool = False) -> None:
-        flags = (0 if timing else _DISABLE_TIMING) | (_BLOCKING_SYNC if blocking else 0)
+        flags = (0 if timing else _core.EVENT_DISABLE_TIMING) | (
+            _core.EVENT_BLOCKING_SYNC if blocking else 0
+        )
         _core.Event.__init__(self, flags)
 
 

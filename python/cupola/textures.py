@@ -19,8 +19,13 @@ __all__ = ["Surface", "Texture"]
 AddressMode = Literal["wrap", "clamp", "mirror", "border"]
 FilterMode = Literal["point", "linear"]
 
-_ADDRESS_MODES = ("wrap", "clamp", "mirror", "border")
-_FILTER_MODES = ("point", "linear")
+_ADDRESS_MODES = {
+    "wrap": _core.ADDRESS_WRAP,
+    "clamp": _core.ADDRESS_CLAMP,
+    "mirror": _core.ADDRESS_MIRROR,
+    "border": _core.ADDRESS_BORDER,
+}
+_FILTER_MODES = {"point": _core.FILTER_POINT, "linear": _core.FILTER_LINEAR}
 
 
 def _as_array(data: Any) -> Any:
@@ -40,10 +45,11 @@ def _extents(shape: tuple[int, ...], channels: int) -> tuple[int, ...]:
     return extents
 
 
-def _number_of(mode: str, modes: tuple[str, ...]) -> int:
-    if mode not in modes:
-        raise InvalidValueError(f"the mode must be one of {modes}, not {mode!r}")
-    return modes.index(mode)
+def _number_of(mode: str, modes: dict[str, int]) -> int:
+    names = tuple(modes)
+    if mode not in names:
+        raise InvalidValueError(f"the mode must be one of {names}, not {mode!r}")
+    return modes[mode]
 
 
 class _Texels(_core.Texture):
@@ -61,7 +67,7 @@ class _Texels(_core.Texture):
         if layered and len(extents) == 2:
             extents = extents[0], 0, extents[1]
         width, height, depth = (*extents, 0, 0)[:3]
-        flags |= _texels.LAYERED if layered else 0
+        flags |= _core.CUDA_ARRAY_LAYERED if layered else 0
         self._storage = _core.CudaArray(width, height, depth, self.dtype, channels, flags)
         self.set(data)
 
@@ -96,7 +102,7 @@ class Surface(_Texels):
     """Texels that kernels read and write. `data`, `channels` and `layered` are as for Texture."""
 
     def __init__(self, data: Any, *, channels: int = 1, layered: bool = False) -> None:
-        self._store(_as_array(data), channels, layered, _texels.SURFACE)
+        self._store(_as_array(data), channels, layered, _core.CUDA_ARRAY_SURFACE)
         self._make_surface(self._storage)
 
 

@@ -16,7 +16,7 @@
 /* Each adds its types and functions in `int ext_<part>_register(PyObject *module)`. */
 #define PARTS(X) \
     /* support */ \
-    X(hooks) X(numbers) \
+    X(hooks) X(numbers) X(constants) \
     /* runtime */ \
     X(compiler) X(device) X(context) X(stream) X(event) X(allocation) \
     X(memory_view) X(pool) X(host_memory) X(ipc) X(cuda_array) X(texture) \

@@ -9,23 +9,23 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cupola._core import BOUNDS_CLIP, BOUNDS_RAISE, BOUNDS_RAISE_LATER, BOUNDS_WRAP
 from cupola._core import arrays as _core
 from cupola._core.arrays import ArrayBase
 
 if TYPE_CHECKING:
     from .array import Array
 
-# The values of cupola_bounds.
-RAISE_LATER, RAISE, WRAP, CLIP = range(4)
-
 
 def bounds_for(*indices: object, mode: str = "raise") -> int:
     """Check host indices at once. Waiting for those on the device would stall the stream."""
     if mode == "raise":
-        return RAISE_LATER if all(isinstance(i, ArrayBase) for i in indices) else RAISE
+        return (
+            BOUNDS_RAISE_LATER if all(isinstance(i, ArrayBase) for i in indices) else BOUNDS_RAISE
+        )
     if mode not in ("wrap", "clip"):
         raise ValueError(f"mode must be 'raise', 'wrap' or 'clip', not {mode!r}")
-    return WRAP if mode == "wrap" else CLIP
+    return BOUNDS_WRAP if mode == "wrap" else BOUNDS_CLIP
 
 
 def as_index_array(item: Any) -> Any:

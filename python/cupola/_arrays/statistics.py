@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from cupola._core import REDUCE_MAX, REDUCE_MIN, REDUCE_PROD, REDUCE_SUM
 from cupola._core import arrays as _core
 from cupola._core.arrays import all, any, as_operand, max, mean, min, prod, sum
 
@@ -18,8 +19,7 @@ __all__ = [
     "min", "prod", "std", "sum", "var",
 ]  # fmt: skip
 
-# The values of cupola_reduction.
-SUM, PROD, MIN, MAX = range(4)
+SUM, PROD, MIN, MAX = REDUCE_SUM, REDUCE_PROD, REDUCE_MIN, REDUCE_MAX
 
 
 def _lessening(correction: float | None, ddof: float) -> float:

@@ -1,5 +1,6 @@
 # ruff: noqa: F403
 from cupola._core.code import *
+from cupola._core.constants import *
 from cupola._core.contexts import *
 from cupola._core.curand import *
 from cupola._core.interop import *

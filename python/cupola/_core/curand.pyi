@@ -4,7 +4,7 @@ from typing_extensions import Self
 
 from cupola._core.contexts import Stream
 
-# The integers are the enums of cupola/curand.h.
+# The integers are the CURAND_ constants.
 class CurandBank:
     def __new__(cls, engine: int, seeds: Any, scrambles: Any, offset: SupportsIndex, /) -> Self: ...
     def fill(

@@ -20,12 +20,6 @@ if TYPE_CHECKING:
     from .driver import Stream
     from .gpuarray import GPUArray
 
-# The enums of cupola/curand.h.
-_XORWOW, _MRG32K3A, _SOBOL32, _SCRAMBLED_SOBOL32, _SOBOL64, _SCRAMBLED_SOBOL64 = range(6)
-_UNIFORM, _NORMAL, _LOG_NORMAL, _POISSON, _POISSON_IN_PLACE = range(5)
-_VALUES, _SEQUENCES, _SUBSEQUENCES = range(3)
-
-_SOBOL_DIMENSIONS = 20000
 _THREADS_PER_BLOCK = 1024
 
 
@@ -69,9 +63,10 @@ def seed_getter_unique(n: int) -> GPUArray:
 def _table_rows(engine: int, count: int, *, scrambles: bool) -> GPUArray:
     """Return the first rows of a table, which start again after its last dimension."""
     numbers = np.frombuffer(
-        _core.CurandBank.table(engine, scrambles), np.uint64 if engine >= _SOBOL64 else np.uint32
+        _core.CurandBank.table(engine, scrambles),
+        np.uint64 if engine >= _core.CURAND_SOBOL64 else np.uint32,
     )
-    table = numbers if scrambles else numbers.reshape(_SOBOL_DIMENSIONS, -1)
+    table = numbers if scrambles else numbers.reshape(_core.CURAND_DIMENSIONS, -1)
     return gpuarray.to_gpu(np.resize(table, (operator.index(count), *table.shape[1:])))
 
 
@@ -79,17 +74,17 @@ def generate_direction_vectors(count: int, direction: int | None = None) -> GPUA
     """Return a row of direction numbers for each of `count` Sobol generators."""
     first = direction_vector_set.VECTOR_32
     chosen = first if direction is None else direction_vector_set(direction)
-    return _table_rows(_SOBOL32 + chosen - first, count, scrambles=False)
+    return _table_rows(_core.CURAND_SOBOL32 + chosen - first, count, scrambles=False)
 
 
 def generate_scramble_constants32(count: int) -> GPUArray:
     """Return a uint32 for each of `count` scrambled Sobol generators."""
-    return _table_rows(_SCRAMBLED_SOBOL32, count, scrambles=True)
+    return _table_rows(_core.CURAND_SCRAMBLED_SOBOL32, count, scrambles=True)
 
 
 def generate_scramble_constants64(count: int) -> GPUArray:
     """Return a uint64 for each of `count` scrambled Sobol generators."""
-    return _table_rows(_SCRAMBLED_SOBOL64, count, scrambles=True)
+    return _table_rows(_core.CURAND_SCRAMBLED_SOBOL64, count, scrambles=True)
 
 
 def _generators_to_fill_device() -> int:
@@ -128,26 +123,26 @@ class _Generators:
 
     def fill_uniform(self, data: GPUArray, stream: Stream | None = None) -> None:
         """Fill with floats in (0, 1], or with integers of random bits."""
-        self._bank.fill(_UNIFORM, 0, 1, data, stream)
+        self._bank.fill(_core.CURAND_UNIFORM, 0, 1, data, stream)
 
     def fill_normal(self, data: GPUArray, stream: Stream | None = None) -> None:
         """Fill with standard normal values."""
-        self._bank.fill(_NORMAL, 0, 1, data, stream)
+        self._bank.fill(_core.CURAND_NORMAL, 0, 1, data, stream)
 
     def fill_log_normal(
         self, data: GPUArray, mean: float, stddev: float, stream: Stream | None = None
     ) -> None:
         """Fill with values whose logarithms are normal, with this mean and deviation."""
-        self._bank.fill(_LOG_NORMAL, mean, stddev, data, stream)
+        self._bank.fill(_core.CURAND_LOG_NORMAL, mean, stddev, data, stream)
 
     def fill_poisson(
         self, data: GPUArray, lambda_value: float | None = None, stream: Stream | None = None
     ) -> None:
         """Fill with Poisson counts. With no `lambda_value`, each element is its own mean."""
         if lambda_value is None:
-            self._bank.fill(_POISSON_IN_PLACE, 0, 0, data, stream)
+            self._bank.fill(_core.CURAND_POISSON_IN_PLACE, 0, 0, data, stream)
         else:
-            self._bank.fill(_POISSON, lambda_value, 0, data, stream)
+            self._bank.fill(_core.CURAND_POISSON, lambda_value, 0, data, stream)
 
     def gen_uniform(self, shape: Any, dtype: DTypeLike, stream: Stream | None = None) -> GPUArray:
         """Return a new array, filled as by `fill_uniform`."""
@@ -179,11 +174,11 @@ class _Generators:
 
     def call_skip_ahead(self, i: int, stream: Stream | None = None) -> None:
         """Make every generator skip `i` values."""
-        self._bank.skip(_VALUES, i, None, stream)
+        self._bank.skip(_core.CURAND_VALUES, i, None, stream)
 
     def call_skip_ahead_array(self, i: GPUArray, stream: Stream | None = None) -> None:
         """Make each generator skip its own number of values."""
-        self._bank.skip(_VALUES, 0, _on_device(i), stream)
+        self._bank.skip(_core.CURAND_VALUES, 0, _on_device(i), stream)
 
 
 class _PseudorandomGenerators(_Generators):
@@ -200,38 +195,38 @@ class _PseudorandomGenerators(_Generators):
 
     def call_skip_ahead_sequence(self, i: int, stream: Stream | None = None) -> None:
         """Make every generator skip `i` sequences."""
-        self._bank.skip(_SEQUENCES, i, None, stream)
+        self._bank.skip(_core.CURAND_SEQUENCES, i, None, stream)
 
     def call_skip_ahead_sequence_array(self, i: GPUArray, stream: Stream | None = None) -> None:
         """Make each generator skip its own number of sequences."""
-        self._bank.skip(_SEQUENCES, 0, _on_device(i), stream)
+        self._bank.skip(_core.CURAND_SEQUENCES, 0, _on_device(i), stream)
 
 
 class XORWOWRandomNumberGenerator(_PseudorandomGenerators):
     """cuRAND's default generator. `seed_getter(n)` returns an array of `n` seeds."""
 
-    _engine = _XORWOW
+    _engine = _core.CURAND_XORWOW
 
 
 class MRG32k3aRandomNumberGenerator(_PseudorandomGenerators):
     """L'Ecuyer's combined generator. `seed_getter(n)` returns an array of `n` seeds."""
 
-    _engine = _MRG32K3A
+    _engine = _core.CURAND_MRG32K3A
 
     def call_skip_ahead_subsequence(self, i: int, stream: Stream | None = None) -> None:
         """Make every generator skip `i` subsequences."""
-        self._bank.skip(_SUBSEQUENCES, i, None, stream)
+        self._bank.skip(_core.CURAND_SUBSEQUENCES, i, None, stream)
 
     def call_skip_ahead_subsequence_array(self, i: GPUArray, stream: Stream | None = None) -> None:
         """Make each generator skip its own number of subsequences."""
-        self._bank.skip(_SUBSEQUENCES, 0, _on_device(i), stream)
+        self._bank.skip(_core.CURAND_SUBSEQUENCES, 0, _on_device(i), stream)
 
 
 def _directions(engine: int, given: GPUArray | None) -> GPUArray:
     """Return the given rows, or as many as fill the device without repeating a dimension."""
     if given is not None:
         return given
-    whole_blocks = _SOBOL_DIMENSIONS // _THREADS_PER_BLOCK * _THREADS_PER_BLOCK
+    whole_blocks = _core.CURAND_DIMENSIONS // _THREADS_PER_BLOCK * _THREADS_PER_BLOCK
     return _table_rows(engine, min(_generators_to_fill_device(), whole_blocks), scrambles=False)
 
 
@@ -257,22 +252,22 @@ class _ScrambledSobolGenerators(_Generators):
 class Sobol32RandomNumberGenerator(_SobolGenerators):
     """Quasirandom points of 32 bits, with a dimension for each row of `dir_vector`."""
 
-    _engine = _SOBOL32
+    _engine = _core.CURAND_SOBOL32
 
 
 class Sobol64RandomNumberGenerator(_SobolGenerators):
     """Quasirandom points of 64 bits, with a dimension for each row of `dir_vector`."""
 
-    _engine = _SOBOL64
+    _engine = _core.CURAND_SOBOL64
 
 
 class ScrambledSobol32RandomNumberGenerator(_ScrambledSobolGenerators):
     """Sobol points of 32 bits, each dimension scrambled by its number in `scramble_vector`."""
 
-    _engine = _SCRAMBLED_SOBOL32
+    _engine = _core.CURAND_SCRAMBLED_SOBOL32
 
 
 class ScrambledSobol64RandomNumberGenerator(_ScrambledSobolGenerators):
     """Sobol points of 64 bits, each dimension scrambled by its number in `scramble_vector`."""
 
-    _engine = _SCRAMBLED_SOBOL64
+    _engine = _core.CURAND_SCRAMBLED_SOBOL64

@@ -182,7 +182,7 @@ def multi_put(
     allocator: Any = None,
 ) -> list[GPUArray]:
     """Write element i of each array to position dest_indices[i] of its result."""
-    from cupola._arrays.indexing import RAISE_LATER
+    from cupola._core import BOUNDS_RAISE_LATER
 
     if out is None:
         if dest_shape is None:
@@ -191,7 +191,7 @@ def multi_put(
     positions = dest_indices.reshape(-1, stream=stream)
     for array, target in zip(arrays, out, strict=True):
         values = array.reshape(-1, stream=stream)[: positions.size]
-        _core.put(target, positions, values, RAISE_LATER, stream=stream)
+        _core.put(target, positions, values, BOUNDS_RAISE_LATER, stream=stream)
     return list(out)
 
 

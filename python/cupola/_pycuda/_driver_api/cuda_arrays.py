@@ -115,10 +115,10 @@ def _filled(
 
 def _to_array(source: Any, order: Order, for_surface: bool) -> Array:
     extents = _fastest_first(source.shape, order, (2, 3))
-    flags = _texels.SURFACE if for_surface else 0
+    flags = _core.CUDA_ARRAY_SURFACE if for_surface else 0
     if for_surface and len(extents) == 2:
         # Source written for PyCUDA declares these as cudaSurfaceType2DLayered.
-        extents, flags = (*extents, 1), flags | _texels.LAYERED
+        extents, flags = (*extents, 1), flags | _core.CUDA_ARRAY_LAYERED
     if not (source.flags.c_contiguous if order == "C" else source.flags.f_contiguous):
         source = source.copy(order=order)
     return _filled(extents, *_channels_of(source.dtype), flags, source)
