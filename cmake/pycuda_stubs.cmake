@@ -7,6 +7,7 @@ file(WRITE ${stubs}/__init__.pyi
      "VERSION: tuple[int, ...]\nVERSION_STATUS: str\nVERSION_TEXT: str\n")
 file(GLOB_RECURSE modules RELATIVE ${face} ${face}/*.py)
 list(FILTER modules INCLUDE REGEX "(^|/)([a-z][a-z_]*|_driver|__init__)\\.py$")
+list(FILTER modules EXCLUDE REGEX "^_[a-z_]+/")
 list(REMOVE_ITEM modules __init__.py)
 foreach(file ${modules})
   string(REGEX REPLACE "(/__init__)?\\.py$" "" name ${file})
