@@ -7,6 +7,7 @@
 /* One of the constants below, or the result of cupola_dtype_opaque. */
 typedef int32_t cupola_dtype;
 
+/* The numbers are part of the ABI, so new ones come at the end. Their order means nothing. */
 enum {
     CUPOLA_NO_DTYPE, /* "choose for me" where a dtype is optional */
     CUPOLA_BOOL,     /* one byte, which is true unless it is 0 */

@@ -4,7 +4,7 @@
 
 namespace cupola::algo {
 
-using Sum = choose<is_same<T, f16>, float, T>;
+using Sum = Accumulator<T>;
 constexpr int side = 16, tile = side * span;
 
 // Strides count elements. `outer` runs over the rows of the left operand and the columns of the

@@ -11,10 +11,10 @@ template <class T> using Key = choose<sizeof(T) == 8, u64, u32>;
 template <class T> CUPOLA_INLINE Key<T> key_of(T x, bool descending) {
     using K = Key<T>;
     constexpr K sign = K(1) << (8 * sizeof(T) - 1), all = sign | (sign - 1);
-    if constexpr (is_same<T, f16>) {
-        const K magnitude = x.bits & 0x7fff;
+    if constexpr (is_narrow_float<T>) {
+        const K magnitude = x.bits & (sign - 1);
         const bool below = (x.bits >= sign) != descending;
-        return magnitude > 0x7c00 ? all : below ? sign - magnitude : sign + magnitude;
+        return magnitude > T::largest ? all : below ? sign - magnitude : sign + magnitude;
     } else if constexpr (is_float<T>) {
         const K bits = bit_cast<K>(::fma(x, T(descending ? -1 : 1), T(0))); // never -0.0
         const K below = choose < sizeof(T) == 8, i64, i32 > (bits) >> (8 * sizeof(T) - 1);

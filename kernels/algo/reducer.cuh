@@ -5,7 +5,7 @@
 
 namespace cupola::algo {
 
-using Running = choose<is_same<Out, f16>, float, Out>;
+using Running = Accumulator<Out>;
 using Operator =
     choose < reduction<2, choose<reduction == 0, reducer::sum<Running>, reducer::prod<Running>>,
                        choose<reduction == 2, reducer::min<Running>, reducer::max<Running>>>;

@@ -25,8 +25,10 @@ template <class A, class B> struct Choose<false, A, B> {
 };
 template <bool Condition, class A, class B> using choose = typename Choose<Condition, A, B>::type;
 
-// Computes as a float, and rounds when it is made from one.
+// A narrow float computes as a float, and rounds when it is made from one. Its top bit is the sign,
+// and the other bits are above `largest` in a NaN.
 struct f16 {
+    static constexpr u16 largest = 0x7c00;
     u16 bits;
     f16() = default;
     CUPOLA_INLINE explicit f16(float value) {
@@ -42,6 +44,11 @@ struct f16 {
         return value;
     }
 };
+
+template <class T> constexpr bool is_narrow_float = is_same<T, f16>;
+
+// What sums and products of T run in.
+template <class T> using Accumulator = choose<is_narrow_float<T>, float, T>;
 
 // A bool in memory, where any byte but 0 is true. The compiler takes a `bool` to be 0 or 1.
 struct b8 {
@@ -62,7 +69,7 @@ using c128 = Complex<double>;
 
 template <class T> constexpr bool is_complex = is_same<T, c64> || is_same<T, c128>;
 template <class T>
-constexpr bool is_float = is_same<T, float> || is_same<T, double> || is_same<T, f16>;
+constexpr bool is_float = is_same<T, float> || is_same<T, double> || is_narrow_float<T>;
 template <class T> constexpr bool is_integer = !is_float<T> && !is_complex<T> && !is_same<T, bool>;
 template <class T>
 constexpr bool is_signed = is_same<T, i8> || is_same<T, i16> || is_same<T, i32> || is_same<T, i64>;
@@ -104,7 +111,7 @@ template <class To, class From> CUPOLA_INLINE To convert(From x) {
         return x;
     else if constexpr (is_same<From, b8>)
         return convert<To>(bool(x));
-    else if constexpr (is_same<From, f16>)
+    else if constexpr (is_narrow_float<From>)
         return convert<To>(float(x));
     else if constexpr (is_complex<From> && is_complex<To>)
         return {decltype(To::re)(x.re), decltype(To::re)(x.im)};
@@ -114,8 +121,8 @@ template <class To, class From> CUPOLA_INLINE To convert(From x) {
         return convert<To>(x.re);
     else if constexpr (is_complex<To>)
         return {decltype(To::re)(x), 0};
-    else if constexpr (is_same<To, f16>)
-        return f16(choose<is_same<From, double>, double, float>(x));
+    else if constexpr (is_narrow_float<To>)
+        return To(choose<is_same<From, double>, double, float>(x));
     else if constexpr (is_float<From> && is_integer<To> && sizeof(To) < 4)
         return To(i32(x)); // wraps, as NumPy does; the instruction would saturate
     else if constexpr (is_float<From> && is_integer<To> && !is_signed<To>)

@@ -108,7 +108,8 @@ bool cpl_pipeline_blas_product(cpl_pipeline *pipeline, const cupola_array *a, co
                                const cupola_array *out) {
     cupola_context *context = pipeline->operation.context;
     int64_t count = a->shape[0], m = a->shape[1], k = a->shape[2], n = b->shape[2];
-    if (context->is_cpu || cpl_kind(out->dtype) < CUPOLA_KIND_FLOAT ||
+    int type = cpl_dtypes[out->dtype].blas_type;
+    if (context->is_cpu || type == CPL_NO_BLAS_TYPE ||
         cpl_max(cpl_max(count, m), cpl_max(k, n)) > INT32_MAX || !is_available())
         return false;
     const matrix_stack left = describe_stack(pipeline, a), right = describe_stack(pipeline, b);
@@ -117,11 +118,8 @@ bool cpl_pipeline_blas_product(cpl_pipeline *pipeline, const cupola_array *a, co
     if (!CPL_PIPELINE_OK(pipeline, find_session(context, &own)))
         return true;
 
-    static const int types[] = {CPL_CUBLAS_REAL_16, CPL_CUBLAS_REAL_32, CPL_CUBLAS_REAL_64,
-                                CPL_CUBLAS_COMPLEX_32, CPL_CUBLAS_COMPLEX_64};
     static const float single_one[2] = {1};
     static const double double_one[2] = {1}, zero[2] = {0};
-    int type = types[out->dtype - CUPOLA_FLOAT16];
     bool doubles = cpl_dtype_real(out->dtype) == CUPOLA_FLOAT64;
     cpl_lock(&own->mutex);
     int status = blas->set_stream(own->handle, pipeline->operation.stream->handle);

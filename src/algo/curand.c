@@ -83,15 +83,11 @@ static cupola_status launch(cupola_curand *bank, const char *task, curand_job wo
                       sizeof work);
 }
 
-static bool is_integer(cupola_dtype dtype) {
-    return dtype >= CUPOLA_INT8 && dtype <= CUPOLA_UINT64;
-}
-
 /* A contiguous copy, or the array itself, with at least `needed` unsigned integers of `bits`. */
 static cupola_status require_integers(const cupola_array *array, const char *what, int bits,
                                       int64_t needed, cupola_stream *stream,
                                       cupola_array **result) {
-    if (!array || !is_integer(array->dtype))
+    if (!array || !cpl_dtype_is_integer(array->dtype))
         return cpl_fail(CUPOLA_ERROR_TYPE, "the %s must be an array of integers, not %s", what,
                         array ? cupola_dtype_name(array->dtype) : "nothing");
     if (array->size < needed)
@@ -181,7 +177,7 @@ static cupola_status describe_draw(cupola_curand_distribution distribution, doub
     bool is_normal =
         distribution == CUPOLA_CURAND_NORMAL || distribution == CUPOLA_CURAND_LOG_NORMAL;
     if ((size_t)dtype >= CPL_COUNT(elements) || !elements[dtype] ||
-        (is_normal && is_integer(dtype)))
+        (is_normal && cpl_dtype_is_integer(dtype)))
         return cpl_fail(CUPOLA_ERROR_TYPE, "%s values cannot be %s; use float32 or float64%s",
                         draws[distribution], cupola_dtype_name(dtype),
                         is_normal ? "" : ", or integers of 32 or 64 bits");

@@ -215,7 +215,7 @@ static const cupola_array *vecdot(cpl_pipeline *pipeline, const cupola_array *a,
     if (a->shape[a->ndim - 1] != b->shape[b->ndim - 1])
         return fail_shapes(pipeline, "vecdot", "their vectors differ in length");
     /* Products of float16 would overflow and round before they were summed. */
-    cupola_dtype wide = dtype == CUPOLA_FLOAT16 ? CUPOLA_FLOAT32 : dtype;
+    cupola_dtype wide = cpl_dtype_accumulator(dtype);
     const cupola_array *left = cpl_pipeline_cast(pipeline, a, wide),
                        *right = cpl_pipeline_cast(pipeline, b, wide);
     const cupola_array *conjugate = cpl_kind(dtype) == CUPOLA_KIND_COMPLEX

@@ -65,7 +65,7 @@ bool cpl_pipeline_scan(cpl_pipeline *pipeline, cupola_kernel *kernel, const cpl_
 
 static void accumulate_rows(cpl_pipeline *pipeline, cupola_reduction reduction,
                             const cupola_array *in, const cupola_array *out, int64_t length) {
-    int64_t value_bytes = out->dtype == CUPOLA_FLOAT16 ? 4 : cpl_itemsize(out->dtype);
+    int64_t value_bytes = cpl_itemsize(cpl_dtype_accumulator(out->dtype));
     cpl_scan_tiling tiling = cpl_scan_tile(cpl_itemsize(in->dtype), value_bytes, length < in->size);
     const cpl_setting more[] = {{"In", in->dtype}, {"Out", out->dtype}, {"reduction", reduction}};
     tiling.variant.file = "accumulate.cuh";
@@ -95,7 +95,7 @@ static const cupola_array *accumulate(cpl_pipeline *pipeline, cupola_reduction r
                                       const cupola_array *array, int axis, cupola_dtype dtype,
                                       bool is_result) {
     /* The kernels convert straight to their running type, which for float16 is wider. */
-    cupola_dtype read_as = dtype == CUPOLA_FLOAT16 ? dtype : array->dtype;
+    cupola_dtype read_as = cpl_dtype_is_narrow_float(dtype) ? dtype : array->dtype;
     int64_t length = array->shape[axis], inner = 1;
     for (int later = axis + 1; later < array->ndim; later++)
         inner *= array->shape[later];

@@ -6,12 +6,6 @@
 
 #include <cupola/foreign.h>
 
-static const uint8_t code_of_kind[] = {
-    [CUPOLA_KIND_BOOL] = CPL_DL_BOOL,       [CUPOLA_KIND_UNSIGNED] = CPL_DL_UINT,
-    [CUPOLA_KIND_SIGNED] = CPL_DL_INT,      [CUPOLA_KIND_FLOAT] = CPL_DL_FLOAT,
-    [CUPOLA_KIND_COMPLEX] = CPL_DL_COMPLEX,
-};
-
 /* One allocation holds either kind of tensor, with its shape and strides. */
 typedef struct exported {
     union {
@@ -75,7 +69,7 @@ static cupola_status export_array(const cupola_array *array, cupola_stream *stre
                               .device_type = type,
                               .device = device,
                               .ndim = ndim,
-                              .type_code = code_of_kind[cupola_dtype_kind(array->dtype)],
+                              .type_code = cpl_dtypes[array->dtype].dlpack_code,
                               .bits = (uint8_t)(8 * itemsize),
                               .lanes = 1,
                               .shape = (*holder)->numbers,
@@ -121,8 +115,8 @@ cupola_status cupola_array_to_legacy_dlpack(cupola_array *array, cupola_stream *
 }
 
 static cupola_status find_dtype(const cpl_dl_tensor *tensor, cupola_dtype *dtype) {
-    for (*dtype = CUPOLA_BOOL; *dtype <= CUPOLA_COMPLEX128; ++*dtype)
-        if (code_of_kind[cupola_dtype_kind(*dtype)] == tensor->type_code &&
+    for (*dtype = 0; *dtype < (cupola_dtype)CPL_COUNT(cpl_dtypes); ++*dtype)
+        if (cpl_dtype_is_numeric(*dtype) && cpl_dtypes[*dtype].dlpack_code == tensor->type_code &&
             8 * cpl_itemsize(*dtype) == tensor->bits && tensor->lanes == 1)
             return CUPOLA_OK;
     return cpl_fail(CUPOLA_ERROR_UNSUPPORTED,

@@ -2,10 +2,9 @@
 #ifndef CPL_ARRAY_DLPACK_H
 #define CPL_ARRAY_DLPACK_H
 
-#include <stdint.h>
+#include "layout/dtype.h"
 
 enum { CPL_DL_CPU = 1, CPL_DL_CUDA = 2, CPL_DL_CUDA_HOST = 3, CPL_DL_CUDA_MANAGED = 13 };
-enum { CPL_DL_INT = 0, CPL_DL_UINT = 1, CPL_DL_FLOAT = 2, CPL_DL_COMPLEX = 5, CPL_DL_BOOL = 6 };
 
 typedef struct cpl_dl_tensor {
     void *data;

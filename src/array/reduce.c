@@ -38,10 +38,6 @@ static cupola_dtype widened_sum(cupola_dtype dtype) {
                                           : CUPOLA_INT64;
 }
 
-static cupola_dtype accumulator_for(cupola_dtype element) {
-    return element == CUPOLA_FLOAT16 ? CUPOLA_FLOAT32 : element;
-}
-
 static cupola_dtype mean_of(cupola_dtype input, const cupola_array *out) {
     if (cpl_kind(input) < CUPOLA_KIND_FLOAT)
         return CUPOLA_FLOAT64;
@@ -63,7 +59,7 @@ static void choose_types(reduce_request *asked, cupola_dtype input,
         element = CUPOLA_BOOL;
     bool counts = reduction == CUPOLA_REDUCE_COUNT_NONZERO;
     asked->reduction.element = element;
-    asked->reduction.accumulator = counts ? CUPOLA_INT64 : accumulator_for(element);
+    asked->reduction.accumulator = counts ? CUPOLA_INT64 : cpl_dtype_accumulator(element);
     asked->dtype = wanted ? wanted : counts || finds_position(reduction) ? CUPOLA_INT64 : element;
 }
 
@@ -219,7 +215,7 @@ static cupola_status dot(const cpl_operation *operation, const cupola_array *a,
                                      &reshaped));
     reduce_request asked;
     asked.dtype = wanted ? wanted : cupola_dtype_promote(a->dtype, b->dtype);
-    cupola_dtype work = accumulator_for(asked.dtype);
+    cupola_dtype work = cpl_dtype_accumulator(asked.dtype);
     asked.reduction = (cpl_reduction){CUPOLA_REDUCE_SUM, UINT32_MAX, work, work};
     asked.keepdims = false;
     asked.inputs[0] = a;

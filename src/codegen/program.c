@@ -74,13 +74,14 @@ static void write_list(cpl_text *source, const cpl_program *program, const char 
 
 static void write_operation(cpl_text *source, const cpl_program *program, const cpl_step *step) {
     const cpl_op_facts *op = cpl_op_find((cupola_op)step->code);
-    /* Halves compute as floats and are rounded again, unless only their bits matter. */
+    /* Narrow floats compute as floats and are rounded again, unless only their bits matter. */
     bool widen = step->code != CUPOLA_OP_WHERE && step->code != CUPOLA_OP_NEXTAFTER;
-    cpl_text_printf(source, "%s(op::%s(", step->dtype == CUPOLA_FLOAT16 ? "f16" : "", op->name);
+    cpl_text_printf(source, "%s(op::%s(",
+                    cpl_dtype_is_narrow_float(step->dtype) ? type_of(step) : "", op->name);
     for (int i = 0; i < op->operands; i++) {
         int operand = step->operands[i];
-        bool half = widen && program->steps[operand].dtype == CUPOLA_FLOAT16;
-        cpl_text_printf(source, half ? "%sfloat(v%d)" : "%sv%d", i ? ", " : "", operand);
+        bool narrow = widen && cpl_dtype_is_narrow_float(program->steps[operand].dtype);
+        cpl_text_printf(source, narrow ? "%sfloat(v%d)" : "%sv%d", i ? ", " : "", operand);
     }
     cpl_text_add(source, step->code == CPL_OP_CHECKED_POW ? ", exists))" : "))");
 }

@@ -2,24 +2,6 @@
 
 #include "base/error.h"
 
-const cpl_dtype_facts cpl_dtypes[] = {
-    [CUPOLA_NO_DTYPE] = {"no dtype", "void", 0, CUPOLA_KIND_OPAQUE},
-    [CUPOLA_BOOL] = {"bool", "bool", 1, CUPOLA_KIND_BOOL},
-    [CUPOLA_INT8] = {"int8", "cupola::i8", 1, CUPOLA_KIND_SIGNED},
-    [CUPOLA_INT16] = {"int16", "cupola::i16", 2, CUPOLA_KIND_SIGNED},
-    [CUPOLA_INT32] = {"int32", "cupola::i32", 4, CUPOLA_KIND_SIGNED},
-    [CUPOLA_INT64] = {"int64", "cupola::i64", 8, CUPOLA_KIND_SIGNED},
-    [CUPOLA_UINT8] = {"uint8", "cupola::u8", 1, CUPOLA_KIND_UNSIGNED},
-    [CUPOLA_UINT16] = {"uint16", "cupola::u16", 2, CUPOLA_KIND_UNSIGNED},
-    [CUPOLA_UINT32] = {"uint32", "cupola::u32", 4, CUPOLA_KIND_UNSIGNED},
-    [CUPOLA_UINT64] = {"uint64", "cupola::u64", 8, CUPOLA_KIND_UNSIGNED},
-    [CUPOLA_FLOAT16] = {"float16", "cupola::f16", 2, CUPOLA_KIND_FLOAT},
-    [CUPOLA_FLOAT32] = {"float32", "float", 4, CUPOLA_KIND_FLOAT},
-    [CUPOLA_FLOAT64] = {"float64", "double", 8, CUPOLA_KIND_FLOAT},
-    [CUPOLA_COMPLEX64] = {"complex64", "cupola::c64", 8, CUPOLA_KIND_COMPLEX},
-    [CUPOLA_COMPLEX128] = {"complex128", "cupola::c128", 16, CUPOLA_KIND_COMPLEX},
-};
-
 static bool is_dtype(cupola_dtype dtype) {
     return cpl_dtype_is_numeric(dtype) || cpl_dtype_is_opaque(dtype);
 }
@@ -59,13 +41,20 @@ cupola_dtype cpl_dtype_inexact(cupola_dtype dtype) {
 }
 
 cupola_dtype cpl_dtype_real(cupola_dtype dtype) {
-    return dtype == CUPOLA_COMPLEX64    ? CUPOLA_FLOAT32
-           : dtype == CUPOLA_COMPLEX128 ? CUPOLA_FLOAT64
-                                        : dtype;
+    return cpl_dtype_is_numeric(dtype) ? cpl_dtypes[dtype].real : dtype;
 }
 
+/* Of two types of one kind. Narrow floats of one size do not hold each other's values. */
 static cupola_dtype wider(cupola_dtype a, cupola_dtype b) {
-    return cpl_itemsize(a) >= cpl_itemsize(b) ? a : b;
+    if (a != b && cpl_itemsize(a) == cpl_itemsize(b))
+        return cpl_dtype_accumulator(a);
+    return cpl_itemsize(a) > cpl_itemsize(b) ? a : b;
+}
+
+/* The narrowest signed type that holds an unsigned one of up to 32 bits. */
+static cupola_dtype signed_above(cupola_dtype dtype) {
+    int64_t size = cpl_itemsize(dtype);
+    return size == 1 ? CUPOLA_INT16 : size == 2 ? CUPOLA_INT32 : CUPOLA_INT64;
 }
 
 static cupola_dtype complex_of(cupola_dtype real) {
@@ -85,7 +74,7 @@ cupola_dtype cupola_dtype_promote(cupola_dtype a, cupola_dtype b) {
     if (cpl_kind(high) == CUPOLA_KIND_SIGNED) {
         if (low == CUPOLA_UINT64)
             return CUPOLA_FLOAT64;
-        return wider(high, CUPOLA_INT16 + (low - CUPOLA_UINT8));
+        return wider(high, signed_above(low));
     }
     cupola_dtype real = wider(cpl_dtype_inexact(low), cpl_dtype_real(high));
     return cpl_kind(high) == CUPOLA_KIND_COMPLEX ? complex_of(real) : real;

@@ -1,4 +1,5 @@
-/* Facts about dtypes that the hot paths read without a call. */
+/* Facts about dtypes, which the hot paths read without a call. dtype_table.c holds them. The
+ * constants of dtypes are in no useful order: ask for a kind, a size or an accumulator instead. */
 #ifndef CPL_LAYOUT_DTYPE_H
 #define CPL_LAYOUT_DTYPE_H
 
@@ -7,21 +8,51 @@
 /* An opaque dtype is this plus its size. */
 enum { CPL_OPAQUE_BASE = 256, CPL_OPAQUE_MAX_BYTES = 1 << 20 };
 
+/* DLPack's DLDataTypeCode. */
+enum { CPL_DL_INT = 0, CPL_DL_UINT = 1, CPL_DL_FLOAT = 2, CPL_DL_COMPLEX = 5, CPL_DL_BOOL = 6 };
+enum { CPL_NO_BLAS_TYPE = -1 };
+
 typedef struct cpl_dtype_facts {
     const char *name;
     const char *cuda_name; /* as kernels/cupola/types.cuh spells it */
-    uint8_t size;
+    uint8_t size;          /* 0 where there is no dtype */
     cupola_kind kind;
+    uint8_t accumulator; /* what it computes in, which is wider for a narrow float */
+    uint8_t real;        /* the dtype of its real part */
+    uint8_t dlpack_code;
+    int16_t blas_type; /* its cudaDataType, or CPL_NO_BLAS_TYPE if cuBLAS is not to multiply it */
+    /* Only for narrow floats, which C has no type for. */
+    double (*decode)(uint16_t bits);
+    uint16_t (*encode)(double value);
 } cpl_dtype_facts;
 
-extern const cpl_dtype_facts cpl_dtypes[CUPOLA_COMPLEX128 + 1];
+extern const cpl_dtype_facts cpl_dtypes[CPL_OPAQUE_BASE];
 
 static inline bool cpl_dtype_is_numeric(cupola_dtype dtype) {
-    return dtype >= CUPOLA_BOOL && dtype <= CUPOLA_COMPLEX128;
+    return (uint32_t)dtype < CPL_OPAQUE_BASE && cpl_dtypes[dtype].size != 0;
 }
 
 static inline bool cpl_dtype_is_opaque(cupola_dtype dtype) {
     return dtype > CPL_OPAQUE_BASE && dtype <= CPL_OPAQUE_BASE + CPL_OPAQUE_MAX_BYTES;
+}
+
+static inline bool cpl_dtype_is_integer(cupola_dtype dtype) {
+    return cpl_dtype_is_numeric(dtype) && (cpl_dtypes[dtype].kind == CUPOLA_KIND_SIGNED ||
+                                           cpl_dtypes[dtype].kind == CUPOLA_KIND_UNSIGNED);
+}
+
+static inline bool cpl_dtype_is_float(cupola_dtype dtype) {
+    return cpl_dtype_is_numeric(dtype) && cpl_dtypes[dtype].kind == CUPOLA_KIND_FLOAT;
+}
+
+/* The type that arithmetic and sums of `dtype` run in. */
+static inline cupola_dtype cpl_dtype_accumulator(cupola_dtype dtype) {
+    return cpl_dtype_is_numeric(dtype) ? cpl_dtypes[dtype].accumulator : dtype;
+}
+
+/* Whether it is a float that computes as a wider one, as float16 does. */
+static inline bool cpl_dtype_is_narrow_float(cupola_dtype dtype) {
+    return cpl_dtype_accumulator(dtype) != dtype;
 }
 
 /* These take valid dtypes only. */
@@ -31,10 +62,6 @@ static inline int64_t cpl_itemsize(cupola_dtype dtype) {
 
 static inline cupola_kind cpl_kind(cupola_dtype dtype) {
     return dtype > CPL_OPAQUE_BASE ? CUPOLA_KIND_OPAQUE : cpl_dtypes[dtype].kind;
-}
-
-static inline bool cpl_dtype_is_integer(cupola_dtype dtype) {
-    return dtype >= CUPOLA_INT8 && dtype <= CUPOLA_UINT64;
 }
 
 cupola_status cpl_dtype_check(cupola_dtype dtype);

@@ -17,30 +17,9 @@ cupola_scalar cupola_scalar_complex(double real, double imaginary) {
     return (cupola_scalar){CUPOLA_COMPLEX128, true, {.parts = {real, imaginary}}};
 }
 
-enum { HALF_SIGN = 0x8000, HALF_INFINITY = 0x7C00, HALF_NAN = 0x7E00, HALF_ONE_UNIT = 0x400 };
-
-static double half_to_double(uint16_t bits) {
-    int exponent = (bits & HALF_INFINITY) / HALF_ONE_UNIT, fraction = bits % HALF_ONE_UNIT;
-    double magnitude = exponent == 31  ? (fraction ? NAN : INFINITY)
-                       : exponent == 0 ? ldexp(fraction, -24)
-                                       : ldexp(fraction + HALF_ONE_UNIT, exponent - 25);
-    return bits & HALF_SIGN ? -magnitude : magnitude;
-}
-
-static uint16_t double_to_half(double value) {
-    unsigned sign = signbit(value) ? HALF_SIGN : 0;
-    double magnitude = fabs(value);
-    if (!(magnitude < 65520))
-        return (uint16_t)(sign | (isnan(value) ? HALF_NAN : HALF_INFINITY));
-    int exponent = magnitude < 0x1p-14 ? -14 : ilogb(magnitude);
-    /* A significand that rounds up to 2 carries into the exponent, as it should. */
-    unsigned significand = (unsigned)nearbyint(ldexp(magnitude, 10 - exponent));
-    return (uint16_t)(sign | ((unsigned)(exponent + 14) * HALF_ONE_UNIT + significand));
-}
-
 typedef union element_bits {
     uint64_t natural; /* little-endian, so narrower integers are its first bytes */
-    uint16_t half;
+    uint16_t narrow;
     float singles[2];
     double doubles[2];
 } element_bits;
@@ -58,8 +37,8 @@ cupola_scalar cupola_scalar_load(cupola_dtype dtype, const void *element) {
         scalar.value.integer = (int64_t)(bits.natural << unused) >> unused;
     } else if (cpl_kind(dtype) == CUPOLA_KIND_UNSIGNED) {
         scalar.value.natural = bits.natural;
-    } else if (dtype == CUPOLA_FLOAT16) {
-        scalar.value.parts[0] = half_to_double(bits.half);
+    } else if (cpl_dtype_is_narrow_float(dtype)) {
+        scalar.value.parts[0] = cpl_dtypes[dtype].decode(bits.narrow);
     } else {
         for (int part = 0; part < 2; part++)
             scalar.value.parts[part] =
@@ -116,8 +95,8 @@ cupola_status cupola_scalar_store(const cupola_scalar *scalar, cupola_dtype dtyp
         bits.natural = real != 0 || imaginary != 0;
     else if (cpl_dtype_is_integer(dtype))
         CPL_TRY(to_integer(scalar, dtype, &bits.natural));
-    else if (dtype == CUPOLA_FLOAT16)
-        bits.half = double_to_half(real);
+    else if (cpl_dtype_is_narrow_float(dtype))
+        bits.narrow = cpl_dtypes[dtype].encode(real);
     else if (cpl_dtype_real(dtype) == CUPOLA_FLOAT32)
         bits = (element_bits){.singles = {(float)real, (float)imaginary}};
     memcpy(element, &bits, (size_t)cpl_itemsize(dtype));

@@ -140,8 +140,7 @@ static cupola_dtype plain_float(const cupola_scalar *given, int count) {
         cupola_dtype dtype = given[i].dtype;
         if (given[i].weak && (dtype == CUPOLA_INT64 || dtype == CUPOLA_FLOAT64))
             continue;
-        if (given[i].weak || dtype < CUPOLA_FLOAT16 || dtype > CUPOLA_FLOAT64 ||
-            (found && found != dtype))
+        if (given[i].weak || !cpl_dtype_is_float(dtype) || (found && found != dtype))
             return CUPOLA_NO_DTYPE;
         found = dtype;
     }

@@ -20,7 +20,7 @@ CUPOLA_SAME_NAME(sin) CUPOLA_SAME_NAME(cos) CUPOLA_SAME_NAME(tan)
 CUPOLA_SAME_NAME(asin) CUPOLA_SAME_NAME(acos) CUPOLA_SAME_NAME(atan) CUPOLA_SAME_NAME(atan2)
 CUPOLA_SAME_NAME(sinh) CUPOLA_SAME_NAME(cosh) CUPOLA_SAME_NAME(tanh)
 CUPOLA_SAME_NAME(asinh) CUPOLA_SAME_NAME(acosh) CUPOLA_SAME_NAME(atanh)
-CUPOLA_SAME_NAME(erf) CUPOLA_SAME_NAME(erfc) CUPOLA_SAME_NAME(copysign) CUPOLA_SAME_NAME(nextafter)
+CUPOLA_SAME_NAME(erf) CUPOLA_SAME_NAME(erfc) CUPOLA_SAME_NAME(copysign)
 CUPOLA_LIBRARY_FUNCTION(round, rint)
 #undef CUPOLA_SAME_NAME
 #undef CUPOLA_LIBRARY_FUNCTION
@@ -138,12 +138,17 @@ template <class T> CUPOLA_INLINE T modf_fraction(T a) {
     return ::copysign(::isinf(a) ? T(0) : a - ::trunc(a), a);
 }
 
-CUPOLA_INLINE f16 nextafter(f16 a, f16 b) {
-    if (a != a || b != b || a == b)
-        return a != a ? a : b;
-    if (a == 0)
-        return bit_cast<f16>(u16((b.bits & 0x8000) | 1));
-    return bit_cast<f16>(u16(a.bits + ((a < b) == (a > 0) ? 1 : -1)));
+template <class T> CUPOLA_INLINE T nextafter(T a, T b) {
+    if constexpr (is_narrow_float<T>) {
+        using Bits = decltype(a.bits);
+        if (a != a || b != b || a == b)
+            return a != a ? a : b;
+        if (a == 0)
+            return bit_cast<T>(Bits((b.bits & (1 << (8 * sizeof(T) - 1))) | 1));
+        return bit_cast<T>(Bits(a.bits + ((a < b) == (a > 0) ? 1 : -1)));
+    } else {
+        return ::nextafter(a, b);
+    }
 }
 
 } // namespace cupola::op

@@ -268,7 +268,7 @@ const cupola_array *array_call_array(array_call *call, PyObject *object) {
         if (call->order_of_source)
             call->options.order = ext_memory_order(array);
     }
-    if (cupola_array_dtype(array) > CUPOLA_COMPLEX128 &&
+    if (cupola_dtype_kind(cupola_array_dtype(array)) == CUPOLA_KIND_OPAQUE &&
         note_opaque(call, ((ext_array *)object)->descr) < 0)
         return NULL;
     return array;

@@ -23,8 +23,8 @@ static bool has_dtype(PyArray_Descr *descr, PyArray_Descr *wanted) {
 
 int ext_check_real_parts(cupola_dtype from, cupola_dtype to) {
     static PyObject *category;
-    if ((from != CUPOLA_COMPLEX64 && from != CUPOLA_COMPLEX128) || to <= CUPOLA_BOOL ||
-        to >= CUPOLA_COMPLEX64)
+    if (cupola_dtype_kind(from) != CUPOLA_KIND_COMPLEX || to == CUPOLA_BOOL ||
+        cupola_dtype_kind(to) >= CUPOLA_KIND_COMPLEX)
         return 0;
     if (!ext_import(&category, "numpy.exceptions", "ComplexWarning"))
         return -1;
@@ -39,7 +39,8 @@ static int assign_array(cupola_array *destination, PyArray_Descr *descr, PyObjec
     if (!source)
         return -1;
     PyArray_Descr *source_descr = ((ext_array *)value)->descr;
-    if (cupola_array_dtype(source) > CUPOLA_COMPLEX128 && !has_dtype(source_descr, descr)) {
+    if (cupola_dtype_kind(cupola_array_dtype(source)) == CUPOLA_KIND_OPAQUE &&
+        !has_dtype(source_descr, descr)) {
         PyErr_Format(PyExc_TypeError, "elements of %R cannot be assigned to %R", source_descr,
                      descr);
         return -1;
@@ -61,7 +62,7 @@ static int assign(cupola_array *destination, PyArray_Descr *descr, PyObject *val
 
     cupola_dtype dtype = cupola_array_dtype(destination);
     cupola_scalar scalar;
-    int found = dtype <= CUPOLA_COMPLEX128 ? ext_to_scalar(value, &scalar) : 0;
+    int found = cupola_dtype_kind(dtype) == CUPOLA_KIND_OPAQUE ? 0 : ext_to_scalar(value, &scalar);
     if (found < 0)
         return -1;
     if (found) {

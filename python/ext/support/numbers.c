@@ -71,22 +71,34 @@ int ext_to_unsigned(PyObject *object, const char *what, unsigned *value) {
     return 0;
 }
 
-static const cupola_dtype dtype_of_number[NPY_HALF + 1] = {
-    [NPY_BOOL] = CUPOLA_BOOL,        [NPY_BYTE] = CUPOLA_INT8,
-    [NPY_UBYTE] = CUPOLA_UINT8,      [NPY_SHORT] = CUPOLA_INT16,
-    [NPY_USHORT] = CUPOLA_UINT16,    [NPY_INT] = CUPOLA_INT32,
-    [NPY_UINT] = CUPOLA_UINT32,      [NPY_LONG] = CUPOLA_INT64,
-    [NPY_ULONG] = CUPOLA_UINT64,     [NPY_LONGLONG] = CUPOLA_INT64,
-    [NPY_ULONGLONG] = CUPOLA_UINT64, [NPY_HALF] = CUPOLA_FLOAT16,
-    [NPY_FLOAT] = CUPOLA_FLOAT32,    [NPY_DOUBLE] = CUPOLA_FLOAT64,
-    [NPY_CFLOAT] = CUPOLA_COMPLEX64, [NPY_CDOUBLE] = CUPOLA_COMPLEX128,
-};
+/* X(the library's dtype, NumPy's number for it) */
+#define NUMPY_DTYPES(X)             \
+    X(CUPOLA_BOOL, NPY_BOOL)        \
+    X(CUPOLA_INT8, NPY_BYTE)        \
+    X(CUPOLA_INT16, NPY_SHORT)      \
+    X(CUPOLA_INT32, NPY_INT)        \
+    X(CUPOLA_INT64, NPY_LONG)       \
+    X(CUPOLA_UINT8, NPY_UBYTE)      \
+    X(CUPOLA_UINT16, NPY_USHORT)    \
+    X(CUPOLA_UINT32, NPY_UINT)      \
+    X(CUPOLA_UINT64, NPY_ULONG)     \
+    X(CUPOLA_FLOAT16, NPY_HALF)     \
+    X(CUPOLA_FLOAT32, NPY_FLOAT)    \
+    X(CUPOLA_FLOAT64, NPY_DOUBLE)   \
+    X(CUPOLA_COMPLEX64, NPY_CFLOAT) \
+    X(CUPOLA_COMPLEX128, NPY_CDOUBLE)
 _Static_assert(sizeof(long) == 8, "CUDA runs on 64-bit systems only");
 
-static PyArray_Descr *descr_of_dtype[CUPOLA_COMPLEX128 + 1];
+#define DTYPE_OF_NUMBER(dtype, number) [number] = (dtype),
+static const cupola_dtype dtype_of_number[] = {
+    [NPY_LONGLONG] = CUPOLA_INT64, [NPY_ULONGLONG] = CUPOLA_UINT64, NUMPY_DTYPES(DTYPE_OF_NUMBER)};
+
+/* NULL for a dtype that NumPy lacks. */
+#define NO_DESCR_YET(dtype, number) [dtype] = NULL,
+static PyArray_Descr *descr_of_dtype[] = {NUMPY_DTYPES(NO_DESCR_YET)};
 
 cupola_dtype ext_unswapped_dtype(const PyArray_Descr *descr) {
-    bool is_listed = descr->type_num >= 0 && descr->type_num <= NPY_HALF;
+    bool is_listed = (size_t)descr->type_num < EXT_COUNT(dtype_of_number);
     return is_listed ? dtype_of_number[descr->type_num] : CUPOLA_NO_DTYPE;
 }
 
@@ -142,7 +154,7 @@ int ext_to_dtype(PyObject *object, cupola_dtype *dtype, PyArray_Descr **descr) {
 }
 
 PyArray_Descr *ext_descr_from_dtype(cupola_dtype dtype) {
-    return dtype > 0 && dtype <= CUPOLA_COMPLEX128 ? descr_of_dtype[dtype] : NULL;
+    return (size_t)dtype < EXT_COUNT(descr_of_dtype) ? descr_of_dtype[dtype] : NULL;
 }
 
 static int read_python_int(PyObject *object, cupola_scalar *scalar) {
@@ -160,20 +172,19 @@ static int read_python_int(PyObject *object, cupola_scalar *scalar) {
 }
 
 static int read_numpy_scalar(PyObject *object, cupola_scalar *scalar) {
-    cupola_dtype dtype = CUPOLA_BOOL;
-    while (dtype <= CUPOLA_COMPLEX128 && descr_of_dtype[dtype]->typeobj != Py_TYPE(object))
-        dtype++;
-    if (dtype <= CUPOLA_COMPLEX128) {
-        /* Every one of these keeps its value right after the object's head. */
-        *scalar = cupola_scalar_load(dtype, &PyArrayScalar_VAL(object, Double));
-        return 1;
+    for (size_t i = 0; i < EXT_COUNT(descr_of_dtype); i++) {
+        if (descr_of_dtype[i] && descr_of_dtype[i]->typeobj == Py_TYPE(object)) {
+            /* Every one of these keeps its value right after the object's head. */
+            *scalar = cupola_scalar_load((cupola_dtype)i, &PyArrayScalar_VAL(object, Double));
+            return 1;
+        }
     }
     if (!PyArray_IsScalar(object, Number))
         return 0;
     PyArray_Descr *descr = PyArray_DescrFromScalar(object);
     if (!descr)
         return -1;
-    dtype = ext_numeric_dtype(descr);
+    cupola_dtype dtype = ext_numeric_dtype(descr);
     Py_DECREF(descr);
     if (dtype == CUPOLA_NO_DTYPE)
         return 0;
@@ -215,7 +226,7 @@ int ext_to_scalar(PyObject *object, cupola_scalar *scalar) {
 }
 
 int ext_numbers_register(PyObject *Py_UNUSED(module)) {
-    for (int number = 0; number <= NPY_HALF; number++) {
+    for (int number = 0; number < (int)EXT_COUNT(dtype_of_number); number++) {
         cupola_dtype dtype = dtype_of_number[number];
         if (dtype == CUPOLA_NO_DTYPE || descr_of_dtype[dtype])
             continue;

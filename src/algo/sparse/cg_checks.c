@@ -93,7 +93,7 @@ static cupola_dtype common_dtype(const cupola_operator *a, cupola_dtype of_b) {
     if (a->matrix)
         return cupola_dtype_promote(a->matrix->dtype, of_b);
     cupola_dtype dtype = a->diagonal ? cupola_dtype_promote(a->diagonal->dtype, of_b) : of_b;
-    return dtype == CUPOLA_FLOAT16 || dtype == CUPOLA_FLOAT32 ? CUPOLA_FLOAT32 : CUPOLA_FLOAT64;
+    return cpl_dtype_accumulator(dtype) == CUPOLA_FLOAT32 ? CUPOLA_FLOAT32 : CUPOLA_FLOAT64;
 }
 
 cupola_status cpl_cg_check(cpl_cg *cg, double relative_tolerance) {

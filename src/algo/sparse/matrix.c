@@ -45,7 +45,7 @@ static cupola_status check_given(const int64_t *shape, const cpl_entries *given)
 
 static cupola_status choose_dtypes(const cpl_pipeline *pipeline, cupola_sparse *matrix,
                                    cupola_dtype given) {
-    bool is_narrow = given == CUPOLA_FLOAT16 || given == CUPOLA_FLOAT32;
+    bool is_narrow = cpl_dtype_accumulator(given) == CUPOLA_FLOAT32;
     matrix->dtype = cpl_pipeline_dtype(pipeline, is_narrow ? CUPOLA_FLOAT32 : CUPOLA_FLOAT64);
     matrix->index_dtype = cpl_max(matrix->shape[0], matrix->shape[1]) <= MAX_NARROW_EXTENT
                               ? CUPOLA_INT32
