@@ -107,6 +107,9 @@
     X(_, MODF_FRACTION, modf_fraction, 1, REAL, MATH, NONE, "", "the fractional part of x") \
     X(_, WHERE, where, 3, COMMON, BASIC, NONE, "", "x1 where condition is true, and x2 elsewhere") \
     X(_, CLIP, clip, 3, COMMON, BASIC, NONE, "", "x1 limited to the range from x2 to x3") \
+    X(_, DEG2RAD, deg2rad, 1, REAL, MATH, UFUNC, "radians", "x degrees in radians") \
+    X(_, RAD2DEG, rad2deg, 1, REAL, MATH, UFUNC, "degrees", "x radians in degrees") \
+    X(_, SINC, sinc, 1, DOUBLE, MATH, PLAIN, "", "sin(pi * x) / (pi * x), or 1 where x is 0") \
     /* The next operation goes above this line. */
 /* clang-format on */
 

@@ -156,6 +156,11 @@ CUPOLA_COMPLEX_FUNCTION(tan) {
     return over_i(tanh(times_i(z)));
 }
 
+CUPOLA_COMPLEX_FUNCTION(sinc) {
+    Complex<R> angle = {pi<R> * z.re, pi<R> * z.im};
+    return z.re == 0 && z.im == 0 ? Complex<R>{1, 0} : divide(sin(angle), angle);
+}
+
 // The inverse functions follow Kahan, "Branch Cuts for Complex Elementary Functions".
 CUPOLA_COMPLEX_FUNCTION(acos) {
     if (abs(z) > large<R>)

@@ -119,6 +119,21 @@ template <class T> CUPOLA_INLINE T logaddexp(T a, T b) {
     return maximum(a, b) + ::log1p(::exp(-::fabs(a - b)));
 }
 
+template <class T> constexpr T pi = T(3.14159265358979323846);
+
+template <class T> CUPOLA_INLINE T deg2rad(T a) {
+    return a * (pi<T> / 180);
+}
+
+template <class T> CUPOLA_INLINE T rad2deg(T a) {
+    return a * (180 / pi<T>);
+}
+
+template <class T> CUPOLA_INLINE T sinc(T a) {
+    T angle = pi<T> * a;
+    return a == 0 ? T(1) : ::sin(angle) / angle;
+}
+
 template <class T> CUPOLA_INLINE T ldexp(T a, i64 exponent) {
     return ::ldexp(a, int(clip<i64>(exponent, -5000, 5000)));
 }
