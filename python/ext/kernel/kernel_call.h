@@ -25,15 +25,15 @@ int ext_read_any_extents(PyObject *object, const char *what, int64_t least, int6
  * were, or -1. Numbers below `least` are refused. */
 static inline int ext_read_extents(PyObject *object, const char *what, int64_t least,
                                    int64_t extents[3]) {
-    extents[0] = extents[1] = extents[2] = 1;
     bool is_tuple = PyTuple_CheckExact(object);
     PyObject *const *items = is_tuple ? ((PyTupleObject *)object)->ob_item : &object;
     Py_ssize_t count = is_tuple ? PyTuple_GET_SIZE(object) : 1;
-    int done = 0;
-    while (done < count && done < 3 && ext_read_small_int(items[done], &extents[done]) &&
-           extents[done] >= least)
-        done++;
-    return done == count && done > 0 ? done : ext_read_any_extents(object, what, least, extents);
+    int64_t x = 1, y = 1, z = 1;
+    bool is_plain = count >= 1 && count <= 3 && ext_read_small_int(items[0], &x) && x >= least &&
+                    (count < 2 || (ext_read_small_int(items[1], &y) && y >= least)) &&
+                    (count < 3 || (ext_read_small_int(items[2], &z) && z >= least));
+    extents[0] = x, extents[1] = y, extents[2] = z;
+    return is_plain ? (int)count : ext_read_any_extents(object, what, least, extents);
 }
 
 enum { EXT_INLINE_ARGUMENTS = 48 };

@@ -94,14 +94,18 @@ cupola_status cpl_buffer_await_inheritance(cupola_buffer *buffer, bool even_if_u
 cupola_status cpl_buffer_stamp(cupola_buffer *buffer, cupola_stream *stream);
 cupola_status cpl_buffer_use_slowly(cupola_buffer *buffer, cupola_stream *stream);
 
+/* Whether cpl_buffer_use would have nothing to do. */
+static inline bool cpl_buffer_is_ready(const cupola_buffer *buffer, const cupola_stream *stream) {
+    cpl_stamps used = atomic_load_explicit(&buffer->used, memory_order_acquire);
+    return (used & stream->sufficient_stamp) && buffer->context == stream->context &&
+           !atomic_load_explicit(&buffer->freed, memory_order_relaxed);
+}
+
 /* Call before queueing work on `stream` (resolved, its context current) that touches the buffer.
  * Checks that it may be used there, backs it if need be, orders the stream after the memory's
  * earlier owner, and lets a capture keep it. */
 static inline cupola_status cpl_buffer_use(cupola_buffer *buffer, cupola_stream *stream) {
-    cpl_stamps used = atomic_load_explicit(&buffer->used, memory_order_acquire);
-    if (__builtin_expect((used & stream->sufficient_stamp) && buffer->context == stream->context &&
-                             !atomic_load_explicit(&buffer->freed, memory_order_relaxed),
-                         1))
+    if (__builtin_expect(cpl_buffer_is_ready(buffer, stream), 1))
         return CUPOLA_OK;
     return cpl_buffer_use_slowly(buffer, stream);
 }

@@ -266,13 +266,6 @@ static cupola_status pack_pointer(const cupola_argument *argument, const slot *t
     return CUPOLA_OK;
 }
 
-/* By far the most usual number, so it skips the general conversion. */
-static bool is_plain_int(const cupola_scalar *scalar, const cupola_parameter *parameter) {
-    return parameter->dtype == CUPOLA_INT32 && parameter->type_class == CUPOLA_PARAMETER_SCALAR &&
-           (scalar->dtype == CUPOLA_INT32 || scalar->dtype == CUPOLA_INT64) &&
-           scalar->value.integer == (int32_t)scalar->value.integer;
-}
-
 static cupola_status pack(const cupola_argument *argument, const slot *target, bool lenient,
                           cupola_stream *stream) {
     const cupola_parameter *parameter = target->parameter;
@@ -280,11 +273,6 @@ static cupola_status pack(const cupola_argument *argument, const slot *target, b
     case CUPOLA_ARGUMENT_POINTER:
         return pack_pointer(argument, target, lenient, stream);
     case CUPOLA_ARGUMENT_SCALAR:
-        if (is_plain_int(&argument->value.scalar, parameter)) {
-            memcpy(target->place, &(int32_t){(int32_t)argument->value.scalar.value.integer},
-                   sizeof(int32_t));
-            return CUPOLA_OK;
-        }
         return pack_scalar(&argument->value.scalar, target);
     case CUPOLA_ARGUMENT_BYTES:
         if (argument->value.bytes.size != (size_t)parameter->bytes)
@@ -318,9 +306,11 @@ static cupola_parameter guess_parameter(const cupola_argument *argument, size_t 
     return (cupola_parameter){"", "", ((int64_t)used + alignment - 1) & -alignment, bytes};
 }
 
-cupola_status cpl_arguments_pack(cupola_kernel *kernel, const cupola_argument *arguments, int count,
-                                 bool lenient, cupola_stream *stream,
-                                 cpl_packed_arguments *packed) {
+/* Packs the arguments from `first` on, whatever they are. Out of line, so that the loop of
+ * cpl_arguments_pack stays in registers. */
+__attribute__((noinline)) static cupola_status
+pack_rest(cupola_kernel *kernel, const cupola_argument *arguments, int first, int count,
+          bool lenient, cupola_stream *stream, cpl_packed_arguments *packed) {
     const cupola_signature *signature = kernel->signature;
     if (signature && count != signature->parameter_count)
         return cpl_fail(CUPOLA_ERROR_TYPE, "kernel '%s' takes %d argument%s, but got %d",
@@ -329,8 +319,7 @@ cupola_status cpl_arguments_pack(cupola_kernel *kernel, const cupola_argument *a
     uint64_t room = CPL_MAX_ARGUMENT_BYTES;
     if (signature && (uint64_t)signature->argument_bytes < room)
         room = (uint64_t)signature->argument_bytes;
-    packed->bytes = 0;
-    for (int index = 0; index < count; index++) {
+    for (int index = first; index < count; index++) {
         cupola_parameter guessed;
         if (!signature)
             guessed = guess_parameter(&arguments[index], packed->bytes);
@@ -353,4 +342,44 @@ cupola_status cpl_arguments_pack(cupola_kernel *kernel, const cupola_argument *a
         }
     }
     return CUPOLA_OK;
+}
+
+/* Packs what needs no conversion, no message and no wait. False leaves it to pack_rest. */
+static inline bool pack_plain(const cupola_argument *argument, const cupola_parameter *parameter,
+                              const cupola_stream *stream, void *place) {
+    if (argument->type_class != CUPOLA_ARGUMENT_POINTER)
+        return argument->type_class == CUPOLA_ARGUMENT_SCALAR &&
+               parameter->type_class == CUPOLA_PARAMETER_SCALAR &&
+               pack_plain_scalar(&argument->value.scalar, parameter->dtype, place);
+    const cupola_buffer *buffer = argument->value.pointer.buffer;
+    if (parameter->type_class != CUPOLA_PARAMETER_POINTER ||
+        (argument->dtype != parameter->dtype && argument->dtype != CUPOLA_NO_DTYPE) ||
+        (buffer && !cpl_buffer_is_ready(buffer, stream)))
+        return false;
+    uint64_t address = argument->value.pointer.offset + (buffer ? buffer->address : 0);
+    memcpy(place, &address, sizeof address);
+    return true;
+}
+
+cupola_status cpl_arguments_pack(cupola_kernel *kernel, const cupola_argument *arguments, int count,
+                                 bool lenient, cupola_stream *stream,
+                                 cpl_packed_arguments *packed) {
+    enum { PLAIN_BYTES = 128 };
+    const cupola_signature *signature = kernel->signature;
+    int done = 0;
+    packed->bytes = 0;
+    if (signature && count == signature->parameter_count &&
+        signature->argument_bytes <= PLAIN_BYTES) {
+        const cupola_parameter *parameters = signature->parameters;
+        unsigned char *data = packed->data;
+        memset(data, 0, PLAIN_BYTES); /* for the padding */
+        while (done < count && pack_plain(&arguments[done], &parameters[done], stream,
+                                          data + parameters[done].offset))
+            done++;
+        if (done > 0)
+            packed->bytes = (size_t)(parameters[done - 1].offset + parameters[done - 1].bytes);
+        if (done == count)
+            return CUPOLA_OK;
+    }
+    return pack_rest(kernel, arguments, done, count, lenient, stream, packed);
 }

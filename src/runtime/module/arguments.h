@@ -6,10 +6,12 @@
 
 /* The most that CUDA allows. */
 enum { CPL_MAX_ARGUMENT_BYTES = 32764 };
+/* Enough for nearly every kernel, and few enough to keep on the stack. */
+enum { CPL_USUAL_ARGUMENT_BYTES = 512 };
 
 typedef struct cpl_packed_arguments {
     size_t bytes;
-    unsigned char *data; /* room for the signature's bytes or, with no signature, for the most */
+    unsigned char *data; /* room for the usual bytes, or for the most if the kernel may need more */
 } cpl_packed_arguments;
 
 /* Also uses each buffer and texture on `stream`, whose context must be current. */

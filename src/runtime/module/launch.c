@@ -210,7 +210,7 @@ static cupola_status check_and_issue(cupola_kernel *kernel, const cupola_launch_
         CPL_TRY(allow_shared(kernel, options->shared_bytes));
 
     /* A frame with room for the most would cost a probe of each of its pages. */
-    _Alignas(16) unsigned char usual[512];
+    _Alignas(16) unsigned char usual[CPL_USUAL_ARGUMENT_BYTES];
     bool is_usual = kernel->signature && kernel->signature->argument_bytes <= (int64_t)sizeof usual;
     cpl_packed_arguments packed = {0, is_usual ? usual : cpl_malloc(CPL_MAX_ARGUMENT_BYTES)};
     if (!packed.data)

@@ -136,6 +136,26 @@ def test_more_arguments_than_fit_the_stack(either):
     assert run(either("many"), "int32", *range(1, MANY + 1)) == [1 + MANY]
 
 
+@pytest.mark.parametrize("place", range(4))
+def test_plain_arguments_and_converted_ones_mix_in_any_order(place):
+    parameters = [("int i", -3), ("const float *x", gpuarray.ones(1, "f4")), ("float f", 0.5)]
+    parameters.insert(place, ("short s", 7))
+    declarations, values = zip(*parameters, strict=True)
+    mix = SourceModule(
+        f"__global__ void mix(float *out, {', '.join(declarations)})"
+        "{ out[0] = i; out[1] = *x; out[2] = f; out[3] = s; }"
+    ).get_function("mix")
+    out = drv.mem_alloc(16)
+    # Memory counts as plain once the stream has used it.
+    for _ in range(2):
+        mix(out, *values, **ONE)
+        assert drv.from_device(out, 4, "f4").tolist() == [-3, 1, 0.5, 7]
+        drv.memset_d8(out, 0, 16)
+    out.free()
+    with pytest.raises(drv.LogicError, match="free"):
+        mix(out, *values, **ONE)
+
+
 def test_structs_and_vectors_have_their_real_alignment(either):
     for vector in (gpuarray.vec.make_float4(1, 2, 3, 4), np.float32([1, 0, 2, 0, 3, 0, 4])[::2]):
         assert run(either("vector"), "float32", vector, count=2) == [1, 4]
