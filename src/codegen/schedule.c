@@ -1,4 +1,14 @@
-/* Orders and merges a job's axes, and chooses its kernel, its accesses and its grid. */
+/* Orders and merges a job's axes, and chooses its kernel, its accesses and its grid.
+ *
+ * Axes go fastest first, and two become one where every tensor steps evenly from one to the other.
+ * The first is the row. It is cut into items, which are what one thread handles at a time: `width`
+ * elements, 16 bytes of the widest tensor if it can be. In a reduction, the near axes lie along
+ * memory and the far ones across it; either may be the reduced ones.
+ *
+ * For `a + b` on contiguous 100 x 40 float32, the axes merge into a row of 4,000 elements: 1,000
+ * items of four neighbours. In `a[:, 1:] + b[:, 1:]` they cannot merge, and rows of 39 start off a
+ * 16-byte boundary, so each element is loaded alone. For `a + c.T`, c is contiguous along the other
+ * axis than the result, so it goes through tiles in shared memory. */
 #include "codegen/job.h"
 #include "codegen/tuning.h"
 #include "layout/dtype.h"
@@ -172,7 +182,6 @@ static void choose_items(cpl_job *job, cpl_schedule *schedule) {
     cpl_program *program = &job->program;
     int64_t width = width_for(job), spacing = 1;
     if (!rows_are_contiguous(job, schedule, width)) {
-
         /* A short row would leave most of its last warp idle. */
         bool long_rows = program->rank == 1 || schedule->row_length >= 4 * width * WARP;
         spacing = long_rows && rows_are_contiguous(job, schedule, 1) ? WARP : 0;

@@ -1,4 +1,9 @@
-/* The life of a buffer, and its use on streams. */
+/* The life of a buffer, and its use on streams.
+ *
+ * Releasing a buffer never waits for the device, so kernels may still be at work on its memory when
+ * the pool hands that out again. Stamps keep this safe. If `a` was used on stream 1 and released,
+ * its block carries that stream's bit, and `b`, which gets the block, inherits it. Work on `b` in
+ * stream 1 is in order already; the first use in stream 2 makes that stream wait for stream 1. */
 #include "runtime/memory/buffer.h"
 
 #include "base/memory.h"
