@@ -29,7 +29,10 @@ typedef enum cpl_owner {
 
 /* State that another layer keeps in a context. `destroy` runs when the context dies, while it is
  * still current and under no lock. Kernels of cpl_module_build may be kept here as they are; pass
- * other modules and buffers to cpl_module_weaken and cpl_buffer_weaken. */
+ * other modules and buffers to cpl_module_weaken and cpl_buffer_weaken.
+ *
+ * If other code destroyed the context first, it is no longer alive when `destroy` runs. Raw handles
+ * of the driver or of a library went with it then, and must not be used or destroyed. */
 typedef struct cpl_attachment {
     _Atomic(void *) data;
     void (*destroy)(void *data);

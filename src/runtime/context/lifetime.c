@@ -126,6 +126,8 @@ void cpl_context_kill(cupola_context *context) {
     bool entered = cpl_context_try_enter(context, &scope);
     if (entered)
         synchronize_quietly(context);
+    else /* This tells the attachments that their handles are gone. */
+        atomic_store(&context->alive, false);
     destroy_contents(context);
     if (entered) {
         cpl_disposals_flush(context);

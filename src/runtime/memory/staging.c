@@ -41,18 +41,22 @@ typedef struct worker {
 /* A context's attachment. One transfer at a time has the workers. */
 typedef struct crew {
     cpl_mutex mutex;
+    const cupola_context *context;
     worker workers[MAX_WORKERS];
 } crew;
 
+static void destroy_stages(const worker *member) {
+    for (int i = 0; i < STAGES_PER_WORKER; i++)
+        if (member->stages[i].done)
+            cpl_driver.cuEventDestroy(member->stages[i].done);
+    if (member->stages[0].memory)
+        cpl_driver.cuMemFreeHost(member->stages[0].memory);
+}
+
 static void destroy_crew(void *data) {
     crew *staff = data;
-    for (worker *member = staff->workers; member < staff->workers + MAX_WORKERS; member++) {
-        for (int i = 0; i < STAGES_PER_WORKER; i++)
-            if (member->stages[i].done)
-                cpl_driver.cuEventDestroy(member->stages[i].done);
-        if (member->stages[0].memory)
-            cpl_driver.cuMemFreeHost(member->stages[0].memory);
-    }
+    for (int i = 0; i < MAX_WORKERS && cupola_context_is_alive(staff->context); i++)
+        destroy_stages(&staff->workers[i]);
     free(staff);
 }
 
@@ -194,7 +198,7 @@ cupola_status cpl_staging_run(const cpl_transfer *transfer) {
         staff = cpl_malloc(sizeof *staff);
         if (!staff)
             return CUPOLA_ERROR_OUT_OF_MEMORY;
-        *staff = (crew){.mutex = CPL_MUTEX_INIT};
+        *staff = (crew){CPL_MUTEX_INIT, context};
         staff = cpl_context_attach(context, CPL_OWNER_STAGING, staff, destroy_crew);
     }
     /* One thread waits for earlier work, rather than every worker spinning on it. */

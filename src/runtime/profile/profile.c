@@ -22,6 +22,7 @@ atomic_int cpl_observers;
 
 /* A context's attachment. */
 typedef struct timeline {
+    const cupola_context *context;
     CUevent origin;
     double origin_time;
     cpl_span *first, **last; /* closed and not yet read */
@@ -129,8 +130,15 @@ static void read_all(timeline *clock) {
 
 static void destroy_timeline(void *data) {
     timeline *clock = data;
-    read_all(clock);
-    cpl_driver.cuEventDestroy(clock->origin);
+    if (cupola_context_is_alive(clock->context)) {
+        read_all(clock);
+        cpl_driver.cuEventDestroy(clock->origin);
+    }
+    while (clock->first) {
+        cpl_span *unread = clock->first;
+        clock->first = unread->next;
+        free(unread);
+    }
     free(clock);
 }
 
@@ -162,6 +170,7 @@ static timeline *timeline_of(cupola_stream *stream) {
     }
     cpl_driver.cuEventSynchronize(clock->origin);
     clock->origin_time = now();
+    clock->context = stream->context;
     clock->last = &clock->first;
     return cpl_context_attach(stream->context, CPL_OWNER_PROFILE, clock, destroy_timeline);
 }

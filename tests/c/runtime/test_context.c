@@ -2,6 +2,10 @@
 #include "holdings.h"
 
 #include "runtime/context/lifetime.h"
+#include "runtime/memory/buffer.h"
+#include "runtime/memory/staging.h"
+
+#include <cupola/profile.h>
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -150,6 +154,40 @@ static void test_a_destroyed_foreign_context_is_never_named_to_the_driver(void) 
     cupola_buffer_release(successor);
 }
 
+static CUresult refuse_event(CUevent event) {
+    CHECK(!event);
+    return CUDA_SUCCESS;
+}
+
+static CUresult refuse_host_memory(void *memory) {
+    CHECK(!memory);
+    return CUDA_SUCCESS;
+}
+
+/* On a GPU, its events are freed memory by now, and its pinned addresses may have a new owner. */
+static void test_what_was_kept_in_a_destroyed_foreign_context_is_forgotten(void) {
+    enum { BYTES = 4096 };
+    CUcontext handle;
+    CHECK(cpl_driver.cuCtxCreate(&handle, 0, 0) == CUDA_SUCCESS);
+    CHECK_OK(cupola_profile_start());
+    cupola_buffer *buffer = filled_ints(BYTES, 9);
+    cupola_context *context = cupola_buffer_context(buffer);
+    static char host[BYTES];
+    CHECK_OK(cpl_staging_run(
+        &(cpl_transfer){true, host, buffer->address, BYTES, context->legacy_stream}));
+    CHECK(cpl_context_attachment(context, CPL_OWNER_PROFILE));
+    CHECK(cpl_driver.cuCtxDestroy(handle) == CUDA_SUCCESS);
+
+    const cpl_driver_table real = cpl_driver;
+    cpl_driver.cuEventDestroy = cpl_driver.cuEventSynchronize = refuse_event;
+    cpl_driver.cuMemFreeHost = refuse_host_memory;
+    cpl_context_kill(context);
+    cpl_driver = real;
+    CHECK(!cupola_context_is_alive(context));
+    CHECK_OK(cupola_profile_stop());
+    cupola_buffer_release(buffer);
+}
+
 static void *detach(void *context) {
     CHECK_OK(cupola_context_detach(context));
     return NULL;
@@ -195,6 +233,7 @@ int main(void) {
     test_host_memory_outlives_a_detach();
     test_a_foreign_context_is_used_and_may_vanish();
     test_a_destroyed_foreign_context_is_never_named_to_the_driver();
+    test_what_was_kept_in_a_destroyed_foreign_context_is_forgotten();
     test_a_detach_by_another_thread();
     test_settings();
     test_a_forked_child_is_told_to_spawn();
