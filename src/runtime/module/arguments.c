@@ -365,6 +365,7 @@ cupola_status cpl_arguments_pack(cupola_kernel *kernel, const cupola_argument *a
                                  bool lenient, cupola_stream *stream,
                                  cpl_packed_arguments *packed) {
     enum { PLAIN_BYTES = 128 };
+    _Static_assert((int)PLAIN_BYTES <= CPL_USUAL_ARGUMENT_BYTES, "the block has room for them");
     const cupola_signature *signature = kernel->signature;
     int done = 0;
     packed->bytes = 0;
