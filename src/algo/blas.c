@@ -45,15 +45,13 @@ static cupola_status check(int status) {
 /* A context's handle. The mutex keeps its stream from changing under a product. */
 typedef struct session {
     cpl_mutex mutex;
-    const cupola_context *context;
     void *handle;
 } session;
 
-static void end_session(void *data) {
-    session *own = data;
-    if (cupola_context_is_alive(own->context))
-        blas->destroy(own->handle);
-    free(own);
+static void end_session(void *data, bool has_handles) {
+    if (has_handles)
+        blas->destroy(((session *)data)->handle);
+    free(data);
 }
 
 static cupola_status find_session(cupola_context *context, session **found) {
@@ -63,7 +61,7 @@ static cupola_status find_session(cupola_context *context, session **found) {
     session *made = cpl_malloc(sizeof *made);
     if (!made)
         return CUPOLA_ERROR_OUT_OF_MEMORY;
-    *made = (session){CPL_MUTEX_INIT, context};
+    *made = (session){CPL_MUTEX_INIT};
     cpl_wait_begin();
     int mode = cpl_capture_mode_relax();
     int status = blas->create(&made->handle);

@@ -31,7 +31,8 @@ static void release_kernel(void *kernel) {
     cupola_kernel_release(kernel);
 }
 
-static void destroy_shelf(void *data) {
+static void destroy_shelf(void *data, bool has_handles) {
+    (void)has_handles;
     cpl_table_clear(&((shelf *)data)->kernels, release_kernel);
     free(data);
 }

@@ -27,7 +27,8 @@ typedef struct read_back {
     uint64_t ticket, work_count;
 } read_back;
 
-static void destroy(void *data) {
+static void destroy(void *data, bool has_handles) {
+    (void)has_handles;
     cupola_buffer_release(((read_back *)data)->slot);
     free(data);
 }

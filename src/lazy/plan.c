@@ -44,7 +44,8 @@ static void destroy_plan(void *data) {
     free(gone);
 }
 
-static void destroy_cache(void *data) {
+static void destroy_cache(void *data, bool has_handles) {
+    (void)has_handles;
     plan_cache *cache = data;
     cpl_table_clear(&cache->plans, destroy_plan);
     cpl_table_clear(&cache->sightings, NULL);

@@ -2,8 +2,9 @@
 
 #include <inttypes.h>
 
-static void free_report(void *report) {
-    cpl_driver.cuMemFreeHost(report);
+static void free_report(void *report, bool has_handles) {
+    if (has_handles)
+        cpl_driver.cuMemFreeHost(report);
 }
 
 cupola_status cpl_bad_index_address(cupola_context *context, uint64_t *address) {

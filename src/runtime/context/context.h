@@ -27,15 +27,16 @@ typedef enum cpl_owner {
     CPL_OWNER_COUNT,
 } cpl_owner;
 
+/* `has_handles` is false if other code destroyed the context first. Raw handles of the driver or of
+ * a library went with it then, and must not be used or destroyed. */
+typedef void cpl_attachment_destructor(void *data, bool has_handles);
+
 /* State that another layer keeps in a context. `destroy` runs when the context dies, while it is
  * still current and under no lock. Kernels of cpl_module_build may be kept here as they are; pass
- * other modules and buffers to cpl_module_weaken and cpl_buffer_weaken.
- *
- * If other code destroyed the context first, it is no longer alive when `destroy` runs. Raw handles
- * of the driver or of a library went with it then, and must not be used or destroyed. */
+ * other modules and buffers to cpl_module_weaken and cpl_buffer_weaken. */
 typedef struct cpl_attachment {
     _Atomic(void *) data;
-    void (*destroy)(void *data);
+    cpl_attachment_destructor *destroy;
 } cpl_attachment;
 
 typedef enum cpl_context_origin {
@@ -121,7 +122,7 @@ static inline void *cpl_context_attachment(cupola_context *context, cpl_owner ow
 /* Fills an empty slot, and returns what the slot holds. If another thread came first, `data` is
  * destroyed. */
 void *cpl_context_attach(cupola_context *context, cpl_owner owner, void *data,
-                         void (*destroy)(void *data));
+                         cpl_attachment_destructor *destroy);
 
 /* These keep only the struct. */
 cupola_context *cpl_context_retain_weak(cupola_context *context);

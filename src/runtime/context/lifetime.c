@@ -86,7 +86,7 @@ static void destroy_contents(cupola_context *context) {
     for (int owner = 0; owner < CPL_OWNER_COUNT; owner++) {
         void *data = atomic_exchange(&context->attachments[owner].data, NULL);
         if (data)
-            context->attachments[owner].destroy(data);
+            context->attachments[owner].destroy(data, atomic_load(&context->alive));
     }
     CPL_EACH_CLIENT(client, close_context)
         client->close_context(context);
@@ -365,7 +365,7 @@ void cpl_contexts_synchronize(void) {
 }
 
 void *cpl_context_attach(cupola_context *context, cpl_owner owner, void *data,
-                         void (*destroy)(void *data)) {
+                         cpl_attachment_destructor *destroy) {
     cpl_attachment *slot = &context->attachments[owner];
     cpl_lock(&context->mutex);
     void *present = atomic_load(&slot->data);
@@ -375,6 +375,6 @@ void *cpl_context_attach(cupola_context *context, cpl_owner owner, void *data,
     }
     cpl_unlock(&context->mutex);
     if (present)
-        destroy(data);
+        destroy(data, true);
     return present ? present : data;
 }

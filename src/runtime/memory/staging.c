@@ -41,7 +41,6 @@ typedef struct worker {
 /* A context's attachment. One transfer at a time has the workers. */
 typedef struct crew {
     cpl_mutex mutex;
-    const cupola_context *context;
     worker workers[MAX_WORKERS];
 } crew;
 
@@ -53,9 +52,9 @@ static void destroy_stages(const worker *member) {
         cpl_driver.cuMemFreeHost(member->stages[0].memory);
 }
 
-static void destroy_crew(void *data) {
+static void destroy_crew(void *data, bool has_handles) {
     crew *staff = data;
-    for (int i = 0; i < MAX_WORKERS && cupola_context_is_alive(staff->context); i++)
+    for (int i = 0; has_handles && i < MAX_WORKERS; i++)
         destroy_stages(&staff->workers[i]);
     free(staff);
 }
@@ -198,7 +197,7 @@ cupola_status cpl_staging_run(const cpl_transfer *transfer) {
         staff = cpl_malloc(sizeof *staff);
         if (!staff)
             return CUPOLA_ERROR_OUT_OF_MEMORY;
-        *staff = (crew){CPL_MUTEX_INIT, context};
+        *staff = (crew){.mutex = CPL_MUTEX_INIT};
         staff = cpl_context_attach(context, CPL_OWNER_STAGING, staff, destroy_crew);
     }
     /* One thread waits for earlier work, rather than every worker spinning on it. */

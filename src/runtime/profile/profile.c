@@ -22,7 +22,6 @@ atomic_int cpl_observers;
 
 /* A context's attachment. */
 typedef struct timeline {
-    const cupola_context *context;
     CUevent origin;
     double origin_time;
     cpl_span *first, **last; /* closed and not yet read */
@@ -128,9 +127,9 @@ static void read_all(timeline *clock) {
     cpl_wait_end();
 }
 
-static void destroy_timeline(void *data) {
+static void destroy_timeline(void *data, bool has_handles) {
     timeline *clock = data;
-    if (cupola_context_is_alive(clock->context)) {
+    if (has_handles) {
         read_all(clock);
         cpl_driver.cuEventDestroy(clock->origin);
     }
@@ -170,7 +169,6 @@ static timeline *timeline_of(cupola_stream *stream) {
     }
     cpl_driver.cuEventSynchronize(clock->origin);
     clock->origin_time = now();
-    clock->context = stream->context;
     clock->last = &clock->first;
     return cpl_context_attach(stream->context, CPL_OWNER_PROFILE, clock, destroy_timeline);
 }

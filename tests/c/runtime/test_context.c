@@ -1,6 +1,7 @@
 /* Contexts: the stack, detaching, other libraries' contexts, threads and forks. */
 #include "holdings.h"
 
+#include "runtime/context/bad_index.h"
 #include "runtime/context/lifetime.h"
 #include "runtime/memory/buffer.h"
 #include "runtime/memory/staging.h"
@@ -56,7 +57,8 @@ static void test_a_thread_with_no_context_gets_the_primary_one(void) {
     cupola_context_release(primary);
 }
 
-static void count_call(void *count) {
+static void count_call(void *count, bool has_handles) {
+    CHECK(has_handles);
     ++*(int *)count;
 }
 
@@ -176,6 +178,8 @@ static void test_what_was_kept_in_a_destroyed_foreign_context_is_forgotten(void)
     CHECK_OK(cpl_staging_run(
         &(cpl_transfer){true, host, buffer->address, BYTES, context->legacy_stream}));
     CHECK(cpl_context_attachment(context, CPL_OWNER_PROFILE));
+    uint64_t report;
+    CHECK_OK(cpl_bad_index_address(context, &report));
     CHECK(cpl_driver.cuCtxDestroy(handle) == CUDA_SUCCESS);
 
     const cpl_driver_table real = cpl_driver;
