@@ -1,6 +1,6 @@
 #include "algo/variant.h"
 
-#include "lazy/plan.h"
+#include "lazy/kernel_cache.h"
 #include "runtime/memory/copy.h"
 #include "runtime/module/launch.h"
 
@@ -29,8 +29,9 @@ cupola_kernel *cpl_pipeline_kernel(cpl_pipeline *pipeline, const cpl_variant *va
         const char *name;
     } key = {*variant, name};
     cupola_kernel *kernel = NULL;
-    return CPL_PIPELINE_OK(pipeline, cpl_plan_get(pipeline->operation.context, cpl_variant_write,
-                                                  name, &key, sizeof key, &kernel))
+    return CPL_PIPELINE_OK(pipeline,
+                           cpl_kernel_cache_get(pipeline->operation.context, cpl_variant_write,
+                                                name, &key, sizeof key, &kernel))
                ? kernel
                : NULL;
 }

@@ -5,7 +5,7 @@
 #define CPL_LAZY_SCHEDULE_CACHE_H
 
 #include "codegen/job.h"
-#include "lazy/plan.h"
+#include "lazy/kernel_cache.h"
 
 enum { CPL_JOB_KEY_WORDS = 64 };
 

@@ -1,4 +1,4 @@
-#include "lazy/plan.h"
+#include "lazy/kernel_cache.h"
 
 #include "base/memory.h"
 #include "base/table.h"
@@ -31,7 +31,7 @@ typedef struct plan_cache {
 } plan_cache;
 
 typedef struct full_key {
-    cpl_plan_writer *write;
+    cpl_source_writer *write;
     char bytes[MAX_KEY_BYTES];
 } full_key;
 
@@ -127,8 +127,9 @@ cupola_kernel *cpl_plan_use(const plan *used) {
     return used->kernel;
 }
 
-cupola_status cpl_plan_get(cupola_context *context, cpl_plan_writer *write, const char *name,
-                           const void *key, size_t key_bytes, cupola_kernel **kernel) {
+cupola_status cpl_kernel_cache_get(cupola_context *context, cpl_source_writer *write,
+                                   const char *name, const void *key, size_t key_bytes,
+                                   cupola_kernel **kernel) {
     const plan *found;
     CPL_TRY(cpl_plan_find(context, &(cpl_plan_request){write, name, key, key_bytes}, &found));
     *kernel = cpl_plan_use(found);
