@@ -10,22 +10,6 @@
 
 #include <string.h>
 
-/* Whether a reduction adds in the order that it would for its elements stored in a new array. If
- * not, fusing it only from the second time on would change the bits of its result. */
-static bool has_plain_order(const cpl_program *program) {
-    const cpl_step *output = &program->steps[program->step_count - 1];
-    return program->rank == 1 && program->spacing == 1 && program->unroll == CPL_ROW_UNROLL &&
-           program->width * cpl_itemsize(program->steps[output->operands[0]].dtype) == 16;
-}
-
-static bool may_wait_for_repeat(const cpl_job *job, const cupola_stream *stream) {
-    int64_t elements = 1;
-    for (int d = 0; d < job->ndim; d++)
-        elements *= job->shape[d];
-    return (uint64_t)elements < cupola_fusion_threshold() && !cpl_stream_is_capturing(stream) &&
-           (!job->reduces || has_plain_order(&job->program));
-}
-
 static cupola_status use_buffers(cpl_job *job, cupola_stream *stream) {
     for (int t = 0; t < job->tensor_count; t++) {
         cpl_tensor *tensor = &job->tensors[t];
@@ -37,9 +21,7 @@ static cupola_status use_buffers(cpl_job *job, cupola_stream *stream) {
     return CUPOLA_OK;
 }
 
-/* The plan is NULL if the job is declined. */
-static cupola_status prepare(cpl_job *job, cupola_stream *stream, bool fused,
-                             cpl_cached_schedule **prepared) {
+static cupola_status prepare(cpl_job *job, cupola_stream *stream, cpl_cached_schedule **prepared) {
     cpl_program *program = &job->program;
     for (int t = 0; t < job->tensor_count; t++)
         job->tensors[t].base = job->tensors[t].buffer ? job->tensors[t].buffer->address : 0;
@@ -52,22 +34,19 @@ static cupola_status prepare(cpl_job *job, cupola_stream *stream, bool fused,
     place->key.bytes = 0;
     cpl_job_schedule(job, stream->context->multiprocessors, &place->schedule);
     memcpy(place->program_head, program, sizeof place->program_head);
-    cpl_plan_request request = {cpl_program_write, cpl_program_kernel_name(program), program,
-                                cpl_program_bytes(program),
-                                fused && may_wait_for_repeat(job, stream)};
-    CPL_TRY(cpl_plan_find(stream->context, &request, &place->plan));
-    if (place->plan)
-        memcpy(&place->key, &key, offsetof(cpl_job_key, words) + key.bytes);
+    CPL_TRY(cpl_kernel_cache_get(stream->context, cpl_program_write,
+                                 cpl_program_kernel_name(program), program,
+                                 cpl_program_bytes(program), &place->kernel));
+    memcpy(&place->key, &key, offsetof(cpl_job_key, words) + key.bytes);
     return CUPOLA_OK;
 }
 
 cupola_status cpl_job_launch(cpl_job *job, const cpl_reduction *reduction, cupola_stream *stream,
                              bool fused, bool *declined) {
     cpl_cached_schedule *prepared;
-    CPL_TRY(prepare(job, stream, fused, &prepared));
-    *declined = !prepared->plan;
-    if (*declined)
-        return CUPOLA_OK;
+    CPL_TRY(prepare(job, stream, &prepared));
+    (void)fused;
+    *declined = false;
 
     const cpl_schedule *schedule = &prepared->schedule;
     cpl_reduction_arguments tail = {0};
@@ -82,6 +61,6 @@ cupola_status cpl_job_launch(cpl_job *job, const cpl_reduction *reduction, cupol
     CPL_TRY(use_buffers(job, stream));
     uint64_t arguments[CPL_MAX_JOB_ARGUMENT_BYTES / 8];
     size_t bytes = cpl_job_arguments(job, schedule, &tail, arguments);
-    return cpl_launch(cpl_plan_use(prepared->plan), schedule->grid, schedule->block, 0, stream,
-                      arguments, bytes);
+    return cpl_launch(prepared->kernel, schedule->grid, schedule->block, 0, stream, arguments,
+                      bytes);
 }

@@ -16,7 +16,7 @@ typedef struct cpl_job_key {
 } cpl_job_key;
 
 typedef struct cpl_cached_schedule {
-    const cpl_plan *plan;
+    cupola_kernel *kernel;
     char program_head[offsetof(cpl_program, steps)];
     cpl_schedule schedule;
     cpl_job_key key;
