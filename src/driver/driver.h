@@ -1,8 +1,9 @@
 /* The device boundary: one table of driver functions, filled by libcuda or by the CPU device.
  *
  * A CUdevice is the device's ordinal. Streams are never per-thread by default: NULL is the legacy
- * stream. Launches pass one packed block through `extra`; only cooperative ones use `parameters`.
- * cuPointerGetAttributes succeeds with zeros for memory that the driver does not know. */
+ * stream. Launches pass one packed block through `extra`; cooperative ones and the nodes of graphs
+ * use `parameters`. cuPointerGetAttributes succeeds with zeros for memory that the driver does not
+ * know. */
 #ifndef CPL_DRIVER_DRIVER_H
 #define CPL_DRIVER_DRIVER_H
 
@@ -24,6 +25,8 @@ typedef struct cpl_driver_table {
     /* Explains the failure that a call on this thread just returned, and forgets it, so that it is
      * not taken for a later one. NULL or "" if there is nothing to add. */
     const char *(*failure_detail)(void);
+    /* How many steps this thread's failed cuGraphLaunch got through. It forgets that too. */
+    int (*graph_progress)(void);
 } cpl_driver_table;
 
 /* Valid once the runtime has started. No function of the list is NULL then. */

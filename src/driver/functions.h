@@ -76,6 +76,14 @@
       (CUgraph graph, CUuserObject object, unsigned count, unsigned flags), \
       (graph, object, count, flags)) \
     X(cuStreamEndCapture, 10000, (CUstream stream, CUgraph *graph), (stream, graph)) \
+    X(cuGraphCreate, 10000, (CUgraph *graph, unsigned flags), (graph, flags)) \
+    X(cuGraphAddKernelNode, 12000, \
+      (CUgraphNode *node, CUgraph graph, const CUgraphNode *dependencies, size_t count, \
+       const CUDA_KERNEL_NODE_PARAMS *launch), \
+      (node, graph, dependencies, count, launch)) \
+    X(cuGraphExecKernelNodeSetParams, 12000, \
+      (CUgraphExec exec, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *launch), \
+      (exec, node, launch)) \
     X(cuGraphInstantiateWithFlags, 11040, \
       (CUgraphExec *exec, CUgraph graph, unsigned long long flags), \
       (exec, graph, flags)) \

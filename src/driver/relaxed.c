@@ -36,6 +36,8 @@ void cpl_driver_relax_capture(cpl_driver_table *table) {
     INSTALL(cuMemHostRegister);
     INSTALL(cuModuleLoadDataEx);
     INSTALL(cuModuleGetFunction);
+    INSTALL(cuGraphInstantiateWithFlags);
+    INSTALL(cuGraphExecDestroy);
     INSTALL(cuStreamQuery);
     INSTALL(cuEventQuery);
     INSTALL(cuEventSynchronize);

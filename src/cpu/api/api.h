@@ -126,6 +126,8 @@ bool cpl_box_is_pageable(const cpl_cpu_box *box);
 void cpl_cpu_copy_move(const cpl_cpu_work *work);
 CUresult cpl_cpu_copy_run(const cpl_cpu_work *work, CUstream stream);
 CUresult cpl_cpu_kernel_run(const cpl_cpu_work *work, CUcontext context);
+/* Checks a launch and fills in its parameters, which last until the next call. */
+CUresult cpl_cpu_launch_prepare(cpl_cpu_work *work, void **parameters, void **extra);
 /* module.c */
 CUresult cpl_cpu_function_check(const cpl_cpu_function *function);
 /* How many blocks fit a multiprocessor at once. */

@@ -40,22 +40,28 @@ static CUresult pack_parameters(const cpl_cpu_function *kernel, void **parameter
     return CUDA_SUCCESS;
 }
 
-static CUresult submit(cpl_cpu_work work, CUstream stream, void **parameters, void **extra) {
+CUresult cpl_cpu_launch_prepare(cpl_cpu_work *work, void **parameters, void **extra) {
     /* The device's lock guards it. */
     static _Alignas(64) char packed[MAX_PARAMETER_BYTES];
-    CPL_CPU_TRY(cpl_cpu_function_check(work.kernel));
-    CPL_CPU_TRY(cpl_cpu_launch_validate(work.kernel, work.grid, work.block, work.dynamic_shared));
-    if (work.is_cooperative) {
-        uint32_t threads = work.block[0] * work.block[1] * work.block[2];
+    CPL_CPU_TRY(cpl_cpu_function_check(work->kernel));
+    CPL_CPU_TRY(
+        cpl_cpu_launch_validate(work->kernel, work->grid, work->block, work->dynamic_shared));
+    if (work->is_cooperative) {
+        uint32_t threads = work->block[0] * work->block[1] * work->block[2];
         uint32_t most = cpl_cpu.multiprocessors *
-                        cpl_resident_blocks(work.kernel, threads, work.dynamic_shared);
-        if ((uint64_t)work.grid[0] * work.grid[1] * work.grid[2] > most)
+                        cpl_resident_blocks(work->kernel, threads, work->dynamic_shared);
+        if ((uint64_t)work->grid[0] * work->grid[1] * work->grid[2] > most)
             return cpl_cpu_fail(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE,
                                 "too many blocks in cooperative launch: at most %u fit", most);
     }
-    CPL_CPU_TRY(pack_parameters(work.kernel, parameters, extra, packed));
-    work.kind = WORK_LAUNCH;
-    work.parameters = packed;
+    CPL_CPU_TRY(pack_parameters(work->kernel, parameters, extra, packed));
+    work->kind = WORK_LAUNCH;
+    work->parameters = packed;
+    return CUDA_SUCCESS;
+}
+
+static CUresult submit(cpl_cpu_work work, CUstream stream, void **parameters, void **extra) {
+    CPL_CPU_TRY(cpl_cpu_launch_prepare(&work, parameters, extra));
     return cpl_cpu_work_submit(&work, stream);
 }
 

@@ -15,6 +15,7 @@ struct CUgraph_st {
     size_t count, capacity;
     CUuserObject *owned; /* one reference each */
     size_t owned_count, owned_capacity;
+    CUgraph original; /* of an executable graph */
     /* While it is being captured. */
     uint64_t id;
     CUstream origin, streams;
@@ -78,16 +79,21 @@ static CUresult destroy_graph(CUgraph graph) {
     return cpl_cpu_object_destroy(graph, OBJECT_GRAPH);
 }
 
+static CUresult copy_parameters(cpl_cpu_work *work) {
+    if (!work->kernel)
+        return CUDA_SUCCESS;
+    char *parameters = cpl_malloc(work->kernel->parameter_bytes + 1);
+    if (!parameters)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    work->parameters = memcpy(parameters, work->parameters, work->kernel->parameter_bytes);
+    return CUDA_SUCCESS;
+}
+
 static CUresult append(CUgraph graph, cpl_cpu_work work) {
     if (cpl_reserve((void *)&graph->steps, &graph->capacity, graph->count + 1, sizeof work) !=
         CUPOLA_OK)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    if (work.kernel) {
-        char *parameters = cpl_malloc(work.kernel->parameter_bytes + 1);
-        if (!parameters)
-            return CUDA_ERROR_OUT_OF_MEMORY;
-        work.parameters = memcpy(parameters, work.parameters, work.kernel->parameter_bytes);
-    }
+    CPL_CPU_TRY(copy_parameters(&work));
     graph->steps[graph->count++] = work;
     return CUDA_SUCCESS;
 }
@@ -264,6 +270,7 @@ static CUresult instantiate(CUgraphExec *exec, CUgraph graph, unsigned long long
     CUgraph copy;
     CPL_CPU_TRY(check_graph(graph));
     CPL_CPU_TRY(create_graph(&copy));
+    copy->original = graph;
     CUresult result = CUDA_SUCCESS;
     for (size_t i = 0; i < graph->count && !result; i++)
         result = append(copy, graph->steps[i]);
@@ -276,14 +283,70 @@ static CUresult instantiate(CUgraphExec *exec, CUgraph graph, unsigned long long
     return result;
 }
 
+static CUresult create_empty_graph(CUgraph *graph, unsigned flags) {
+    return flags ? CUDA_ERROR_INVALID_VALUE : create_graph(graph);
+}
+
+static CUresult read_node(const CUDA_KERNEL_NODE_PARAMS *launch, cpl_cpu_work *work) {
+    *work = (cpl_cpu_work){.kernel = (cpl_cpu_function *)launch->func,
+                           {launch->gridDimX, launch->gridDimY, launch->gridDimZ},
+                           {launch->blockDimX, launch->blockDimY, launch->blockDimZ},
+                           launch->sharedMemBytes};
+    return cpl_cpu_launch_prepare(work, launch->kernelParams, launch->extra);
+}
+
+/* A node's handle is its place in the graph, from 1. Each must follow the one before it. */
+static CUresult add_kernel_node(CUgraphNode *node, CUgraph graph, const CUgraphNode *dependencies,
+                                size_t count, const CUDA_KERNEL_NODE_PARAMS *launch) {
+    CPL_CPU_TRY(cpl_cpu_object_check(graph, OBJECT_GRAPH));
+    if (count != (graph->count > 0) || (count && (uintptr_t)dependencies[0] != graph->count))
+        return CUDA_ERROR_NOT_SUPPORTED;
+    cpl_cpu_work work;
+    CPL_CPU_TRY(read_node(launch, &work));
+    CPL_CPU_TRY(append(graph, work));
+    *node = (CUgraphNode)graph->count; /* NOLINT(performance-no-int-to-ptr) */
+    return CUDA_SUCCESS;
+}
+
+/* Launches that are held back have their own copies of the parameters. */
+static CUresult patch_kernel_node(CUgraphExec exec, CUgraphNode node,
+                                  const CUDA_KERNEL_NODE_PARAMS *launch) {
+    CUgraph graph = (CUgraph)exec;
+    CPL_CPU_TRY(cpl_cpu_object_check(graph, OBJECT_GRAPH));
+    CPL_CPU_TRY(cpl_cpu_object_check(graph->original, OBJECT_GRAPH));
+    size_t place = (uintptr_t)node - 1;
+    if (place >= graph->count || !graph->steps[place].kernel)
+        return CUDA_ERROR_INVALID_VALUE;
+    cpl_cpu_work work;
+    CPL_CPU_TRY(read_node(launch, &work));
+    CPL_CPU_TRY(copy_parameters(&work));
+    free((void *)graph->steps[place].parameters);
+    graph->steps[place] = work;
+    return CUDA_SUCCESS;
+}
+
+static _Thread_local int steps_before_failure;
+
+static int take_progress(void) {
+    int steps = steps_before_failure;
+    steps_before_failure = 0;
+    return steps;
+}
+
 static CUresult launch_graph(CUgraphExec exec, CUstream stream) {
     CUgraph graph = (CUgraph)exec;
+    steps_before_failure = 0;
     CPL_CPU_TRY(check_graph(graph));
     CUstream resolved = stream;
     CPL_CPU_TRY(cpl_cpu_stream(&resolved));
     CPL_CPU_TRY(cpl_cpu_capture_forbid(resolved));
-    for (size_t i = 0; i < graph->count; i++)
-        CPL_CPU_TRY(cpl_cpu_work_submit(&graph->steps[i], stream));
+    for (size_t i = 0; i < graph->count; i++) {
+        CUresult result = cpl_cpu_work_submit(&graph->steps[i], stream);
+        if (result != CUDA_SUCCESS) {
+            steps_before_failure = (int)i;
+            return result;
+        }
+    }
     return CUDA_SUCCESS;
 }
 
@@ -300,6 +363,10 @@ void cpl_fill_graphs(cpl_driver_table *table) {
     table->cuGraphRetainUserObject = retain_user_object;
     table->cuStreamEndCapture = end_capture;
     table->cuGraphInstantiateWithFlags = instantiate;
+    table->cuGraphCreate = create_empty_graph;
+    table->cuGraphAddKernelNode = add_kernel_node;
+    table->cuGraphExecKernelNodeSetParams = patch_kernel_node;
+    table->graph_progress = take_progress;
     table->cuGraphLaunch = launch_graph;
     table->cuGraphExecDestroy = destroy_instance;
     table->cuGraphDestroy = destroy_graph;

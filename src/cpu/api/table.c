@@ -40,5 +40,6 @@ void cpl_cpu_fill_driver(cpl_driver_table *table) {
     table->cuCtxGetId = unlocked.cuCtxGetId;
     table->cuGetErrorName = unlocked.cuGetErrorName;
     table->cuGetErrorString = unlocked.cuGetErrorString;
+    table->graph_progress = unlocked.graph_progress;
     table->failure_detail = cpl_cpu_take_explanation;
 }

@@ -22,6 +22,10 @@ uint64_t cupola_launch_count(void) {
     return atomic_load(&launch_count);
 }
 
+void cpl_launches_count(int count) {
+    atomic_fetch_add_explicit(&launch_count, (uint64_t)count, memory_order_relaxed);
+}
+
 static inline cupola_status issue_plain(const launch *work) {
     size_t bytes = work->bytes;
     void *extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, (void *)work->parameters,

@@ -7,6 +7,7 @@
 #define CUresult our_result
 #define CUuuid our_uuid
 #define CUlaunchConfig our_CUlaunchConfig
+#define CUDA_KERNEL_NODE_PARAMS our_CUDA_KERNEL_NODE_PARAMS
 #define CUipcEventHandle our_CUipcEventHandle
 #define CUipcMemHandle our_CUipcMemHandle
 #define CUDA_MEMCPY2D our_CUDA_MEMCPY2D
@@ -20,6 +21,7 @@
 #undef CUresult
 #undef CUuuid
 #undef CUlaunchConfig
+#undef CUDA_KERNEL_NODE_PARAMS
 #undef CUipcEventHandle
 #undef CUipcMemHandle
 #undef CUDA_MEMCPY2D
@@ -85,6 +87,10 @@ int main(void) {
     SAME_PLACE(CUlaunchConfig, sharedMemBytes);
     SAME_PLACE(CUlaunchConfig, hStream);
     SAME_PLACE(CUlaunchConfig, numAttrs);
+    SAME_SIZE(CUDA_KERNEL_NODE_PARAMS);
+    SAME_PLACE(CUDA_KERNEL_NODE_PARAMS, blockDimX);
+    SAME_PLACE(CUDA_KERNEL_NODE_PARAMS, kernelParams);
+    SAME_PLACE(CUDA_KERNEL_NODE_PARAMS, ctx);
     SAME_SIZE(CUipcEventHandle);
     SAME_SIZE(CUipcMemHandle);
     SAME_COPY(CUDA_MEMCPY2D);
