@@ -37,20 +37,34 @@ find_package(Threads REQUIRED)
 file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS kernels/*)
 add_custom_command(
   OUTPUT embedded_files.c
-  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}/kernels -DOUTPUT=embedded_files.c
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=embedded_files.c
           -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-  DEPENDS ${kernel_files} cmake/embed.cmake)
+  DEPENDS ${kernel_files} include/cupola/op_table.h cmake/embed.cmake)
 
+function(add_part name)
+  add_library(${name} OBJECT ${ARGN})
+  target_include_directories(${name} PUBLIC include PRIVATE src)
+  target_compile_definitions(${name} PRIVATE _GNU_SOURCE CUPOLA_VERSION_TEXT="${PROJECT_VERSION}")
+  # The CPU device must round after every instruction, as the PTX that it runs says.
+  target_compile_options(${name} PRIVATE -ffp-contract=off)
+  target_link_libraries(${name} PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
+endfunction()
+
+# The compiler is a part of its own, so that it can compile the general kernel while the rest is
+# being built. Linking to cupola_core brings in all parts.
+file(GLOB compiler_sources CONFIGURE_DEPENDS src/base/*.c src/layout/*.c src/vendor/*.c
+     src/compile/*.c)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
-add_library(cupola_core OBJECT ${core_sources} embedded_files.c)
-target_include_directories(cupola_core PUBLIC include PRIVATE src)
-target_compile_definitions(cupola_core PRIVATE _GNU_SOURCE CUPOLA_VERSION_TEXT="${PROJECT_VERSION}")
-# The CPU device must round after every instruction, as the PTX that it runs says.
-target_compile_options(cupola_core PRIVATE -ffp-contract=off)
+list(REMOVE_ITEM core_sources ${compiler_sources})
+add_part(cupola_compiler ${compiler_sources} embedded_files.c)
+include(cmake/shipped.cmake)
+add_part(cupola_shipped ${shipped_sources})
+add_part(cupola_core ${core_sources})
+target_sources(cupola_core INTERFACE $<TARGET_OBJECTS:cupola_compiler>
+                                     $<TARGET_OBJECTS:cupola_shipped>)
 # Without these its square roots and roundings are not vectorised. No value changes.
 set_source_files_properties(src/cpu/exec/vector_avx2.c src/cpu/exec/vector_portable.c
                             PROPERTIES COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
-target_link_libraries(cupola_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
 
 if(CUPOLA_LIBRARY)
   include(cmake/library.cmake)

@@ -35,6 +35,9 @@ PYTEST ?= --numprocesses $(JOBS) --maxprocesses 4 --timeout 600
 WITH_NVRTC = CUPOLA_CUDA_HOME=$$(echo "$(CURDIR)"/.venv/lib/python*/site-packages/nvidia/cu13)
 endif
 
+# The build folders share one compile of the general kernel.
+CONFIGURE = cmake -S . $(GENERATOR) --log-level=WARNING -DCUPOLA_BUILD_CACHE="$(CURDIR)/build/kernels" \
+    $(if $(ARCHITECTURES),-DCUPOLA_ARCHITECTURES="$(ARCHITECTURES)") -B
 CTEST = $(WITH_NVRTC) ctest --output-on-failure --parallel $(JOBS) --test-dir
 SOURCES = $(shell git ls-files --cached --others --exclude-standard $(foreach e,$(1),'*.$(e)'))
 
@@ -45,7 +48,7 @@ build: configure
 	cmake --build $(BUILD) --parallel $(JOBS)
 
 configure: $(call needs,build)
-	cmake -S . -B $(BUILD) $(GENERATOR) --log-level=WARNING -DCUPOLA_PYTHON=ON -DCUPOLA_TESTS=ON \
+	$(CONFIGURE) $(BUILD) -DCUPOLA_PYTHON=ON -DCUPOLA_TESTS=ON \
 	    -DPython_EXECUTABLE="$(INTERPRETER)"
 
 demo: build
@@ -57,7 +60,7 @@ test: build $(call needs,test)
 	$(CTEST) $(BUILD)
 	"$(INTERPRETER)" -m pytest -q $(PYTEST)
 
-DELAYED_C := array|context|copy|foreign.*|graph|lifetimes|peers|pool|profile|texture
+DELAYED_C := array|chain|context|copy|foreign.*|graph|kernel_cache|lifetimes|peers|pool|profile|texture
 DELAYED_PYTHON := array_lifetimes driver_contexts driver_copies driver_host_memory driver_memory \
     driver_streams fusion handover_* interop mpi
 
@@ -73,7 +76,7 @@ delayed-%: build $(call needs,test)
 # Measures what an installation gives: link-time optimisation, and byte code.
 bench: $(call needs,build)
 	rm -f python/cupola/_core.*.so
-	cmake -S . -B $(BUILD)-lto $(GENERATOR) --log-level=WARNING -DCUPOLA_PYTHON=ON -DCUPOLA_LTO=ON \
+	$(CONFIGURE) $(BUILD)-lto -DCUPOLA_PYTHON=ON -DCUPOLA_LTO=ON \
 	    -DPython_EXECUTABLE="$(INTERPRETER)"
 	cmake --build $(BUILD)-lto --parallel $(JOBS)
 	"$(INTERPRETER)" -m compileall -q python
@@ -93,7 +96,7 @@ sanitize: sanitize-address+undefined sanitize-thread
 
 # The sanitizers of older compilers cannot start under the address randomisation of newer kernels.
 sanitize-%: $(call needs,build)
-	cmake -S . -B build/$* $(GENERATOR) --log-level=WARNING -DCUPOLA_TESTS=ON -DCUPOLA_LIBRARY=OFF \
+	$(CONFIGURE) build/$* -DCUPOLA_TESTS=ON -DCUPOLA_LIBRARY=OFF \
 	    -DCUPOLA_SANITIZE=$$(echo $* | tr + ,)
 	cmake --build build/$* --parallel $(JOBS)
 	CUPOLA_DEVICE=cpu $(subst ctest,setarch -R ctest,$(CTEST)) build/$*
@@ -102,7 +105,7 @@ memcheck: build $(call needs,test)
 	$(WITH_NVRTC) "$(INTERPRETER)" tests/memcheck.py $(BUILD) $(MEMCHECK)
 
 fuzz: build
-	cmake -S . -B build/fuzz $(GENERATOR) --log-level=WARNING -DCUPOLA_TESTS=ON \
+	$(CONFIGURE) build/fuzz -DCUPOLA_TESTS=ON \
 	    -DCUPOLA_LIBRARY=OFF -DCMAKE_C_COMPILER=$(CLANG)
 	cmake --build build/fuzz --parallel $(JOBS) --target fuzz
 	"$(INTERPRETER)" tests/fuzz/run.py build/fuzz/tests/fuzz $(FUZZ)

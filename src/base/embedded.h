@@ -1,4 +1,4 @@
-/* The files under kernels/, which the build embeds. */
+/* The files under kernels/, and cupola/op_table.h, which the build embeds. */
 #ifndef CPL_BASE_EMBEDDED_H
 #define CPL_BASE_EMBEDDED_H
 

@@ -23,7 +23,13 @@ typedef struct cpl_recipe {
     cpl_target target;
     bool builtin;
     bool is_instantiation; /* the source is known to compile, so only an instance can be wrong */
+    const atomic_bool *cancelled; /* or NULL */
 } cpl_recipe;
+
+static inline cupola_status cpl_recipe_check_cancelled(const cpl_recipe *recipe) {
+    bool cancelled = recipe->cancelled && atomic_load(recipe->cancelled);
+    return cancelled ? cpl_fail(CUPOLA_ERROR_INTERRUPTED, "the compile was cancelled") : CUPOLA_OK;
+}
 
 typedef struct cpl_compilation {
     cpl_arena *arena;

@@ -250,6 +250,7 @@ static cupola_status build(cpl_compilation *job, cupola_binary *binary) {
     binary->was_cached =
         cacheable && cpl_cache_read(job->arena, recipe->options.cache_dir, &key, &compiled);
     if (!binary->was_cached) {
+        CPL_TRY(cpl_recipe_check_cancelled(recipe));
         CPL_TRY(fit_architecture(job));
         CPL_TRY(cpl_run_attempts(job, &compiled));
         if (recipe->target.interpreted && !recipe->builtin && job->format == CUPOLA_FORMAT_PTX)
@@ -312,10 +313,22 @@ cupola_status cupola_compile(const char *source, const cupola_compile_options *o
     return cpl_compile(source, options, (cpl_target){0}, binary);
 }
 
+static cpl_recipe builtin_recipe(const char *source, cpl_target target) {
+    return (cpl_recipe){source, {.file_name = "built-in.cu"}, target, .builtin = true};
+}
+
 cupola_status cpl_compile_builtin(const char *source, const char *const *flags, cpl_target target,
                                   cupola_binary **binary) {
-    cupola_compile_options options = {.file_name = "built-in.cu", .flags = flags};
-    return follow((cpl_recipe){source, options, target, .builtin = true}, binary);
+    cpl_recipe recipe = builtin_recipe(source, target);
+    recipe.options.flags = flags;
+    return follow(recipe, binary);
+}
+
+cupola_status cpl_compile_builtin_unless(const atomic_bool *cancelled, const char *source,
+                                         cpl_target target, cupola_binary **binary) {
+    cpl_recipe recipe = builtin_recipe(source, target);
+    recipe.cancelled = cancelled;
+    return follow(recipe, binary);
 }
 
 cupola_status cupola_binary_instantiate(const cupola_binary *binary, const char *instance,

@@ -72,6 +72,11 @@ static const char *fetch(cpl_arena *arena, program compiled, int (*get_size)(pro
     return "";
 }
 
+static int is_cancelled(void *cancelled, void *reserved) {
+    (void)reserved;
+    return atomic_load((const atomic_bool *)cancelled);
+}
+
 static cupola_status run(const cpl_nvrtc *nvrtc, const cpl_compilation *job,
                          const cpl_attempt *attempt, program unit, cpl_compiled *compiled) {
     cpl_arena *arena = job->arena;
@@ -84,7 +89,11 @@ static cupola_status run(const cpl_nvrtc *nvrtc, const cpl_compilation *job,
     for (size_t i = 0; i < expressions.count; i++)
         nvrtc->AddNameExpression(unit, expressions.items[i]);
 
+    if (job->recipe.cancelled && nvrtc->SetFlowCallback)
+        nvrtc->SetFlowCallback(unit, is_cancelled, (void *)job->recipe.cancelled);
     int result = nvrtc->CompileProgram(unit, (int)options.count, options.items);
+    if (result != CPL_NVRTC_SUCCESS)
+        CPL_TRY(cpl_recipe_check_cancelled(&job->recipe));
     size_t size;
     compiled->log = fetch(arena, unit, nvrtc->GetProgramLogSize, nvrtc->GetProgramLog, &size);
     CPL_TRY(cpl_arena_status(arena));

@@ -5,6 +5,8 @@
 #include "cpu/program.h"
 #include "driver/driver.h"
 
+/* The GPU that it passes for, as 10 * major + minor. */
+enum { CPL_CPU_ARCHITECTURE = 80 };
 enum { MAX_DEVICES = 8, MAX_WORKERS = 256, EXPLANATION_BYTES = 2048 };
 enum { MAX_STATIC_SHARED = 48 * 1024, MAX_SHARED = 163 * 1024, MAX_CONST_BYTES = 64 * 1024 };
 enum { MAX_CALL_DEPTH = 1024, MAX_LOCAL_BYTES = 512 * 1024, MAX_PARAMETER_BYTES = 32764 };

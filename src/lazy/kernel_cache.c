@@ -1,150 +1,293 @@
 #include "lazy/kernel_cache.h"
 
 #include "base/memory.h"
-#include "base/table.h"
-#include "runtime/module/launch.h"
+#include "runtime/context/process.h"
+#include "runtime/module/module.h"
 
 #include <cupola/fusion.h>
 
 #include <string.h>
 
-enum {
-    MAX_KEY_BYTES = 2048,
-    MAX_SIGHTINGS = 4096,
-    /* Each time a context has compiled this many optional kernels, the next must repeat once more,
-     * so that a program whose expressions keep changing stops paying for them. */
-    KERNELS_PER_EXTRA_REPEAT = 16,
+/* A trim looks at every entry, so it comes only after this many have been added or loaded. */
+enum { TRIM_INTERVAL = 64 };
+
+struct cpl_cached_kernel {
+    _Atomic(cupola_kernel *) kernel;
+    atomic_uint_fast64_t used_at;
+    cpl_refcount references; /* one of them is the cache's */
+    cupola_context *context; /* weak */
+    cpl_kernel_history history;
+    cpl_compile_task *task; /* holds the key */
+    uint64_t hash;
+    cpl_cached_kernel *next;
+    atomic_bool is_permanent;
+    cpl_mutex mutex; /* for loading */
+    bool failed_to_load;
+    char name[];
 };
 
-typedef struct cpl_plan {
-    struct plan_cache *cache;
-    cupola_kernel *kernel;
-    cpl_text source;
-} plan;
-
-typedef struct plan_cache {
+typedef struct kernel_cache {
     cpl_mutex mutex;
-    cpl_table plans;
-    cpl_table sightings; /* of optional kernels, with counts for values */
-    uintptr_t optional_count;
-    _Atomic(const plan *) last;
-} plan_cache;
-
-typedef struct full_key {
-    cpl_source_writer *write;
-    char bytes[MAX_KEY_BYTES];
-} full_key;
+    _Atomic(cpl_cached_kernel *) last; /* holds no reference, and is spared by trims */
+    cpl_table sources;                 /* the texts that have been handed out, each its own key */
+    size_t count;
+    uint64_t trimmed_at;
+    cpl_cached_kernel *buckets[CPL_MAX_CACHED_KERNELS];
+} kernel_cache;
 
 static atomic_uint_fast64_t kernel_count;
+/* The time, counted in entries added and loaded. Between those, the order of uses is not needed. */
+static atomic_uint_fast64_t ticks;
 
-static void destroy_plan(void *data) {
-    plan *gone = data;
-    cupola_kernel_release(gone->kernel);
-    cpl_text_free(&gone->source);
-    free(gone);
+static void mark_used(cpl_cached_kernel *entry) {
+    atomic_store_explicit(&entry->used_at, atomic_load_explicit(&ticks, memory_order_relaxed),
+                          memory_order_relaxed);
+}
+
+cpl_cached_kernel *cpl_cached_kernel_retain(cpl_cached_kernel *entry) {
+    if (entry)
+        cpl_retain(&entry->references);
+    return entry;
+}
+
+void cpl_cached_kernel_release(cpl_cached_kernel *entry) {
+    if (!entry || !cpl_release(&entry->references) || !cpl_running())
+        return;
+    cupola_kernel_release(entry->kernel);
+    cpl_compile_task_destroy(entry->task);
+    cpl_context_release_weak(entry->context);
+    free(entry);
+}
+
+static void release_list(cpl_cached_kernel *entry) {
+    for (cpl_cached_kernel *next; entry; entry = next) {
+        next = entry->next;
+        cpl_cached_kernel_release(entry);
+    }
 }
 
 static void destroy_cache(void *data, bool has_handles) {
     (void)has_handles;
-    plan_cache *cache = data;
-    cpl_table_clear(&cache->plans, destroy_plan);
-    cpl_table_clear(&cache->sightings, NULL);
+    kernel_cache *cache = data;
+    for (size_t i = 0; i < CPL_COUNT(cache->buckets); i++)
+        release_list(cache->buckets[i]);
+    cpl_table_clear(&cache->sources, free);
     free(cache);
 }
 
-static plan_cache *cache_of(cupola_context *context) {
-    plan_cache *cache = cpl_context_attachment(context, CPL_OWNER_ARRAYS);
-    if (cache || !(cache = cpl_malloc(sizeof *cache)))
+static kernel_cache *cache_of(cupola_context *context) {
+    kernel_cache *cache = cpl_context_attachment(context, CPL_OWNER_ARRAYS);
+    if (cache || !(cache = cpl_calloc(1, sizeof *cache)))
         return cache;
-    *cache = (plan_cache){CPL_MUTEX_INIT};
+    cache->mutex = (cpl_mutex)CPL_MUTEX_INIT;
     return cpl_context_attach(context, CPL_OWNER_ARRAYS, cache, destroy_cache);
 }
 
-static bool has_repeated(plan_cache *cache, const full_key *key, size_t bytes) {
-    uintptr_t earlier = (uintptr_t)cpl_table_get(&cache->sightings, key, bytes);
-    /* The first need not repeat: its parts are not compiled yet either, and would take longer. */
-    if (earlier * KERNELS_PER_EXTRA_REPEAT >= cache->optional_count) {
-        cache->optional_count++;
-        return true;
-    }
-    if (cache->sightings.count >= MAX_SIGHTINGS)
-        cpl_table_clear(&cache->sightings, NULL);
-    /* A sighting that cannot be recorded only delays the kernel. */
-    cpl_table_put(&cache->sightings, key, bytes, (void *)(earlier + 1));
-    return false;
+static cpl_cached_kernel **bucket_of(kernel_cache *cache, uint64_t hash) {
+    return &cache->buckets[hash % CPL_COUNT(cache->buckets)];
 }
 
-/* Compiles under no lock. If another thread does the same, the first to finish wins. */
-static cupola_status add_plan(plan_cache *cache, const cpl_plan_request *request,
-                              const full_key *key, size_t bytes, plan **result) {
-    plan *made = cpl_calloc(1, sizeof *made);
-    if (!made)
-        return CUPOLA_ERROR_OUT_OF_MEMORY;
-    made->cache = cache;
-    request->write(&made->source, request->key);
-    cupola_status status = cpl_text_status(&made->source);
-    if (status == CUPOLA_OK)
-        status = cpl_module_build(cpl_text_string(&made->source), request->name, &made->kernel);
-    *result = NULL;
-    if (status == CUPOLA_OK) {
-        cpl_lock(&cache->mutex);
-        *result = cpl_table_get(&cache->plans, key, bytes);
-        if (!*result && (status = cpl_table_put(&cache->plans, key, bytes, made)) == CUPOLA_OK)
-            *result = made;
-        cpl_unlock(&cache->mutex);
-    }
-    if (*result == made)
-        atomic_fetch_add(&kernel_count, 1);
-    else
-        destroy_plan(made);
-    return status;
+/* Under the cache's lock, which keeps the answer true: a first reference can only come from a find.
+ * The count is read first, since the others are set by whoever holds a reference. */
+static bool can_drop(const kernel_cache *cache, const cpl_cached_kernel *entry) {
+    return entry->references == 1 && !entry->is_permanent && entry != cache->last;
 }
 
-cupola_status cpl_plan_find(cupola_context *context, const cpl_plan_request *request,
-                            const plan **result) {
-    plan_cache *cache = cache_of(context);
+static int compare_newest_first(const void *first, const void *second) {
+    uint64_t a = (*(cpl_cached_kernel *const *)first)->used_at;
+    uint64_t b = (*(cpl_cached_kernel *const *)second)->used_at;
+    return (a < b) - (a > b);
+}
+
+/* Under the cache's lock. Gives the list of the entries that it has taken out. Those that cannot
+ * go do not count against the bounds, or they could leave new ones no room to be noticed. */
+static cpl_cached_kernel *trim(kernel_cache *cache) {
+    cache->trimmed_at = ticks;
+    /* Plain malloc keeps the error record. A later trim makes up for one that fails. */
+    cpl_cached_kernel **idle = cache->count > CPL_MAX_LOADED_KERNELS
+                                   ? (cpl_cached_kernel **)malloc(cache->count * sizeof(void *))
+                                   : NULL;
+    if (!idle)
+        return NULL;
+    size_t count = 0, loaded = 0, kept = 0;
+    for (size_t i = 0; i < CPL_COUNT(cache->buckets); i++)
+        for (cpl_cached_kernel *entry = cache->buckets[i]; entry; entry = entry->next)
+            if (can_drop(cache, entry))
+                idle[count++] = entry;
+    qsort((void *)idle, count, sizeof(void *), compare_newest_first);
+
+    cpl_cached_kernel *dropped = NULL;
+    for (size_t i = 0; i < count; i++) {
+        cpl_cached_kernel *entry = idle[i];
+        bool has_room = !entry->kernel || ++loaded <= CPL_MAX_LOADED_KERNELS;
+        if (has_room && ++kept <= CPL_MAX_CACHED_KERNELS)
+            continue;
+        cpl_cached_kernel **link = bucket_of(cache, entry->hash);
+        while (*link != entry)
+            link = &(*link)->next;
+        *link = entry->next;
+        cache->count--;
+        entry->next = dropped;
+        dropped = entry;
+    }
+    free((void *)idle);
+    return dropped;
+}
+
+/* Under the cache's lock. NULL with the error recorded. */
+static cpl_cached_kernel *add(kernel_cache *cache, cupola_context *context,
+                              const cpl_kernel_request *request, uint64_t hash) {
+    size_t name_bytes = strlen(request->name) + 1;
+    cpl_cached_kernel *entry = cpl_malloc(sizeof *entry + name_bytes);
+    cpl_compile_task *task =
+        entry ? cpl_compile_task_create(request->write, request->key, request->key_bytes,
+                                        cpl_target_of(context))
+              : NULL;
+    if (!task) {
+        free(entry);
+        return NULL;
+    }
+    *entry = (cpl_cached_kernel){.references = 1,
+                                 .context = cpl_context_retain_weak(context),
+                                 .task = task,
+                                 .hash = hash,
+                                 .next = *bucket_of(cache, hash),
+                                 .mutex = CPL_MUTEX_INIT};
+    memcpy(entry->name, request->name, name_bytes);
+    cache->count++;
+    ticks++;
+    return *bucket_of(cache, hash) = entry;
+}
+
+cupola_status cpl_kernel_cache_find(cupola_context *context, const cpl_kernel_request *request,
+                                    cpl_cached_kernel **retained) {
+    if (request->key_bytes > CPL_MAX_KERNEL_KEY_BYTES)
+        return cpl_fail(CUPOLA_ERROR_UNSUPPORTED, "the key of %s is too long", request->name);
+    kernel_cache *cache = cache_of(context);
     if (!cache)
         return CUPOLA_ERROR_OUT_OF_MEMORY;
-    if (request->key_bytes > MAX_KEY_BYTES)
-        return cpl_fail(CUPOLA_ERROR_UNSUPPORTED, "the key of %s is too long", request->name);
-    full_key key;
-    key.write = request->write;
-    memcpy(key.bytes, request->key, request->key_bytes);
-    size_t bytes = offsetof(full_key, bytes) + request->key_bytes;
+    uint64_t hash = cpl_hash(request->key, request->key_bytes);
 
     cpl_lock(&cache->mutex);
-    plan *found = cpl_table_get(&cache->plans, &key, bytes);
-    bool wanted = found || !request->optional || has_repeated(cache, &key, bytes);
+    cpl_cached_kernel *entry = *bucket_of(cache, hash);
+    while (entry &&
+           (entry->hash != hash || !cpl_compile_task_matches(entry->task, request->write,
+                                                             request->key, request->key_bytes)))
+        entry = entry->next;
+    if (entry || (entry = add(cache, context, request, hash)))
+        mark_used(cpl_cached_kernel_retain(entry));
+    cpl_cached_kernel *dropped = ticks - cache->trimmed_at >= TRIM_INTERVAL ? trim(cache) : NULL;
     cpl_unlock(&cache->mutex);
-    if (wanted && !found)
-        CPL_TRY(add_plan(cache, request, &key, bytes, &found));
-    *result = found;
+
+    release_list(dropped);
+    *retained = entry;
+    return entry ? CUPOLA_OK : CUPOLA_ERROR_OUT_OF_MEMORY;
+}
+
+cpl_kernel_history *cpl_cached_kernel_history(cpl_cached_kernel *entry) {
+    return &entry->history;
+}
+
+void cpl_cached_kernel_start(cpl_cached_kernel *entry) {
+    cpl_compile_task_start(entry->task);
+}
+
+/* Under the entry's lock. */
+static cupola_status load(cpl_cached_kernel *entry, cupola_binary *binary) {
+    if (entry->kernel)
+        return CUPOLA_OK;
+    cupola_kernel *kernel;
+    const char *name = entry->name;
+    entry->failed_to_load = true;
+    CPL_TRY(cpl_module_load_builtin(entry->context, binary, &name, &kernel, 1));
+    kernel_count++;
+    ticks++;
+    mark_used(entry);
+    entry->kernel = kernel;
     return CUPOLA_OK;
 }
 
-cupola_kernel *cpl_plan_use(const plan *used) {
-    atomic_store_explicit(&used->cache->last, used, memory_order_release);
-    return used->kernel;
+cupola_kernel *cpl_cached_kernel_poll(cpl_cached_kernel *entry) {
+    mark_used(entry);
+    cupola_kernel *kernel = atomic_load_explicit(&entry->kernel, memory_order_acquire);
+    cupola_binary *binary = kernel ? NULL : cpl_compile_task_poll(entry->task);
+    if (!binary)
+        return kernel;
+    cpl_lock(&entry->mutex);
+    /* Whoever waits tries again, and hears of the failure. */
+    if (!entry->failed_to_load)
+        load(entry, binary);
+    cpl_unlock(&entry->mutex);
+    return entry->kernel;
+}
+
+static cupola_status lock_and_load(void *argument, cupola_binary *binary) {
+    cpl_cached_kernel *entry = argument;
+    cpl_lock(&entry->mutex);
+    cupola_status status = load(entry, binary);
+    cpl_unlock(&entry->mutex);
+    return status;
+}
+
+cupola_status cpl_cached_kernel_wait(cpl_cached_kernel *entry) {
+    if (entry->kernel)
+        return CUPOLA_OK;
+    return cpl_module_await_builtin(entry->context, entry->task, lock_and_load, entry);
+}
+
+void cpl_cached_kernel_note_last(cpl_cached_kernel *entry) {
+    kernel_cache *cache = cpl_context_attachment(entry->context, CPL_OWNER_ARRAYS);
+    if (cache)
+        atomic_store_explicit(&cache->last, entry, memory_order_release);
 }
 
 cupola_status cpl_kernel_cache_get(cupola_context *context, cpl_source_writer *write,
                                    const char *name, const void *key, size_t key_bytes,
                                    cupola_kernel **kernel) {
-    const plan *found;
-    CPL_TRY(cpl_plan_find(context, &(cpl_plan_request){write, name, key, key_bytes}, &found));
-    *kernel = cpl_plan_use(found);
-    return CUPOLA_OK;
+    cpl_cached_kernel *entry;
+    CPL_TRY(
+        cpl_kernel_cache_find(context, &(cpl_kernel_request){write, name, key, key_bytes}, &entry));
+    cupola_status status = cpl_cached_kernel_wait(entry);
+    if (status == CUPOLA_OK) {
+        atomic_store_explicit(&entry->is_permanent, true, memory_order_release);
+        cpl_cached_kernel_note_last(entry);
+        *kernel = entry->kernel;
+    }
+    cpl_cached_kernel_release(entry);
+    return status;
+}
+
+/* Under the cache's lock. The text outlives its entry. */
+static cupola_status keep_source(kernel_cache *cache, const cpl_cached_kernel *entry,
+                                 const char **source) {
+    cpl_text text = {0};
+    cpl_compile_task_write(entry->task, &text);
+    cupola_status status = cpl_text_status(&text);
+    const char *kept =
+        status == CUPOLA_OK ? cpl_table_get(&cache->sources, text.data, text.length) : NULL;
+    if (status == CUPOLA_OK && !kept)
+        status = cpl_table_put(&cache->sources, text.data, text.length, text.data);
+    if (status == CUPOLA_OK)
+        *source = kept ? kept : text.data;
+    if (status != CUPOLA_OK || kept)
+        cpl_text_free(&text);
+    return status;
 }
 
 cupola_status cupola_fusion_last_source(const char **source) {
     cupola_context *context;
     CPL_TRY(cpl_context_current(&context));
-    plan_cache *cache = cpl_context_attachment(context, CPL_OWNER_ARRAYS);
-    const plan *last = cache ? atomic_load(&cache->last) : NULL;
-    *source = last ? cpl_text_string(&last->source) : "";
-    return CUPOLA_OK;
+    kernel_cache *cache = cpl_context_attachment(context, CPL_OWNER_ARRAYS);
+    *source = "";
+    if (!cache)
+        return CUPOLA_OK;
+    cpl_lock(&cache->mutex);
+    const cpl_cached_kernel *last = cache->last;
+    cupola_status status = last ? keep_source(cache, last, source) : CUPOLA_OK;
+    cpl_unlock(&cache->mutex);
+    return status;
 }
 
 uint64_t cupola_fusion_kernel_count(void) {
-    return atomic_load(&kernel_count);
+    return kernel_count;
 }

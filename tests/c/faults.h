@@ -9,7 +9,9 @@
 static cpl_driver_table real;
 /* The call that fails is the one that takes this to zero. */
 static long countdown;
-static bool failing_driver, failing_allocator;
+static bool failing_driver;
+/* Not on the compiler's threads, whose allocations come at any time. */
+static _Thread_local bool failing_allocator;
 static long driver_objects;
 
 static bool is_due(bool enabled) {

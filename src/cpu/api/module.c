@@ -133,7 +133,7 @@ static CUresult get_attribute(int *value, int attribute, CUfunction handle) {
         [CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES] = local_bytes,
         [CU_FUNC_ATTRIBUTE_NUM_REGS] = REPORTED_REGISTERS,
         [CU_FUNC_ATTRIBUTE_PTX_VERSION] = kernel->program->module.target,
-        [CU_FUNC_ATTRIBUTE_BINARY_VERSION] = 80,
+        [CU_FUNC_ATTRIBUTE_BINARY_VERSION] = CPL_CPU_ARCHITECTURE,
         [CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES] = kernel->max_dynamic_shared,
         [CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT] = kernel->carveout};
     if ((unsigned)attribute >= CPL_COUNT(values))

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 /* Destroying a texture takes a wait for the context, so they go in batches. */
-enum { TEXTURE_BATCH = 64 };
+enum { TEXTURE_BATCH = 64, LATER_BATCH = 256 };
 
 static bool is_texture(cpl_disposal_kind kind) {
     return kind == CPL_DISPOSE_TEXTURE || kind == CPL_DISPOSE_SURFACE;
@@ -114,4 +114,19 @@ void cpl_dispose(cupola_context *context, cpl_disposal disposal) {
             cpl_disposals_try_flush(context);
     }
     cpl_context_leave(&scope);
+}
+
+static void flush_and_release(void *context) {
+    cpl_scope scope;
+    if (cpl_context_try_enter(context, &scope)) {
+        cpl_disposals_try_flush(context);
+        cpl_context_leave(&scope);
+    }
+    cpl_context_release_weak(context);
+}
+
+/* With no memory to remember the object, it stays until the context goes. */
+void cpl_dispose_later(cupola_context *context, cpl_disposal disposal) {
+    if (disposal.number && put_off(context, disposal) >= LATER_BATCH)
+        cpl_call_unlocked(flush_and_release, cpl_context_retain_weak(context));
 }

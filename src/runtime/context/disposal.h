@@ -28,6 +28,8 @@ typedef struct cpl_disposal {
 /* Destroys the object once no queued work needs it, ignoring failures and a zero handle. That is
  * put off during a capture, which a wait for the context would spoil. */
 void cpl_dispose(cupola_context *context, cpl_disposal disposal);
+/* The same under any lock, and with no wait of its own: the object goes with a later batch. */
+void cpl_dispose_later(cupola_context *context, cpl_disposal disposal);
 /* Destroys what was put off. The context must be current. */
 void cpl_disposals_flush(cupola_context *context);
 /* The same, unless a graph is being captured in it. */

@@ -1,7 +1,6 @@
 #include "runtime/module/module.h"
 
 #include "base/memory.h"
-#include "compile/compile.h"
 #include "runtime/context/disposal.h"
 #include "runtime/context/process.h"
 #include "runtime/memory/buffer.h"
@@ -11,10 +10,6 @@
 
 #include <cupola/linker.h>
 
-static cpl_target target_of(const cupola_context *context) {
-    return (cpl_target){context->capability, context->is_cpu};
-}
-
 static cupola_status load_image(cupola_module *module, const void *image,
                                 const cupola_jit_options *options) {
     cpl_jit jit;
@@ -23,7 +18,7 @@ static cupola_status load_image(cupola_module *module, const void *image,
     cpl_wait_begin();
     CUresult result =
         cpl_driver.cuModuleLoadDataEx(&handle, image, jit.count, jit.keys, jit.values);
-    if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+    if (result == CUDA_ERROR_OUT_OF_MEMORY && !module->builtin) {
         cpl_pool_trim(module->context->pool);
         result = cpl_driver.cuModuleLoadDataEx(&handle, image, jit.count, jit.keys, jit.values);
     }
@@ -71,13 +66,15 @@ static cupola_status load_binary(cupola_module *module, const cupola_binary *bin
     return status;
 }
 
-cupola_status cpl_module_load(cupola_context *context, cupola_binary *const *binaries, size_t count,
-                              const cupola_jit_options *options, cupola_module **module) {
+static cupola_status create(cupola_context *context, cupola_binary *const *binaries, size_t count,
+                            const cupola_jit_options *options, bool builtin,
+                            cupola_module **module) {
     cupola_module *created = cpl_malloc(sizeof *created + count * sizeof(cupola_binary *));
     if (!created)
         return CUPOLA_ERROR_OUT_OF_MEMORY;
     *created = (cupola_module){.references = 1,
                                .context = cupola_context_retain(context),
+                               .builtin = builtin,
                                .binaries = (cupola_binary **)(created + 1),
                                .binary_count = count,
                                .mutex = CPL_MUTEX_INIT};
@@ -89,6 +86,11 @@ cupola_status cpl_module_load(cupola_context *context, cupola_binary *const *bin
     else
         cupola_module_release(created);
     return status;
+}
+
+cupola_status cpl_module_load(cupola_context *context, cupola_binary *const *binaries, size_t count,
+                              const cupola_jit_options *options, cupola_module **module) {
+    return create(context, binaries, count, options, false, module);
 }
 
 cupola_status cupola_module_load(cupola_binary *binary, const cupola_jit_options *options,
@@ -145,7 +147,7 @@ cupola_status cpl_module_compile(cupola_context *context, const char *source,
                                  const cupola_compile_options *options, cupola_binary **binary) {
     *binary = NULL;
     cpl_span *span = cpl_span_begin(CPL_SPAN_COMPILE, "user source", 0, NULL);
-    cupola_status status = cpl_compile(source, options, target_of(context), binary);
+    cupola_status status = cpl_compile(source, options, cpl_target_of(context), binary);
     note_compile(span, status, *binary);
     return status;
 }
@@ -170,7 +172,7 @@ cupola_status cpl_module_build(const char *source, const char *kernel_name,
     cupola_module *module;
     CPL_TRY(cpl_context_current(&context));
     cpl_span *span = cpl_span_begin(CPL_SPAN_COMPILE, "built-in kernels", 0, NULL);
-    cupola_status status = cpl_compile_builtin(source, NULL, target_of(context), &binary);
+    cupola_status status = cpl_compile_builtin(source, NULL, cpl_target_of(context), &binary);
     note_compile(span, status, binary);
     CPL_TRY(status);
     status = cpl_module_load(context, &binary, 1, NULL, &module);
@@ -181,6 +183,36 @@ cupola_status cpl_module_build(const char *source, const char *kernel_name,
     if (status != CUPOLA_OK)
         cupola_module_release(module);
     return status;
+}
+
+cupola_status cpl_module_load_builtin(cupola_context *context, cupola_binary *binary,
+                                      const char *const *names, cupola_kernel **kernels,
+                                      int count) {
+    cupola_module *module;
+    CPL_TRY(create(context, &binary, 1, NULL, true, &module));
+    cpl_module_weaken(module);
+    cupola_status status = CUPOLA_OK;
+    for (int i = 0; i < count && status == CUPOLA_OK; i++)
+        status = cpl_kernel_open_builtin(module, names[i], &kernels[i]);
+    if (status != CUPOLA_OK)
+        cupola_module_release(module);
+    return status;
+}
+
+cupola_status cpl_module_await_builtin(cupola_context *context, cpl_compile_task *task,
+                                       cupola_status (*load)(void *owner, cupola_binary *binary),
+                                       void *owner) {
+    cupola_binary *binary = NULL;
+    cpl_span *span = cpl_span_begin(CPL_SPAN_COMPILE, "built-in kernels", 0, NULL);
+    cupola_status status = cpl_compile_task_wait(task, &binary);
+    note_compile(span, status, binary);
+    CPL_TRY(status);
+    status = load(owner, binary);
+    if (status != CUPOLA_ERROR_OUT_OF_MEMORY || cupola_error_driver_code() == CUDA_SUCCESS)
+        return status;
+    cpl_disposals_try_flush(context);
+    cpl_pool_trim(context->pool);
+    return load(owner, binary);
 }
 
 void cpl_module_weaken(cupola_module *module) {
@@ -201,7 +233,8 @@ void cupola_module_release(cupola_module *module) {
         return;
     cpl_table_clear(&module->kernels, cpl_kernel_destroy);
     cpl_texture_references_free(module->texture_references);
-    cpl_dispose(module->context, (cpl_disposal){CPL_DISPOSE_MODULE, .handle = module->handle});
+    (module->builtin ? cpl_dispose_later : cpl_dispose)(
+        module->context, (cpl_disposal){CPL_DISPOSE_MODULE, .handle = module->handle});
     for (size_t i = 0; i < module->binary_count; i++)
         cupola_binary_release(module->binaries[i]);
     if (module->weak)

@@ -6,6 +6,7 @@
 #define CPL_RUNTIME_MODULE_MODULE_H
 
 #include "base/table.h"
+#include "compile/builtin/background.h"
 #include "runtime/module/launch.h"
 
 #include <cupola/texture.h>
@@ -13,7 +14,8 @@
 struct cupola_module {
     cpl_refcount references;
     cupola_context *context;
-    bool weak; /* its reference to the context */
+    bool weak;    /* its reference to the context */
+    bool builtin; /* see cpl_module_load_builtin */
     bool relocatable;
     CUmodule handle;
     char *log;
@@ -47,9 +49,23 @@ struct cupola_kernel {
     int twin_count;
 };
 
+static inline cpl_target cpl_target_of(const cupola_context *context) {
+    return (cpl_target){context->capability, context->is_cpu};
+}
+
 /* Loads the last of `binaries` into `context`, which must be current. */
 cupola_status cpl_module_load(cupola_context *context, cupola_binary *const *binaries, size_t count,
                               const cupola_jit_options *options, cupola_module **module);
+/* Loads compiled built-in source into the current context, and finds its extern "C" kernels. They
+ * share one reference, which does not keep the context alive. Loading and releasing are both safe
+ * under a lock: the one does not trim the pool, and the other does not wait for the context. */
+cupola_status cpl_module_load_builtin(cupola_context *context, cupola_binary *binary,
+                                      const char *const *names, cupola_kernel **kernels, int count);
+/* Waits for the task and hands its result to `load`; if the device is full, again after making
+ * room. Under no lock. */
+cupola_status cpl_module_await_builtin(cupola_context *context, cpl_compile_task *task,
+                                       cupola_status (*load)(void *owner, cupola_binary *binary),
+                                       void *owner);
 /* Compiles user source for the context's device. */
 cupola_status cpl_module_compile(cupola_context *context, const char *source,
                                  const cupola_compile_options *options, cupola_binary **binary);
