@@ -155,6 +155,10 @@ CUPOLA_API cupola_status cupola_compiler_header_dir(const char **folder);
 /* The default folder of the disk cache, or NULL if it is off or unusable. Pass it to free(). */
 CUPOLA_API char *cupola_compiler_cache_dir(void);
 
+/* Whether this build holds the general kernel, which runs array operations until their own kernels
+ * are compiled, for the GPUs of `architecture` (10 * major + minor) or, given 0, the CPU device. */
+CUPOLA_API bool cupola_compiler_ships_general_kernel(int architecture);
+
 /* While on, user source is compiled with -G and kept on disk, so that cuda-gdb can show it and
  * stop at its lines. CUPOLA_DEBUG=1 turns it on from the start. */
 CUPOLA_API void cupola_compiler_set_debugging(bool on);

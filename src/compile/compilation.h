@@ -26,11 +26,6 @@ typedef struct cpl_recipe {
     const atomic_bool *cancelled; /* or NULL */
 } cpl_recipe;
 
-static inline cupola_status cpl_recipe_check_cancelled(const cpl_recipe *recipe) {
-    bool cancelled = recipe->cancelled && atomic_load(recipe->cancelled);
-    return cancelled ? cpl_fail(CUPOLA_ERROR_INTERRUPTED, "the compile was cancelled") : CUPOLA_OK;
-}
-
 typedef struct cpl_compilation {
     cpl_arena *arena;
     cpl_recipe recipe;

@@ -250,7 +250,8 @@ static cupola_status build(cpl_compilation *job, cupola_binary *binary) {
     binary->was_cached =
         cacheable && cpl_cache_read(job->arena, recipe->options.cache_dir, &key, &compiled);
     if (!binary->was_cached) {
-        CPL_TRY(cpl_recipe_check_cancelled(recipe));
+        if (recipe->cancelled && atomic_load(recipe->cancelled))
+            return cpl_fail(CUPOLA_ERROR_INTERRUPTED, "the compile was cancelled");
         CPL_TRY(fit_architecture(job));
         CPL_TRY(cpl_run_attempts(job, &compiled));
         if (recipe->target.interpreted && !recipe->builtin && job->format == CUPOLA_FORMAT_PTX)

@@ -24,8 +24,8 @@ cupola_status cpl_compile(const char *source, const cupola_compile_options *opti
  * ended by NULL; it may be NULL. */
 cupola_status cpl_compile_builtin(const char *source, const char *const *flags, cpl_target target,
                                   cupola_binary **binary);
-/* The same with no flags. Once `*cancelled` is true, which it must then stay, the compiler stops
- * or does not start, with CUPOLA_ERROR_INTERRUPTED; the cache still answers. It may be NULL. */
+/* The same with no flags. If the compiler finds `*cancelled` true, it stops or does not start, with
+ * CUPOLA_ERROR_INTERRUPTED; the cache still answers. `cancelled` may be NULL. */
 cupola_status cpl_compile_builtin_unless(const atomic_bool *cancelled, const char *source,
                                          cpl_target target, cupola_binary **binary);
 

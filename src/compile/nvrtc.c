@@ -72,9 +72,18 @@ static const char *fetch(cpl_arena *arena, program compiled, int (*get_size)(pro
     return "";
 }
 
-static int is_cancelled(void *cancelled, void *reserved) {
+typedef struct cancellation {
+    const atomic_bool *asked;
+    atomic_bool is_granted;
+} cancellation;
+
+/* NVRTC demands that an answer of yes stays yes. */
+static int is_cancelled(void *argument, void *reserved) {
     (void)reserved;
-    return atomic_load((const atomic_bool *)cancelled);
+    cancellation *state = argument;
+    if (atomic_load(state->asked))
+        state->is_granted = true;
+    return state->is_granted;
 }
 
 static cupola_status run(const cpl_nvrtc *nvrtc, const cpl_compilation *job,
@@ -89,11 +98,12 @@ static cupola_status run(const cpl_nvrtc *nvrtc, const cpl_compilation *job,
     for (size_t i = 0; i < expressions.count; i++)
         nvrtc->AddNameExpression(unit, expressions.items[i]);
 
-    if (job->recipe.cancelled && nvrtc->SetFlowCallback)
-        nvrtc->SetFlowCallback(unit, is_cancelled, (void *)job->recipe.cancelled);
+    cancellation cancel = {job->recipe.cancelled};
+    if (cancel.asked && nvrtc->SetFlowCallback)
+        nvrtc->SetFlowCallback(unit, is_cancelled, &cancel);
     int result = nvrtc->CompileProgram(unit, (int)options.count, options.items);
-    if (result != CPL_NVRTC_SUCCESS)
-        CPL_TRY(cpl_recipe_check_cancelled(&job->recipe));
+    if (result != CPL_NVRTC_SUCCESS && cancel.is_granted)
+        return cpl_fail(CUPOLA_ERROR_INTERRUPTED, "the compile was cancelled");
     size_t size;
     compiled->log = fetch(arena, unit, nvrtc->GetProgramLogSize, nvrtc->GetProgramLog, &size);
     CPL_TRY(cpl_arena_status(arena));

@@ -21,6 +21,8 @@ enum {
     INTERRUPT_POLL_MILLISECONDS = 10,
     /* At a fork or an exit, this is enough for an ordinary kernel to reach the disk cache. */
     GRACE_MILLISECONDS = 300,
+    /* NVRTC does not listen while it assembles, and after that long it may as well finish. */
+    CANCEL_MILLISECONDS = 200,
     /* A worker may need a lock that the forking or exiting thread holds, such as the loader's. */
     STOP_MILLISECONDS = 30000,
 };
@@ -199,6 +201,8 @@ static void stop(void) {
         move_to(pool.queue[0], DROPPED);
     await_workers(GRACE_MILLISECONDS);
     atomic_store(&pool.cancelled, true);
+    await_workers(CANCEL_MILLISECONDS);
+    atomic_store(&pool.cancelled, false);
     await_workers(STOP_MILLISECONDS);
     for (int i = 0; i < MAX_WORKERS; i++)
         bury(&pool.workers[i]);
@@ -210,8 +214,7 @@ static void stop_for_exit(void) {
 }
 
 static void resume_in_parent(void) {
-    if (--pool.stops == 0)
-        atomic_store(&pool.cancelled, false);
+    pool.stops--;
     pthread_mutex_unlock(&pool.mutex);
 }
 

@@ -1,6 +1,7 @@
 #include "compile/builtin/shipped.h"
 
 #include "compile/binary.h"
+#include "cpu/settings.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,6 +32,11 @@ const cpl_shipped_image *cpl_shipped_choose(const cpl_shipped_image *const *imag
             suits_toolkit(*images, target))
             best = *images;
     return best;
+}
+
+bool cupola_compiler_ships_general_kernel(int architecture) {
+    cpl_target target = {architecture ? architecture : CPL_CPU_ARCHITECTURE, architecture == 0};
+    return cpl_shipped_choose(cpl_shipped_images, target) != NULL;
 }
 
 cupola_binary *cpl_general_binary_shipped(cpl_target target) {

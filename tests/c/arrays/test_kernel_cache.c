@@ -256,12 +256,40 @@ static void test_a_shipped_image_must_suit_the_device_and_the_compiler(void) {
 }
 
 static void test_the_general_kernel_loads(void) {
-    bool is_shipped = cpl_shipped_choose(cpl_shipped_images, cpl_target_of(context));
+    bool is_shipped =
+        cupola_compiler_ships_general_kernel(context->is_cpu ? 0 : context->capability);
     CHECK(cpl_general_kernel_poll(context) || !is_shipped);
     CHECK_OK(cpl_general_kernel_wait(context));
     const cpl_general_kernel *general = cpl_general_kernel_poll(context);
     CHECK(general && strcmp(cupola_kernel_name(general->steps), "cupola_steps") == 0);
     CHECK(strcmp(cupola_kernel_name(general->few_steps), "cupola_few_steps") == 0);
+}
+
+static CUresult refuse_load(CUmodule *module, const void *image, unsigned count, int *options,
+                            void **values) {
+    (void)module, (void)image, (void)count, (void)options, (void)values;
+    return CUDA_ERROR_NO_BINARY_FOR_GPU;
+}
+
+static void test_the_general_kernel_is_compiled_if_no_image_loads(void) {
+    cupola_context *other;
+    CHECK_OK(cupola_context_create(0, 0, &other));
+    cpl_target target = cpl_target_of(other);
+    cpl_general_attempts_set(target, 0);
+    real = cpl_driver;
+    cpl_driver.cuModuleLoadDataEx = refuse_load;
+    CHECK(!cpl_general_kernel_poll(other));
+    cpl_driver = real;
+    int attempts = 0;
+    while (!cpl_general_kernel_poll(other)) {
+        attempts = cpl_general_attempts(target);
+        usleep(10000);
+    }
+    CHECK(attempts <= 1 && cpl_general_attempts(target) == 0);
+    cupola_binary *cached = cpl_general_binary_cached(target);
+    CHECK(cached != NULL);
+    cupola_binary_release(cached);
+    detach_and_release(other);
 }
 
 static bool is_interrupted(void) {
@@ -273,6 +301,7 @@ int main(void) {
         cupola_hooks_set(&(cupola_hooks){sizeof(cupola_hooks), .interrupted = is_interrupted}));
     CHECK_OK(cpl_context_current(&context));
     test_the_general_kernel_loads();
+    test_the_general_kernel_is_compiled_if_no_image_loads();
     test_a_shipped_image_must_suit_the_device_and_the_compiler();
     test_finding_and_polling_compile_nothing();
     test_waiters_share_a_compile_and_can_be_interrupted();
