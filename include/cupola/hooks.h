@@ -23,6 +23,10 @@ typedef struct cupola_hooks {
      * False makes the launch fail with CUPOLA_ERROR_TYPE. Never called under a lock of the library.
      */
     bool (*confirm)(const char *message);
+    /* Called when device memory has run out, to release arrays that only garbage holds. True makes
+     * the library try once more. It may call the library, and is never called under a lock of the
+     * library, between `before_wait` and `after_wait`, or from within itself. */
+    bool (*collect)(void);
 } cupola_hooks;
 
 CUPOLA_API cupola_status cupola_hooks_set(const cupola_hooks *hooks);

@@ -13,6 +13,7 @@ typedef struct held_call {
 
 typedef struct thread_state {
     int depth; /* locks held plus waits begun */
+    int waits;
     void *token;
     held_call *held;
 } thread_state;
@@ -56,12 +57,29 @@ void cpl_unlock(cpl_mutex *mutex) {
 }
 
 void cpl_wait_begin(void) {
-    this_thread.depth++;
-    give_up_interpreter(&this_thread);
+    thread_state *state = cpl_looked_up_once(&this_thread);
+    state->depth++;
+    state->waits++;
+    give_up_interpreter(state);
 }
 
 void cpl_wait_end(void) {
+    this_thread.waits--;
     leave();
+}
+
+bool cpl_waits_suspend(int *count) {
+    *count = this_thread.waits;
+    if (this_thread.depth > *count)
+        return false;
+    for (int i = 0; i < *count; i++)
+        cpl_wait_end();
+    return true;
+}
+
+void cpl_waits_resume(int count) {
+    for (int i = 0; i < count; i++)
+        cpl_wait_begin();
 }
 
 bool cpl_interrupted(void) {

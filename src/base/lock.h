@@ -18,6 +18,10 @@ void cpl_unlock(cpl_mutex *mutex);
 /* Bracket anything slow: a synchronisation, a blocking copy, a compile. They nest. */
 void cpl_wait_begin(void);
 void cpl_wait_end(void);
+/* Ends all the thread's waits, so that it has the interpreter again, and counts them for
+ * cpl_waits_resume. Under a lock it does nothing and gives false. */
+bool cpl_waits_suspend(int *count);
+void cpl_waits_resume(int count);
 
 /* Whether the host program wants long work to stop. */
 bool cpl_interrupted(void);

@@ -119,16 +119,12 @@ PyObject *array_call_finish_none(array_call *call, cupola_status status);
 /* Returns NULL. */
 PyObject *array_call_abandon(array_call *call);
 
-/* Sets `status` to that of `operation`. When memory runs out it tries again after a garbage
- * collection, since reference cycles may hold device memory that Python feels no pressure to free.
- */
-#define ARRAY_TRY_TWICE(status, operation)                                 \
-    do {                                                                   \
-        (status) = (operation);                                            \
-        if ((status) == CUPOLA_ERROR_OUT_OF_MEMORY && !PyErr_Occurred()) { \
-            PyGC_Collect();                                                \
-            (status) = (operation);                                        \
-        }                                                                  \
+/* Sets `status` to that of `operation`, which gets a second try if memory runs out. */
+#define ARRAY_TRY_TWICE(status, operation)                                   \
+    do {                                                                     \
+        (status) = (operation);                                              \
+        if ((status) == CUPOLA_ERROR_OUT_OF_MEMORY && ext_collect_garbage()) \
+            (status) = (operation);                                          \
     } while (0)
 
 /* The array of `object` if that is a device array which may be written. NULL with an exception. */

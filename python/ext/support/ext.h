@@ -49,6 +49,10 @@
 /* How many calls into the library have given up the GIL. They still use their arguments. */
 extern int ext_waiting_calls;
 
+/* Frees reference cycles, which may hold device memory that Python feels no pressure to free.
+ * False if it could not run, as when an exception is set. */
+bool ext_collect_garbage(void);
+
 /* Sets the exception for the thread's last failure, and returns NULL. An exception that a callback
  * has set already is kept. */
 PyObject *ext_raise(cupola_status status);

@@ -1,4 +1,4 @@
-/* Lets the library give up the GIL, notice Ctrl-C and issue Python warnings. */
+/* Lets the library give up the GIL, notice Ctrl-C, issue Python warnings and collect garbage. */
 #include "support/ext.h"
 
 #include <cupola/hooks.h>
@@ -111,6 +111,22 @@ static bool confirm(const char *message) {
     return true;
 }
 
+bool ext_collect_garbage(void) {
+    static PyObject *collect;
+    if (!Py_IsInitialized() || !PyGILState_GetThisThreadState() || !PyGILState_Check() ||
+        PyErr_Occurred())
+        return false;
+    /* Finalizers let other threads run, as a wait does. */
+    ext_waiting_calls++;
+    /* Unlike PyGC_Collect, this works after gc.disable() too. */
+    PyObject *count = ext_import(&collect, "gc", "collect") ? PyObject_CallNoArgs(collect) : NULL;
+    ext_waiting_calls--;
+    if (!count)
+        PyErr_WriteUnraisable(NULL);
+    Py_XDECREF(count);
+    return true;
+}
+
 int ext_hooks_register(PyObject *Py_UNUSED(module)) {
     watch.signal_number = PyLong_FromLong(SIGINT);
     if (!watch.signal_number || !ext_import(&watch.get_handler, "_signal", "getsignal") ||
@@ -121,6 +137,7 @@ int ext_hooks_register(PyObject *Py_UNUSED(module)) {
                                 .after_wait = after_wait,
                                 .interrupted = interrupted,
                                 .warn = warn,
-                                .confirm = confirm};
+                                .confirm = confirm,
+                                .collect = ext_collect_garbage};
     return ext_check(cupola_hooks_set(&hooks));
 }
