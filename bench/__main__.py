@@ -2,6 +2,8 @@
 
 Each figure is wall time a call over a synchronised batch, with every result kept alive until the
 batch ends. Results are checked first. Contenders take turns, and the figure is their median.
+In the groups everyday and programs, each call is waited for and the figure is the best.
+`python -m bench npbench --help` tells how to run NPBench.
 The exit status is 1 if Cupola fails a row; a missed target leaves it 0.
 """
 
@@ -19,10 +21,10 @@ from pathlib import Path
 
 from bench import report, rows
 from bench.libraries import is_installed
-from bench.model import FULL, PER_SECOND, QUICK, ROWS, Row
+from bench.model import DROP_IN, FULL, QUICK, ROWS, Row
 from bench.runner import Outcome, Runner
 
-ALL_PEERS = "cupy,torch,torch.compile,pycuda"
+ALL_PEERS = "cupy,jax,torch,torch.compile,pycuda"
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -64,7 +66,7 @@ def print_errors(place: str, errors: dict[str, object]) -> None:
 
 def warm(runner: Runner, chosen: list[Row]) -> None:
     for row in chosen:
-        if row.unit in PER_SECOND and not row.name.startswith(("start.", "transfer.")):
+        if not row.measures_itself and not row.name.startswith(("start.", "transfer.")):
             answers = runner.prepare(row, runner.contenders(row))
             print_errors(row.name, {n: a for n, a in answers.items() if isinstance(a, Exception)})
             runner.finish()
@@ -75,7 +77,7 @@ def measure(runner: Runner, chosen: list[Row], options: argparse.Namespace) -> l
     device = runner.ask("cupola", "describe")
     if runner.sizes is FULL and device["bytes_per_second"]:
         runner.peak_bytes_per_second = device["bytes_per_second"]
-    table = report.Table(runner.allowed)
+    table = report.Table({name for row in chosen for name in runner.contenders(row)})
     remark = "" if runner.sizes is FULL else ", at tiny sizes for which no target is meant"
     print(f"{device['name']}{remark}\n{table.heading()}")
     outcomes = []
@@ -105,7 +107,7 @@ def main() -> int:
         for row in chosen:
             print(f"{row.name:<28}{row.title}")
         return 0
-    allowed = set() if options.warm else {"cupola"}
+    allowed = set() if options.warm else {"cupola", DROP_IN}
     if has_gpu():
         allowed |= {name for name in options.peers.split(",") if name and is_installed(name)}
         allowed |= set() if options.warm else {"limit"}
@@ -116,6 +118,7 @@ def main() -> int:
         if "cupola" in broken:
             sys.exit(broken["cupola"])
         print_errors("at the start", broken)
+        runner.compile_ahead(chosen)
         if options.warm:
             warm(runner, chosen)
             return 0

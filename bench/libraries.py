@@ -10,11 +10,12 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from bench.model import Batch
+from bench.model import DROP_IN, Batch
 
 # Large inputs repeat this many random values. A prime, so that no wrong stride gives right values.
 PERIOD = 1_048_573
@@ -41,7 +42,8 @@ class Library:
 
     def adopt(self, namespace: Any) -> None:
         """Takes the functions themselves, since a wrapper's cost would show in small calls."""
-        self.namespace = namespace
+        # `xp` has NumPy's names and signatures, for the rows that are whole NumPy programs.
+        self.namespace = self.xp = namespace
         for name in ("empty", "sum", "max", "dot", "sqrt", "exp", "log", "abs", "sort"):
             setattr(self, name, getattr(namespace, name))
 
@@ -61,15 +63,23 @@ class Library:
         return self.namespace.where(test > 0, positive, other)
 
     def compile(self, function: Callable) -> Callable:
-        """Only torch.compile rewrites a function."""
+        """Only torch.compile and JAX rewrite a function."""
         return function
+
+    def as_xp(self, array: Any) -> Any:
+        """The array as one of `xp`'s own."""
+        return array
 
     def random(self, shape: int | tuple[int, ...], dtype: Any = np.float32, seed: int = 0) -> Any:
         """The same random array in every library, mostly made on the device."""
+        return self.cycle(random_values(dtype, seed), shape)
+
+    def cycle(self, values: np.ndarray, shape: int | tuple[int, ...]) -> Any:
+        """An array that repeats the values in C order."""
         size = shape if isinstance(shape, int) else math.prod(shape)
-        done = min(size, PERIOD)
-        flat = self.empty((size,), dtype=self.dtype(dtype))
-        flat[:done] = self.upload(random_values(dtype, seed)[:done])
+        done = min(size, len(values))
+        flat = self.empty((size,), dtype=self.dtype(values.dtype))
+        flat[:done] = self.upload(values[:done])
         while done < size:
             more = min(done, size - done)
             flat[done : done + more] = flat[:more]
@@ -114,6 +124,35 @@ class CuPy(Library):
         return self.namespace.random.random(size, dtype=np.float32)
 
 
+class Jax(Library):
+    name = "jax"
+
+    def __init__(self) -> None:
+        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+        import jax
+
+        super().__init__()
+        self.jax = jax
+        jax.config.update("jax_enable_x64", True)
+        # By default it multiplies float32 matrices with 10 bits of precision, unlike the others.
+        jax.config.update("jax_default_matmul_precision", "highest")
+        if not jax.config.jax_compilation_cache_dir:
+            jax.config.update("jax_compilation_cache_dir", str(Path.home() / ".cache" / "jax"))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+        if jax.default_backend() != "gpu":
+            raise RuntimeError("this JAX cannot use the GPU")
+        self.adopt(jax.numpy)
+        self.upload = jax.numpy.asarray
+
+    def compile(self, function: Callable) -> Callable:
+        """JAX can only wait for given results, so each call does."""
+        compiled, wait = self.jax.jit(function), self.jax.block_until_ready
+        return lambda *arrays: wait(compiled(*arrays))
+
+    def cycle(self, values: np.ndarray, shape: int | tuple[int, ...]) -> Any:
+        return self.jax.jit(self.xp.resize, static_argnums=1)(values, shape)
+
+
 class Torch(Library):
     name = "torch"
 
@@ -129,6 +168,18 @@ class Torch(Library):
         self.synchronize = torch.cuda.synchronize
         self.mark = torch.cuda.Event().record
         self.trim = torch.cuda.empty_cache
+        self.xp = SimpleNamespace(
+            **{name: getattr(torch, name) for name in ("exp", "log", "sqrt", "stack", "tile")},
+            arange=lambda count: torch.arange(count, device="cuda"),
+            concatenate=lambda arrays, axis: torch.cat(arrays, axis),
+            max=lambda x, axis=(), keepdims=False: torch.amax(x, axis, keepdims),
+            min=torch.amin,
+            repeat=lambda x, count, axis: torch.repeat_interleave(x, count, axis),
+            roll=lambda x, shift, axis: torch.roll(x, shift, axis),
+            std=lambda x, axis: torch.std(x, axis, correction=0),
+            var=lambda x, axis, keepdims: torch.var(x, axis, correction=0, keepdim=keepdims),
+            zeros=lambda shape, dtype: torch.zeros(shape, dtype=dtype, device="cuda"),
+        )
 
     def dtype(self, dtype: Any) -> Any:
         return getattr(self.namespace, np.dtype(dtype).name)
@@ -159,7 +210,7 @@ class PyCuda(Library):
     name = "pycuda"
 
     def __init__(self) -> None:
-        if real_pycuda():
+        if real_pycuda() and "pycuda" not in sys.modules:
             # Both claim the name, so put the right one first, for child processes too.
             self.folder = tempfile.TemporaryDirectory()
             Path(self.folder.name, self.location().name).symlink_to(self.location().resolve())
@@ -213,7 +264,10 @@ class Cupola(PyCuda):
         super().__init__()
         import cupola
 
-        self.cupola = cupola
+        self.cupola = self.xp = cupola
+
+    def as_xp(self, array: Any) -> Any:
+        return self.cupola.asarray(array)
 
     def location(self) -> Path:
         return Path(importlib.util.find_spec("cupola").origin).parents[1] / "pycuda.py"
@@ -234,7 +288,30 @@ class Cupola(PyCuda):
         return self.generator.random(size, dtype=np.float32)
 
 
-LIBRARIES = {kind.name: kind for kind in (Library, Cupola, CuPy, Torch, TorchCompile, PyCuda)}
+class DropIn(Cupola):
+    """NumPy programs on GPUArrays, with their methods or NumPy where PyCUDA has no function."""
+
+    name = DROP_IN
+
+    def __init__(self) -> None:
+        super().__init__()
+        array = self.namespace.GPUArray
+        self.xp = SimpleNamespace(
+            exp=self.exp,
+            max=array.max,
+            min=array.min,
+            roll=np.roll,
+            sqrt=self.sqrt,
+            stack=self.namespace.stack,
+        )
+
+    def as_xp(self, array: Any) -> Any:
+        return array
+
+
+LIBRARIES = {
+    kind.name: kind for kind in (Library, Cupola, DropIn, CuPy, Jax, Torch, TorchCompile, PyCuda)
+}
 
 
 def is_installed(name: str) -> bool:

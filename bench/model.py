@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from bench.libraries import Library
 
 PEERS = ("cupy", "torch", "pycuda")
+# Cupola through `import pycuda`, in rows where "cupola" stands for `import cupola`.
+DROP_IN = "drop-in"
 PER_SECOND = {"us": 1e6, "ms": 1e3, "s": 1.0}
 
 
@@ -38,7 +40,7 @@ class Batch:
     """
 
     run: Callable[[], list[Any]]
-    calls: int
+    calls: float
     check: Callable[[Any], bool] | None = None
     # The fewest bytes that a call must move through device memory.
     traffic: int = 0
@@ -55,6 +57,8 @@ class Target:
 
     factor: float
     against: str | None = "best"
+    # Added to the contender's figure, in the row's unit.
+    plus: float = 0
 
 
 Maker = Callable[["Library", Sizes], Any]
@@ -62,7 +66,7 @@ Maker = Callable[["Library", Sizes], Any]
 
 @dataclass(frozen=True)
 class Row:
-    """One comparison. `make` gives a Batch to time or, if the unit is "x", the figure itself."""
+    """One comparison. `make` gives a Batch to time, unless it measures the figure itself."""
 
     name: str
     title: str
@@ -76,6 +80,9 @@ class Row:
     launches: int = 1
     # NumPy would take too long, so a peer is the oracle where one is installed.
     large: bool = False
+    measures_itself: bool = False
+    # A batch is one call and a wait, and the figure is the best sample rather than the median.
+    waited: bool = False
 
 
 ROWS: dict[str, Row] = {}

@@ -1,6 +1,7 @@
-"""Puts a run into the manual: `python -m bench.page run.json`.
+"""Puts runs into the manual: `python -m bench.page run.json [more.json ...]`.
 
-It rewrites the marked tables of docs/performance.md, and draws the chart beside that page.
+It rewrites the marked tables of docs/performance.md, and draws the chart beside that page. A row
+comes from the last run that has it. A table or the chart stays as it is if the runs lack its rows.
 """
 
 from __future__ import annotations
@@ -44,10 +45,11 @@ def table(rows: list[Row]) -> str:
     ]
     for row in rows:
         figures = [number(row["figures"].get(name)) for name in columns]
-        verdict = "" if row["verdict"] == "met" else f" **{row['verdict'].lower()}**"
+        verdict = "" if row["verdict"] in ("met", "-") else f" **{row['verdict'].lower()}**"
         target = describe(Target(**row["target"])) + verdict
         title, unit = row["title"].replace("*", r"\*"), row["unit"].replace("us", "µs")
-        lines.append([title, unit, *figures, f"{row['ratio']:.3f}", target])
+        ratio = "" if row["ratio"] is None else f"{row['ratio']:.3f}"
+        lines.append([title, unit, *figures, ratio, target])
     return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
 
 
@@ -69,15 +71,21 @@ def draw(rows: list[Row], path: Path) -> None:
         figure.savefig(path, metadata={"Date": None})
 
 
-def main(run: str) -> None:
-    rows = json.loads(Path(run).read_text())["rows"]
+def main(*paths: str, page: Path = PAGE) -> None:
+    runs = [json.loads(Path(path).read_text()) for path in paths]
+    named = {row["name"]: row for run in runs for row in run.get("rows", ())}
+    rows = list(named.values())
 
     def refill(match: re.Match[str]) -> str:
         groups = match[2].split()
-        return match[1] + table([row for row in rows if row["name"].split(".")[0] in groups])
+        chosen = [row for row in rows if row["name"].split(".")[0] in groups]
+        if not all(any(name.startswith(f"{group}.") for name in named) for group in groups):
+            return match[0]
+        return match[1] + table(chosen)
 
-    PAGE.write_text(MARKED.sub(refill, PAGE.read_text()))
-    draw(rows, PAGE.with_suffix(".svg"))
+    page.write_text(MARKED.sub(refill, page.read_text()))
+    if all(name in named for name in CHARTED):
+        draw(rows, page.with_suffix(".svg"))
 
 
 if __name__ == "__main__":

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import dataclasses
 from typing import Any
 
-from bench.model import Target
+from bench.model import DROP_IN, Target
 from bench.runner import Outcome
 
 COLUMNS = {
     "cupola": "Cupola",
+    DROP_IN: "drop-in",
     "limit": "limit",
     "cupy": "CuPy",
+    "jax": "JAX",
     "torch": "PyTorch",
     "torch.compile": "compile",
     "pycuda": "PyCUDA",
@@ -25,7 +28,7 @@ def number(value: float | None) -> str:
 
 def describe(target: Target) -> str:
     rival = f" x {COLUMNS.get(target.against, target.against)}" if target.against else ""
-    return f"{target.factor:.3g}{rival}"
+    return f"{target.factor:.3g}{rival}" + (f" + {target.plus:g}" if target.plus else "")
 
 
 class Table:
@@ -61,7 +64,7 @@ def as_json(outcome: Outcome) -> dict[str, Any]:
         "samples": outcome.samples,
         "launches": outcome.launches,
         "oracle": outcome.oracle,
-        "target": {"factor": row.target.factor, "against": row.target.against},
+        "target": dataclasses.asdict(row.target),
         "ratio": outcome.ratio,
         "verdict": outcome.verdict,
         "errors": outcome.errors,

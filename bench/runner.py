@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 import statistics
 import time
 from collections.abc import Callable, Iterable
@@ -9,16 +11,18 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
-from bench.model import PER_SECOND, Row, Sizes
+from bench.model import DROP_IN, PER_SECOND, Row, Sizes
 from bench.worker import RowError, Worker, process_of
 
 # A contender gets no further sample of a row once its samples have taken this long.
 SECONDS_A_CONTENDER = 2.0
+# The share of the cores that each contender gets for compiling ahead.
+COMPILING_SHARES = {"cupola": 3 / 16, "cupy": 2 / 16, "jax": 4 / 16, "torch.compile": 6 / 16}
 
 
 @dataclass
 class Outcome:
-    """What one row gave. Figures are medians of the samples, in the row's unit."""
+    """What one row gave. Figures are in the row's unit."""
 
     row: Row
     samples: dict[str, list[float]] = field(default_factory=dict)
@@ -29,7 +33,8 @@ class Outcome:
     @property
     def figures(self) -> dict[str, float]:
         good = (name for name in self.samples if name not in self.errors)
-        return {name: statistics.median(self.samples[name]) for name in good}
+        pick = min if self.row.waited else statistics.median
+        return {name: pick(self.samples[name]) for name in good}
 
     @property
     def ratio(self) -> float | None:
@@ -38,11 +43,12 @@ class Outcome:
             return figures.get("cupola")
         rivals = ("cupy", "torch") if against == "best" else (against,)
         known = [figures[name] for name in rivals if name in figures]
-        return figures["cupola"] / min(known) if known else None
+        ours = max(figures["cupola"], figures.get(DROP_IN, 0))
+        return ours / (min(known) + self.row.target.plus) if known else None
 
     @property
     def verdict(self) -> str:
-        if "cupola" in self.errors:
+        if "cupola" in self.errors or DROP_IN in self.errors:
             return "FAILED"
         if self.ratio is None:
             return "-"
@@ -89,9 +95,32 @@ class Runner:
         self.allowed = {name for name in self.allowed if process_of(name) not in broken}
         return broken
 
+    def compile_ahead(self, rows: list[Row]) -> None:
+        """Fills the contenders' caches on disk from several processes each, before any timing."""
+
+        def work(contender: str, left: list[Row], is_extra: bool) -> None:
+            name = process_of(contender)
+            worker = Worker(name, self.sizes, self.timeout) if is_extra else self.workers[name]
+            while left:
+                # A row that fails here fails again when it is measured, and is reported then.
+                with contextlib.suppress(RowError, IndexError):
+                    worker.ask("warm", left.pop().name, contender)
+                if not worker.process.is_alive():
+                    break
+            if is_extra:
+                worker.process.kill()
+
+        with ThreadPoolExecutor(max_workers=256) as pool:
+            for contender, share in COMPILING_SHARES.items():
+                left = [row for row in rows if row.waited and contender in self.contenders(row)]
+                count = min(int(share * (os.cpu_count() or 1)), len(left) // 2)
+                for index in range(count):
+                    pool.submit(work, contender, left, is_extra=index > 0)
+        self.finish()
+
     def measure(self, row: Row) -> Outcome:
         outcome = Outcome(row)
-        if row.unit not in PER_SECOND:
+        if row.measures_itself:
             for name in self.contenders(row):
                 try:
                     outcome.samples[name] = [self.ask(name, "figure", row.name, name)]
@@ -136,7 +165,7 @@ class Runner:
                     continue
                 start = time.perf_counter()
                 try:
-                    self.record(outcome, name, **self.ask(name, "sample", name))
+                    self.record(outcome, name, **self.ask(name, "sample", name, outcome.row.waited))
                 except RowError as error:
                     outcome.errors[name] = str(error)
                 spent[name] += time.perf_counter() - start
@@ -144,8 +173,8 @@ class Runner:
     def record(
         self, outcome: Outcome, name: str, seconds: float, launches: float, traffic: int
     ) -> None:
-        if name == "cupola":
-            outcome.launches = launches
+        if name in ("cupola", DROP_IN):
+            outcome.launches = launches if name == "cupola" else outcome.launches
             if launches < outcome.row.launches:
                 raise RowError(f"{launches:g} launches a call: some calls did no work of their own")
         if traffic / seconds > self.peak_bytes_per_second:

@@ -14,11 +14,13 @@ from typing import Any
 from bench import rows
 from bench.checking import Excerpt
 from bench.libraries import LIBRARIES, Library
-from bench.model import ROWS, Batch, Sizes
+from bench.model import DROP_IN, ROWS, Batch, Sizes
 
 # A batch that is shorter than this runs once untimed before each sample, because the GPU and the
 # CPU's caches have just served another process.
 SHORT_SECONDS = 0.05
+# A sample of a single short call is the best of so many.
+WAITED_CALLS = 4
 
 
 class RowError(Exception):
@@ -26,7 +28,9 @@ class RowError(Exception):
 
 
 def process_of(contender: str) -> str:
-    return {"limit": "cupola", "torch.compile": "torch"}.get(contender, contender)
+    return {"limit": "cupola", DROP_IN: "cupola", "torch.compile": "torch"}.get(
+        contender, contender
+    )
 
 
 class Session:
@@ -66,9 +70,13 @@ class Session:
             raise RowError("wrong result")
         return None
 
+    def warm(self, name: str, contender: str) -> None:
+        self.prepare(name, contender)
+        self.finish()
+
     def run(self, contender: str) -> tuple[float, int, list[Any]]:
         library, batch = self.library(contender), self.batches[contender]
-        launch_count = library.cupola.launch_count if contender == "cupola" else int
+        launch_count = library.cupola.launch_count if contender in ("cupola", DROP_IN) else int
         library.mark()
         library.synchronize()
         launches = launch_count()
@@ -79,11 +87,12 @@ class Session:
         batch.tidy()
         return seconds, launch_count() - launches, results
 
-    def sample(self, contender: str) -> dict[str, float]:
-        batch = self.batches[contender]
-        if self.seconds[contender] < SHORT_SECONDS:
+    def sample(self, contender: str, waited: bool) -> dict[str, float]:
+        batch, is_short = self.batches[contender], self.seconds[contender] < SHORT_SECONDS
+        if is_short:
             self.run(contender)
-        seconds, launches, _ = self.run(contender)
+        runs = WAITED_CALLS if waited and is_short else 1
+        seconds, launches = min(self.run(contender)[:2] for _ in range(runs))
         self.seconds[contender] = seconds
         return {
             "seconds": seconds / batch.calls,

@@ -4,7 +4,7 @@ import importlib
 import pkgutil
 
 # These come first, in this order; any other module here follows.
-FIRST = ("small", "large", "layouts", "transfer", "expression", "program")
+FIRST = ("small", "large", "layouts", "transfer", "expression", "program", "everyday")
 
 
 def load() -> None:

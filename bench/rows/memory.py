@@ -11,7 +11,7 @@ from bench.rows.large import vectors
 
 
 def memory_row(name, title, factor):
-    return row(f"memory.{name}", title, Target(factor, None), "x", peers=())
+    return row(f"memory.{name}", title, Target(factor, None), "x", peers=(), measures_itself=True)
 
 
 def in_use(lib):

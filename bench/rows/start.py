@@ -2,10 +2,14 @@
 
 import functools
 import os
+import random
 import subprocess
 import sys
 import tempfile
+import threading
+import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -35,9 +39,16 @@ assert cuda.cuCtxSetCurrent(context) == 0
 a = {values}
 print(numpy.sum(a * a + a), flush=True)
 """
+SOFTMAX_PROGRAM = """
+import numpy, cupola
+x = cupola.asarray({values})
+e = cupola.exp(x - x.max(axis=1, keepdims=True))
+print((e / e.sum(axis=1, keepdims=True)).get()[-1, -1], flush=True)
+"""
 # Inputs with their answers. A long sum needs a longer kernel, which compiles more slowly.
 SHORT = 'numpy.arange(100, dtype="float32")', sum(a * a + a for a in range(100))
 LONG = 'numpy.ones(2**20, dtype="float32")', 2 * 2**20
+SQUARE = 'numpy.ones((1024, 1024), dtype="float32")', 1 / 1024
 
 
 @row(
@@ -77,9 +88,10 @@ def new_process(lib, sizes, cold=False, program=None, case=SHORT):
         running.append(subprocess.Popen(command, env=variables, stdout=subprocess.PIPE))
         return [running[-1].stdout.readline()]
 
-    return Batch(
-        run, 1, lambda line: float(line) == answer, tidy=lambda: running.pop().communicate()
-    )
+    def check(line):
+        return np.float32(float(line)) == answer
+
+    return Batch(run, 1, check, tidy=lambda: running.pop().communicate())
 
 
 start_up = functools.partial(row, unit="s", peers=COMPILING_PEERS, launches=0)
@@ -103,3 +115,69 @@ def cold_process_with_a_long_sum(lib, sizes):
 )
 def warm_process(lib, sizes):
     return new_process(lib, sizes)
+
+
+softmax_process = functools.partial(new_process, program=SOFTMAX_PROGRAM, case=SQUARE)
+
+
+@row(
+    "start.softmax",
+    "new process to a softmax of 2^20, empty cache; the limit is a warm one",
+    Target(1, "limit", plus=100),
+    "ms",
+    peers=(),
+    limit=softmax_process,
+    launches=0,
+)
+def cold_softmax(lib, sizes):
+    return softmax_process(lib, sizes, cold=True)
+
+
+def new_expression(xp):
+    """A random chain of operations, which no cache is likely to have seen."""
+    steps = (xp.add, xp.subtract, xp.multiply, xp.maximum, xp.minimum, xp.hypot)
+    chosen = random.choices(steps, k=12)
+    return lambda x, y: functools.reduce(lambda value, step: step(value, y), chosen, x)
+
+
+@row(
+    "start.other_thread",
+    "the slowest (a + a).get() of one thread while another meets new expressions",
+    Target(5, None),
+    "ms",
+    peers=(),
+    measures_itself=True,
+)
+def other_thread(lib, sizes):
+    a, x, y = (lib.as_xp(lib.random(size)) for size in (1024, *[sizes.large // 64] * 2))
+    doubled, ready, done = 2 * a.get(), threading.Event(), threading.Event()
+
+    def add():
+        start = time.perf_counter()
+        result = (a + a).get()
+        seconds = time.perf_counter() - start
+        if not np.array_equal(result, doubled):
+            raise RuntimeError("a + a gave a wrong result")
+        return seconds
+
+    def slowest_add():
+        try:
+            for _ in range(100):
+                add()
+        finally:
+            ready.set()
+        slowest = add()
+        while not done.wait(1e-4):
+            slowest = max(slowest, add())
+        return slowest
+
+    with ThreadPoolExecutor() as pool:
+        slowest = pool.submit(slowest_add)
+        try:
+            ready.wait()
+            for expression in [new_expression(lib.xp) for _ in range(4)]:
+                for _ in range(3):
+                    float(expression(x, y)[0])
+        finally:
+            done.set()
+    return 1e3 * slowest.result()
