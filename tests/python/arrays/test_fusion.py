@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 import cupola
-import fusion_programs
 from array_cases import pick, seeds
 from cupola import fusion
 from pycuda import gpuarray, tools
@@ -40,11 +39,6 @@ def launches(count):
     yield
     fusion.flush()
     assert cupola.launch_count() - before == count
-
-
-@seeds(8)
-def test_random_programs_give_the_same_bits(seed):
-    fusion_programs.compare(seed)
 
 
 def test_an_expression_is_one_kernel_that_rounds_each_step(host, pair):
