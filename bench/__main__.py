@@ -22,6 +22,7 @@ from pathlib import Path
 from bench import report, rows
 from bench.libraries import is_installed
 from bench.model import DROP_IN, FULL, QUICK, ROWS, Row
+from bench.npbench import command as npbench
 from bench.runner import Outcome, Runner
 
 ALL_PEERS = "cupy,jax,torch,torch.compile,pycuda"
@@ -100,6 +101,8 @@ def measure(runner: Runner, chosen: list[Row], options: argparse.Namespace) -> l
 
 
 def main() -> int:
+    if sys.argv[1:2] == ["npbench"]:
+        return npbench.main(sys.argv[2:])
     options = parse_arguments()
     rows.load()
     chosen = select(options.names)

@@ -15,6 +15,7 @@ from typing import Any
 from matplotlib import pyplot, rc_context
 
 from bench.model import Target
+from bench.npbench import report as npbench
 from bench.report import COLUMNS, describe, number
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
@@ -37,6 +38,10 @@ CHARTED = {
 Row = dict[str, Any]
 
 
+def markdown(lines: list[list[str]]) -> str:
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+
+
 def table(rows: list[Row]) -> str:
     columns = [name for name in COLUMNS if any(name in row["figures"] for row in rows)]
     lines = [
@@ -50,7 +55,13 @@ def table(rows: list[Row]) -> str:
         title, unit = row["title"].replace("*", r"\*"), row["unit"].replace("us", "µs")
         ratio = "" if row["ratio"] is None else f"{row['ratio']:.3f}"
         lines.append([title, unit, *figures, ratio, target])
-    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+    return markdown(lines)
+
+
+def npbench_table(lines: list[list[str]]) -> str:
+    heading, *rest = lines
+    text = markdown([heading, ["---", *["--:"] * (len(heading) - 1)], *rest])
+    return text.replace("MISSED", "**missed**")
 
 
 def draw(rows: list[Row], path: Path) -> None:
@@ -75,9 +86,13 @@ def main(*paths: str, page: Path = PAGE) -> None:
     runs = [json.loads(Path(path).read_text()) for path in paths]
     named = {row["name"]: row for run in runs for row in run.get("rows", ())}
     rows = list(named.values())
+    suite = npbench.merged([run["npbench"] for run in runs if "npbench" in run])
 
     def refill(match: re.Match[str]) -> str:
         groups = match[2].split()
+        if groups[0] == "npbench" and suite:
+            lines = npbench.means(suite) if "means" in groups else npbench.figures(suite)
+            return match[1] + npbench_table(lines)
         chosen = [row for row in rows if row["name"].split(".")[0] in groups]
         if not all(any(name.startswith(f"{group}.") for name in named) for group in groups):
             return match[0]

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bench.model import DROP_IN, PER_SECOND, Row, Sizes
-from bench.worker import RowError, Worker, process_of
+from bench.worker import RowError, Session, Worker, process_of
 
 # A contender gets no further sample of a row once its samples have taken this long.
 SECONDS_A_CONTENDER = 2.0
@@ -65,10 +65,13 @@ class Runner:
         names = ["cupola", *(["limit"] if row.limit else []), *row.peers]
         return [name for name in names if name in self.allowed]
 
+    def new_worker(self, name: str) -> Worker:
+        return Worker(Session, (name, self.sizes), self.timeout)
+
     def ask(self, contender: str, request: str, *arguments: Any) -> Any:
         name = process_of(contender)
         if name not in self.workers:
-            self.workers[name] = Worker(name, self.sizes, self.timeout)
+            self.workers[name] = self.new_worker(name)
             self.workers[name].ask("synchronize")
         return self.workers[name].ask(request, *arguments)
 
@@ -100,7 +103,7 @@ class Runner:
 
         def work(contender: str, left: list[Row], is_extra: bool) -> None:
             name = process_of(contender)
-            worker = Worker(name, self.sizes, self.timeout) if is_extra else self.workers[name]
+            worker = self.new_worker(name) if is_extra else self.workers[name]
             while left:
                 # A row that fails here fails again when it is measured, and is reported then.
                 with contextlib.suppress(RowError, IndexError):

@@ -27,6 +27,10 @@ class RowError(Exception):
     """A contender has no figure for a row."""
 
 
+class TimeLimitError(RowError):
+    """A process gave no answer in time, and was ended."""
+
+
 def process_of(contender: str) -> str:
     return {"limit": "cupola", DROP_IN: "cupola", "torch.compile": "torch"}.get(
         contender, contender
@@ -37,6 +41,9 @@ class Session:
     """The worker's side: its methods are the requests."""
 
     def __init__(self, name: str, sizes: Sizes) -> None:
+        # A pool of compiler processes would disturb the timings.
+        os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
+        rows.load()
         self.name, self.sizes = name, sizes
         self.load = functools.cache(lambda name: LIBRARIES[name]())
         self.batches: dict[str, Batch] = {}
@@ -109,11 +116,8 @@ class Session:
         self.library(self.name).trim()
 
 
-def serve(connection: Connection, name: str, sizes: Sizes) -> None:
-    # A pool of compiler processes would disturb the timings.
-    os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
-    rows.load()
-    session = Session(name, sizes)
+def serve(connection: Connection, kind: type, details: tuple[Any, ...]) -> None:
+    session = kind(*details)
     while True:
         try:
             request, *arguments = connection.recv()
@@ -131,22 +135,23 @@ def serve(connection: Connection, name: str, sizes: Sizes) -> None:
 
 
 class Worker:
-    """The runner's side."""
+    """The runner's side: a process whose requests are the methods of `kind(*details)`."""
 
-    def __init__(self, name: str, sizes: Sizes, timeout: float) -> None:
+    def __init__(self, kind: type, details: tuple[Any, ...], timeout: float) -> None:
         self.timeout = timeout
         context = multiprocessing.get_context("spawn")
         self.connection, theirs = context.Pipe()
-        self.process = context.Process(target=serve, args=(theirs, name, sizes))
+        self.process = context.Process(target=serve, args=(theirs, kind, details))
         self.process.start()
         theirs.close()
 
-    def ask(self, request: str, *arguments: Any) -> Any:
+    def ask(self, request: str, *arguments: Any, timeout: float | None = None) -> Any:
+        timeout = timeout or self.timeout
         try:
             self.connection.send((request, *arguments))
-            if not self.connection.poll(self.timeout):
+            if not self.connection.poll(timeout):
                 self.process.kill()
-                raise RowError(f"no answer in {self.timeout:g} s")
+                raise TimeLimitError(f"no answer in {timeout:g} s")
             answer, error = self.connection.recv()
         except (EOFError, OSError):
             self.process.join(self.timeout)

@@ -1,0 +1,1 @@
+"""Runs NPBench (github.com/spcl/npbench) from a checkout of its own: `python -m bench npbench`."""
