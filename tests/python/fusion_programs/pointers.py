@@ -1,9 +1,7 @@
-"""Random programs that try to tell deferred work from work that runs at once.
+"""Random programs that also use raw copies, exported addresses and explicit frees.
 
 Several run at the same time, on threads that share streams and read each other's results. Each
 writes only its own arrays, so the seed decides every value however the threads interleave.
-
-Run this file to try many: `python fusion_programs.py FIRST_SEED COUNT`.
 """
 
 import contextlib
@@ -17,6 +15,9 @@ import numpy as np
 import pycuda.driver as drv
 
 import cupola
+
+from .checking import bits
+from .modes import OFF
 
 SHAPE = (20, 20)
 THREADS, ROUNDS, STEPS = 3, 3, 4
@@ -274,32 +275,16 @@ def run_on_device(seed):
         sys.setswitchinterval(usual)
 
 
-def bits(values):
-    """NaNs differ only in a payload that no operation promises."""
-    return np.where(np.isnan(values), np.float32("nan"), values).view(np.uint32)
-
-
-def compare(seed):
+def check(seed, modes):
     """Asserts that programs give NumPy's results, however their work is grouped into kernels."""
     with np.errstate(all="ignore"):
         wanted, wanted_sums = run(seed, [Host()] * THREADS)
-    with cupola.fusion.disabled():
-        eager, eager_sums = run_on_device(seed)
-    usual = cupola.fusion.threshold()
-    try:
-        # Most programs are compiled at first sight; the others fall back on single operations.
-        cupola.fusion.set_threshold(0 if seed % 4 else usual)
-        fused, fused_sums = run_on_device(seed)
-    finally:
-        cupola.fusion.set_threshold(usual)
-    np.testing.assert_array_equal(eager, wanted, f"seed {seed}")
-    np.testing.assert_array_equal(bits(fused), bits(eager), f"seed {seed}")
-    for sums in (eager_sums, fused_sums):
-        np.testing.assert_allclose(sums, wanted_sums, rtol=1e-5, err_msg=f"seed {seed}")
-
-
-if __name__ == "__main__":
-    first, count = map(int, sys.argv[1:])
-    for number in range(first, first + count):
-        compare(number)
-    print(f"{count} programs agree, with {cupola.fusion.kernel_count()} kernels")
+    with OFF.active():
+        eager = run_on_device(seed)
+    label = f"seed {seed} of the programs with pointers"
+    np.testing.assert_array_equal(eager[0], wanted, label)
+    np.testing.assert_allclose(eager[1], wanted_sums, rtol=1e-5, err_msg=label)
+    for mode in modes:
+        with mode.active():
+            for got, same in zip(run_on_device(seed), eager, strict=True):
+                np.testing.assert_array_equal(bits(got), bits(same), f"{label}, '{mode.name}'")
