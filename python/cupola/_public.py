@@ -4,7 +4,7 @@ The modules of subjects, such as cupola.streams, stay out of `__all__`: `from cu
 would overwrite a program's own `device` or `errors`.
 """
 
-from cupola import fusion, random, sparse
+from cupola import fusion, linalg, random, sparse
 from cupola._arrays import namespace as _array_namespace
 from cupola._arrays.info import __array_api_version__, __array_namespace_info__
 from cupola._arrays.namespace import *  # noqa: F403
@@ -66,6 +66,7 @@ __all__ = [
     "from_pointer",
     "fusion",
     "launch_count",
+    "linalg",
     "managed_empty",
     "pinned_empty",
     "pointer",

@@ -3,9 +3,12 @@
 # ruff: noqa: F403
 
 from .array import *
+from .array import Array as ndarray  # noqa: F401
 from .creation import *
 from .dtypes import *
 from .elementwise import *
+from .grids import *
+from .histograms import *
 from .info import *
 from .kernels import *
 from .manipulation import *

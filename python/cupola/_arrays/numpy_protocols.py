@@ -135,7 +135,9 @@ def call_function(
         return NotImplemented
     name = function.__name__
     ours = _OTHER_FUNCTIONS.get(name) or getattr(cupola, name, None)
-    if ours is None or getattr(np, name, None) is not function:
+    if name in cupola.linalg.__all__ and getattr(np.linalg, name, None) is function:
+        ours = getattr(cupola.linalg, name)
+    elif ours is None or getattr(np, name, None) is not function:
         raise _refusal(f"{function.__module__}.{name}")
     for old, new in _KEYWORDS.items():
         if old in kwargs and new in kwargs:
