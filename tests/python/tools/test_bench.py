@@ -1,6 +1,7 @@
 """The benchmark works, and refuses figures that it should not trust. No time is asserted."""
 
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -53,6 +54,50 @@ def test_wrong_merged_and_crashing_rows_fail_alone(run_python):
     for words in ("relative error", "no work of their own", "status 3", "differs from NumPy"):
         assert words in done.stdout
     assert "4 failed, 1 with nothing" in done.stdout
+
+
+def add_benchmark(checkout, name, body):
+    """Writes a benchmark in NPBench's layout. NumPy's version doubles x in place and sums it."""
+    folder = checkout / "npbench" / "benchmarks" / name
+    folder.mkdir(parents=True)
+    (folder / "case.py").write_text("import numpy\ndef make(n): return numpy.arange(n * 1.0)")
+    (folder / "case_numpy.py").write_text("def run(x, k): x *= k; return x.sum()")
+    (folder / "case_cupy.py").write_text(f"import cupy\ncalls = []\ndef run(x, k): {body}")
+    description = {
+        "relative_path": name,
+        "module_name": "case",
+        "func_name": "run",
+        "parameters": {"M": {"n": 9, "k": 2}},
+        "init": {"func_name": "make", "input_args": ["n"], "output_args": ["x"]},
+        "input_args": ["x", "k"],
+        "array_args": ["x"],
+        "output_args": ["x"],
+    }
+    (checkout / "bench_info").mkdir(exist_ok=True)
+    (checkout / "bench_info" / f"{name}.json").write_text(json.dumps({"benchmark": description}))
+
+
+def test_npbench_checks_results_and_compares_with_an_earlier_run(run_command, tmp_path):
+    bodies = {
+        "right": "x *= k; return cupy.sum(x)",
+        "wrong_argument": "return cupy.sum(x * k)",
+        "wrong_later": "x *= k; calls.append(1); return cupy.sum(x) * len(calls)",
+        "failing": "cupy.no_such_function()",
+    }
+    for name, body in bodies.items():
+        add_benchmark(tmp_path, name, body)
+    earlier, report = tmp_path / "earlier.json", tmp_path / "report.json"
+    peers = {name: {"cupy": {"steady": 1e9, "steady_is_bound": True}} for name in bodies}
+    earlier.write_text(json.dumps({"npbench": {"preset": "M", "benchmarks": peers}}))
+    options = ["--libraries=cupola", "--budget=0.001", "--beside", earlier, "--json", report]
+    done = run_command(sys.executable, "-m", "bench", "npbench", tmp_path, *options, cwd=ROOT)
+    rows = json.loads(report.read_text())["npbench"]["benchmarks"]
+    ours = {name: row["cupola"] for name, row in rows.items()}
+    assert {name for name in ours if ours[name]["wrong"]} == {"wrong_argument", "wrong_later"}
+    assert "no_such_function" in ours["failing"]["error"]
+    assert ours["right"]["checked"] and ours["right"]["launches"] > 0
+    assert re.search(r"are right +4 +1 ", done.stdout)
+    assert re.search(r"speed over CuPy +1 +>", done.stdout)
 
 
 def test_the_page_takes_the_last_run_of_a_row_and_keeps_other_tables(run_python, tmp_path):
