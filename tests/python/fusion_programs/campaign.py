@@ -116,7 +116,6 @@ class Campaign:
     def spawn(self):
         context = multiprocessing.get_context("spawn")
         pipe, other_end = context.Pipe()
-        os.environ.setdefault("CUPOLA_COMPILE_DELAY", str(self.options.first + 1))
         self.processes[pipe] = context.Process(target=serve, args=(other_end, self.options))
         self.processes[pipe].start()
         other_end.close()
@@ -178,6 +177,8 @@ def main():
     order = sorted((i / count, family, i) for family, count in counts.items() for i in range(count))
     together = [(family, options.first + i) for _, family, i in order]
     alone = [(SMALL_DEVICE, options.first + i) for i in range(options.small_device)]
+    os.environ.setdefault("CUPOLA_COMPILE_DELAY", str(options.first + 1))
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     campaign = Campaign(options)
     try:
         campaign.run(together, options.jobs, options.seconds * (0.88 if alone else 1))

@@ -20,8 +20,11 @@ MIB = 1 << 20
 ALLOWANCE = 64 * MIB
 COLUMNS = 256
 
+# Results that share an input tempt the planner to hold all old and new arrays at once.
+SHARING = ["{x} = {x} * common", "{x} = common - {x}[::-1]", "{x} = {x} * 0.5 + common"]
 # All are exact, so NumPy's values need no tolerance. x is written, and y and z are read.
 FORMS = [
+    *SHARING,
     "{x} = {x} * 0.5 + {y}",
     "{x} = {x} * 0.75",
     "{x} = {y} - {z}",
@@ -45,19 +48,19 @@ def large_program(seed, array_bytes):
     """A loop that takes a few kinds of step over a few arrays."""
     rng = random.Random(seed)
     rows = array_bytes // 8 // COLUMNS
-    names = [f"a{i}" for i in range(rng.randint(3, 8))]
+    names = [f"a{i}" for i in range(rng.randint(6, 9))]
     lines = [
         f"{name} = data({i}, ({rows}, 1), 'f8') + data({seed}, {COLUMNS}, 'f8')"
-        for i, name in enumerate(names)
+        for i, name in enumerate([*names, "common"])
     ]
     lines += ["wait()"] * rng.randrange(2)
-    forms = rng.sample(FORMS, rng.randint(1, 3))
+    forms = rng.sample(FORMS if seed % 3 else SHARING, rng.randint(1, 3))
     for n in range(rng.randint(12, 24)):
         x = names[n % len(names)]
         y, z = rng.sample([name for name in names if name != x], 2)
         lines.append(rng.choice(forms).format(x=x, y=y, z=z, n=n, rows=rows, shape=(rows, COLUMNS)))
     lines.append("wait()")
-    lines += [f"{name} = read({name}[::37, ::5])" for name in names]
+    lines += [f"{name} = read({name}[::37, ::5])" for name in [*names, "common"]]
     return Program(seed, tuple(map(Step, lines)))
 
 

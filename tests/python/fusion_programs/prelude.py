@@ -7,7 +7,9 @@ import numpy as np
 import cupola
 
 
-def values(seed, shape, dtype):
+@functools.lru_cache(16)
+def _values(seed, shape, dtype):
+    """Cached, since every mode asks for the same ones."""
     rng, dtype = np.random.default_rng(seed), np.dtype(dtype)
     if dtype.kind in "biu":
         low, high = {"b": (0, 2), "u": (0, 10), "i": (-9, 10)}[dtype.kind]
@@ -49,7 +51,7 @@ def _names(xp, **others):
         return xp.asarray(np.random.default_rng(seed).permutation(length)[:count])
 
     def data(seed, shape, dtype):
-        return xp.asarray(values(seed, shape, dtype))
+        return xp.array(_values(seed, shape, dtype))
 
     return {"xp": xp, "data": data, "indices": indices, "distinct": distinct, **others}
 
