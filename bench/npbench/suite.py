@@ -89,6 +89,8 @@ class Benchmark:
             self.save("input", name, values[name])
         returned = as_list(self.function("_numpy")(*values.values()))
         changed = [n for n in arrays if not np.array_equal(values[n], self.load("input", n))]
+        if not returned and not changed:  # a steady state, which other versions must keep too
+            changed = self.info.get("output_args", [])
         for name, value in (*enumerate(returned), *((name, values[name]) for name in changed)):
             self.save("output", name, value)
         numbers = {name: value for name, value in values.items() if name not in arrays}
