@@ -24,7 +24,7 @@
     /* array and array/functions */ \
     X(array) X(interop) X(scan) \
     /* kernel */ \
-    X(kernel_base) X(kernel) X(snippet) \
+    X(kernel_base) X(kernel) X(plain_launch) X(snippet) \
     /* sparse */ \
     X(sparse) X(solver) \
     /* pycuda */ \
@@ -36,8 +36,8 @@
     /* array */ \
     X(conversion) X(creation) X(elementwise) X(operators) X(transfer) X(views) \
     /* array/functions */ \
-    X(dispatch) X(fusion) X(indexing) X(numerics) X(random) X(rearrange) \
-    X(reductions) X(sorting)
+    X(clip) X(dispatch) X(fusion) X(indexing) X(numerics) X(products) X(random) \
+    X(rearrange) X(reductions) X(sorting)
 /* clang-format on */
 
 #define DECLARE_PART(part) int ext_##part##_register(PyObject *module);

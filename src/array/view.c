@@ -20,7 +20,7 @@ static void add_axis(view_layout *view, int64_t extent, int64_t stride) {
     view->strides[view->ndim++] = stride;
 }
 
-static void add_axes(view_layout *view, const cupola_array *array, int first, int count) {
+static inline void add_axes(view_layout *view, const cupola_array *array, int first, int count) {
     for (int d = first; d < first + count; d++)
         add_axis(view, array->shape[d], array->strides[d]);
 }
@@ -52,8 +52,8 @@ static cupola_status add_slice(view_layout *view, const cupola_index *slice, int
 }
 
 /* Gives the number of axes that the indices do not name. */
-static cupola_status count_indices(const cupola_array *array, int count,
-                                   const cupola_index *indices, int *unnamed) {
+__attribute__((noinline)) static cupola_status
+count_indices(const cupola_array *array, int count, const cupola_index *indices, int *unnamed) {
     int of_kind[CUPOLA_INDEX_ELLIPSIS + 1] = {0};
     for (int i = 0; i < count; i++) {
         if ((unsigned)indices[i].kind > CUPOLA_INDEX_ELLIPSIS)
@@ -75,32 +75,31 @@ static cupola_status count_indices(const cupola_array *array, int count,
 
 cupola_status cupola_array_index(const cupola_array *array, int count, const cupola_index *indices,
                                  cupola_array **result) {
-    int unnamed, axis = 0;
-    CPL_TRY(count_indices(array, count, indices, &unnamed));
+    int named = 0, unnamed = 0;
+    while (named < count && (unsigned)indices[named].kind <= CUPOLA_INDEX_AT)
+        named++;
+    if (named < count || count > array->ndim)
+        CPL_TRY(count_indices(array, count, indices, &unnamed));
     view_layout view;
     start(&view, array);
+    int axis = 0;
     for (const cupola_index *index = indices; index < indices + count; index++) {
-        switch (index->kind) {
-        case CUPOLA_INDEX_SLICE:
-            CPL_TRY(add_slice(&view, index, array->shape[axis], array->strides[axis]));
-            axis++;
-            break;
-        case CUPOLA_INDEX_AT:
-            if (index->start < -array->shape[axis] || index->start >= array->shape[axis])
+        if (index->kind == CUPOLA_INDEX_AT) {
+            int64_t extent = array->shape[axis];
+            int64_t position = index->start + (index->start < 0 ? extent : 0);
+            if ((uint64_t)position >= (uint64_t)extent)
                 return cpl_fail(CUPOLA_ERROR_INDEX,
                                 "index %" PRId64 " is out of bounds for axis %d with size %" PRId64,
-                                index->start, axis, array->shape[axis]);
-            view.offset +=
-                (index->start + (index->start < 0 ? array->shape[axis] : 0)) * array->strides[axis];
+                                index->start, axis, extent);
+            view.offset += position * array->strides[axis++];
+        } else if (index->kind == CUPOLA_INDEX_SLICE) {
+            CPL_TRY(add_slice(&view, index, array->shape[axis], array->strides[axis]));
             axis++;
-            break;
-        case CUPOLA_INDEX_NEW_AXIS:
+        } else if (index->kind == CUPOLA_INDEX_NEW_AXIS) {
             add_axis(&view, 1, 0);
-            break;
-        case CUPOLA_INDEX_ELLIPSIS:
+        } else {
             add_axes(&view, array, axis, unnamed);
             axis += unnamed;
-            break;
         }
     }
     add_axes(&view, array, axis, array->ndim - axis);
@@ -148,9 +147,14 @@ cupola_status cupola_array_reshape(const cupola_array *array, int ndim, const in
                                    cupola_copying copying, const cupola_array_options *options,
                                    cupola_array **result) {
     cupola_array_options copy_options;
-    CPL_TRY(cpl_options_read(&copy_options, sizeof copy_options, options));
+    if (options && options->size == sizeof *options)
+        copy_options = *options;
+    else
+        CPL_TRY(cpl_options_read(&copy_options, sizeof copy_options, options));
     cupola_order order = copy_options.order == CUPOLA_ORDER_F ? CUPOLA_ORDER_F : CUPOLA_ORDER_C;
-    view_layout view = {ndim, array->offset};
+    view_layout view;
+    view.ndim = ndim;
+    view.offset = array->offset;
     CPL_TRY(complete_shape(array, ndim, shape, view.shape));
     if (copying != CUPOLA_COPY_ALWAYS &&
         cpl_layout_reshape(cpl_array_layout(array), ndim, view.shape, order, view.strides))

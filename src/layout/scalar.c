@@ -79,7 +79,8 @@ static cupola_status to_integer(const cupola_scalar *scalar, cupola_dtype dtype,
     return CUPOLA_OK;
 }
 
-cupola_status cupola_scalar_store(const cupola_scalar *scalar, cupola_dtype dtype, void *element) {
+__attribute__((noinline)) static cupola_status store_any(const cupola_scalar *scalar,
+                                                         cupola_dtype dtype, void *element) {
     if (!cpl_dtype_is_numeric(scalar->dtype) || !cpl_dtype_is_numeric(dtype))
         return cpl_fail(CUPOLA_ERROR_TYPE, "cannot convert %s to %s; both must be numeric",
                         cupola_dtype_name(scalar->dtype), cupola_dtype_name(dtype));
@@ -100,5 +101,25 @@ cupola_status cupola_scalar_store(const cupola_scalar *scalar, cupola_dtype dtyp
     else if (cpl_dtype_real(dtype) == CUPOLA_FLOAT32)
         bits = (element_bits){.singles = {(float)real, (float)imaginary}};
     memcpy(element, &bits, (size_t)cpl_itemsize(dtype));
+    return CUPOLA_OK;
+}
+
+cupola_status cupola_scalar_store(const cupola_scalar *scalar, cupola_dtype dtype, void *element) {
+    /* Nearly every number that meets an array is one of these. */
+    bool is_integer = scalar->dtype == CUPOLA_INT64;
+    if (!is_integer && scalar->dtype != CUPOLA_FLOAT64)
+        return store_any(scalar, dtype, element);
+    int64_t integer = scalar->value.integer;
+    double real = is_integer ? (double)integer : scalar->value.parts[0];
+    if (dtype == CUPOLA_FLOAT64)
+        memcpy(element, &real, sizeof real);
+    else if (dtype == CUPOLA_FLOAT32)
+        memcpy(element, &(float){(float)real}, sizeof(float));
+    else if (is_integer && dtype == CUPOLA_INT64)
+        memcpy(element, &integer, sizeof integer);
+    else if (is_integer && dtype == CUPOLA_INT32 && integer >= INT32_MIN && integer <= INT32_MAX)
+        memcpy(element, &(int32_t){(int32_t)integer}, sizeof(int32_t));
+    else
+        return store_any(scalar, dtype, element);
     return CUPOLA_OK;
 }

@@ -22,6 +22,8 @@ enum {
     COMPARES = 1 << 11 | GIVES_BOOL,
     /* With none of these, floats of one type give that type. */
     AFFECTS_FLOATS = NO_FLOAT | AS_BOOL | GIVES_BOOL | GIVES_REAL | GIVES_INT32,
+    /* The same for integers. */
+    AFFECTS_INTEGERS = ~(NO_BOOL | NO_FLOAT | NO_COMPLEX | BOOL_AS_INT8),
 };
 
 /* The rules that CUPOLA_OP_TABLE names, each with a NumPy function that follows it. */
@@ -133,34 +135,33 @@ static cupola_status refuse(cupola_op op, cupola_dtype dtype) {
                     cupola_dtype_name(dtype), cure);
 }
 
-/* The one float type of operands that are otherwise weak real numbers, or CUPOLA_NO_DTYPE. */
-static cupola_dtype plain_float(const cupola_scalar *given, int count) {
+/* The one float or integer type of operands that are otherwise weak numbers of no higher kind, or
+ * CUPOLA_NO_DTYPE. */
+static cupola_dtype plain_type(const cupola_scalar *given, int count) {
     cupola_dtype found = CUPOLA_NO_DTYPE;
+    bool has_float = false;
     for (int i = 0; i < count; i++) {
         cupola_dtype dtype = given[i].dtype;
-        if (given[i].weak && (dtype == CUPOLA_INT64 || dtype == CUPOLA_FLOAT64))
-            continue;
-        if (given[i].weak || !cpl_dtype_is_float(dtype) || (found && found != dtype))
+        if (given[i].weak ? dtype != CUPOLA_INT64 && dtype != CUPOLA_FLOAT64
+                          : found && found != dtype)
             return CUPOLA_NO_DTYPE;
-        found = dtype;
+        has_float |= dtype == CUPOLA_FLOAT64;
+        found = given[i].weak ? found : dtype;
     }
-    return found;
+    return cpl_dtype_is_float(found) || (!has_float && cpl_dtype_is_integer(found))
+               ? found
+               : CUPOLA_NO_DTYPE;
 }
 
 static bool has_special_case(cupola_op op) {
     return op == CUPOLA_OP_POW || op == CUPOLA_OP_POSITIVE || op == CUPOLA_OP_CONJ ||
-           op == CUPOLA_OP_WHERE || op == CUPOLA_OP_LDEXP;
+           op == CUPOLA_OP_WHERE || op == CUPOLA_OP_LDEXP || op == CUPOLA_OP_CLIP;
 }
 
-cupola_status cpl_typing_resolve(cupola_op op, cupola_scalar *given, unsigned is_number,
-                                 cpl_typing *typing) {
+__attribute__((noinline)) static cupola_status resolve_any(cupola_op op, cupola_scalar *given,
+                                                           unsigned is_number, cpl_typing *typing) {
     int count = ops[op].operands;
     unsigned rule = ops[op].rule;
-    cupola_dtype plain = plain_float(given, count);
-    if (plain && !(rule & AFFECTS_FLOATS) && !has_special_case(op)) {
-        *typing = (cpl_typing){op, {plain, plain, plain}, plain};
-        return CUPOLA_OK;
-    }
     for (int i = 0; i < count; i++)
         if (!cpl_dtype_is_numeric(given[i].dtype))
             return refuse(op, given[i].dtype);
@@ -199,4 +200,23 @@ cupola_status cpl_typing_resolve(cupola_op op, cupola_scalar *given, unsigned is
         typing->operands[1] = CUPOLA_INT64;
     }
     return op == CUPOLA_OP_POW && is_number & 2 ? simplify_power(&given[1], typing) : CUPOLA_OK;
+}
+
+cupola_status cpl_typing_resolve(cupola_op op, cupola_scalar *given, unsigned is_number,
+                                 cpl_typing *typing) {
+    unsigned rule = ops[op].rule;
+    cupola_dtype plain = plain_type(given, ops[op].operands);
+    bool is_float = cpl_dtype_is_float(plain);
+    if (plain && !(rule & (is_float ? AFFECTS_FLOATS : AFFECTS_INTEGERS)) &&
+        !has_special_case(op)) {
+        *typing = (cpl_typing){op, {plain, plain, plain}, plain};
+        return CUPOLA_OK;
+    }
+    if (plain && rule == RULE_COMPARISON) {
+        *typing = (cpl_typing){op, {plain, plain, plain}, CUPOLA_BOOL};
+        if (!is_float && (given[0].weak || given[1].weak))
+            compare_exactly(given, typing);
+        return CUPOLA_OK;
+    }
+    return resolve_any(op, given, is_number, typing);
 }

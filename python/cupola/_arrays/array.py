@@ -82,10 +82,8 @@ class Array(_core.ArrayBase, Sharing):
     mT = Fixed(products.matrix_transpose, "assign to x.mT[...] to set the elements")
 
     argsort = searching.argsort
-    clip = elementwise.clip
     cumprod = statistics.cumprod
     cumsum = statistics.cumsum
-    dot = products.dot
     nonzero = searching.nonzero
     put = searching.put
     repeat = manipulation.repeat

@@ -13,6 +13,7 @@ from cupola._core.arrays import (
     ArrayBase,
     as_operand,
     asarray,
+    copy,
     empty,
     empty_like,
     ones,
@@ -39,11 +40,6 @@ __all__ = [
 def array(obj: Operand, /, dtype: DTypeLike | None = None, **options: Any) -> Array:
     """Return a new array with the elements of obj. The options are those of `asarray`."""
     return asarray(obj, dtype, **{"copy": True, **options})
-
-
-def copy(x: Operand, /, order: str = "K") -> Array:
-    """Return a copy of x."""
-    return asarray(x, order=order, copy=True)
 
 
 def ascontiguousarray(x: Operand, /, dtype: DTypeLike | None = None) -> Array:

@@ -12,6 +12,7 @@ from cupola._core import arrays as _core
 from cupola._core.arrays import (
     abs,
     as_operand,
+    clip,
     divide,
     equal,
     isfinite,
@@ -82,33 +83,18 @@ def round(x: Operand, /, decimals: int = 0, out: Array | None = None) -> Array:
     return rounded if out is not None else rounded.astype(x.dtype, copy=False)
 
 
-def clip(
-    x: Operand,
-    /,
-    min: Operand | None = None,
-    max: Operand | None = None,
-    out: Array | None = None,
-    **options: Any,
+def clip_as_ufunc(
+    x: Array, min: Any, max: Any, /, out: Array | None = None, **options: Any
 ) -> Array:
-    """Return x limited to the range from min to max. Either may be None."""
-    x = as_operand(x)
-    if x.dtype.kind in "iu":
-        # A Python int beyond the dtype's range limits nothing, and would not convert.
-        limits = np.iinfo(x.dtype)
-        min = None if type(min) is int and min <= limits.min else min
-        max = None if type(max) is int and max >= limits.max else max
-    if min is None and max is None and not options:
-        return _core.apply("copy", x, out=out)
+    """Do a call of `clip` that has dtype, casting or order."""
     if min is None:
         return minimum(x, x if max is None else max, out, **options)
     if max is None:
         return maximum(x, min, out, **options)
-    if options.keys() & casting.KEYWORDS:
-        # NumPy's own ufunc for this is private. That of a bound has the same rules.
-        rules = {key: options[key] for key in options.keys() & {"dtype", "casting", "stream"}}
-        rules.setdefault("dtype", result_type(x, *map(casting.typed_or_weak, (min, max))))
-        return minimum(maximum(x, min, **rules), max, out, **{**options, **rules})
-    return _core.apply("clip", x, min, max, out=out, **options)
+    # NumPy's own ufunc for this is private. That of a bound has the same rules.
+    rules = {key: options[key] for key in options.keys() & {"dtype", "casting", "stream"}}
+    rules.setdefault("dtype", result_type(x, *map(casting.typed_or_weak, (min, max))))
+    return minimum(maximum(x, min, **rules), max, out, **{**options, **rules})
 
 
 def frexp(x: Operand, /, **options: Any) -> tuple[Array, Array]:

@@ -1,6 +1,7 @@
 """Subscripts with integer arrays, masks or field names, by NumPy's rules.
 
 A subscript is split into a view, for its basic part, and one gather or mask on adjacent axes.
+The extension does the usual ones itself, in python/ext/array/selection.c.
 """
 
 from __future__ import annotations

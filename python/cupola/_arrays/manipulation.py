@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
-import operator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cupola._core import arrays as _core
-from cupola._core.arrays import as_operand
+from cupola._core.arrays import (
+    as_operand,
+    expand_dims,
+    flip,
+    permute_dims,
+    ravel,
+    reshape,
+    roll,
+    squeeze,
+)
 
 from .casting import check_cast, typed_or_weak, with_dtype
 from .dtypes import result_type
@@ -115,29 +123,9 @@ def unstack(x: Operand, /, *, axis: int = 0) -> tuple[Array, ...]:
     return tuple(moveaxis(x, axis, 0))
 
 
-def expand_dims(x: Operand, /, axis: Axes = 0) -> Array:
-    """Return a view with new axes of length 1 at these positions of the result."""
-    return _core.expand_dims(x, axis)
-
-
-def squeeze(x: Operand, /, axis: Axes | None = None) -> Array:
-    """Return a view without these axes of length 1, or without all such."""
-    return as_operand(x).squeeze(axis)
-
-
-def flip(x: Operand, /, axis: Axes | None = None) -> Array:
-    """Return a view with the elements reversed along these axes, or along all."""
-    return _core.flip(x, axis)
-
-
 def moveaxis(x: Operand, source: Axes, destination: Axes, /) -> Array:
     """Return a view with the axes `source` at the positions `destination`."""
     return _core.moveaxis(x, source, destination)
-
-
-def permute_dims(x: Operand, /, axes: Sequence[int] | None = None) -> Array:
-    """Return a view with the axes in the given order, or reversed."""
-    return as_operand(x).transpose(axes)
 
 
 transpose = permute_dims
@@ -150,16 +138,6 @@ def swapaxes(x: Operand, axis1: int, axis2: int, /) -> Array:
     return moveaxis(x, axis1, axis2) if same else moveaxis(x, (axis1, axis2), (axis2, axis1))
 
 
-def reshape(x: Operand, /, shape: Shape, order: str = "C", *, copy: bool | None = None) -> Array:
-    """Return the elements in a new shape, in which one length may be -1; a view if possible."""
-    return as_operand(x).reshape(shape, order=order, copy=copy)
-
-
-def ravel(x: Operand, /, order: str = "C") -> Array:
-    """Return the elements as a vector with no gaps; a view if possible."""
-    return as_operand(x).ravel(order)
-
-
 def repeat(x: Operand, repeats: Operand, /, axis: int | None = None) -> Array:
     """Repeat each position along axis, or each element, so many times."""
     if axis is None:
@@ -167,14 +145,6 @@ def repeat(x: Operand, repeats: Operand, /, axis: int | None = None) -> Array:
     if isinstance(repeats, int | np.integer):
         return _core.repeat(x, repeats, axis)
     return _core.repeat_each(x, repeats, axis)
-
-
-def roll(x: Operand, /, shift: Axes, axis: Axes | None = None) -> Array:
-    """Rotate the elements along axes, or all of them in C order."""
-    if axis is None:
-        return _core.roll(x, sum(map(operator.index, np.ravel(shift))), None)
-    shifts, axes = np.broadcast_arrays(shift, axis)
-    return _core.roll(x, shifts, axes)
 
 
 def tile(x: Operand, repetitions: Shape, /) -> Array:

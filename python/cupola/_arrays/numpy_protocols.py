@@ -71,6 +71,12 @@ _POSITIONS = {
     **dict.fromkeys(("argmin", "argmax"), ("axis", "out")),
     **dict.fromkeys(("std", "var"), ("axis", "dtype", "out", "ddof", "keepdims")),
 }
+# The extension calls these itself, where a ufunc has no keywords and the operands are plain.
+COUNTERPARTS = {
+    ufunc: getattr(cupola, ufunc.__name__)
+    for ufunc in vars(np).values()
+    if isinstance(ufunc, np.ufunc) and hasattr(cupola, ufunc.__name__)
+}
 _KEYWORDS = {"a_min": "min", "a_max": "max", "newshape": "shape"}
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cupola._core import arrays as _core
-from cupola._core.arrays import as_operand
+from cupola._core.arrays import as_operand, dot, matmul, outer
 
 from . import casting
 
@@ -20,11 +20,9 @@ if TYPE_CHECKING:
 __all__ = ["dot", "matmul", "matrix_transpose", "outer", "tensordot", "vecdot"]
 
 
-def matmul(x1: Operand, x2: Operand, /, **options: Any) -> Array:
-    """Return x1 @ x2. Leading axes broadcast."""
-    if options.keys() & casting.KEYWORDS:
-        return casting.call(matmul, np.matmul, [x1, x2], **options)
-    return _core.matmul(x1, x2, **options)
+def matmul_as_ufunc(x1: Operand, x2: Operand, /, **options: Any) -> Array:
+    """Do a call of `matmul` that has dtype, casting or order."""
+    return casting.call(matmul, np.matmul, [x1, x2], **options)
 
 
 def matrix_transpose(x: Operand, /) -> Array:
@@ -50,16 +48,3 @@ def vecdot(x1: Operand, x2: Operand, /, *, axis: int = -1, **options: Any) -> Ar
     if options.keys() & casting.KEYWORDS:
         return casting.call(vecdot, np.matmul, [x1, x2], axis=axis, **options)
     return _core.vecdot(x1, x2, axis, **options)
-
-
-def dot(a: Operand, b: Operand, /) -> Array:
-    """Sum products over the last axis of a and the last but one of b, or its only one."""
-    a, b = as_operand(a), as_operand(b)
-    if a.ndim == 0 or b.ndim == 0:
-        return a * b
-    return a @ b if b.ndim <= 2 else tensordot(a, b, (-1, -2))
-
-
-def outer(a: Operand, b: Operand, /) -> Array:
-    """Return the matrix of the products of each element of a with each of b."""
-    return as_operand(a).reshape(-1)[:, None] * as_operand(b).reshape(-1)

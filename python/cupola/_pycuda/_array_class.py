@@ -102,7 +102,7 @@ class GPUArray(Array, _functions.GPUArrayBase):
 
     def reverse(self, stream: Any = None) -> GPUArray:
         """Return a copy with the elements in reverse order."""
-        return _core.flip(self, None, like=self).copy(stream=stream)
+        return self[(..., *[slice(None, None, -1)] * self.ndim)].copy(stream=stream)
 
     def bind_to_texref(self, texref: Any, allow_offset: bool = False) -> int:
         """Bind the memory to a texture reference, and return the offset of fetches in elements."""

@@ -25,11 +25,13 @@ typedef struct ext_array {
     struct ext_replaced *replaced;
     int borrowers;
     /* See elements.h. */
-    bool watched, overwritten;
-    struct ext_elements *elements; /* of an owner */
-    cupola_array *former;          /* an element's value before a write that may have reached it */
-    bool pycuda;                   /* follows PyCUDA's ways where they differ from NumPy's */
-    bool is_view;                  /* `base` is the array that this one was taken from */
+    bool watched, overwritten, warned;
+    uint8_t element_count;
+    struct ext_array *newest_element; /* of an owner; borrowed, as is the next */
+    struct ext_array *older_element;
+    cupola_array *former; /* an element's value before a write that may have reached it */
+    bool pycuda;          /* follows PyCUDA's ways where they differ from NumPy's */
+    bool is_view;         /* `base` is the array that this one was taken from */
     bool read_only;
 } ext_array;
 
@@ -51,8 +53,11 @@ static inline void ext_clear_short(char *start, size_t bytes) {
 }
 
 static inline bool ext_array_check(PyObject *object) {
-    return Py_IS_TYPE(object, ext_gpuarray_class) || Py_IS_TYPE(object, ext_array_class) ||
-           PyType_IsSubtype(Py_TYPE(object), &ext_array_base_type);
+    PyTypeObject *type = Py_TYPE(object);
+    /* The size rules out numbers, slices and tuples without a walk over their bases. */
+    return type == ext_array_class || type == ext_gpuarray_class ||
+           (type->tp_basicsize >= (Py_ssize_t)sizeof(ext_array) &&
+            PyType_IsSubtype(type, &ext_array_base_type));
 }
 
 cupola_array *ext_array_apply_layout(ext_array *self);
@@ -68,6 +73,12 @@ static inline cupola_array *ext_array_get(PyObject *object) {
 /* Gives `self` another array, which it takes over and which may be NULL. */
 void ext_array_replace(ext_array *self, cupola_array *array);
 void ext_array_release_replaced(ext_array *self);
+
+/* Undoes `borrowers++`. */
+static inline void ext_array_end_loan(ext_array *self) {
+    if (--self->borrowers == 0 && self->replaced && !ext_waiting_calls)
+        ext_array_release_replaced(self);
+}
 
 /* A new object of one of those two classes, which takes over `array` even on failure.
  * `descr` is borrowed, and may be NULL for a numeric dtype. */

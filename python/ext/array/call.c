@@ -154,7 +154,8 @@ int array_call_parse(array_call *call, array_call_signature *signature, PyObject
         return -1;
     if (!signature->ready)
         find_readers(signature);
-    for (int i = 0; i < signature->keywords.count; i++)
+    Py_ssize_t count = kwnames ? signature->keywords.count : PyVectorcall_NARGS((size_t)nargs);
+    for (Py_ssize_t i = 0; i < count; i++)
         if (!ext_absent(given[i]) && signature->readers[i] &&
             signature->readers[i](call, given[i]) < 0)
             return -1;
@@ -289,8 +290,7 @@ static void end(array_call *call) {
     if (call->result)
         cupola_array_release(call->result);
     for (int i = 0; i < call->lender_count; i++)
-        if (--call->lenders[i]->borrowers == 0 && call->lenders[i]->replaced && !ext_waiting_calls)
-            ext_array_release_replaced(call->lenders[i]);
+        ext_array_end_loan(call->lenders[i]);
     Py_XDECREF(call->allocator);
     Py_XDECREF(call->descr);
     Py_XDECREF(call->swapped);

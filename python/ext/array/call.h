@@ -119,14 +119,6 @@ PyObject *array_call_finish_none(array_call *call, cupola_status status);
 /* Returns NULL. */
 PyObject *array_call_abandon(array_call *call);
 
-/* Sets `status` to that of `operation`, which gets a second try if memory runs out. */
-#define ARRAY_TRY_TWICE(status, operation)                                   \
-    do {                                                                     \
-        (status) = (operation);                                              \
-        if ((status) == CUPOLA_ERROR_OUT_OF_MEMORY && ext_collect_garbage()) \
-            (status) = (operation);                                          \
-    } while (0)
-
 /* The array of `object` if that is a device array which may be written. NULL with an exception. */
 cupola_array *ext_array_get_writable(PyObject *object, const char *what);
 /* Takes over `view`, which shares the memory of `source`. A NULL `descr` is that of `source`. */

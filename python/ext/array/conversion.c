@@ -28,8 +28,9 @@ static PyObject *only_element(PyObject *self, PyObject *error, const char *advic
         return PyErr_Format(error, "an array of %lld elements is not one value; %s",
                             (long long)cupola_array_size(array), advice);
     cupola_scalar scalar;
-    cupola_status status = cupola_array_item(cupola_array_retain(array), &scalar);
-    cupola_array_release(array);
+    ((ext_array *)self)->borrowers++;
+    cupola_status status = cupola_array_item(array, &scalar);
+    ext_array_end_loan((ext_array *)self);
     EXT_TRY_OBJECT(status);
     return to_number(&scalar);
 }

@@ -32,10 +32,8 @@ static PyObject *create(array_call *call, PyObject *lengths, contents fill) {
     if (ext_to_shape(lengths, &shape) < 0)
         return array_call_abandon(call);
     array_call_default_dtype(call);
-    cupola_status status;
-    ARRAY_TRY_TWICE(
-        status, (fill == ZEROS ? cupola_array_zeros : cupola_array_empty)(
-                    call->options.dtype, shape.count, shape.values, &call->options, &call->result));
+    cupola_status status = (fill == ZEROS ? cupola_array_zeros : cupola_array_empty)(
+        call->options.dtype, shape.count, shape.values, &call->options, &call->result);
     return fill == ONES ? finish_with_ones(call, status) : array_call_finish(call, status);
 }
 
@@ -53,8 +51,7 @@ static PyObject *create_like(array_call *call, PyObject *object, contents fill) 
         Py_XSETREF(call->descr, wanted);
     if (!model || (!call->pycuda && !call->names_device && array_call_move_beside(call, model) < 0))
         return array_call_abandon(call);
-    cupola_status status;
-    ARRAY_TRY_TWICE(status, cupola_array_empty_like(model, &call->options, &call->result));
+    cupola_status status = cupola_array_empty_like(model, &call->options, &call->result);
     if (fill == ZEROS && status == CUPOLA_OK) {
         void *zero = PyMem_Calloc(1, (size_t)cupola_dtype_size(cupola_array_dtype(call->result)));
         status = zero ? cupola_array_fill(call->result, zero, call->options.stream)
@@ -135,8 +132,8 @@ static PyObject *upload(array_call *call, PyArrayObject *host, bool asynchronous
     const int64_t *shape = PyArray_DIMS(host), *strides = PyArray_STRIDES(host);
     cupola_status status;
     if (!asynchronous || !PyArray_ISONESEGMENT(host) || call->temporaries) {
-        ARRAY_TRY_TWICE(status, cupola_array_from_host(dtype, ndim, shape, PyArray_DATA(host),
-                                                       strides, &call->options, &call->result));
+        status = cupola_array_from_host(dtype, ndim, shape, PyArray_DATA(host), strides,
+                                        &call->options, &call->result);
         return array_call_finish(call, status);
     }
     call->options.order = PyArray_IS_C_CONTIGUOUS(host) ? CUPOLA_ORDER_C : CUPOLA_ORDER_F;
@@ -232,9 +229,24 @@ EXT_FUNCTION(asarray) {
                    false);
 }
 
-/* asarray for the operands of functions that are written in Python. */
-static PyObject *as_operand(PyObject *Py_UNUSED(module), PyObject *object) {
+EXT_FUNCTION(copy_of) {
+    static array_call_signature signature = {{"copy", {"x", "order"}, .required = 1}};
+    array_call call;
+    PyObject *given[2];
+    if (array_call_parse(&call, &signature, args, nargs, kwnames, given) < 0)
+        return array_call_abandon(&call);
+    return convert(&call, given[0], COPY_ALWAYS, false);
+}
+
+PyObject *ext_as_operand(PyObject *object) {
+    const ext_array *self = (ext_array *)object;
+    if (Py_IS_TYPE(object, ext_array_class) && self->array && !self->overwritten)
+        return Py_NewRef(object);
     return ext_check_mask(object, true) < 0 ? NULL : ext_array_from_object(object, NULL, NULL);
+}
+
+static PyObject *as_operand(PyObject *Py_UNUSED(module), PyObject *object) {
+    return ext_as_operand(object);
 }
 
 static PyObject *to_gpu_as(bool asynchronous, PyObject *const *args, Py_ssize_t nargs,
@@ -278,6 +290,7 @@ static PyMethodDef functions[] = {
     CREATOR_ENTRIES(zeros, "zeros"),
     CREATOR_ENTRIES(ones, "ones"),
     EXT_ONE_ARGUMENT("as_operand", as_operand, NULL),
+    EXT_KEYWORDS("copy", copy_of, "copy(x, /, order='K')\n--\n\nReturn a copy of x."),
     EXT_KEYWORDS("asarray", asarray,
                  "asarray(obj, /, dtype=None, order='K', *, device=None, copy=None, stream=None, "
                  "allocator=None)\n--\n\n"

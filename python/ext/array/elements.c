@@ -11,36 +11,39 @@ static void drop_former(ext_array *element) {
     cupola_array_release(former);
 }
 
-static void remove_at(ext_elements *elements, int place) {
-    elements->watched[place]->watched = false;
-    for (elements->count--; place < elements->count; place++)
-        elements->watched[place] = elements->watched[place + 1];
+/* The link to the element that has `newer` ones before it, or to the end of a shorter list. */
+static ext_array **link_after(ext_array *owner, int newer) {
+    ext_array **link = &owner->newest_element;
+    for (; newer > 0 && *link; newer--)
+        link = &(*link)->older_element;
+    return link;
+}
+
+static void unlist(ext_array *owner, ext_array **link) {
+    ext_array *element = *link;
+    *link = element->older_element;
+    element->watched = false;
+    owner->element_count--;
 }
 
 void ext_element_watch(ext_array *element) {
     ext_array *owner = ext_array_owner(element);
-    ext_elements *elements = owner->elements;
-    if (!elements) {
-        if (!(elements = owner->elements = PyMem_Malloc(sizeof *elements)))
-            return;
-        elements->count = 0;
-        elements->warned = false;
-    }
-    if (elements->warned)
+    if (owner->warned)
         return;
-    if (elements->count == EXT_MAX_WATCHED)
-        remove_at(elements, EXT_MAX_WATCHED - EXT_NEWEST_KEPT);
-    elements->watched[elements->count++] = element;
+    if (owner->element_count == EXT_MAX_WATCHED)
+        unlist(owner, link_after(owner, EXT_NEWEST_KEPT - 1));
+    element->older_element = owner->newest_element;
     element->watched = true;
+    owner->newest_element = element;
+    owner->element_count++;
 }
 
 void ext_element_forget(ext_array *element) {
     if (element->watched) {
-        ext_elements *elements = ext_array_owner(element)->elements;
-        int place = elements->count - 1;
-        while (elements->watched[place] != element)
-            place--;
-        remove_at(elements, place);
+        ext_array *owner = ext_array_owner(element), **link = &owner->newest_element;
+        while (*link != element)
+            link = &(*link)->older_element;
+        unlist(owner, link);
     }
     element->overwritten = false;
     if (element->former)
@@ -65,35 +68,55 @@ static bool has_byte(const cupola_array *array, int64_t offset) {
     return offset < cupola_dtype_size(cupola_array_dtype(array));
 }
 
-static bool covers(const cupola_array *written, const ext_array *element) {
+/* The bytes of its buffer from the lowest element of an array to the end of the highest. */
+typedef struct byte_range {
+    int64_t first, end;
+} byte_range;
+
+static inline byte_range range_of(const cupola_array *array) {
+    const int64_t *shape = cupola_array_shape(array), *strides = cupola_array_strides(array);
+    if (cupola_array_size(array) == 0)
+        return (byte_range){0, 0};
+    int64_t offset = cupola_array_offset(array);
+    byte_range range = {offset, offset + cupola_dtype_size(cupola_array_dtype(array))};
+    for (int axis = 0; axis < cupola_array_ndim(array); axis++) {
+        int64_t reach = strides[axis] * (shape[axis] - 1);
+        range.first += Py_MIN(reach, 0);
+        range.end += Py_MAX(reach, 0);
+    }
+    return range;
+}
+
+/* `range` is that of `written`, and rules most elements out with no division. */
+static inline bool covers(const cupola_array *written, byte_range range, const ext_array *element) {
     const cupola_array *one = element->array;
-    if (!one || cupola_array_buffer(one) != cupola_array_buffer(written) ||
-        cupola_array_size(written) == 0)
+    if (!one || cupola_array_buffer(one) != cupola_array_buffer(written))
         return false;
-    int64_t first = cupola_array_offset(one), size = cupola_dtype_size(cupola_array_dtype(one));
+    int64_t first = cupola_array_offset(one);
+    int64_t last = first + cupola_dtype_size(cupola_array_dtype(one)) - 1;
+    if (last < range.first || first >= range.end)
+        return false;
     /* The last byte finds a write to the imaginary part. */
-    return has_byte(written, first) || has_byte(written, first + size - 1);
+    return first == range.first || has_byte(written, first) || has_byte(written, last);
 }
 
 void ext_elements_mark(ext_array *writer, const cupola_array *written, PyObject *source) {
-    const ext_elements *elements = ext_array_owner(writer)->elements;
-    for (int i = 0; i < elements->count; i++) {
-        ext_array *element = elements->watched[i];
-        if (!element->overwritten && (PyObject *)element != source)
-            element->overwritten = covers(written, element);
-    }
+    byte_range range = range_of(written);
+    for (ext_array *element = ext_array_owner(writer)->newest_element; element;
+         element = element->older_element)
+        if (!element->overwritten && (PyObject *)element != source && element != writer)
+            element->overwritten = covers(written, range, element);
     writer->overwritten = false;
     if (writer->former)
         drop_former(writer);
 }
 
 int ext_elements_may_be_overwritten(PyObject *through, const cupola_array *written) {
-    const ext_elements *elements = ext_array_owner((ext_array *)through)->elements;
     /* A copy may wait, and the list change meanwhile. At worst an element is missed. */
-    for (int i = 0; elements && i < elements->count; i++) {
-        ext_array *element = elements->watched[i];
+    ext_array *element;
+    for (int i = 0; (element = *link_after(ext_array_owner((ext_array *)through), i)); i++) {
         if (element->overwritten || element->former || (PyObject *)element == through ||
-            Py_REFCNT(element) == 0 || !covers(written, element))
+            Py_REFCNT(element) == 0 || !covers(written, range_of(written), element))
             continue;
         Py_INCREF(element);
         cupola_array *one = cupola_array_retain(element->array), *former = NULL;
@@ -110,13 +133,13 @@ int ext_elements_may_be_overwritten(PyObject *through, const cupola_array *writt
 }
 
 int ext_element_warn(ext_array *element) {
-    ext_elements *elements = ext_array_owner(element)->elements;
+    ext_array *owner = ext_array_owner(element);
     element->overwritten = false;
-    if (!elements || elements->warned)
+    if (owner->warned)
         return 0;
-    elements->warned = true;
-    while (elements->count > 0)
-        remove_at(elements, elements->count - 1);
+    owner->warned = true;
+    while (owner->newest_element)
+        unlist(owner, &owner->newest_element);
     return ext_warn(
         "this element was overwritten after it was taken from its array, and has the new "
         "value: x[i] is a view here, not a number as in NumPy. Write x[i].copy() to keep "

@@ -1,9 +1,9 @@
 /* Warns of an element that is read after it was overwritten.
  *
  * `x[i]` is a view here and a number in NumPy, so `a[0], a[1] = a[1], a[0]` does not swap. The
- * array that owns the memory lists the live elements taken from it. A write through any of its
- * views marks those that it covers, and the first read of a marked one warns, once for each owner.
- * The GIL guards all of this. */
+ * array that owns the memory lists the live elements taken from it, newest first. A write through
+ * any of its views marks those that it covers, and the first read of a marked one warns, once for
+ * each owner. The GIL guards all of this. */
 #ifndef EXT_ARRAY_ELEMENTS_H
 #define EXT_ARRAY_ELEMENTS_H
 
@@ -12,12 +12,6 @@
 /* A write looks at every listed element, so the list is short. When it is full it keeps the oldest,
  * which a program has saved, and the newest, which the running statement uses. */
 enum { EXT_MAX_WATCHED = 64, EXT_NEWEST_KEPT = 8 };
-
-typedef struct ext_elements {
-    int count;
-    bool warned;
-    ext_array *watched[EXT_MAX_WATCHED]; /* borrowed, oldest first */
-} ext_elements;
 
 /* `element` is a new 0-d view. */
 void ext_element_watch(ext_array *element);
@@ -35,8 +29,7 @@ void ext_elements_mark(ext_array *writer, const cupola_array *written, PyObject 
  * `source`, which may be NULL. */
 static inline void ext_elements_overwritten(PyObject *through, const cupola_array *written,
                                             PyObject *source) {
-    const ext_elements *elements = ext_array_owner((ext_array *)through)->elements;
-    if (elements && elements->count > 0)
+    if (ext_array_owner((ext_array *)through)->newest_element)
         ext_elements_mark((ext_array *)through, written, source);
 }
 

@@ -1,8 +1,10 @@
 /* The elementwise functions of both faces. */
 #include "array/elementwise.h"
 
+#include "array/elements.h"
 #include "array/parts.h"
 #include "runtime/allocation.h"
+#include "support/numbers.h"
 
 enum { MAX_OPERANDS = 3 };
 
@@ -64,9 +66,8 @@ PyObject *ext_apply(array_call *call, cupola_op op, int count, PyObject *const *
     /* Our own pools can wait with the memory, so that their results fuse too. */
     if (call->options.allocate && (call->options.pool = ext_pool_of_allocator(call->allocator)))
         call->options.allocate = NULL;
-    cupola_status status;
-    ARRAY_TRY_TWICE(status, cupola_array_apply(op, converted, &call->options,
-                                               call->out ? NULL : &call->result));
+    cupola_status status =
+        cupola_array_apply(op, converted, &call->options, call->out ? NULL : &call->result);
     return array_call_finish(call, status);
 }
 
@@ -87,8 +88,45 @@ PyObject *ext_apply_following(array_call *call, cupola_op op, int count,
     return ext_apply(call, op, count, operands);
 }
 
-/* The keywords that follow NumPy's rules of casting are left to Python. */
-static bool has_ufunc_keyword(PyObject *kwnames) {
+static inline bool read_plain_operand(const PyTypeObject *face, PyObject *object,
+                                      cupola_operand *operand) {
+    if (Py_TYPE(object) != face) {
+        operand->array = NULL;
+        return ext_read_plain_scalar(object, &operand->scalar);
+    }
+    const ext_array *self = (ext_array *)object;
+    operand->array = self->array;
+    return self->array && !self->overwritten && !self->allocator &&
+           ext_descr_from_dtype(cupola_array_dtype(self->array));
+}
+
+bool ext_apply_plainly(PyTypeObject *face, cupola_op op, int count, PyObject *const *operands,
+                       PyObject *out, cupola_dtype dtype, PyObject **result) {
+    cupola_operand converted[MAX_OPERANDS];
+    for (int i = 0; i < count; i++)
+        if (!read_plain_operand(face, operands[i], &converted[i]))
+            return false;
+    if (op == CUPOLA_OP_LDEXP || (out && ((ext_array *)out)->read_only))
+        return false;
+    for (int i = 0; i < count; i++)
+        if (converted[i].array)
+            ((ext_array *)operands[i])->borrowers++;
+    cupola_array_options options = {sizeof options, .out = out ? ((ext_array *)out)->array : NULL,
+                                    .dtype = dtype, .any_cast = face != ext_array_class};
+    cupola_array *made = NULL;
+    cupola_status status = cupola_array_apply(op, converted, &options, out ? NULL : &made);
+    if (status == CUPOLA_OK && out)
+        ext_elements_overwritten(out, options.out, NULL);
+    *result = status != CUPOLA_OK ? ext_raise(status)
+              : out               ? Py_NewRef(out)
+                                  : ext_array_wrap(face, made, NULL);
+    for (int i = 0; i < count; i++)
+        if (converted[i].array)
+            ext_array_end_loan((ext_array *)operands[i]);
+    return true;
+}
+
+bool ext_has_ufunc_keyword(PyObject *kwnames) {
     static const char *const names[] = {"dtype", "casting", "order"};
     for (Py_ssize_t i = 0; kwnames && i < PyTuple_GET_SIZE(kwnames); i++) {
         PyObject *name = PyTuple_GET_ITEM(kwnames, i);
@@ -116,10 +154,13 @@ static PyObject *call_function(cupola_op op, bool is_ufunc, array_call_signature
     int count = signature->keywords.required;
     array_call call;
     if (nargs == count && !kwnames) {
+        PyObject *result;
+        if (ext_apply_plainly(ext_array_class, op, count, args, NULL, CUPOLA_NO_DTYPE, &result))
+            return result;
         array_call_begin(&call);
         return ext_apply(&call, op, count, args);
     }
-    if (is_ufunc && has_ufunc_keyword(kwnames))
+    if (is_ufunc && ext_has_ufunc_keyword(kwnames))
         return call_as_ufunc(signature->keywords.function, args, nargs, kwnames);
     PyObject *given[MAX_OPERANDS + 3];
     if (array_call_parse(&call, signature, args, nargs, kwnames, given) < 0)

@@ -11,4 +11,13 @@ PyObject *ext_apply(array_call *call, cupola_op op, int count, PyObject *const *
  * result, and makes it through _new_like_me if it is of a subclass. */
 PyObject *ext_apply_following(array_call *call, cupola_op op, int count, PyObject *const *operands);
 
+/* The common case of both, with no array_call: each operand is a number, or an array of numbers
+ * whose class is exactly `face` and which needs no attention. `out` is NULL or one of the operands.
+ * False if the case is another. Otherwise `*result` is the outcome, or NULL with an exception. */
+bool ext_apply_plainly(PyTypeObject *face, cupola_op op, int count, PyObject *const *operands,
+                       PyObject *out, cupola_dtype dtype, PyObject **result);
+
+/* Whether a call has dtype, casting or order, which follow NumPy's rules and are left to Python. */
+bool ext_has_ufunc_keyword(PyObject *kwnames);
+
 #endif

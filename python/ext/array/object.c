@@ -10,29 +10,49 @@
 PyTypeObject *ext_array_class, *ext_gpuarray_class;
 PyObject *ext_arrays_module, *ext_gpuarray_module;
 
-PyObject *ext_array_wrap(PyTypeObject *type, cupola_array *array, PyArray_Descr *descr) {
+/* Objects of the two classes that have died, for the next ones. They are untracked, and all their
+ * members after `descr` are zero. The GIL guards them. */
+static struct {
+    int count;
+    ext_array *objects[64];
+} unused;
+
+__attribute__((noinline)) static ext_array *allocate(PyTypeObject *type) {
     /* cupola.Array loads on first use, and its module sets ext_array_class. */
     static PyObject *loaded;
     if (!type)
         type = (PyTypeObject *)ext_import(&loaded, "cupola._arrays.array", "Array");
     ext_array *self = type ? PyObject_GC_New(ext_array, type) : NULL;
+    if (self)
+        EXT_CLEAR_FROM(self, allocator);
+    return self;
+}
+
+static inline ext_array *wrap(PyTypeObject *type, cupola_array *array, PyArray_Descr *descr) {
+    ext_array *self =
+        type && unused.count
+            ? (ext_array *)PyObject_Init((PyObject *)unused.objects[--unused.count], type)
+            : allocate(type);
     if (!self) {
         cupola_array_release(array);
         return NULL;
     }
-    EXT_CLEAR_FROM(self, allocator);
     self->array = array;
-    self->descr = descr ? descr : ext_descr_from_dtype(cupola_array_dtype(array));
-    Py_INCREF(self->descr);
-    self->pycuda = type == ext_gpuarray_class;
+    self->descr = (PyArray_Descr *)Py_NewRef(descr);
+    self->pycuda = Py_IS_TYPE(self, ext_gpuarray_class);
     PyObject_GC_Track(self);
-    return (PyObject *)self;
+    return self;
+}
+
+PyObject *ext_array_wrap(PyTypeObject *type, cupola_array *array, PyArray_Descr *descr) {
+    return (PyObject *)wrap(type, array,
+                            descr ? descr : ext_descr_from_dtype(cupola_array_dtype(array)));
 }
 
 PyObject *ext_array_wrap_view(ext_array *source, bool pycuda, cupola_array *view,
                               PyArray_Descr *descr) {
-    ext_array *self = (ext_array *)ext_array_wrap(pycuda ? ext_gpuarray_class : ext_array_class,
-                                                  view, descr ? descr : source->descr);
+    ext_array *self =
+        wrap(pycuda ? ext_gpuarray_class : ext_array_class, view, descr ? descr : source->descr);
     if (!self)
         return NULL;
     /* As in NumPy, a view of a view skips the middle one, so that `x = x[1:]` builds no chain. */
@@ -118,22 +138,31 @@ static int array_clear(PyObject *object) {
     return 0;
 }
 
-static void array_dealloc(PyObject *object) {
-    ext_array *self = (ext_array *)object;
-    PyObject_GC_UnTrack(object);
+/* Releases what few arrays have. */
+__attribute__((noinline)) static void release_extras(ext_array *self) {
+    if (self->weak_references)
+        PyObject_ClearWeakRefs((PyObject *)self);
+    ext_array_release_replaced(self);
+    PyMem_Free(self->pending);
+    cupola_array_release(self->array);
+    self->array = NULL;
+    array_clear((PyObject *)self);
+}
+
+static inline void release_members(ext_array *self) {
+    PyObject_GC_UnTrack(self);
     if (self->watched || self->former)
         ext_element_forget(self);
-    if (self->weak_references)
-        PyObject_ClearWeakRefs(object);
-    if (self->replaced)
-        ext_array_release_replaced(self);
+    if ((uintptr_t)self->weak_references | (uintptr_t)self->replaced | (uintptr_t)self->pending |
+        (uintptr_t)self->allocator | (uintptr_t)self->gpudata | (uintptr_t)self->dict)
+        release_extras(self);
     cupola_array_release(self->array);
-    if (self->pending)
-        PyMem_Free(self->pending);
-    if (self->elements)
-        PyMem_Free(self->elements);
     Py_XDECREF(self->descr);
-    array_clear(object);
+    Py_XDECREF(self->base);
+}
+
+static void array_dealloc(PyObject *object) {
+    release_members((ext_array *)object);
     Py_TYPE(object)->tp_free(object);
 }
 
@@ -162,10 +191,18 @@ PyTypeObject ext_array_base_type = {
  * which takes as long as the rest of a temporary's. */
 static void face_dealloc(PyObject *object) {
     PyTypeObject *type = Py_TYPE(object);
-    if (type->tp_dealloc == face_dealloc && type->tp_finalize &&
-        PyObject_CallFinalizerFromDealloc(object) < 0)
+    bool is_face = type->tp_dealloc == face_dealloc, has_finalizer = type->tp_finalize;
+    if (is_face && has_finalizer && PyObject_CallFinalizerFromDealloc(object) < 0)
         return;
-    array_dealloc(object);
+    ext_array *self = (ext_array *)object;
+    release_members(self);
+    /* Python marks an object whose finalizer has run, and the next owner would inherit the mark. */
+    if (is_face && !has_finalizer && unused.count < (int)EXT_COUNT(unused.objects)) {
+        EXT_CLEAR_FROM(self, allocator);
+        unused.objects[unused.count++] = self;
+    } else {
+        type->tp_free(object);
+    }
     Py_DECREF(type);
 }
 
@@ -180,7 +217,10 @@ static PyObject *set_class(PyTypeObject **place, PyObject *type) {
 }
 
 static PyObject *set_array_class(PyObject *Py_UNUSED(module), PyObject *type) {
-    return set_class(&ext_array_class, type);
+    PyObject *none = set_class(&ext_array_class, type);
+    if (none && ext_adopt_methods(ext_array_class, &ext_array_base_type) < 0)
+        Py_CLEAR(none);
+    return none;
 }
 
 static PyObject *set_gpuarray_class(PyObject *Py_UNUSED(module), PyObject *type) {

@@ -7,8 +7,9 @@
 
 /* Other types get the chance to handle an operator themselves. */
 static bool is_operand(PyObject *object) {
-    if (ext_array_check(object) || PyLong_Check(object) || PyFloat_Check(object) ||
-        PyComplex_Check(object))
+    cupola_scalar unused;
+    if (ext_array_check(object) || ext_read_plain_scalar(object, &unused) || PyLong_Check(object) ||
+        PyFloat_Check(object) || PyComplex_Check(object))
         return true;
     if (PyArray_Check(object))
         return PyArray_ISNUMBER((PyArrayObject *)object);
@@ -21,15 +22,15 @@ static bool is_gpuarray(PyObject *object) {
 
 /* PyCUDA's comparisons give 0 and 1 in the dtype of their operands. */
 static cupola_dtype comparison_dtype(PyObject *left, PyObject *right) {
-    if (!is_gpuarray(left) && !is_gpuarray(right))
-        return CUPOLA_NO_DTYPE;
-    PyArray_Descr *descr = ((ext_array *)(is_gpuarray(left) ? left : right))->descr;
+    PyObject *model = is_gpuarray(left) ? left : is_gpuarray(right) ? right : NULL;
+    PyArray_Descr *descr = model ? ((ext_array *)model)->descr : NULL;
     return descr ? ext_numeric_dtype(descr) : CUPOLA_NO_DTYPE;
 }
 
 typedef enum operator_form { PLAIN, IN_PLACE, COMPARISON } operator_form;
 
-static PyObject *binary(cupola_op op, PyObject *left, PyObject *right, operator_form form) {
+__attribute__((noinline)) static PyObject *any_binary(cupola_op op, PyObject *left, PyObject *right,
+                                                      operator_form form) {
     if (!is_operand(left) || !is_operand(right))
         Py_RETURN_NOTIMPLEMENTED;
     array_call call;
@@ -44,7 +45,27 @@ static PyObject *binary(cupola_op op, PyObject *left, PyObject *right, operator_
     return ext_apply_following(&call, op, 2, operands);
 }
 
+static bool is_face(const PyTypeObject *type) {
+    return type == ext_array_class || type == ext_gpuarray_class;
+}
+
+static PyObject *binary(cupola_op op, PyObject *left, PyObject *right, operator_form form) {
+    PyTypeObject *face = Py_TYPE(form == IN_PLACE || is_face(Py_TYPE(left)) ? left : right);
+    PyObject *operands[] = {left, right}, *result;
+    if (is_face(face) && ext_apply_plainly(face, op, 2, operands, form == IN_PLACE ? left : NULL,
+                                           form == COMPARISON && face != ext_array_class
+                                               ? comparison_dtype(left, right)
+                                               : CUPOLA_NO_DTYPE,
+                                           &result))
+        return result;
+    return any_binary(op, left, right, form);
+}
+
 static PyObject *unary(cupola_op op, PyObject *self) {
+    PyObject *result;
+    if (is_face(Py_TYPE(self)) &&
+        ext_apply_plainly(Py_TYPE(self), op, 1, &self, NULL, CUPOLA_NO_DTYPE, &result))
+        return result;
     array_call call;
     array_call_begin(&call);
     return ext_apply_following(&call, op, 1, &self);
@@ -170,6 +191,13 @@ static int find_operator(PyObject *ufunc, cupola_op *op, operator_form *form) {
         {"subtract", CUPOLA_OP_SUBTRACT, PLAIN},
         {"true_divide", CUPOLA_OP_DIVIDE, PLAIN},
         {"power", CUPOLA_OP_POW, PLAIN},
+        {"floor_divide", CUPOLA_OP_FLOOR_DIVIDE, PLAIN},
+        {"remainder", CUPOLA_OP_REMAINDER, PLAIN},
+        {"bitwise_and", CUPOLA_OP_BITWISE_AND, PLAIN},
+        {"bitwise_or", CUPOLA_OP_BITWISE_OR, PLAIN},
+        {"bitwise_xor", CUPOLA_OP_BITWISE_XOR, PLAIN},
+        {"left_shift", CUPOLA_OP_BITWISE_LEFT_SHIFT, PLAIN},
+        {"right_shift", CUPOLA_OP_BITWISE_RIGHT_SHIFT, PLAIN},
         {"less", CUPOLA_OP_LESS, COMPARISON},
         {"less_equal", CUPOLA_OP_LESS_EQUAL, COMPARISON},
         {"greater", CUPOLA_OP_GREATER, COMPARISON},
@@ -188,16 +216,33 @@ static int find_operator(PyObject *ufunc, cupola_op *op, operator_form *form) {
     return 0;
 }
 
+/* Whether the operands need no change of class afterwards, and have no say of their own. */
+static bool are_plain(PyObject *const *operands, Py_ssize_t count) {
+    cupola_scalar unused;
+    for (Py_ssize_t i = 0; i < count; i++)
+        if (!Py_IS_TYPE(operands[i], ext_array_class) &&
+            !ext_read_plain_scalar(operands[i], &unused))
+            return false;
+    return true;
+}
+
 EXT_FUNCTION(array_ufunc) {
-    static PyObject *call_ufunc;
+    static PyObject *call_ufunc, *counterparts;
     cupola_op op;
     operator_form form;
-    if (nargs == 4 && !kwnames && PyUnicode_Check(args[1]) &&
-        PyUnicode_CompareWithASCIIString(args[1], "__call__") == 0 && is_operand(args[2]) &&
-        is_operand(args[3])) {
+    bool is_call = nargs > 2 && !kwnames && PyUnicode_Check(args[1]) &&
+                   PyUnicode_CompareWithASCIIString(args[1], "__call__") == 0;
+    if (is_call && nargs == 4 && is_operand(args[2]) && is_operand(args[3])) {
         int found = find_operator(args[0], &op, &form);
         if (found)
             return found < 0 ? NULL : binary(op, args[2], args[3], form);
+    }
+    if (is_call && are_plain(args + 2, nargs - 2)) {
+        if (!ext_import(&counterparts, "cupola._arrays.numpy_protocols", "COUNTERPARTS"))
+            return NULL;
+        PyObject *function = PyDict_GetItem(counterparts, args[0]);
+        if (function)
+            return PyObject_Vectorcall(function, args + 2, (size_t)nargs - 2, NULL);
     }
     if (!ext_import(&call_ufunc, "cupola._arrays.numpy_protocols", "call_ufunc"))
         return NULL;

@@ -1,100 +1,112 @@
 /* Subscripts. Integers, slices, None and the ellipsis are handled here, and the rest by
- * cupola._arrays.indexing. */
+ * selection.c. */
 #include "array/call.h"
 #include "array/elements.h"
+#include "array/index.h"
 #include "array/parts.h"
+#include "array/selection.h"
 #include "array/transfer.h"
+#include "support/numbers.h"
 
-#include <cupola/view.h>
-
-/* Every axis can be dropped, and as many added. */
-enum { MAX_INDICES = 2 * CUPOLA_MAX_DIMS + 1 };
-
-static bool is_integer(PyObject *item) {
-    if (PyLong_Check(item))
-        return !PyBool_Check(item);
-    if (PyArray_Check(item))
-        return PyArray_NDIM((PyArrayObject *)item) == 0 && PyArray_ISINTEGER((PyArrayObject *)item);
-    return PyIndex_Check(item) && !ext_array_check(item) && !PyArray_IsScalar(item, Bool) &&
-           !PySequence_Check(item);
+static inline bool read_plain_integer(PyObject *item, int64_t *value) {
+    if (ext_read_small_int(item, value))
+        return true;
+    if (!Py_IS_TYPE(item, &PyLongArrType_Type))
+        return false;
+    *value = PyArrayScalar_VAL(item, Long);
+    return true;
 }
 
-/* 1 for a basic index, 0 for any other, or -1. */
-static int read_index(PyObject *item, cupola_index *index) {
-    *index = (cupola_index){CUPOLA_INDEX_SLICE};
-    if (PySlice_Check(item))
-        return PySlice_Unpack(item, &index->start, &index->stop, &index->step) < 0 ? -1 : 1;
-    if (item == Py_None || item == Py_Ellipsis) {
-        index->kind = item == Py_None ? CUPOLA_INDEX_NEW_AXIS : CUPOLA_INDEX_ELLIPSIS;
-        return 1;
+/* Reads the usual integers, and slices of them with no step, with no call. */
+static inline bool read_plain_index(PyObject *item, cupola_index *index) {
+    if (!PySlice_Check(item)) {
+        index->kind = CUPOLA_INDEX_AT;
+        return read_plain_integer(item, &index->start);
     }
-    if (!is_integer(item))
-        return 0;
-    index->kind = CUPOLA_INDEX_AT;
-    index->start = PyNumber_AsSsize_t(item, PyExc_IndexError);
-    return index->start == -1 && PyErr_Occurred() ? -1 : 1;
+    const PySliceObject *slice = (PySliceObject *)item;
+    *index = (cupola_index){CUPOLA_INDEX_SLICE, 0, INT64_MAX, 1};
+    return slice->step == Py_None &&
+           (slice->start == Py_None || read_plain_integer(slice->start, &index->start)) &&
+           (slice->stop == Py_None || read_plain_integer(slice->stop, &index->stop));
 }
 
-/* The same outcomes, for a whole subscript, or ONLY_INTEGERS. */
-enum { ONLY_INTEGERS = 2 };
-static int basic_view(PyObject *self, PyObject *key, cupola_array **view) {
+typedef enum key_kind { FAILED = -1, SELECTION, BASIC, ONLY_INTEGERS } key_kind;
+
+/* Makes the view unless the key is a selection. */
+__attribute__((always_inline)) static inline key_kind basic_view(PyObject *self, PyObject *key,
+                                                                 cupola_array **view) {
     bool is_tuple = PyTuple_Check(key);
+    PyObject *const *items = is_tuple ? ((PyTupleObject *)key)->ob_item : &key;
     Py_ssize_t count = is_tuple ? PyTuple_GET_SIZE(key) : 1;
-    if (count > MAX_INDICES) {
+    if (count > EXT_MAX_INDICES) {
         PyErr_Format(PyExc_IndexError, "%zd indices are too many for any array", count);
-        return -1;
+        return FAILED;
     }
-    cupola_index indices[MAX_INDICES];
-    bool only_integers = true;
+    cupola_index indices[EXT_MAX_INDICES];
+    key_kind kind = ONLY_INTEGERS;
     for (Py_ssize_t i = 0; i < count; i++) {
-        int outcome = read_index(is_tuple ? PyTuple_GET_ITEM(key, i) : key, &indices[i]);
-        if (outcome <= 0)
-            return outcome;
-        only_integers &= indices[i].kind == CUPOLA_INDEX_AT;
+        if (!read_plain_index(items[i], &indices[i])) {
+            if (!ext_is_basic_index(items[i]))
+                return SELECTION;
+            if (ext_read_index(items[i], &indices[i]) < 0)
+                return FAILED;
+        }
+        if (indices[i].kind != CUPOLA_INDEX_AT)
+            kind = BASIC;
     }
     const cupola_array *array = ext_array_get(self);
-    if (!array)
-        return -1;
-    EXT_TRY(cupola_array_index(array, (int)count, indices, view));
-    return only_integers ? ONLY_INTEGERS : 1;
+    if (!array || ext_check(cupola_array_index(array, (int)count, indices, view)) < 0)
+        return FAILED;
+    return kind;
 }
 
 static PyObject *get_item(PyObject *self, PyObject *key) {
-    static PyObject *read_selection;
     cupola_array *view;
-    int outcome = basic_view(self, key, &view);
-    if (outcome > 0) {
-        PyObject *result =
-            ext_array_wrap_view((ext_array *)self, ((ext_array *)self)->pycuda, view, NULL);
-        /* Here NumPy gives a number. For a struct it gives a view too. */
-        if (result && outcome == ONLY_INTEGERS && cupola_array_ndim(view) == 0 &&
-            PyDataType_ISNUMBER(((ext_array *)result)->descr))
-            ext_element_watch((ext_array *)result);
-        return result;
-    }
-    if (outcome < 0 || !ext_import(&read_selection, "cupola._arrays.indexing", "read_selection"))
-        return NULL;
-    return PyObject_CallFunctionObjArgs(read_selection, self, key, NULL);
+    key_kind kind = basic_view(self, key, &view);
+    if (kind < BASIC)
+        return kind == SELECTION ? ext_selection_read(self, key) : NULL;
+    PyObject *result =
+        ext_array_wrap_view((ext_array *)self, ((ext_array *)self)->pycuda, view, NULL);
+    /* Here NumPy gives a number. For a struct it gives a view too. */
+    if (result && kind == ONLY_INTEGERS && cupola_array_ndim(view) == 0 &&
+        PyDataType_ISNUMBER(((ext_array *)result)->descr))
+        ext_element_watch((ext_array *)result);
+    return result;
+}
+
+/* Python's `a[i] += b` ends by assigning the view to itself. */
+static bool is_same_view(const ext_array *self, const cupola_array *view, PyObject *value) {
+    const ext_array *other = (ext_array *)value;
+    if (Py_TYPE(value) != Py_TYPE(self) || !other->array ||
+        cupola_array_buffer(other->array) != cupola_array_buffer(view) ||
+        cupola_array_offset(other->array) != cupola_array_offset(view) ||
+        cupola_array_ndim(other->array) != cupola_array_ndim(view) || other->descr != self->descr ||
+        other->overwritten)
+        return false;
+    for (int axis = 0; axis < cupola_array_ndim(view); axis++)
+        if (cupola_array_shape(other->array)[axis] != cupola_array_shape(view)[axis] ||
+            cupola_array_strides(other->array)[axis] != cupola_array_strides(view)[axis])
+            return false;
+    return true;
 }
 
 static int set_item(PyObject *self, PyObject *key, PyObject *value) {
-    static PyObject *write_selection;
     if (!value) {
         PyErr_SetString(PyExc_ValueError, "elements of an array cannot be deleted");
         return -1;
     }
     cupola_array *view;
-    int outcome = ext_array_get_writable(self, "the array") ? basic_view(self, key, &view) : -1;
-    if (outcome > 0) {
+    key_kind kind =
+        ext_array_get_writable(self, "the array") ? basic_view(self, key, &view) : FAILED;
+    if (kind < BASIC)
+        return kind == SELECTION ? ext_selection_write(self, key, value) : -1;
+    int outcome = 0;
+    if (is_same_view((ext_array *)self, view, value))
+        ext_elements_overwritten(self, view, value);
+    else
         outcome = ext_assign(self, view, value, NULL);
-        cupola_array_release(view);
-        return outcome;
-    }
-    if (outcome < 0 || !ext_import(&write_selection, "cupola._arrays.indexing", "write_selection"))
-        return -1;
-    PyObject *none = PyObject_CallFunctionObjArgs(write_selection, self, key, value, NULL);
-    Py_XDECREF(none);
-    return none ? 0 : -1;
+    cupola_array_release(view);
+    return outcome;
 }
 
 static Py_ssize_t length(PyObject *self) {

@@ -45,13 +45,13 @@ static int assign_array(cupola_array *destination, PyArray_Descr *descr, PyObjec
                      descr);
         return -1;
     }
-    cupola_array_retain(source);
+    ((ext_array *)value)->borrowers++;
     int outcome = source_descr == descr ? 0
                                         : ext_check_real_parts(cupola_array_dtype(source),
                                                                cupola_array_dtype(destination));
     if (outcome == 0)
         outcome = ext_check(cupola_array_assign(destination, source, stream));
-    cupola_array_release(source);
+    ext_array_end_loan((ext_array *)value);
     return outcome;
 }
 

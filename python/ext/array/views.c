@@ -1,6 +1,7 @@
-/* Methods that give the same elements in another shape, layout or type. */
+/* Methods and functions that give the same elements in another shape, layout or type. */
 #include "array/views.h"
 
+#include "array/creation.h"
 #include "array/elementwise.h"
 #include "array/parts.h"
 #include "array/shapes.h"
@@ -48,8 +49,19 @@ EXT_FUNCTION(transpose) {
     return outcome < 0 ? NULL : transposed(self, &axes);
 }
 
+/* Ends the call, which has read `order`. That and `copy` may be NULL. */
 static PyObject *reshaped(array_call *call, PyObject *self, const ext_shape *shape,
-                          cupola_copying copying) {
+                          PyObject *given_order, PyObject *copy) {
+    bool copies;
+    if (ext_to_flag(copy, &copies) < 0)
+        return array_call_abandon(call);
+    if (!ext_absent(given_order) && call->options.order == CUPOLA_ORDER_KEEP &&
+        !call->order_of_source &&
+        ext_warn("reshape has no order 'K', and reads in C order; use ravel('K') first") < 0)
+        return array_call_abandon(call);
+    cupola_copying copying = ext_absent(copy) ? CUPOLA_COPY_IF_NEEDED
+                             : copies         ? CUPOLA_COPY_ALWAYS
+                                              : CUPOLA_COPY_NEVER;
     const cupola_array *array = read_self(call, self);
     if (!array)
         return array_call_abandon(call);
@@ -68,17 +80,10 @@ EXT_FUNCTION(reshape) {
     array_call call;
     PyObject *given[3];
     ext_shape shape;
-    bool copy;
     if (array_call_parse(&call, &signature, args + nargs, 0, kwnames, given) < 0 ||
-        ext_arguments_to_shape(args, nargs, &shape) < 0 || ext_to_flag(given[1], &copy) < 0)
+        ext_arguments_to_shape(args, nargs, &shape) < 0)
         return array_call_abandon(&call);
-    if (!ext_absent(given[0]) && call.options.order == CUPOLA_ORDER_KEEP && !call.order_of_source &&
-        ext_warn("reshape has no order 'K', and reads in C order; use ravel('K') first") < 0)
-        return array_call_abandon(&call);
-    return reshaped(&call, self, &shape,
-                    ext_absent(given[1]) ? CUPOLA_COPY_IF_NEEDED
-                    : copy               ? CUPOLA_COPY_ALWAYS
-                                         : CUPOLA_COPY_NEVER);
+    return reshaped(&call, self, &shape, given[0], given[1]);
 }
 
 static PyObject *as_vector(array_call_signature *signature, bool copies, PyObject *self,
@@ -289,6 +294,51 @@ EXT_FUNCTION(astype) {
     return ext_apply_following(&call, CUPOLA_OP_COPY, 1, &self);
 }
 
+EXT_FUNCTION(reshape_function) {
+    static array_call_signature signature = {{"reshape", {"x", "shape", "order", "copy"}, 2, 1}};
+    array_call call;
+    PyObject *given[4], *x;
+    ext_shape shape;
+    if (array_call_parse(&call, &signature, args, nargs, kwnames, given) < 0 ||
+        ext_to_shape(given[1], &shape) < 0 || !(x = ext_as_operand(given[0])))
+        return array_call_abandon(&call);
+    PyObject *result = reshaped(&call, x, &shape, given[2], given[3]);
+    Py_DECREF(x);
+    return result;
+}
+
+/* A function of an operand and one optional argument, which it passes on to a method. */
+#define DEFINE_FUNCTION(name, method, parameter)                                   \
+    EXT_FUNCTION(name##_function) {                                                \
+        static ext_signature signature = {#name, {"x", parameter}, .required = 1}; \
+        PyObject *given[2], *x;                                                    \
+        if (ext_parse(&signature, args, nargs, kwnames, given) < 0 ||              \
+            !(x = ext_as_operand(given[0])))                                       \
+            return NULL;                                                           \
+        PyObject *result = method(x, given + 1, given[1] != NULL, NULL);           \
+        Py_DECREF(x);                                                              \
+        return result;                                                             \
+    }
+DEFINE_FUNCTION(permute_dims, transpose, "axes")
+DEFINE_FUNCTION(ravel, ravel, "order")
+DEFINE_FUNCTION(squeeze, squeeze, "axis")
+
+static PyMethodDef functions[] = {
+    EXT_KEYWORDS("permute_dims", permute_dims_function,
+                 "permute_dims(x, /, axes=None)\n--\n\n"
+                 "Return a view with the axes in the given order, or reversed."),
+    EXT_KEYWORDS("reshape", reshape_function,
+                 "reshape(x, /, shape, order='C', *, copy=None)\n--\n\nReturn the elements in a "
+                 "new shape, in which one length may be -1; a view if possible."),
+    EXT_KEYWORDS("ravel", ravel_function,
+                 "ravel(x, /, order='C')\n--\n\n"
+                 "Return the elements as a vector with no gaps; a view if possible."),
+    EXT_KEYWORDS("squeeze", squeeze_function,
+                 "squeeze(x, /, axis=None)\n--\n\n"
+                 "Return a view without these axes of length 1, or without all such."),
+    {NULL},
+};
+
 #define CONJ_DOC "($self, out=None, *, stream=None)\n--\n\nReturn the complex conjugate."
 
 static PyMethodDef methods[] = {
@@ -323,4 +373,4 @@ static PyMethodDef methods[] = {
     {NULL},
 };
 
-const ext_array_part ext_array_views_part = {methods};
+const ext_array_part ext_array_views_part = {methods, functions};

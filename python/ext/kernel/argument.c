@@ -194,11 +194,6 @@ __attribute__((noinline)) static int take_any(ext_call *call, int index, PyObjec
     return found ? 0 : take_other(call, index, object, argument);
 }
 
-static int take_scalar(cupola_scalar scalar, cupola_argument *argument) {
-    argument->value.scalar = scalar;
-    return 0;
-}
-
 int ext_call_argument(ext_call *call, int index, PyObject *object, cupola_argument *argument) {
     PyTypeObject *type = Py_TYPE(object);
     if (type == &ext_allocation_type) {
@@ -212,18 +207,8 @@ int ext_call_argument(ext_call *call, int index, PyObject *object, cupola_argume
     }
     argument->type_class = CUPOLA_ARGUMENT_SCALAR;
     argument->dtype = CUPOLA_NO_DTYPE;
-    int64_t small;
-    if (ext_read_small_int(object, &small) &&
-        parameter_at(call, index)->type_class == CUPOLA_PARAMETER_SCALAR)
-        return take_scalar((cupola_scalar){CUPOLA_INT64, .weak = true, .value.integer = small},
-                           argument);
-    if (type == &PyInt32ArrType_Type)
-        return take_scalar(
-            (cupola_scalar){CUPOLA_INT32, .value.integer = PyArrayScalar_VAL(object, Int32)},
-            argument);
-    if (type == &PyFloat32ArrType_Type)
-        return take_scalar(
-            (cupola_scalar){CUPOLA_FLOAT32, .value.parts = {PyArrayScalar_VAL(object, Float32)}},
-            argument);
+    if (parameter_at(call, index)->type_class == CUPOLA_PARAMETER_SCALAR &&
+        ext_read_plain_scalar(object, &argument->value.scalar))
+        return 0;
     return take_any(call, index, object, argument);
 }

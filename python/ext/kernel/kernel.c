@@ -44,7 +44,8 @@ static int run(const ext_kernel *self, ext_launch *launch, PyObject *const *args
     return grid[0] && grid[1] && grid[2] ? ext_launch_queue(launch) : 0;
 }
 
-static PyObject *call(PyObject *object, PyObject *const *args, size_t flags, PyObject *kwnames) {
+__attribute__((noinline)) static PyObject *any_call(PyObject *object, PyObject *const *args,
+                                                    size_t flags, PyObject *kwnames) {
     static ext_signature signature = {
         "Kernel", {"grid", "block", "threads", "shared", "stream", "cooperative"}};
     const ext_kernel *self = (ext_kernel *)object;
@@ -57,6 +58,12 @@ static PyObject *call(PyObject *object, PyObject *const *args, size_t flags, PyO
     int result = run(self, &launch, args, given);
     ext_launch_end(&launch);
     return result < 0 ? NULL : Py_NewRef(Py_None);
+}
+
+static PyObject *call(PyObject *self, PyObject *const *args, size_t flags, PyObject *kwnames) {
+    PyObject *result =
+        ext_call_plainly((ext_kernel *)self, args, PyVectorcall_NARGS(flags), kwnames, false);
+    return result == Py_NotImplemented ? any_call(self, args, flags, kwnames) : result;
 }
 
 static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(kwargs)) {

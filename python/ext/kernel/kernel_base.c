@@ -32,6 +32,8 @@ PyObject *ext_kernel_new(PyTypeObject *type, PyObject *args, vectorcallfunc vect
 static void dealloc(ext_kernel *self) {
     cupola_kernel_release(self->kernel);
     Py_XDECREF(self->prepared);
+    Py_XDECREF(self->grid.object);
+    Py_XDECREF(self->block.object);
     Py_TYPE(self)->tp_free(self);
 }
 

@@ -5,6 +5,12 @@
 #include "kernel/argument.h"
 #include "support/numbers.h"
 
+/* A grid or block that was read before. Loops mostly pass the same object at every launch. */
+typedef struct ext_known_extents {
+    PyObject *object; /* NULL, or an int or a tuple of ints, which cannot change */
+    int64_t extents[3];
+} ext_known_extents;
+
 typedef struct ext_kernel {
     PyObject_HEAD
     vectorcallfunc vectorcall;
@@ -12,6 +18,8 @@ typedef struct ext_kernel {
     const cupola_signature *signature; /* the kernel's, which may be NULL */
     const char *name;
     PyObject *prepared; /* NULL, or bytes with a cupola_dtype for each argument of prepared_call */
+    bool prepared_plainly; /* for the signature's own types, so that nothing is converted twice */
+    ext_known_extents grid, block;
 } ext_kernel;
 
 extern PyTypeObject ext_kernel_base_type;
@@ -21,19 +29,27 @@ PyObject *ext_kernel_new(PyTypeObject *type, PyObject *args, vectorcallfunc vect
 
 int ext_read_any_extents(PyObject *object, const char *what, int64_t least, int64_t extents[3]);
 
+/* As ext_read_extents for small ints. For anything else it gives 0, with no exception. */
+static inline int ext_read_plain_extents(PyObject *object, int64_t least, int64_t extents[3]) {
+    extents[1] = extents[2] = 1;
+    if (!PyTuple_CheckExact(object))
+        return ext_read_small_int(object, extents) && extents[0] >= least;
+    Py_ssize_t count = PyTuple_GET_SIZE(object);
+    PyObject *const *items = ((PyTupleObject *)object)->ob_item;
+    bool is_plain =
+        count >= 1 && count <= 3 && ext_read_small_int(items[0], &extents[0]) &&
+        extents[0] >= least &&
+        (count < 2 || (ext_read_small_int(items[1], &extents[1]) && extents[1] >= least)) &&
+        (count < 3 || (ext_read_small_int(items[2], &extents[2]) && extents[2] >= least));
+    return is_plain ? (int)count : 0;
+}
+
 /* Reads an integer, or one to three of them, and fills the rest with ones. Returns how many there
  * were, or -1. Numbers below `least` are refused. */
 static inline int ext_read_extents(PyObject *object, const char *what, int64_t least,
                                    int64_t extents[3]) {
-    bool is_tuple = PyTuple_CheckExact(object);
-    PyObject *const *items = is_tuple ? ((PyTupleObject *)object)->ob_item : &object;
-    Py_ssize_t count = is_tuple ? PyTuple_GET_SIZE(object) : 1;
-    int64_t x = 1, y = 1, z = 1;
-    bool is_plain = count >= 1 && count <= 3 && ext_read_small_int(items[0], &x) && x >= least &&
-                    (count < 2 || (ext_read_small_int(items[1], &y) && y >= least)) &&
-                    (count < 3 || (ext_read_small_int(items[2], &z) && z >= least));
-    extents[0] = x, extents[1] = y, extents[2] = z;
-    return is_plain ? (int)count : ext_read_any_extents(object, what, least, extents);
+    int count = ext_read_plain_extents(object, least, extents);
+    return count ? count : ext_read_any_extents(object, what, least, extents);
 }
 
 enum { EXT_INLINE_ARGUMENTS = 48 };
@@ -55,6 +71,15 @@ int ext_launch_begin(ext_launch *launch, const ext_kernel *kernel, PyObject *con
 int ext_launch_read(ext_launch *launch, PyObject *const *args);
 int ext_launch_queue(ext_launch *launch);
 void ext_launch_end(ext_launch *launch);
+
+/* The usual launch in one pass: small ints for its shape, and arrays, allocations and common
+ * numbers for arguments. `stream` may be NULL. Returns None, or NULL with an exception, or, for any
+ * other launch, a borrowed NotImplemented. */
+PyObject *ext_launch_plainly(ext_kernel *kernel, PyObject *grid, PyObject *block, PyObject *stream,
+                             PyObject *const *args, Py_ssize_t count, bool pycuda);
+/* The same for a call whose keywords are grid, block and perhaps stream. */
+PyObject *ext_call_plainly(ext_kernel *kernel, PyObject *const *args, Py_ssize_t count,
+                           PyObject *kwnames, bool pycuda);
 
 /* PyCUDA packs arguments end to end, so its programs may pass the members of a struct one by one.
  * This joins them, if that makes the arguments fit the signature. */

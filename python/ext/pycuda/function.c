@@ -85,7 +85,8 @@ static PyObject *run(PyObject *self, ext_launch *launch, PyObject *const *args, 
 }
 
 /* `texrefs` needs no action: a module's textures stay bound. */
-static PyObject *call(PyObject *self, PyObject *const *args, size_t flags, PyObject *kwnames) {
+__attribute__((noinline)) static PyObject *any_call(PyObject *self, PyObject *const *args,
+                                                    size_t flags, PyObject *kwnames) {
     static ext_signature signature = {
         "Function", {"block", "grid", "stream", "shared", "texrefs", "time_kernel"}};
     Py_ssize_t count = PyVectorcall_NARGS(flags);
@@ -98,6 +99,12 @@ static PyObject *call(PyObject *self, PyObject *const *args, size_t flags, PyObj
     PyObject *result = run(self, &launch, args, given);
     ext_launch_end(&launch);
     return result;
+}
+
+static PyObject *call(PyObject *self, PyObject *const *args, size_t flags, PyObject *kwnames) {
+    PyObject *result =
+        ext_call_plainly((ext_kernel *)self, args, PyVectorcall_NARGS(flags), kwnames, true);
+    return result == Py_NotImplemented ? any_call(self, args, flags, kwnames) : result;
 }
 
 /* Gives a number the type that prepare() named. One that does not fit that type stays as it is,
@@ -129,9 +136,9 @@ static int run_prepared(PyObject *self, ext_launch *launch, PyObject *prepared,
     return ext_launch_queue(launch);
 }
 
-/* The first `leading` arguments are the grid, the block and perhaps the stream. */
-static PyObject *call_prepared(ext_kernel *self, ext_signature *signature, Py_ssize_t leading,
-                               PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames) {
+__attribute__((noinline)) static PyObject *
+any_prepared_call(ext_kernel *self, ext_signature *signature, Py_ssize_t leading,
+                  PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames) {
     if (!self->prepared)
         return ext_fail(CUPOLA_ERROR_STATE, "call prepare() on kernel '%s' before %s()", self->name,
                         signature->function);
@@ -149,6 +156,19 @@ static PyObject *call_prepared(ext_kernel *self, ext_signature *signature, Py_ss
     Py_DECREF(prepared);
     ext_launch_end(&launch);
     return result < 0 ? NULL : Py_NewRef(Py_None);
+}
+
+/* The first `leading` arguments are the grid, the block and perhaps the stream. */
+static inline PyObject *call_prepared(ext_kernel *self, ext_signature *signature,
+                                      Py_ssize_t leading, PyObject *const *args, Py_ssize_t nargs,
+                                      PyObject *kwnames) {
+    PyObject *result = Py_NotImplemented;
+    if (self->prepared_plainly && !kwnames && nargs >= leading)
+        result = ext_launch_plainly(self, args[0], args[1], leading == 3 ? args[2] : NULL,
+                                    args + leading, nargs - leading, true);
+    return result == Py_NotImplemented
+               ? any_prepared_call(self, signature, leading, args, nargs, kwnames)
+               : result;
 }
 
 static PyObject *prepared_call(ext_kernel *self, PyObject *const *args, Py_ssize_t nargs,
@@ -171,17 +191,19 @@ static PyObject *prepare(ext_kernel *self, PyObject *args) {
     PyObject *prepared = PyBytes_FromStringAndSize(NULL, PyList_GET_SIZE(types));
     if (!prepared)
         return NULL;
+    const cupola_signature *signature = self->signature;
+    bool fits = signature && signature->parameter_count == PyList_GET_SIZE(types), converts = false;
     for (Py_ssize_t i = 0; i < PyList_GET_SIZE(types); i++) {
         PyObject *type = PyList_GET_ITEM(types, i);
         cupola_dtype dtype =
             PyArray_DescrCheck(type) ? ext_unswapped_dtype((PyArray_Descr *)type) : 0;
         /* The launch converts to the declared type anyway. */
-        const cupola_signature *signature = self->signature;
-        bool declared = signature && signature->parameter_count == PyList_GET_SIZE(types) &&
-                        signature->parameters[i].type_class == CUPOLA_PARAMETER_SCALAR &&
+        bool declared = fits && signature->parameters[i].type_class == CUPOLA_PARAMETER_SCALAR &&
                         signature->parameters[i].dtype == dtype;
         PyBytes_AS_STRING(prepared)[i] = (char)(declared ? CUPOLA_NO_DTYPE : dtype);
+        converts |= dtype && !declared;
     }
+    self->prepared_plainly = fits && !converts;
     Py_XSETREF(self->prepared, prepared);
     Py_RETURN_NONE;
 }
@@ -208,6 +230,16 @@ static PyTypeObject function_type = {
         },
 };
 
+static PyObject *set_function_class(PyObject *Py_UNUSED(module), PyObject *type) {
+    if (!PyType_Check(type) || ((PyTypeObject *)type)->tp_base != &function_type)
+        return PyErr_Format(PyExc_TypeError, "%R must derive from Function", type);
+    return ext_adopt_methods((PyTypeObject *)type, &function_type) < 0 ? NULL : Py_NewRef(Py_None);
+}
+
 int ext_function_register(PyObject *module) {
-    return ext_add(module, &function_type, NULL);
+    static PyMethodDef functions[] = {
+        EXT_ONE_ARGUMENT("set_function_class", set_function_class, NULL),
+        {0},
+    };
+    return ext_add(module, &function_type, functions);
 }

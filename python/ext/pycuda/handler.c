@@ -71,7 +71,7 @@ static PyObject *get_device_alloc(handler_object *self, PyObject *Py_UNUSED(noth
         if (bytes < 0)
             return NULL;
         cupola_buffer *buffer;
-        EXT_ALLOCATE(cupola_buffer_allocate(NULL, (uint64_t)bytes, &buffer));
+        EXT_TRY_OBJECT(cupola_buffer_allocate(NULL, (uint64_t)bytes, &buffer));
         PyObject *memory = ext_allocation_adopt(&ext_allocation_type, buffer);
         Py_XSETREF(self->memory, memory);
     }

@@ -185,7 +185,7 @@ static PyObject *mem_alloc(PyObject *Py_UNUSED(module), PyObject *const *args, P
         ext_to_size(given, "the size", &bytes) < 0)
         return NULL;
     cupola_buffer *buffer;
-    EXT_ALLOCATE(cupola_buffer_allocate_direct((uint64_t)bytes, &buffer));
+    EXT_TRY_OBJECT(cupola_buffer_allocate_direct((uint64_t)bytes, &buffer));
     return ext_allocation_adopt(&ext_allocation_type, buffer);
 }
 
@@ -203,7 +203,7 @@ static PyObject *mem_alloc_pitch(PyObject *Py_UNUSED(module), PyObject *const *a
         return NULL;
     uint64_t pitch;
     cupola_buffer *buffer;
-    EXT_ALLOCATE(
+    EXT_TRY_OBJECT(
         cupola_buffer_allocate_pitched((uint64_t)width, (uint64_t)height, access, &pitch, &buffer));
     return Py_BuildValue("NK", ext_allocation_adopt(&ext_allocation_type, buffer),
                          (unsigned long long)pitch);

@@ -23,15 +23,6 @@ PyObject *ext_allocation_new(cupola_buffer *buffer, int64_t offset);
 /* An object of `type` at the start of `buffer`, which it takes over even on failure. */
 PyObject *ext_allocation_adopt(PyTypeObject *type, cupola_buffer *buffer);
 
-/* As EXT_TRY_OBJECT, but `call` gets a second try if memory runs out. */
-#define EXT_ALLOCATE(call)                                                       \
-    do {                                                                         \
-        cupola_status first_status = (call);                                     \
-        if (first_status == CUPOLA_ERROR_OUT_OF_MEMORY && ext_collect_garbage()) \
-            first_status = (call);                                               \
-        EXT_TRY_OBJECT(first_status);                                            \
-    } while (0)
-
 /* The function pycuda.driver.mem_alloc. */
 extern PyObject *ext_mem_alloc;
 /* The pool, borrowed, if `allocator` is the `allocate` method of a DeviceMemoryPool, else NULL. */

@@ -61,7 +61,7 @@ static PyObject *allocate(PyTypeObject *type, PyObject *args,
     if (!PyArg_ParseTuple(args, "ni", &bytes, &flags))
         return NULL;
     cupola_buffer *buffer;
-    EXT_ALLOCATE(allocator((uint64_t)bytes, (unsigned)flags, &buffer));
+    EXT_TRY_OBJECT(allocator((uint64_t)bytes, (unsigned)flags, &buffer));
     return wrap(type, buffer);
 }
 
@@ -82,7 +82,7 @@ static PyObject *pooled(PyTypeObject *type, PyObject *args) {
     if (!pool)
         return NULL;
     cupola_buffer *buffer;
-    EXT_ALLOCATE(cupola_buffer_allocate(pool, (uint64_t)bytes, &buffer));
+    EXT_TRY_OBJECT(cupola_buffer_allocate(pool, (uint64_t)bytes, &buffer));
     return wrap(type, buffer);
 }
 

@@ -45,7 +45,7 @@ static PyObject *allocate(pool_object *self, PyObject *const *args, Py_ssize_t n
         ext_to_size(size, "the size", &bytes) < 0)
         return NULL;
     cupola_buffer *buffer;
-    EXT_ALLOCATE(cupola_buffer_allocate(self->pool, (uint64_t)bytes, &buffer));
+    EXT_TRY_OBJECT(cupola_buffer_allocate(self->pool, (uint64_t)bytes, &buffer));
     return ext_allocation_adopt(&ext_pooled_allocation_type, buffer);
 }
 

@@ -41,8 +41,7 @@ static PyObject *finish_product(array_call *call, PyObject *self, PyObject *oper
     const cupola_array *x = array_call_array(call, operand);
     if (!x)
         return array_call_abandon(call);
-    cupola_status status;
-    ARRAY_TRY_TWICE(status, cupola_sparse_multiply(unwrap(self), x, &call->options, &call->result));
+    cupola_status status = cupola_sparse_multiply(unwrap(self), x, &call->options, &call->result);
     return array_call_finish(call, status);
 }
 

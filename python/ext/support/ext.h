@@ -49,10 +49,6 @@
 /* How many calls into the library have given up the GIL. They still use their arguments. */
 extern int ext_waiting_calls;
 
-/* Frees reference cycles, which may hold device memory that Python feels no pressure to free.
- * False if it could not run, as when an exception is set. */
-bool ext_collect_garbage(void);
-
 /* Sets the exception for the thread's last failure, and returns NULL. An exception that a callback
  * has set already is kept. */
 PyObject *ext_raise(cupola_status status);
@@ -87,6 +83,10 @@ PyObject *ext_import(PyObject **cache, const char *module, const char *attribute
 
 /* Adds a type and its functions, which may be NULL, to the module. */
 int ext_add(PyObject *module, PyTypeObject *type, PyMethodDef *functions);
+
+/* Gives a class written in Python descriptors of its own for the C methods of `base` that it does
+ * not override. The interpreter has a short way of calling a method only on its exact class. */
+int ext_adopt_methods(PyTypeObject *type, const PyTypeObject *base);
 
 /* For an object whose handle is NULL because a subclass skipped the base's __init__. */
 void *ext_uninitialized(void *self);

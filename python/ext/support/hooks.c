@@ -111,7 +111,8 @@ static bool confirm(const char *message) {
     return true;
 }
 
-bool ext_collect_garbage(void) {
+/* Reference cycles may hold device memory, which Python feels no pressure to free. */
+static bool collect_garbage(void) {
     static PyObject *collect;
     if (!Py_IsInitialized() || !PyGILState_GetThisThreadState() || !PyGILState_Check() ||
         PyErr_Occurred())
@@ -138,6 +139,6 @@ int ext_hooks_register(PyObject *Py_UNUSED(module)) {
                                 .interrupted = interrupted,
                                 .warn = warn,
                                 .confirm = confirm,
-                                .collect = ext_collect_garbage};
+                                .collect = collect_garbage};
     return ext_check(cupola_hooks_set(&hooks));
 }

@@ -21,8 +21,9 @@ static inline int take_positional(ext_signature *signature, PyObject *const *arg
                      signature->function, most, most == 1 ? "" : "s", nargs);
         return -1;
     }
-    for (int i = 0; i < signature->count; i++)
-        given[i] = i < nargs ? args[i] : NULL;
+    memset((void *)given, 0, (size_t)signature->count * sizeof *given);
+    for (Py_ssize_t i = 0; i < nargs; i++)
+        given[i] = args[i];
     return 0;
 }
 

@@ -27,6 +27,8 @@ static int to_ranged(PyObject *object, const char *what, int64_t least, int64_t 
 }
 
 int ext_to_int64(PyObject *object, const char *what, int64_t *value) {
+    if (object && ext_read_small_int(object, value))
+        return 0;
     return to_ranged(object, what, INT64_MIN, INT64_MAX, value);
 }
 
@@ -203,6 +205,8 @@ static int read_zero_dimensional(PyArrayObject *array, cupola_scalar *scalar) {
 }
 
 int ext_to_scalar(PyObject *object, cupola_scalar *scalar) {
+    if (ext_read_plain_scalar(object, scalar))
+        return 1;
     if (PyBool_Check(object)) {
         *scalar = (cupola_scalar){CUPOLA_BOOL, .weak = true, .value.integer = object == Py_True};
         return 1;
@@ -210,7 +214,7 @@ int ext_to_scalar(PyObject *object, cupola_scalar *scalar) {
     if (PyLong_Check(object))
         return read_python_int(object, scalar);
     /* NumPy's float64 and complex128 derive from Python's types, and are not weak. */
-    int found = PyFloat_CheckExact(object) ? 0 : read_numpy_scalar(object, scalar);
+    int found = PyComplex_CheckExact(object) ? 0 : read_numpy_scalar(object, scalar);
     if (found)
         return found;
     if (PyFloat_Check(object)) {

@@ -25,6 +25,30 @@ static inline bool ext_read_small_int(PyObject *object, int64_t *value) {
     return true;
 }
 
+/* Reads a small int, a float, or one of NumPy's commonest scalars with no call, as ext_to_scalar
+ * would. False for anything else. */
+static inline bool ext_read_plain_scalar(PyObject *object, cupola_scalar *scalar) {
+    const PyTypeObject *type = Py_TYPE(object);
+    int64_t small;
+    if (type == &PyFloat_Type)
+        *scalar = (cupola_scalar){CUPOLA_FLOAT64, true, {.parts = {PyFloat_AS_DOUBLE(object)}}};
+    else if (ext_read_small_int(object, &small))
+        *scalar = (cupola_scalar){CUPOLA_INT64, true, {.integer = small}};
+    else if (type == &PyInt32ArrType_Type)
+        *scalar = (cupola_scalar){CUPOLA_INT32, .value.integer = PyArrayScalar_VAL(object, Int32)};
+    else if (type == &PyFloatArrType_Type)
+        *scalar =
+            (cupola_scalar){CUPOLA_FLOAT32, .value.parts = {PyArrayScalar_VAL(object, Float)}};
+    else if (type == &PyDoubleArrType_Type)
+        *scalar =
+            (cupola_scalar){CUPOLA_FLOAT64, .value.parts = {PyArrayScalar_VAL(object, Double)}};
+    else if (type == &PyLongArrType_Type)
+        *scalar = (cupola_scalar){CUPOLA_INT64, .value.integer = PyArrayScalar_VAL(object, Long)};
+    else
+        return false;
+    return true;
+}
+
 /* These take anything with __index__. A NULL `object` leaves the result as it is. */
 int ext_to_int64(PyObject *object, const char *what, int64_t *value);
 int ext_to_int(PyObject *object, const char *what, int *value);

@@ -128,7 +128,7 @@ static inline CUresult enter(cupola_context *context, cpl_scope *scope) {
     atomic_fetch_add(&context->visitors, 1);
     CUresult result = atomic_load(&context->alive) ? CUDA_SUCCESS : CUDA_ERROR_CONTEXT_IS_DESTROYED;
     *scope = (cpl_scope){context, result == CUDA_SUCCESS && !is_current(context)};
-    if (scope->pushed)
+    if (__builtin_expect(scope->pushed, 0))
         result = cpl_context_is_stale(context) ? CUDA_ERROR_CONTEXT_IS_DESTROYED
                                                : cpl_driver.cuCtxPushCurrent(context->handle);
     if (result == CUDA_SUCCESS)
@@ -151,7 +151,7 @@ bool cpl_context_try_enter(cupola_context *context, cpl_scope *scope) {
 
 void cpl_context_leave(const cpl_scope *scope) {
     CUcontext popped;
-    if (scope->pushed)
+    if (__builtin_expect(scope->pushed, 0))
         cpl_driver.cuCtxPopCurrent(&popped);
     cpl_thread_state()->scopes--;
     atomic_fetch_sub_explicit(&scope->context->visitors, 1, memory_order_release);

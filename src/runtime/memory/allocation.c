@@ -1,4 +1,5 @@
 /* Buffers that come straight from the driver: device, pinned, registered and managed memory. */
+#include "base/hooks.h"
 #include "runtime/memory/buffer.h"
 #include "runtime/memory/pool.h"
 
@@ -68,19 +69,26 @@ static cupola_status fill_waiting(const memory_request *wanted, cupola_buffer *b
     return status;
 }
 
+static cupola_status fill_after_making_room(const memory_request *wanted, cupola_buffer *buffer) {
+    /* Should pending work itself fail for lack of memory, the pool has been trimmed. */
+    (void)cpl_buffer_make_room(buffer->context);
+    cupola_status status = fill_waiting(wanted, buffer);
+    if (status == CUPOLA_ERROR_OUT_OF_MEMORY)
+        cpl_explain_allocation(wanted->bytes * (wanted->rows ? wanted->rows : 1));
+    return status;
+}
+
 static cupola_status allocate(memory_request wanted, cupola_buffer **result) {
     cupola_context *context;
     cupola_buffer *buffer;
     CPL_TRY(cpl_context_current(&context));
     CPL_TRY(cpl_buffer_create(context, wanted.bytes, wanted.origin, wanted.kind, &buffer));
     cupola_status status = fill_waiting(&wanted, buffer);
-    if (status == CUPOLA_ERROR_OUT_OF_MEMORY && wanted.kind != CUPOLA_MEMORY_PINNED) {
-        /* Should pending work itself fail for lack of memory, the pool has been trimmed. */
-        (void)cpl_buffer_make_room(context);
-        status = fill_waiting(&wanted, buffer);
-        if (status == CUPOLA_ERROR_OUT_OF_MEMORY)
-            cpl_explain_allocation(wanted.bytes * (wanted.rows ? wanted.rows : 1));
-    }
+    if (status == CUPOLA_ERROR_OUT_OF_MEMORY && wanted.kind != CUPOLA_MEMORY_PINNED)
+        status = fill_after_making_room(&wanted, buffer);
+    if (status == CUPOLA_ERROR_OUT_OF_MEMORY && cpl_collect_garbage())
+        status = (wanted.kind == CUPOLA_MEMORY_PINNED ? fill_waiting
+                                                      : fill_after_making_room)(&wanted, buffer);
     if (status != CUPOLA_OK) {
         cupola_buffer_release(buffer);
         return status;

@@ -2,8 +2,11 @@
  *
  * A request tries, in order: a held block that needs no wait, fresh room in the open slab, a block
  * whose streams have become idle, the quarantine after a wait for the context, and the driver. If
- * the driver has no memory, the pool gives back all that it holds and asks once more. */
+ * the driver has no memory, the pool gives back all that it holds and asks once more. Last,
+ * it has the host program collect its garbage, and starts again. */
+#include "base/hooks.h"
 #include "base/memory.h"
+#include "runtime/context/deferred.h"
 #include "runtime/context/disposal.h"
 #include "runtime/memory/pool.h"
 #include "runtime/stream/slots.h"
@@ -268,6 +271,18 @@ static cupola_status take_slowly(cupola_pool *pool, int bin, uint64_t bytes, boo
     return status;
 }
 
+static cupola_status take_or_collect(cupola_pool *pool, int bin, uint64_t bytes, cpl_stamps stamp,
+                                     cpl_block **block) {
+    /* A stream with no stamp is being captured, which a wait for the context would spoil. */
+    bool may_wait = stamp != 0;
+    cupola_status status = take_slowly(pool, bin, bytes, may_wait, block);
+    /* Deferred work collects for itself, where it is safe, and others flush it and come back. */
+    if (status != CUPOLA_ERROR_OUT_OF_MEMORY || cpl_has_deferred_work() || !cpl_collect_garbage())
+        return status;
+    *block = reuse(pool, bin, bytes, stamp, false);
+    return *block ? CUPOLA_OK : take_slowly(pool, bin, bytes, may_wait, block);
+}
+
 /* Even an empty buffer has an address of its own. */
 static uint64_t at_least_one(uint64_t bytes) {
     return bytes ? bytes : 1;
@@ -284,8 +299,7 @@ cupola_status cpl_pool_take(cupola_pool *pool, uint64_t bytes, cpl_stamps stamp,
     /* A stream of its own is there to overlap with others, which a wait for them would spoil. */
     bool choosy = stamp & ~(CPL_STAMP_LEGACY | CPL_STAMP_UNKNOWN);
     *block = reuse(pool, bin, bytes, stamp, choosy);
-    /* A stream with no stamp is being captured, which a wait for the context would spoil. */
-    return *block ? CUPOLA_OK : take_slowly(pool, bin, bytes, stamp != 0, block);
+    return *block ? CUPOLA_OK : take_or_collect(pool, bin, bytes, stamp, block);
 }
 
 /* Under the lock. Readies a block that is on no list for free_blocks. */

@@ -135,14 +135,14 @@ static inline bool pack_plain_scalar(const cupola_scalar *scalar, cupola_dtype d
         memcpy(place, &(float){(float)scalar->value.parts[0]}, sizeof(float));
         return true;
     }
-    return false;
+    if (dtype != scalar->dtype || (dtype != CUPOLA_INT64 && dtype != CUPOLA_FLOAT64))
+        return false;
+    memcpy(place, &scalar->value, sizeof(uint64_t));
+    return true;
 }
 
 static cupola_status pack_scalar(const cupola_scalar *scalar, const slot *target) {
     const cupola_parameter *parameter = target->parameter;
-    if (parameter->type_class == CUPOLA_PARAMETER_SCALAR &&
-        pack_plain_scalar(scalar, parameter->dtype, target->place))
-        return CUPOLA_OK;
     if (!cpl_dtype_is_numeric(scalar->dtype))
         return cpl_fail(CUPOLA_ERROR_TYPE, "the scalar has no numeric dtype");
     if (parameter->bytes == sizeof(uint16_t) && strcmp(parameter->type, "__nv_bfloat16") == 0 &&
@@ -248,30 +248,27 @@ static bool takes_handle(const cupola_parameter *parameter) {
             cpl_dtype_is_integer(parameter->dtype));
 }
 
-static cupola_status pack_pointer(const cupola_argument *argument, const slot *target, bool lenient,
-                                  cupola_stream *stream) {
+/* Does all that a pointer needs before its address is written. */
+static cupola_status prepare_pointer(const cupola_argument *argument, const slot *target,
+                                     bool lenient, cupola_stream *stream) {
     const cupola_parameter *parameter = target->parameter;
     if (parameter->type_class != CUPOLA_PARAMETER_POINTER) {
         if (!takes_handle(parameter))
             return cpl_fail(CUPOLA_ERROR_TYPE, "got a pointer to device memory; pass a value");
-    } else if (argument->dtype != parameter->dtype && argument->dtype != CUPOLA_NO_DTYPE) {
+    } else if (argument->dtype != CUPOLA_NO_DTYPE) {
         CPL_TRY(check_elements(argument->dtype, target, lenient));
     }
-    cupola_pointer pointer = argument->value.pointer;
-    if (pointer.buffer) {
-        CPL_TRY(cpl_buffer_use(pointer.buffer, stream));
-        pointer.offset += pointer.buffer->address;
-    }
-    memcpy(target->place, &pointer.offset, sizeof pointer.offset);
-    return CUPOLA_OK;
+    cupola_buffer *buffer = argument->value.pointer.buffer;
+    return buffer ? cpl_buffer_use(buffer, stream) : CUPOLA_OK;
 }
 
+/* Writes any argument but a pointer, which it only prepares. */
 static cupola_status pack(const cupola_argument *argument, const slot *target, bool lenient,
                           cupola_stream *stream) {
     const cupola_parameter *parameter = target->parameter;
     switch (argument->type_class) {
     case CUPOLA_ARGUMENT_POINTER:
-        return pack_pointer(argument, target, lenient, stream);
+        return prepare_pointer(argument, target, lenient, stream);
     case CUPOLA_ARGUMENT_SCALAR:
         return pack_scalar(&argument->value.scalar, target);
     case CUPOLA_ARGUMENT_BYTES:
@@ -306,20 +303,53 @@ static cupola_parameter guess_parameter(const cupola_argument *argument, size_t 
     return (cupola_parameter){"", "", ((int64_t)used + alignment - 1) & -alignment, bytes};
 }
 
-/* Packs the arguments from `first` on, whatever they are. Out of line, so that the loop of
- * cpl_arguments_pack stays in registers. */
+/* Out of line, so that the loop of cpl_arguments_pack stays in registers. */
+__attribute__((noinline)) static cupola_status pack_or_explain(const cupola_argument *argument,
+                                                               const slot *target, bool lenient,
+                                                               cupola_stream *stream) {
+    cupola_status status = pack(argument, target, lenient, stream);
+    if (status != CUPOLA_OK) {
+        char label[LABEL_BYTES];
+        cpl_error_explain("%s", label_of(target, label));
+    }
+    return status;
+}
+
+/* What needs no conversion, no message and no wait makes no call. */
+__attribute__((always_inline)) static inline cupola_status
+pack_one(const cupola_argument *argument, slot target, bool lenient, cupola_stream *stream) {
+    const cupola_parameter *parameter = target.parameter;
+    bool is_pointer = argument->type_class == CUPOLA_ARGUMENT_POINTER;
+    const cupola_buffer *buffer = is_pointer ? argument->value.pointer.buffer : NULL;
+    bool is_plain =
+        is_pointer
+            ? parameter->type_class == CUPOLA_PARAMETER_POINTER &&
+                  (argument->dtype == parameter->dtype || argument->dtype == CUPOLA_NO_DTYPE) &&
+                  (!buffer || cpl_buffer_is_ready(buffer, stream))
+            : argument->type_class == CUPOLA_ARGUMENT_SCALAR &&
+                  parameter->type_class == CUPOLA_PARAMETER_SCALAR &&
+                  pack_plain_scalar(&argument->value.scalar, parameter->dtype, target.place);
+    if (__builtin_expect(!is_plain, 0)) {
+        slot escaping = target; /* so that the plain case keeps `target` in registers */
+        CPL_TRY(pack_or_explain(argument, &escaping, lenient, stream));
+    }
+    if (is_pointer) {
+        uint64_t address = argument->value.pointer.offset + (buffer ? buffer->address : 0);
+        memcpy(target.place, &address, sizeof address);
+    }
+    return CUPOLA_OK;
+}
+
+/* For a kernel with no signature, or a long one, whose room must be watched. */
 __attribute__((noinline)) static cupola_status
-pack_rest(cupola_kernel *kernel, const cupola_argument *arguments, int first, int count,
-          bool lenient, cupola_stream *stream, cpl_packed_arguments *packed) {
+pack_carefully(cupola_kernel *kernel, const cupola_argument *arguments, int count, bool lenient,
+               cupola_stream *stream, cpl_packed_arguments *packed) {
     const cupola_signature *signature = kernel->signature;
-    if (signature && count != signature->parameter_count)
-        return cpl_fail(CUPOLA_ERROR_TYPE, "kernel '%s' takes %d argument%s, but got %d",
-                        kernel->name, signature->parameter_count,
-                        signature->parameter_count == 1 ? "" : "s", count);
     uint64_t room = CPL_MAX_ARGUMENT_BYTES;
     if (signature && (uint64_t)signature->argument_bytes < room)
         room = (uint64_t)signature->argument_bytes;
-    for (int index = first; index < count; index++) {
+    packed->bytes = 0;
+    for (int index = 0; index < count; index++) {
         cupola_parameter guessed;
         if (!signature)
             guessed = guess_parameter(&arguments[index], packed->bytes);
@@ -333,54 +363,34 @@ pack_rest(cupola_kernel *kernel, const cupola_argument *arguments, int first, in
         if (offset > packed->bytes)
             memset(packed->data + packed->bytes, 0, offset - packed->bytes);
         packed->bytes = offset + bytes;
-        slot target = {kernel, index, parameter, packed->data + offset};
-        cupola_status status = pack(&arguments[index], &target, lenient, stream);
-        if (status != CUPOLA_OK) {
-            char label[LABEL_BYTES];
-            cpl_error_explain("%s", label_of(&target, label));
-            return status;
-        }
+        CPL_TRY(pack_one(&arguments[index], (slot){kernel, index, parameter, packed->data + offset},
+                         lenient, stream));
     }
     return CUPOLA_OK;
-}
-
-/* Packs what needs no conversion, no message and no wait. False leaves it to pack_rest. */
-static inline bool pack_plain(const cupola_argument *argument, const cupola_parameter *parameter,
-                              const cupola_stream *stream, void *place) {
-    if (argument->type_class != CUPOLA_ARGUMENT_POINTER)
-        return argument->type_class == CUPOLA_ARGUMENT_SCALAR &&
-               parameter->type_class == CUPOLA_PARAMETER_SCALAR &&
-               pack_plain_scalar(&argument->value.scalar, parameter->dtype, place);
-    const cupola_buffer *buffer = argument->value.pointer.buffer;
-    if (parameter->type_class != CUPOLA_PARAMETER_POINTER ||
-        (argument->dtype != parameter->dtype && argument->dtype != CUPOLA_NO_DTYPE) ||
-        (buffer && !cpl_buffer_is_ready(buffer, stream)))
-        return false;
-    uint64_t address = argument->value.pointer.offset + (buffer ? buffer->address : 0);
-    memcpy(place, &address, sizeof address);
-    return true;
 }
 
 cupola_status cpl_arguments_pack(cupola_kernel *kernel, const cupola_argument *arguments, int count,
                                  bool lenient, cupola_stream *stream,
                                  cpl_packed_arguments *packed) {
-    enum { PLAIN_BYTES = 128 };
-    _Static_assert((int)PLAIN_BYTES <= CPL_USUAL_ARGUMENT_BYTES, "the block has room for them");
+    enum { SHORT_BYTES = 128 };
+    _Static_assert((int)SHORT_BYTES <= CPL_USUAL_ARGUMENT_BYTES, "the block has room for them");
     const cupola_signature *signature = kernel->signature;
-    int done = 0;
-    packed->bytes = 0;
-    if (signature && count == signature->parameter_count &&
-        signature->argument_bytes <= PLAIN_BYTES) {
-        const cupola_parameter *parameters = signature->parameters;
-        unsigned char *data = packed->data;
-        memset(data, 0, PLAIN_BYTES); /* for the padding */
-        while (done < count && pack_plain(&arguments[done], &parameters[done], stream,
-                                          data + parameters[done].offset))
-            done++;
-        if (done > 0)
-            packed->bytes = (size_t)(parameters[done - 1].offset + parameters[done - 1].bytes);
-        if (done == count)
-            return CUPOLA_OK;
-    }
-    return pack_rest(kernel, arguments, done, count, lenient, stream, packed);
+    if (signature && count != signature->parameter_count)
+        return cpl_fail(CUPOLA_ERROR_TYPE, "kernel '%s' takes %d argument%s, but got %d",
+                        kernel->name, signature->parameter_count,
+                        signature->parameter_count == 1 ? "" : "s", count);
+    if (__builtin_expect(!signature || signature->argument_bytes > SHORT_BYTES || count == 0, 0))
+        return pack_carefully(kernel, arguments, count, lenient, stream, packed);
+    const cupola_parameter *parameters = signature->parameters;
+    unsigned char *data = packed->data;
+    /* For the padding. One memset of this size becomes `rep stos`, which is slow to start. */
+    memset(data, 0, SHORT_BYTES / 2);
+    if (signature->argument_bytes > SHORT_BYTES / 2)
+        memset(data + SHORT_BYTES / 2, 0, SHORT_BYTES / 2);
+    packed->bytes = (size_t)(parameters[count - 1].offset + parameters[count - 1].bytes);
+    for (int i = 0; i < count; i++)
+        CPL_TRY(pack_one(&arguments[i],
+                         (slot){kernel, i, &parameters[i], data + parameters[i].offset}, lenient,
+                         stream));
+    return CUPOLA_OK;
 }

@@ -77,7 +77,7 @@ static void release_captured(void *kernel, const cpl_capture *capture) {
 static const cpl_resource_type kernel_type = {retain_captured, release_captured};
 
 /* Everything that an ordinary launch on a GPU can skip. */
-static cupola_status issue_attended(const launch *work) {
+__attribute__((noinline)) static cupola_status issue_attended(const launch *work) {
     cupola_stream *stream = work->stream;
     if (stream->capture) {
         CPL_TRY(cpl_capture_hold(stream->capture, &kernel_type, work->kernel));
@@ -102,12 +102,12 @@ static cupola_status issue_attended(const launch *work) {
     return status;
 }
 
-static inline cupola_status issue(const launch *work) {
+__attribute__((always_inline)) static inline cupola_status issue(const launch *work) {
     cupola_stream *stream = work->stream;
     bool attended = stream->capture || stream->context->is_cpu || work->cooperative ||
                     atomic_load_explicit(&cpl_observers, memory_order_relaxed);
-    cupola_status status =
-        cpl_stream_queued(stream, attended ? issue_attended(work) : issue_plain(work));
+    cupola_status status = cpl_stream_queued(
+        stream, __builtin_expect(attended, 0) ? issue_attended(work) : issue_plain(work));
     if (status == CUPOLA_OK)
         atomic_fetch_add_explicit(&launch_count, 1, memory_order_relaxed);
     else if (!cpl_driver_is_fault(cupola_error_driver_code()))
@@ -129,8 +129,9 @@ static cupola_status refuse_shape(void) {
 static inline cupola_status read_extents(const cupola_kernel *kernel, const char *what,
                                          const int64_t given[3], const int64_t limits[3],
                                          unsigned extents[3]) {
+#pragma GCC unroll 3
     for (int axis = 0; axis < 3; axis++) {
-        int64_t extent = given[axis] == 0 && axis > 0 ? 1 : given[axis];
+        int64_t extent = given[axis] + (given[axis] == 0 && axis > 0);
         if (extent < 1 || extent > limits[axis]) {
             cpl_error_set("the %s of kernel '%s' is %" PRId64 " along %c, where the device allows "
                           "1 to %" PRId64,
@@ -159,7 +160,7 @@ static cupola_status refuse_threads(const cupola_kernel *kernel, unsigned thread
     return refuse_shape();
 }
 
-static cupola_status allow_shared(cupola_kernel *kernel, int64_t bytes) {
+__attribute__((cold)) static cupola_status allow_shared(cupola_kernel *kernel, int64_t bytes) {
     int room = kernel->module->context->max_shared_bytes - kernel->static_shared_bytes;
     if (bytes >= 0 && bytes <= room)
         return cupola_kernel_set_attribute(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
@@ -182,7 +183,7 @@ static cupola_status exchange_variables(const launch *work, bool back) {
 }
 
 /* Under the module's lock, so that no other thread changes the variables in between. */
-static cupola_status issue_with_variables(const launch *work) {
+__attribute__((noinline)) static cupola_status issue_with_variables(const launch *work) {
     CPL_TRY(cpl_texture_references_apply(work->kernel->module, work->stream));
     CPL_TRY(exchange_variables(work, false));
     CPL_TRY(issue(work));
@@ -191,7 +192,7 @@ static cupola_status issue_with_variables(const launch *work) {
 
 static cupola_status issue_user_kernel(const launch *work) {
     cupola_module *module = work->kernel->module;
-    if (work->kernel->twin_count == 0 && !module->texture_references)
+    if (__builtin_expect(work->kernel->twin_count == 0 && !module->texture_references, 1))
         return issue(work);
     cpl_lock(&module->mutex);
     cupola_status status = issue_with_variables(work);
@@ -216,7 +217,9 @@ static cupola_status check_and_issue(cupola_kernel *kernel, const cupola_launch_
     /* A frame with room for the most would cost a probe of each of its pages. */
     _Alignas(16) unsigned char usual[CPL_USUAL_ARGUMENT_BYTES];
     bool is_usual = kernel->signature && kernel->signature->argument_bytes <= (int64_t)sizeof usual;
-    cpl_packed_arguments packed = {0, is_usual ? usual : cpl_malloc(CPL_MAX_ARGUMENT_BYTES)};
+    cpl_packed_arguments packed = {0, usual};
+    if (__builtin_expect(!is_usual, 0))
+        packed.data = cpl_malloc(CPL_MAX_ARGUMENT_BYTES);
     if (!packed.data)
         return CUPOLA_ERROR_OUT_OF_MEMORY;
     cupola_status status =

@@ -1,5 +1,6 @@
 #include "runtime/texture/cuda_array.h"
 
+#include "base/hooks.h"
 #include "base/memory.h"
 #include "runtime/context/disposal.h"
 #include "runtime/context/process.h"
@@ -57,6 +58,9 @@ cupola_status cupola_cuda_array_create(const cupola_cuda_array_layout *layout,
     CUarray handle;
     cupola_status status = CPL_DRIVER(cuArray3DCreate, (&handle, &descriptor));
     if (status == CUPOLA_ERROR_OUT_OF_MEMORY && cpl_buffer_make_room(context) == CUPOLA_OK)
+        status = CPL_DRIVER(cuArray3DCreate, (&handle, &descriptor));
+    if (status == CUPOLA_ERROR_OUT_OF_MEMORY && cpl_collect_garbage() &&
+        cpl_buffer_make_room(context) == CUPOLA_OK)
         status = CPL_DRIVER(cuArray3DCreate, (&handle, &descriptor));
     if (status != CUPOLA_OK) {
         cpl_error_explain("cannot make a CUDA array of %" PRIu64 " x %" PRIu64 " x %" PRIu64

@@ -235,3 +235,22 @@ def test_linking(tmp_path):
     linker.add_file(tmp_path / "callee.ptx", drv.jit_input_type.PTX)
     assert_scales(linker.link_module().get_function("scale"))
     assert outcomes == [True]
+
+
+def test_each_launch_has_its_own_shape(module):
+    """A function remembers the last grid and block that it read."""
+    function, out = module.get_function("shape").prepare("P"), gpuarray.zeros(7, np.uint32)
+    same, changing = (2, 3), [1, 1]
+    for grid, block in [(same, same), (same, 4), (5, 4), ((1, 0), 4), (5, (1, 2, 3))] + [
+        (changing, same)
+    ] * 2:
+        changing[1] += 1
+        if grid == (1, 0):
+            with pytest.raises(ValueError, match="at least 1"):
+                function(out, grid=grid, block=block)
+            continue
+        wanted = [n for extents in (grid, block) for n in (*np.ravel(extents), 1, 1)[:3]]
+        function(out.fill(0), grid=grid, block=block)
+        assert out.get()[:6].tolist() == wanted
+        function.prepared_call(grid, block, out.fill(0).gpudata)
+        assert out.get()[:6].tolist() == wanted

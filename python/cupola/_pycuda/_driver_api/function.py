@@ -133,3 +133,6 @@ class Function(_core.Function):
 for _name, _attribute in function_attribute.names.items():
     if _attribute != function_attribute.MAX:
         setattr(Function, _name.lower(), attribute_property(_attribute))
+
+
+_core.set_function_class(Function)

@@ -70,14 +70,6 @@ EXT_FUNCTION(variance) {
                                         &call.options, &call.result));
 }
 
-EXT_FUNCTION(matmul) {
-    array_call call;
-    const cupola_array *a, *b;
-    if (array_call_unpack(&call, args, nargs, kwnames, "aa", &a, &b) < 0)
-        return array_call_abandon(&call);
-    return array_call_finish(&call, cupola_array_matmul(a, b, &call.options, &call.result));
-}
-
 EXT_FUNCTION(tensordot) {
     array_call call;
     const cupola_array *a, *b;
@@ -125,17 +117,11 @@ EXT_FUNCTION(triangle) {
 }
 
 static PyMethodDef functions[] = {
-    EXT_KEYWORDS("sequence", sequence, NULL),
-    EXT_KEYWORDS("linspace", linspace, NULL),
-    EXT_KEYWORDS("accumulate", accumulate, NULL),
-    EXT_KEYWORDS("diff", diff, NULL),
-    EXT_KEYWORDS("variance", variance, NULL),
-    EXT_KEYWORDS("matmul", matmul, NULL),
-    EXT_KEYWORDS("tensordot", tensordot, NULL),
-    EXT_KEYWORDS("vecdot", vecdot, NULL),
-    EXT_KEYWORDS("eye", eye, NULL),
-    EXT_KEYWORDS("triangle", triangle, NULL),
-    {NULL},
+    EXT_KEYWORDS("sequence", sequence, NULL),     EXT_KEYWORDS("linspace", linspace, NULL),
+    EXT_KEYWORDS("accumulate", accumulate, NULL), EXT_KEYWORDS("diff", diff, NULL),
+    EXT_KEYWORDS("variance", variance, NULL),     EXT_KEYWORDS("tensordot", tensordot, NULL),
+    EXT_KEYWORDS("vecdot", vecdot, NULL),         EXT_KEYWORDS("eye", eye, NULL),
+    EXT_KEYWORDS("triangle", triangle, NULL),     {NULL},
 };
 
 const ext_array_part ext_array_numerics_part = {NULL, functions};

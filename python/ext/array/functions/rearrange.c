@@ -1,4 +1,4 @@
-/* Joining, repeating and rearranging, for Python code to wrap. */
+/* Joining, repeating and rearranging. Python code wraps those that have no docstring. */
 #include "array/call.h"
 #include "array/parts.h"
 #include "array/shapes.h"
@@ -8,22 +8,32 @@
 
 typedef cupola_status axes_view(const cupola_array *, int, const int *, cupola_array **);
 
-static PyObject *view_by_axes(axes_view *make, PyObject *const *args, Py_ssize_t nargs,
-                              PyObject *kwnames) {
+static PyObject *view_by_axes(axes_view *make, PyObject *object, const ext_axes *axes) {
     array_call call;
-    const cupola_array *array;
-    ext_axes axes;
-    if (array_call_unpack(&call, args, nargs, kwnames, "ax", &array, &axes) < 0)
+    array_call_begin(&call);
+    const cupola_array *array = array_call_array(&call, object);
+    if (!array)
         return array_call_abandon(&call);
-    return array_call_finish(&call, make(array, axes.count, axes.list, &call.result));
+    return array_call_finish(&call, make(array, axes->count, axes->list, &call.result));
 }
 
 EXT_FUNCTION(flip) {
-    return view_by_axes(cupola_array_flip, args, nargs, kwnames);
+    static ext_signature signature = {"flip", {"x", "axis"}, .required = 1};
+    PyObject *given[2];
+    ext_axes axes;
+    if (ext_parse(&signature, args, nargs, kwnames, given) < 0 || ext_to_axes(given[1], &axes) < 0)
+        return NULL;
+    return view_by_axes(cupola_array_flip, given[0], &axes);
 }
 
 EXT_FUNCTION(expand_dims) {
-    return view_by_axes(cupola_array_expand_dims, args, nargs, kwnames);
+    static ext_signature signature = {"expand_dims", {"x", "axis"}, .required = 1};
+    PyObject *given[2];
+    ext_axes axes = {1, axes.storage};
+    if (ext_parse(&signature, args, nargs, kwnames, given) < 0 ||
+        (given[1] && ext_to_axes(given[1], &axes) < 0))
+        return NULL;
+    return view_by_axes(cupola_array_expand_dims, given[0], &axes);
 }
 
 static PyObject *refuse_counts(array_call *call, const char *first, const char *second) {
@@ -75,13 +85,32 @@ EXT_FUNCTION(join) {
     return array_call_finish(&call, status);
 }
 
+/* One shift serves several axes, and one axis several shifts. */
+static void broadcast_shifts(ext_shape *shifts, ext_axes *axes) {
+    if (shifts->count == 1) {
+        for (int i = 1; i < axes->count; i++)
+            shifts->values[i] = shifts->values[0];
+        shifts->count = axes->count;
+    } else if (axes->count == 1) {
+        for (int i = 1; i < shifts->count; i++)
+            axes->storage[i] = axes->storage[0];
+        axes->count = shifts->count;
+    }
+}
+
 EXT_FUNCTION(roll) {
+    static array_call_signature signature = {{"roll", {"x", "shift", "axis"}, .required = 2}};
     array_call call;
+    PyObject *given[3];
     const cupola_array *array;
     ext_shape shifts;
     ext_axes axes;
-    if (array_call_unpack(&call, args, nargs, kwnames, "asx", &array, &shifts, &axes) < 0)
+    if (array_call_parse(&call, &signature, args, nargs, kwnames, given) < 0 ||
+        ext_to_shape(given[1], &shifts) < 0 || ext_to_axes(given[2], &axes) < 0 ||
+        !(array = array_call_array(&call, given[0])))
         return array_call_abandon(&call);
+    if (axes.list)
+        broadcast_shifts(&shifts, &axes);
     if (axes.list && axes.count != shifts.count)
         return refuse_counts(&call, "shift", "axis");
     return array_call_finish(&call, cupola_array_roll(array, shifts.count, shifts.values, axes.list,
@@ -120,11 +149,22 @@ EXT_FUNCTION(tile) {
 }
 
 static PyMethodDef functions[] = {
-    EXT_KEYWORDS("flip", flip, NULL),         EXT_KEYWORDS("expand_dims", expand_dims, NULL),
-    EXT_KEYWORDS("moveaxis", moveaxis, NULL), EXT_KEYWORDS("broadcast", broadcast, NULL),
-    EXT_KEYWORDS("join", join, NULL),         EXT_KEYWORDS("roll", roll, NULL),
-    EXT_KEYWORDS("repeat", repeat, NULL),     EXT_KEYWORDS("repeat_each", repeat_each, NULL),
-    EXT_KEYWORDS("tile", tile, NULL),         {NULL},
+    EXT_KEYWORDS("flip", flip,
+                 "flip(x, /, axis=None)\n--\n\n"
+                 "Return a view with the elements reversed along these axes, or along all."),
+    EXT_KEYWORDS("expand_dims", expand_dims,
+                 "expand_dims(x, /, axis=0)\n--\n\n"
+                 "Return a view with new axes of length 1 at these positions of the result."),
+    EXT_KEYWORDS("roll", roll,
+                 "roll(x, /, shift, axis=None)\n--\n\n"
+                 "Rotate the elements along axes, or all of them in C order."),
+    EXT_KEYWORDS("moveaxis", moveaxis, NULL),
+    EXT_KEYWORDS("broadcast", broadcast, NULL),
+    EXT_KEYWORDS("join", join, NULL),
+    EXT_KEYWORDS("repeat", repeat, NULL),
+    EXT_KEYWORDS("repeat_each", repeat_each, NULL),
+    EXT_KEYWORDS("tile", tile, NULL),
+    {NULL},
 };
 
 const ext_array_part ext_array_rearrange_part = {NULL, functions};

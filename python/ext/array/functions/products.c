@@ -1,0 +1,106 @@
+/* The products that loops call. The others are in cupola._arrays.products. */
+#include "array/elementwise.h"
+#include "array/parts.h"
+
+#include <cupola/matrix.h>
+#include <cupola/view.h>
+
+/* Unlike those of an operator, numbers become arrays, and keep their precision as in NumPy. */
+static int read_factors(array_call *call, PyObject *const *factors, const cupola_array **a,
+                        const cupola_array **b) {
+    call->inputs = factors;
+    call->input_count = 2;
+    *a = array_call_array(call, factors[0]);
+    *b = *a ? array_call_array(call, factors[1]) : NULL;
+    return *b ? 0 : -1;
+}
+
+static cupola_status multiply(array_call *call, const cupola_array *a, const cupola_array *b) {
+    return cupola_array_apply(CUPOLA_OP_MULTIPLY, (cupola_operand[]){{a}, {b}}, &call->options,
+                              &call->result);
+}
+
+EXT_FUNCTION(matmul) {
+    static array_call_signature signature = {
+        {"matmul", {"x1", "x2", "out", "stream", "allocator", "device"}, 2, 4}};
+    static PyObject *as_ufunc;
+    if (ext_has_ufunc_keyword(kwnames))
+        return ext_import(&as_ufunc, "cupola._arrays.products", "matmul_as_ufunc")
+                   ? PyObject_Vectorcall(as_ufunc, args, (size_t)nargs, kwnames)
+                   : NULL;
+    array_call call;
+    PyObject *given[6];
+    const cupola_array *a, *b;
+    if (array_call_parse(&call, &signature, args, nargs, kwnames, given) < 0 ||
+        read_factors(&call, given, &a, &b) < 0)
+        return array_call_abandon(&call);
+    return array_call_finish(&call, cupola_array_matmul(a, b, &call.options, &call.result));
+}
+
+static cupola_status dot_product(array_call *call, const cupola_array *a, const cupola_array *b) {
+    if (cupola_array_ndim(a) == 0 || cupola_array_ndim(b) == 0)
+        return multiply(call, a, b);
+    if (cupola_array_ndim(b) <= 2)
+        return cupola_array_matmul(a, b, &call->options, &call->result);
+    return cupola_array_tensordot(a, b, 1, (int[]){-1}, (int[]){-2}, &call->options, &call->result);
+}
+
+static cupola_status outer_product(array_call *call, const cupola_array *a, const cupola_array *b) {
+    cupola_array *column = NULL, *row = NULL;
+    cupola_status status = cupola_array_reshape(a, 2, (int64_t[]){cupola_array_size(a), 1},
+                                                CUPOLA_COPY_IF_NEEDED, NULL, &column);
+    if (status == CUPOLA_OK && cupola_array_ndim(b) != 1)
+        status = cupola_array_reshape(b, 1, (int64_t[]){-1}, CUPOLA_COPY_IF_NEEDED, NULL, &row);
+    if (status == CUPOLA_OK)
+        status = multiply(call, column, row ? row : b);
+    cupola_array_release(column);
+    cupola_array_release(row);
+    return status;
+}
+
+typedef cupola_status product(array_call *call, const cupola_array *a, const cupola_array *b);
+
+static PyObject *compute(product *function, PyObject *const *factors) {
+    array_call call;
+    array_call_begin(&call);
+    const cupola_array *a, *b;
+    if (read_factors(&call, factors, &a, &b) < 0)
+        return array_call_abandon(&call);
+    return array_call_finish(&call, function(&call, a, b));
+}
+
+static PyObject *refuse_count(const char *name, Py_ssize_t nargs) {
+    return PyErr_Format(PyExc_TypeError, "%s() takes 2 operands, not %zd", name, nargs);
+}
+
+static PyObject *dot(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs) {
+    return nargs == 2 ? compute(dot_product, args) : refuse_count("dot", nargs);
+}
+
+static PyObject *outer(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs) {
+    return nargs == 2 ? compute(outer_product, args) : refuse_count("outer", nargs);
+}
+
+static PyObject *dot_method(PyObject *self, PyObject *other) {
+    return compute(dot_product, (PyObject *[]){self, other});
+}
+
+static PyMethodDef methods[] = {
+    EXT_ONE_ARGUMENT("dot", dot_method, "dot($self, b, /)\n--\n\nReturn cupola.dot(self, b)."),
+    {NULL},
+};
+
+static PyMethodDef functions[] = {
+    EXT_KEYWORDS("matmul", matmul,
+                 "matmul(x1, x2, /, *, out=None, dtype=None, casting='same_kind', order='K', "
+                 "stream=None, allocator=None)\n--\n\nReturn x1 @ x2. Leading axes broadcast."),
+    EXT_METHOD("dot", dot, METH_FASTCALL,
+               "dot(a, b, /)\n--\n\n"
+               "Sum products over the last axis of a and the last but one of b, or its only one."),
+    EXT_METHOD("outer", outer, METH_FASTCALL,
+               "outer(a, b, /)\n--\n\n"
+               "Return the matrix of the products of each element of a with each of b."),
+    {NULL},
+};
+
+const ext_array_part ext_array_products_part = {methods, functions};
