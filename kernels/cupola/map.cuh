@@ -1,5 +1,5 @@
 // The elementwise kernel. One item a thread is faster than several, or than a loop.
-#include "cupola/outputs.cuh"
+#include "cupola/elementwise.cuh"
 
 namespace cupola {
 
@@ -13,7 +13,7 @@ extern "C" __global__ void cupola_map(const Arguments arguments) {
     const Place &place = batch.places[0] =
         arguments.space.locate(Index(blockIdx.x) * blockDim.x + threadIdx.x);
     batch.load(arguments.operands);
-    Outputs outputs(arguments.operands, batch.inputs[0], place);
+    Outputs outputs = compute(arguments.operands, batch.inputs[0], place);
     if (batch.whole)
         outputs.store<true>(arguments.operands, place);
     else

@@ -1,5 +1,7 @@
-// What the reduction kernels share. The expression gives `element` and `position`, and the
-// only output, y0, has stride 0 along the reduced axes. The generator also defines `Reducer`.
+// What the reduction kernels share. They follow the order of src/codegen/sum_order.h.
+//
+// The generator lists the REDUCTIONS, each with its reducer and the pass over the elements that
+// computes it. A later pass may use the results of earlier ones, and the last stores the outputs.
 #pragma once
 
 #include "cupola/combine.cuh"
@@ -7,48 +9,88 @@
 
 namespace cupola {
 
-using Value = Reducer::Value;
-
 struct Arguments {
     Space space;
     Operands operands;
     Meeting meeting;
-    i64 count;      // of the elements behind each result
-    u64 *read_back; // pinned host memory that gets a copy of a lone result, or null
-    u64 ticket;
+    i64 count; // of the elements behind each result
 };
 
-CUPOLA_INLINE Value evaluate(const Operands &operands, const Inputs &inputs, int k, bool exists) {
+// The results so far.
+struct Known {
+#define CUPOLA_KNOWN(name, T, Reducer, pass, element, position) T name = {};
+    CUPOLA_REDUCTIONS(CUPOLA_KNOWN)
+};
+
+// The running values of the reductions. Only those of the pass `now` are used.
+template <int now> struct Totals {
+#define CUPOLA_TOTAL(name, T, Reducer, pass, element, position) Reducer::Value name;
+    CUPOLA_REDUCTIONS(CUPOLA_TOTAL)
+
+#define CUPOLA_IS_NOW(name, T, Reducer, pass, element, position) || pass == now
+    static constexpr bool any = false CUPOLA_REDUCTIONS(CUPOLA_IS_NOW);
+
+    CUPOLA_INLINE void clear() {
+#define CUPOLA_CLEAR(name, T, Reducer, pass, element, position) name = Reducer::neutral();
+        CUPOLA_REDUCTIONS(CUPOLA_CLEAR)
+    }
+
+    CUPOLA_INLINE void add(const Totals &other) {
+#define CUPOLA_ADD(name, T, Reducer, pass, element, position) \
+    if constexpr (pass == now)                                \
+        name = Reducer::combine(name, other.name);
+        CUPOLA_REDUCTIONS(CUPOLA_ADD)
+    }
+
+    // Adds the totals of the lane whose number differs in `bit`.
+    CUPOLA_INLINE void add_neighbour(u32 bit) {
+#define CUPOLA_ADD_NEIGHBOUR(name, T, Reducer, pass, element, position) \
+    if constexpr (pass == now)                                          \
+        name = Reducer::combine(name, shuffle_xor(name, bit));
+        CUPOLA_REDUCTIONS(CUPOLA_ADD_NEIGHBOUR)
+    }
+
+    CUPOLA_INLINE void finish(Known &known, i64 count) const {
+#define CUPOLA_FINISH(name, T, Reducer, pass, element, position) \
+    if constexpr (pass == now)                                   \
+        known.name = Reducer::finish(name, count);
+        CUPOLA_REDUCTIONS(CUPOLA_FINISH)
+    }
+};
+
+// After the passes only the results are computed, and the elements may have been overwritten.
+#define CUPOLA_MEANT(pass, per_result) (place.has(k) & (now >= pass && (now < passes || per_result)))
+
+// Computes element k, and gives what it adds to the totals.
+template <int now>
+CUPOLA_INLINE Totals<now> evaluate(const Operands &operands, Inputs &inputs, const Place &place,
+                                   int k, const Known &known, Outputs &outputs,
+                                   BadIndex &bad_index) {
     CUPOLA_EVALUATE
-    return Reducer::lift(element, position);
+    CUPOLA_OUTPUTS(CUPOLA_KEEP_OUTPUT)
+    Totals<now> lifted;
+#define CUPOLA_LIFT(name, T, Reducer, pass, element, position) \
+    lifted.name = Reducer::lift(element, position);
+    CUPOLA_REDUCTIONS(CUPOLA_LIFT)
+    return lifted;
 }
 
-CUPOLA_INLINE Value reduce_batch(const Operands &operands, const Batch &batch) {
-    Value total = Reducer::neutral();
-#pragma unroll
-    for (int u = 0; u < unroll; u++)
-#pragma unroll
-        for (int k = 0; k < width; k++) {
-            Value value = evaluate(operands, batch.inputs[u], k, batch.places[u].has(k));
-            if (batch.places[u].has(k))
-                total = Reducer::combine(total, value);
-        }
-    return total;
+CUPOLA_INLINE void store_outputs(const Operands &operands, const Place &place,
+                                 const Outputs &outputs) {
+    if (place.has(width - 1))
+        outputs.store<true>(operands, place);
+    else
+        outputs.store<false>(operands, place);
 }
 
-template <class T, Access access>
-CUPOLA_INLINE void deliver(const Arguments &arguments, const Tensor<T, access> &output,
-                           const Place &place, int k, Value value) {
-    T result = convert<T>(Reducer::finish(value, arguments.count));
-    output.write(place, k, result);
-    if constexpr (sizeof(T) <= 8)
-        if (arguments.read_back) {
-            // Each word carries the ticket beside its half of the result, so no fence is needed.
-            u64 bits = 0;
-            memcpy(&bits, &result, sizeof result);
-            *(Pack<u64, 2> *)arguments.read_back = {
-                {arguments.ticket << 32 | u32(bits), arguments.ticket << 32 | bits >> 32}};
-        }
+// Computes and stores what follows from the reductions at element k of `place`.
+CUPOLA_INLINE void store_results(const Operands &operands, Inputs &inputs, const Place &place,
+                                 int k, const Known &known) {
+    [[maybe_unused]] constexpr int now = passes;
+    BadIndex bad_index;
+    CUPOLA_EVALUATE
+#define CUPOLA_STORE_RESULT(name, T, access, pass) operands.name.write(place, k, name);
+    CUPOLA_RESULTS(CUPOLA_STORE_RESULT)
 }
 
 } // namespace cupola

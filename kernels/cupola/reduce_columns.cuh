@@ -1,64 +1,72 @@
-// Reduces the far axes. A column of the block works on one item of results, and the grid's y
-// splits it.
+// Reduces the far axes, in one pass. A column of the block works on one item of results, and the
+// grid's y splits it.
 #include "cupola/reduce.cuh"
 
 namespace cupola {
 
-// The block's first row gets the results.
-CUPOLA_INLINE void combine_columns(Value (&totals)[width]) {
-    __shared__ Value cells[threads];
+using Column = Totals<0>;
+
+// The block's first row gets the totals.
+CUPOLA_INLINE void combine_lanes(Column (&totals)[width]) {
+    __shared__ Column cells[threads];
     u32 mine = threadIdx.y * blockDim.x + threadIdx.x;
 #pragma unroll
     for (int k = 0; k < width; k++)
 #pragma unroll 1
-        for (u32 half = blockDim.y / 2; half > 0; half /= 2) {
+        for (u32 bit = 1; bit < blockDim.y; bit *= 2) {
             cells[mine] = totals[k];
             __syncthreads();
-            if (threadIdx.y < half)
-                totals[k] = Reducer::combine(totals[k], cells[mine + half * blockDim.x]);
+            if (!(threadIdx.y & bit))
+                totals[k].add(cells[mine + bit * blockDim.x]);
             __syncthreads();
         }
+}
+
+CUPOLA_INLINE void add_batch(const Operands &operands, Batch &batch, Column (&totals)[width]) {
+    BadIndex bad_index;
+    Outputs outputs[unroll];
+#pragma unroll
+    for (int u = 0; u < unroll; u++)
+#pragma unroll
+        for (int k = 0; k < width; k++) {
+            Column lifted = evaluate<0>(operands, batch.inputs[u], batch.places[u], k, Known(),
+                                        outputs[u], bad_index);
+            if (batch.places[u].has(k))
+                totals[k].add(lifted);
+        }
+#pragma unroll
+    for (int u = 0; u < unroll; u++)
+        store_outputs(operands, batch.places[u], outputs[u]);
 }
 
 extern "C" __global__ void __launch_bounds__(threads)
     cupola_reduce_columns(const Arguments arguments) {
     const Space &space = arguments.space;
-    Index item = Index(blockIdx.x) * blockDim.x + threadIdx.x;
-    Value totals[width];
+    Index item = Index(blockIdx.x) * blockDim.x + threadIdx.x, stride = gridDim.y * blockDim.y;
+    Column totals[width];
 #pragma unroll
     for (int k = 0; k < width; k++)
-        totals[k] = Reducer::neutral();
+        totals[k].clear();
 #pragma unroll 1
-    for (Index first = Index(blockIdx.y) * unroll * blockDim.y + threadIdx.y;
-         first < Index(space.far_items); first += gridDim.y * unroll * blockDim.y) {
+    for (Index first = blockIdx.y * blockDim.y + threadIdx.y; first < Index(space.far_items);
+         first += unroll * stride) {
         Batch batch;
 #pragma unroll
         for (int u = 0; u < unroll; u++)
-            batch.places[u] = space.locate(item, first + u * blockDim.y);
+            batch.places[u] = space.locate(item, first + u * stride);
         batch.load(arguments.operands);
-#pragma unroll
-        for (int k = 0; k < width; k++) {
-            Value subtotal = Reducer::neutral();
-#pragma unroll
-            for (int u = 0; u < unroll; u++) {
-                Value value =
-                    evaluate(arguments.operands, batch.inputs[u], k, batch.places[u].has(k));
-                if (batch.places[u].has(k))
-                    subtotal = Reducer::combine(subtotal, value);
-            }
-            totals[k] = Reducer::combine(totals[k], subtotal);
-        }
+        add_batch(arguments.operands, batch, totals);
     }
-    combine_columns(totals);
+    combine_lanes(totals);
 
     if (gridDim.y > 1) {
-        auto partials = (Value(*)[width])arguments.meeting.partials + item;
+        auto partials = (Column(*)[width])arguments.meeting.partials + item;
         u32 per_split = gridDim.x * blockDim.x;
 #pragma unroll
         for (int k = 0; k < width; k++) {
             if (threadIdx.y == 0)
                 partials[blockIdx.y * per_split][k] = totals[k];
-            totals[k] = Reducer::neutral();
+            totals[k].clear();
         }
         if (!arguments.meeting.arrive_last(blockIdx.x, gridDim.y))
             return;
@@ -66,15 +74,22 @@ extern "C" __global__ void __launch_bounds__(threads)
         for (u32 split = threadIdx.y; split < gridDim.y; split += blockDim.y)
 #pragma unroll
             for (int k = 0; k < width; k++)
-                totals[k] = Reducer::combine(totals[k], partials[split * per_split][k]);
-        combine_columns(totals);
+                totals[k].add(partials[split * per_split][k]);
+        combine_lanes(totals);
     }
 
     Place place = space.locate(item);
+    if (threadIdx.y != 0)
+        return;
+    Inputs inputs;
+    inputs.load<false>(arguments.operands, place);
 #pragma unroll
-    for (int k = 0; k < width; k++)
-        if (threadIdx.y == 0 && place.has(k))
-            deliver(arguments, arguments.operands.y0, place, k, totals[k]);
+    for (int k = 0; k < width; k++) {
+        Known known;
+        totals[k].finish(known, arguments.count);
+        if (place.has(k))
+            store_results(arguments.operands, inputs, place, k, known);
+    }
 }
 
 } // namespace cupola

@@ -1,6 +1,6 @@
 // The elementwise kernel for inputs that run along axis 1 while the outputs run along axis 0.
 // A block takes one square tile, and the first two axes of the space count tiles.
-#include "cupola/outputs.cuh"
+#include "cupola/elementwise.cuh"
 
 namespace cupola {
 
@@ -25,9 +25,9 @@ template <class T, Access access> struct Tile {
 #pragma unroll
                 for (int k = 0; k < width; k++) {
                     Place place = corner;
-                    place.at[0] += pass * warps + threadIdx.y;
-                    place.at[1] += k * 32 + threadIdx.x;
-                    bool inside = place.at[0] < rows && place.at[1] < columns;
+                    place.at[0][0] += pass * warps + threadIdx.y;
+                    place.at[0][1] += k * 32 + threadIdx.x;
+                    bool inside = place.at[0][0] < rows && place.at[0][1] < columns;
                     held[pass][k] = inside ? tensor.read(place, 0) : T{};
                 }
 #pragma unroll
@@ -51,12 +51,12 @@ extern "C" __global__ void __launch_bounds__(32 * warps)
     const Operands &operands = arguments.operands;
     Index rows = Index(arguments.space.row_length), columns = Index(arguments.column_length);
     Place corner;
-    arguments.space.split<0, rank>(blockIdx.x, corner);
-    corner.at[0] *= edge;
-    corner.at[1] *= edge;
+    arguments.space.split<0, rank>(blockIdx.x, corner.at[0]);
+    corner.at[0][0] *= edge;
+    corner.at[0][1] *= edge;
     corner.step = 32;
 
-#define CUPOLA_FILL_TILE(name, T, access)                   \
+#define CUPOLA_FILL_TILE(name, T, access, pass)                   \
     __shared__ Tile<Stored<T>, Access::access> name##_tile; \
     name##_tile.fill(operands.name, corner, rows, columns);
     CUPOLA_INPUTS(CUPOLA_FILL_TILE)
@@ -66,14 +66,14 @@ extern "C" __global__ void __launch_bounds__(32 * warps)
     for (int pass = 0; pass < edge / warps; pass++) {
         int column = pass * warps + threadIdx.y;
         Place place = corner;
-        place.at[0] += threadIdx.x;
-        place.at[1] += column;
-        place.room = place.at[1] < columns ? rows - place.at[0] : 0;
+        place.at[0][0] += threadIdx.x;
+        place.at[0][1] += column;
+        place.room = place.at[0][1] < columns ? rows - place.at[0][0] : 0;
         Inputs inputs;
         inputs.load<false>(operands, place);
-#define CUPOLA_TAKE_FROM_TILE(name, T, access) name##_tile.take(column, inputs.name);
+#define CUPOLA_TAKE_FROM_TILE(name, T, access, pass) name##_tile.take(column, inputs.name);
         CUPOLA_INPUTS(CUPOLA_TAKE_FROM_TILE)
-        Outputs(operands, inputs, place).store<false>(operands, place);
+        compute(operands, inputs, place).store<false>(operands, place);
     }
 }
 

@@ -30,4 +30,8 @@ template <class T> CUPOLA_INLINE T shuffle_down(T value, int distance) {
     return move_words(value, [=](u32 word) { return __shfl_down_sync(all_lanes, word, distance); });
 }
 
+template <class T> CUPOLA_INLINE T shuffle_xor(T value, int bits) {
+    return move_words(value, [=](u32 word) { return __shfl_xor_sync(all_lanes, word, bits); });
+}
+
 } // namespace cupola

@@ -160,3 +160,29 @@ bool cpl_pipeline_move_selected(cpl_pipeline *pipeline, const cpl_selection *sel
            cpl_pipeline_read(pipeline, own, found) &&
            CPL_PIPELINE_OK(pipeline, cpl_bad_index_status((cpl_bad_index){found[0], found[1]}, ""));
 }
+
+bool cpl_selection_can_defer(const cpl_selection *selection) {
+    /* Deferred indices are taken as int64. */
+    bool can = cpl_dtype_is_numeric(selection->table->dtype) && selection->table->size > 0 &&
+               selection->index_count <= CPL_MAX_GATHER_INDICES &&
+               selection->indices[0]->dtype != CUPOLA_UINT64;
+    return can && selection->bounds != CUPOLA_BOUNDS_RAISE;
+}
+
+const cupola_array *cpl_pipeline_defer_selected(cpl_pipeline *pipeline,
+                                                const cpl_selection *selection) {
+    const cupola_array *table = selection->table;
+    cpl_expression gather = {
+        CPL_EXPRESSION_GATHER, CUPOLA_OP_COPY, table->dtype, 1 + selection->index_count, selection->ndim, selection->shape,
+        .gather = {selection->bounds},
+        .terms = {{CPL_TERM_VIEW, table->dtype, {table->buffer, table->offset, selection->table_strides, table->dtype}}}};
+    for (int j = 0; j < selection->index_count; j++) {
+        const cupola_array *index = selection->indices[j];
+        gather.gather.lengths[j] = table->shape[selection->axis + j];
+        gather.gather.strides[j] = table->strides[selection->axis + j];
+        gather.terms[1 + j] = (cpl_term){CPL_TERM_VIEW, CUPOLA_INT64, {index->buffer, index->offset, selection->index_strides[j], index->dtype}};
+    }
+    if (selection->bounds == CUPOLA_BOUNDS_RAISE_LATER)
+        pipeline->status = cpl_bad_index_address(pipeline->operation.context, &gather.gather.report);
+    return cpl_pipeline_defer(pipeline, &gather, selection->ndim, selection->shape);
+}

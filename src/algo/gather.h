@@ -24,4 +24,9 @@ typedef struct cpl_selection {
 bool cpl_pipeline_move_selected(cpl_pipeline *pipeline, const cpl_selection *selection,
                                 const cupola_array *values, const int64_t *strides, bool scatters);
 
+/* Whether reading the selection can be deferred, and so fused with its neighbours; and that. */
+bool cpl_selection_can_defer(const cpl_selection *selection);
+const cupola_array *cpl_pipeline_defer_selected(cpl_pipeline *pipeline,
+                                                const cpl_selection *selection);
+
 #endif

@@ -123,6 +123,8 @@ static const cupola_array *gather(cpl_pipeline *pipeline, const index_request *a
     cpl_selection selection;
     if (!make_selection(pipeline, asked, &selection))
         return NULL;
+    if (cpl_selection_can_defer(&selection))
+        return cpl_pipeline_defer_selected(pipeline, &selection);
     const cupola_array *out =
         cpl_pipeline_target(pipeline, asked->array->dtype, selection.ndim, selection.shape, NULL);
     if (out)

@@ -1,5 +1,5 @@
 /* Concatenating and stacking. */
-#include "algo/pipeline.h"
+#include "algo/join.h"
 
 #include <cupola/rearrange.h>
 
@@ -56,8 +56,17 @@ static const cupola_array *concat(cpl_pipeline *pipeline, int axis) {
         if (__builtin_add_overflow(shape[axis], pipeline->inputs[i]->shape[axis], &shape[axis]))
             return cpl_pipeline_fail(pipeline, CUPOLA_ERROR_VALUE, "the joined array is too large");
 
-    cupola_array *out =
-        cpl_pipeline_target(pipeline, common_dtype(pipeline), first->ndim, shape, NULL);
+    cupola_dtype dtype = common_dtype(pipeline);
+    cpl_expression join;
+    bool defers = cpl_join_start(&join, dtype, first->ndim, shape, axis);
+    for (int i = 0; i < pipeline->input_count && defers; i++) {
+        const cupola_array *piece = pipeline->inputs[i];
+        defers = piece->size == 0 || cpl_join_add(&join, piece, 0, piece->strides, piece->shape[axis]);
+    }
+    if (defers && join.term_count > 1)
+        return cpl_pipeline_defer(pipeline, &join, first->ndim, shape);
+
+    cupola_array *out = cpl_pipeline_target(pipeline, dtype, first->ndim, shape, NULL);
     int64_t start = 0;
     for (int i = 0; i < pipeline->input_count; i++) {
         int64_t length = pipeline->inputs[i]->shape[axis];
@@ -77,8 +86,19 @@ static const cupola_array *stack(cpl_pipeline *pipeline, int axis) {
     shape[axis] = pipeline->input_count;
     for (int a = 0; a < first->ndim; a++)
         shape[a + (a >= axis)] = first->shape[a];
-    cupola_array *out =
-        cpl_pipeline_target(pipeline, common_dtype(pipeline), first->ndim + 1, shape, NULL);
+    cupola_dtype dtype = common_dtype(pipeline);
+    cpl_expression join;
+    int64_t layers[CPL_MAX_TERMS][CUPOLA_MAX_DIMS];
+    bool defers = cpl_join_start(&join, dtype, first->ndim + 1, shape, axis) && pipeline->input_count <= CPL_MAX_TERMS;
+    for (int i = 0; i < pipeline->input_count && defers; i++) {
+        for (int a = 0; a <= first->ndim; a++)
+            layers[i][a] = a == axis ? 0 : pipeline->inputs[i]->strides[a - (a > axis)];
+        defers = cpl_join_add(&join, pipeline->inputs[i], 0, layers[i], 1);
+    }
+    if (defers && join.term_count > 1)
+        return cpl_pipeline_defer(pipeline, &join, first->ndim + 1, shape);
+
+    cupola_array *out = cpl_pipeline_target(pipeline, dtype, first->ndim + 1, shape, NULL);
     if (!out || out->size == 0)
         return out;
     for (int a = 0; a < first->ndim; a++)

@@ -1,6 +1,7 @@
 #include "algo/pipeline.h"
 
 #include "base/memory.h"
+#include "lazy/record/record.h"
 
 #include <cupola/rearrange.h>
 #include <cupola/transfer.h>
@@ -147,6 +148,26 @@ cupola_array *cpl_pipeline_target(cpl_pipeline *pipeline, cupola_dtype dtype, in
         pipeline->operation.options.out = made;
     }
     return cpl_pipeline_empty(pipeline, dtype, ndim, shape);
+}
+
+cupola_array *cpl_pipeline_defer(cpl_pipeline *pipeline, cpl_expression *expression, int ndim,
+                                 const int64_t *shape) {
+    const cpl_operation *operation = &pipeline->operation;
+    cupola_dtype dtype = expression->dtype;
+    int64_t strides[CUPOLA_MAX_DIMS], size;
+    if (!CPL_PIPELINE_OK(pipeline, cpl_shape_check(ndim, shape, cpl_itemsize(dtype), &size)))
+        return NULL;
+    cpl_strides_dense(ndim, shape, cpl_itemsize(dtype), CUPOLA_ORDER_C, strides);
+    cupola_array *made = CPL_PIPELINE_VIEW(pipeline, cpl_operation_reserve, operation, dtype, ndim, shape, strides);
+    if (made && size > 0) {
+        cpl_strides_dense(expression->ndim, expression->shape, cpl_itemsize(dtype), CUPOLA_ORDER_C, strides);
+        expression->target = (cpl_view){made->buffer, 0, strides, dtype};
+        pipeline->status = cpl_record_fresh(operation->stream, expression);
+        expression->target.strides = NULL;
+    }
+    if (suits_new_result(pipeline, dtype) && !operation->options.allocate)
+        pipeline->delivered = made;
+    return pipeline->status == CUPOLA_OK ? made : NULL;
 }
 
 const cupola_array *cpl_pipeline_contiguous(cpl_pipeline *pipeline, const cupola_array *array,

@@ -8,6 +8,7 @@
 
 #include "array/array.h"
 #include "base/error.h"
+#include "codegen/expression.h"
 
 #include <cupola/elementwise.h>
 
@@ -69,6 +70,11 @@ cupola_array *cpl_pipeline_empty(cpl_pipeline *pipeline, cupola_dtype dtype, int
  * saves a copy. It overlaps no input, except that it may be exactly `same`, which may be NULL. */
 cupola_array *cpl_pipeline_target(cpl_pipeline *pipeline, cupola_dtype dtype, int ndim,
                                   const int64_t *shape, const cupola_array *same);
+
+/* A new array in C order, which deferred work fills from `expression`. That has as many elements, in
+ * any shape, and lacks only its target. */
+cupola_array *cpl_pipeline_defer(cpl_pipeline *pipeline, cpl_expression *expression, int ndim,
+                                 const int64_t *shape);
 
 /* Each of these gives `array` itself where that will do. */
 const cupola_array *cpl_pipeline_contiguous(cpl_pipeline *pipeline, const cupola_array *array,

@@ -1,5 +1,6 @@
 /* matmul, tensordot and vecdot. */
 #include "algo/blas.h"
+#include "algo/fused_product.h"
 #include "algo/variant.h"
 
 #include <cupola/matrix.h>
@@ -139,6 +140,9 @@ static const cupola_array *matmul(cpl_pipeline *pipeline, const cupola_array *a,
 
 cupola_status cupola_array_matmul(const cupola_array *a, const cupola_array *b,
                                   const cupola_array_options *options, cupola_array **result) {
+    cpl_fused_product fused;
+    if (a && b && cpl_matmul_as_fused(a, b, &fused))
+        return cpl_array_contract(&fused.contraction, options, result);
     const cupola_array *inputs[] = {a, b};
     cpl_pipeline pipeline;
     CPL_TRY(cpl_pipeline_begin(&pipeline, options, 2, inputs));

@@ -1,5 +1,5 @@
 /* Rolling, repeating and tiling. */
-#include "algo/pipeline.h"
+#include "algo/join.h"
 
 #include <cupola/indexing.h>
 #include <cupola/rearrange.h>
@@ -27,6 +27,28 @@ static void copy_rolled(cpl_pipeline *pipeline, cupola_array *to, const cupola_a
                 cpl_pipeline_slice(pipeline, from, axis, rest, shift), axis + 1, shifts);
 }
 
+/* Each axis that has a shift is a join of its end and its start. Gives NULL if it cannot be. */
+static const cupola_array *join_rolled(cpl_pipeline *pipeline, const cupola_array *array,
+                                       const cupola_array *from, const int64_t *shifts) {
+    const cupola_array *rolled = NULL;
+    for (int axis = 0; from && axis < from->ndim && array->size > 0; axis++) {
+        int64_t rest = from->shape[axis] - shifts[axis];
+        cpl_expression join;
+        if (shifts[axis] == 0 || !cpl_join_start(&join, from->dtype, from->ndim, from->shape, axis))
+            continue;
+        cpl_join_add(&join, from, rest * from->strides[axis], from->strides, shifts[axis]);
+        cpl_join_add(&join, from, 0, from->strides, rest);
+        bool is_last = from->ndim != array->ndim;
+        from = cpl_pipeline_defer(pipeline, &join, array->ndim, array->shape);
+        if (rolled)
+            cpl_pipeline_drop(pipeline, rolled);
+        rolled = from;
+        if (is_last)
+            break;
+    }
+    return rolled;
+}
+
 static const cupola_array *roll(cpl_pipeline *pipeline, const cupola_array *array, int count,
                                 const int64_t *shifts, const int *axes) {
     const cupola_array *from = axes ? array : cpl_pipeline_flatten(pipeline, array);
@@ -39,6 +61,9 @@ static const cupola_array *roll(cpl_pipeline *pipeline, const cupola_array *arra
                 sum = total[axis] - length + shifts[i] % length;
         total[axis] = (sum % length + length) % length;
     }
+    const cupola_array *rolled = join_rolled(pipeline, array, from, total);
+    if (rolled)
+        return rolled;
     cupola_array *out =
         cpl_pipeline_target(pipeline, array->dtype, array->ndim, array->shape, NULL);
     if (array->size > 0)
@@ -67,10 +92,6 @@ static const cupola_array *replicate(cpl_pipeline *pipeline, const cupola_array 
             return cpl_pipeline_fail(pipeline, CUPOLA_ERROR_VALUE,
                                      "the repeated array is too large");
     }
-    cupola_array *out = cpl_pipeline_target(pipeline, array->dtype, array->ndim, shape, NULL);
-    if (!out || out->size == 0)
-        return out;
-
     int ndim = 0;
     int64_t extents[2 * CUPOLA_MAX_DIMS], strides[2 * CUPOLA_MAX_DIMS];
     for (int half = 0; half < 2 * array->ndim; half++) {
@@ -79,6 +100,14 @@ static const cupola_array *replicate(cpl_pipeline *pipeline, const cupola_array 
         strides[ndim] = repeats ? 0 : array->strides[half / 2];
         ndim += extents[ndim] > 1;
     }
+    if (cpl_dtype_is_numeric(array->dtype) && ndim <= CUPOLA_MAX_DIMS) {
+        cpl_expression copy = {CPL_EXPRESSION_MAP, CUPOLA_OP_COPY, array->dtype, 1, ndim, extents,
+                               .terms = {{CPL_TERM_VIEW, array->dtype, {array->buffer, array->offset, strides, array->dtype}}}};
+        return cpl_pipeline_defer(pipeline, &copy, array->ndim, shape);
+    }
+    cupola_array *out = cpl_pipeline_target(pipeline, array->dtype, array->ndim, shape, NULL);
+    if (!out || out->size == 0)
+        return out;
     cupola_array *split = cpl_pipeline_reshape(pipeline, out, ndim, extents);
     cpl_pipeline_assign(pipeline, split,
                         cpl_pipeline_view(pipeline, array, 0, ndim, extents, strides));

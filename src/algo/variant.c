@@ -1,6 +1,8 @@
 #include "algo/variant.h"
 
 #include "lazy/kernel_cache.h"
+#include "lazy/record/record.h"
+#include "runtime/context/deferred.h"
 #include "runtime/memory/copy.h"
 #include "runtime/module/launch.h"
 
@@ -23,7 +25,7 @@ void cpl_variant_write(cpl_text *source, const void *variant) {
 
 cupola_kernel *cpl_pipeline_kernel(cpl_pipeline *pipeline, const cpl_variant *variant,
                                    const char *name) {
-    /* A file may have several kernels, and a plan is found by its key alone. */
+    /* A file may have several kernels, and each is found by its key alone. */
     const struct {
         cpl_variant variant;
         const char *name;
@@ -49,12 +51,15 @@ bool cpl_pipeline_launch(cpl_pipeline *pipeline, cupola_kernel *kernel, int64_t 
         cpl_pipeline_fail(pipeline, CUPOLA_ERROR_VALUE,
                           "the array is too large for one launch; work on it in parts");
     const unsigned grid[3] = {(unsigned)blocks, 1, 1}, block[3] = {(unsigned)threads, 1, 1};
-    return CPL_PIPELINE_OK(pipeline, cpl_launch(kernel, grid, block, 0, pipeline->operation.stream,
+    /* An address may have been taken before a later step was deferred. */
+    return CPL_PIPELINE_OK(pipeline, cpl_flush_deferred_quietly()) &&
+           CPL_PIPELINE_OK(pipeline, cpl_launch(kernel, grid, block, 0, pipeline->operation.stream,
                                                 parameters, bytes));
 }
 
 bool cpl_pipeline_clear(cpl_pipeline *pipeline, const cupola_array *array) {
-    return CPL_PIPELINE_OK(pipeline,
+    return CPL_PIPELINE_OK(pipeline, cpl_flush_for_write(array->buffer)) &&
+           CPL_PIPELINE_OK(pipeline,
                            cpl_memset((cupola_pointer){array->buffer, (uint64_t)array->offset}, 0,
                                       4, (uint64_t)(array->size * cpl_itemsize(array->dtype) / 4),
                                       pipeline->operation.stream));

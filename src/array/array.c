@@ -61,7 +61,7 @@ cupola_array *cupola_array_retain(cupola_array *array) {
 void cupola_array_release(cupola_array *array) {
     if (!array || !cpl_release_owned(&array->references))
         return;
-    cpl_queue_release_buffer(array->buffer);
+    cupola_buffer_release(array->buffer);
     cpl_recycled_give(array, bytes_for(array->ndim));
 }
 
@@ -121,7 +121,7 @@ int64_t cpl_array_alignment(const cupola_array *array) {
 
 cupola_status cpl_array_address(const cupola_array *array, cupola_stream *stream,
                                 uint64_t *address) {
-    CPL_TRY(cpl_flush_deferred());
+    CPL_TRY(cpl_flush_deferred_quietly());
     if (array->buffer)
         CPL_TRY(cpl_buffer_use(array->buffer, stream));
     *address = array->buffer ? array->buffer->address + (uint64_t)array->offset : 0;

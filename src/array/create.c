@@ -1,6 +1,6 @@
 /* New arrays, and filling them. */
 #include "array/elementwise.h"
-#include "runtime/context/deferred.h"
+#include "lazy/record/record.h"
 #include "runtime/memory/copy.h"
 
 #include <cupola/transfer.h>
@@ -48,9 +48,24 @@ static cupola_status set_bytes(const cupola_array *array, uint32_t pattern, int6
                                cupola_stream *stream) {
     int64_t low, high;
     cpl_layout_extent(cpl_array_layout(array), &low, &high);
-    CPL_TRY(cpl_array_prepare_raw_write(array));
+    CPL_TRY(cpl_flush_for_write(array->buffer));
     return cpl_memset((cupola_pointer){array->buffer, (uint64_t)(array->offset + low)}, pattern,
                       (unsigned)period, (uint64_t)((high - low) / period), stream);
+}
+
+static cupola_status fill_numbers(const cupola_array *array, const void *element,
+                                  cupola_stream *stream) {
+    cpl_expression expression;
+    expression.kind = CPL_EXPRESSION_MAP;
+    expression.op = CUPOLA_OP_COPY;
+    expression.dtype = array->dtype;
+    expression.term_count = 1;
+    expression.ndim = array->ndim;
+    expression.shape = array->shape;
+    expression.target = cpl_array_view(array, array->strides);
+    expression.terms[0] = (cpl_term){CPL_TERM_NUMBER, array->dtype};
+    memcpy(&expression.terms[0].number, element, (size_t)cpl_itemsize(array->dtype));
+    return cpl_record_write(stream, &expression);
 }
 
 cupola_status cupola_array_zeros(cupola_dtype dtype, int ndim, const int64_t *shape,
@@ -61,7 +76,8 @@ cupola_status cupola_array_zeros(cupola_dtype dtype, int ndim, const int64_t *sh
     CPL_TRY(cpl_operation_begin(&operation, options, 0, NULL));
     cupola_status status = cpl_operation_allocate(&operation, dtype, ndim, shape, NULL, &array);
     if (status == CUPOLA_OK && array->size > 0)
-        status = set_bytes(array, 0, 1, operation.stream);
+        status = cpl_dtype_is_numeric(dtype) ? fill_numbers(array, &(cpl_number){0}, operation.stream)
+                                             : set_bytes(array, 0, 1, operation.stream);
     return cpl_operation_end(&operation, cpl_array_hand_out(status, array, result));
 }
 
@@ -75,23 +91,14 @@ static int64_t period_of(const char *element, int64_t itemsize) {
 
 static cupola_status fill(const cpl_operation *operation, cupola_array *array,
                           const void *element) {
+    if (cpl_dtype_is_numeric(array->dtype))
+        return fill_numbers(array, element, operation->stream);
     int64_t itemsize = cpl_itemsize(array->dtype), period = period_of(element, itemsize);
     if (period && cpl_array_alignment(array) >= period &&
         cpl_layout_is_dense(cpl_array_layout(array))) {
         uint32_t pattern = 0;
         memcpy(&pattern, element, (size_t)period);
         return set_bytes(array, pattern, period, operation->stream);
-    }
-    if (cpl_dtype_is_numeric(array->dtype)) {
-        cpl_expression expression = {CUPOLA_OP_COPY,
-                                     array->dtype,
-                                     1,
-                                     array->ndim,
-                                     array->shape,
-                                     cpl_array_view(array, array->strides),
-                                     {{CPL_TERM_NUMBER, array->dtype}}};
-        memcpy(&expression.terms[0].number, element, (size_t)itemsize);
-        return cpl_expression_run(operation->stream, &expression);
     }
     cupola_array *one;
     cupola_array_options options = {sizeof options, operation->stream};
@@ -104,7 +111,9 @@ static cupola_status fill(const cpl_operation *operation, cupola_array *array,
 cupola_status cupola_array_fill(cupola_array *array, const void *element, cupola_stream *stream) {
     cpl_operation operation;
     cupola_array_options options = {sizeof options, stream, array};
-    CPL_TRY(cpl_operation_begin(&operation, &options, 0, NULL));
+    CPL_TRY(cpl_operation_prepare(&operation, &options, 0, NULL));
+    if (!cpl_dtype_is_numeric(array->dtype))
+        CPL_TRY(cpl_context_enter(operation.context, &operation.scope));
     /* A new array that is filled at once is a result, as that of cupola_array_zeros is. */
     if (array->size > 0 && atomic_load(&array->buffer->backed_in_capture))
         array->buffer->is_workspace = false;
@@ -118,6 +127,7 @@ static cupola_status scale_positions(const cpl_operation *operation, cupola_dtyp
                                      cupola_array **result) {
     static const int64_t one = 1;
     cpl_expression expression = {
+        CPL_EXPRESSION_MAP,
         CUPOLA_OP_MULTIPLY,
         dtype,
         2,
@@ -127,7 +137,7 @@ static cupola_status scale_positions(const cpl_operation *operation, cupola_dtyp
     CPL_TRY(cupola_scalar_store(step, dtype, &expression.terms[1].number));
     CPL_TRY(cpl_operation_reserve(operation, dtype, 1, &count, NULL, result));
     expression.target = cpl_array_view(*result, (*result)->strides);
-    return count > 0 ? cpl_expression_defer(operation->stream, &expression) : CUPOLA_OK;
+    return count > 0 ? cpl_record_fresh(operation->stream, &expression) : CUPOLA_OK;
 }
 
 cupola_status cupola_array_sequence(cupola_dtype dtype, cupola_scalar start, cupola_scalar step,

@@ -1,9 +1,8 @@
 /* Checks and types an elementwise operation, and finds the place of its result. */
 #include "array/elementwise.h"
 
-#include "lazy/queue.h"
+#include "lazy/record/record.h"
 #include "runtime/context/bad_index.h"
-#include "runtime/context/deferred.h"
 
 /* An expression, with the memory that it points into. */
 typedef struct application {
@@ -20,9 +19,19 @@ void cpl_result_strides(cupola_order order, cupola_dtype dtype, int ndim, const 
         cpl_strides_dense(ndim, shape, cpl_itemsize(dtype), order, strides);
 }
 
-cupola_status cpl_array_prepare_raw_write(const cupola_array *array) {
-    bool busy = cpl_producer(array->buffer) || cpl_readers(array->buffer) > 0;
-    return busy ? cpl_flush_deferred() : CUPOLA_OK;
+cupola_status cpl_operation_deliver(const cpl_operation *operation, cupola_status status,
+                                    cupola_array *fresh, cupola_array **result) {
+    const cupola_array_options *options = &operation->options;
+    if (status != CUPOLA_OK || !(options->out || options->allocate))
+        return cpl_array_hand_out(status, fresh, result);
+    cupola_array *target = cupola_array_retain(options->out);
+    if (!target)
+        status = cpl_operation_allocate(operation, fresh->dtype, fresh->ndim, fresh->shape,
+                                        fresh->strides, &target);
+    if (status == CUPOLA_OK)
+        status = cupola_array_assign(target, fresh, operation->stream);
+    cupola_array_release(fresh);
+    return cpl_array_hand_out(status, target, result);
 }
 
 /* Whole structs can be copied and selected, and nothing else. */
@@ -54,6 +63,7 @@ static cupola_status type_terms(cpl_expression *expression, cupola_op op, int co
     } else {
         CPL_TRY(cpl_typing_resolve(op, given, is_number, &typing));
     }
+    expression->kind = CPL_EXPRESSION_MAP;
     expression->op = typing.op;
     expression->dtype = typing.result;
     expression->term_count = typing.op == op ? count : 1;
@@ -221,8 +231,8 @@ static cupola_status submit(const cpl_operation *operation, application *applied
     if (may_meet_negative_exponent(expression))
         CPL_TRY(check_exponents(operation->context, expression));
     if (operation->options.out || operation->options.allocate)
-        return cpl_expression_run(operation->stream, expression);
-    return cpl_expression_defer(operation->stream, expression);
+        return cpl_record_write(operation->stream, expression);
+    return cpl_record_fresh(operation->stream, expression);
 }
 
 static cupola_status apply(const cpl_operation *operation, cupola_op op, int count,
@@ -247,7 +257,7 @@ cupola_status cupola_array_apply(cupola_op op, const cupola_operand *operands,
         arrays[i] = operands[i].array;
     cpl_operation operation;
     CPL_TRY(cpl_operation_prepare(&operation, options, facts->operands, arrays));
-    if (operation.options.out || operation.options.allocate)
+    if (operation.options.allocate)
         CPL_TRY(cpl_context_enter(operation.context, &operation.scope));
     return cpl_operation_end(&operation, apply(&operation, op, facts->operands, operands, result));
 }

@@ -3,7 +3,7 @@
 #define CPL_ARRAY_ELEMENTWISE_H
 
 #include "array/array.h"
-#include "lazy/expression.h"
+#include "codegen/expression.h"
 
 static inline cpl_view cpl_array_view(const cupola_array *array, const int64_t *strides) {
     return (cpl_view){array->buffer, array->offset, strides, array->dtype};
@@ -13,7 +13,9 @@ static inline cpl_view cpl_array_view(const cupola_array *array, const int64_t *
 void cpl_result_strides(cupola_order order, cupola_dtype dtype, int ndim, const int64_t *shape,
                         int voters, const int64_t *const *votes, int64_t *strides);
 
-/* Runs the waiting work that a copy or fill into the array would disturb. */
-cupola_status cpl_array_prepare_raw_write(const cupola_array *array);
+/* Gives a new result to the caller, through the options' `out` or allocator if they have one. It is
+ * released if `status` is a failure. */
+cupola_status cpl_operation_deliver(const cpl_operation *operation, cupola_status status,
+                                    cupola_array *fresh, cupola_array **result);
 
 #endif

@@ -111,10 +111,7 @@ static cupola_status take_from_pool(const cpl_operation *operation, int64_t byte
         CPL_TRY(check_could_fit(operation->context, bytes));
     cupola_pool *pool = operation->options.pool;
     CPL_TRY(cpl_buffer_reserve_in(pool ? pool : operation->context->pool, (uint64_t)bytes, buffer));
-    cupola_status status = now ? cpl_buffer_back(*buffer, operation->stream) : CUPOLA_OK;
-    if (status == CUPOLA_ERROR_OUT_OF_MEMORY && cpl_has_deferred_work() &&
-        cpl_buffer_make_room(operation->context) == CUPOLA_OK)
-        status = cpl_buffer_back(*buffer, operation->stream);
+    cupola_status status = now ? cpl_buffer_back_now(*buffer, operation->stream) : CUPOLA_OK;
     if (status != CUPOLA_OK)
         cupola_buffer_release(*buffer);
     return status;

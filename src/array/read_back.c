@@ -1,7 +1,6 @@
 #include "array/read_back.h"
 
 #include "base/memory.h"
-#include "runtime/memory/buffer.h"
 
 #include <cupola/host.h>
 
@@ -9,72 +8,60 @@
 #include <time.h>
 
 enum {
-    /* How many reductions send a copy after one result was read. */
-    CREDIT = 4,
+    /* One for each stream's stamp, so that streams never race. Its two words each have a ticket
+     * above half of the element. */
+    SLOTS = 64,
+    SLOT_BYTES = 16,
     /* The interpreter's lock is held meanwhile, and longer work gains little. */
-    PATIENCE_NANOSECONDS = 40000,
+    PATIENCE_NANOSECONDS = 100000,
 };
 
-typedef struct read_back {
-    cpl_mutex mutex;
-    cupola_buffer *slot; /* two words, each a ticket above half of the result */
-    atomic_int credit;
+typedef struct read_back_slots {
+    atomic_bool is_wanted;
+    _Atomic(cupola_buffer *) memory;
     atomic_uint last_ticket;
-    /* What is on its way. The pointers are only compared. */
-    const cupola_buffer *buffer;
-    const cupola_stream *stream;
-    cupola_dtype dtype;
-    uint64_t ticket, work_count;
-} read_back;
+} read_back_slots;
 
 static void destroy(void *data, bool has_handles) {
     (void)has_handles;
-    cupola_buffer_release(((read_back *)data)->slot);
+    cupola_buffer_release(((read_back_slots *)data)->memory);
     free(data);
 }
 
-static read_back *read_back_of(const cpl_operation *operation) {
-    return cpl_context_attachment(operation->context, CPL_OWNER_READ_BACK);
+/* The memory waits for a second read, so that a short program does not pay for it. A failure costs
+ * only the short cut. */
+static read_back_slots *open_slots(cupola_context *context) {
+    read_back_slots *slots = cpl_context_attachment(context, CPL_OWNER_READ_BACK);
+    cupola_buffer *memory;
+    if (!slots) {
+        if ((slots = cpl_calloc(1, sizeof *slots)))
+            cpl_context_attach(context, CPL_OWNER_READ_BACK, slots, destroy);
+        return NULL;
+    }
+    if (!atomic_load(&slots->memory) && !atomic_exchange(&slots->is_wanted, true) &&
+        cupola_buffer_allocate_pinned((uint64_t)SLOTS * SLOT_BYTES, CUPOLA_PINNED_DEVICE_MAP, &memory) == CUPOLA_OK) {
+        memset(memory->host, 0, memory->size);
+        cpl_buffer_weaken(memory);
+        atomic_store(&slots->memory, memory);
+    }
+    return atomic_load(&slots->memory) ? slots : NULL;
 }
 
-/* A failure costs only the short cut. */
-static void open_slot(read_back *box) {
-    cupola_buffer *slot;
-    if (cupola_buffer_allocate_pinned(2 * sizeof(uint64_t), CUPOLA_PINNED_DEVICE_MAP, &slot) !=
-        CUPOLA_OK)
-        return;
-    memset(slot->host, 0, slot->size);
-    cpl_buffer_weaken(slot);
-    cpl_lock(&box->mutex);
-    bool first = !box->slot;
-    if (first)
-        box->slot = slot;
-    cpl_unlock(&box->mutex);
-    if (!first)
-        cupola_buffer_release(slot);
-}
-
-void cpl_read_back_address(const cpl_operation *operation, cpl_reduction *reduction) {
-    read_back *box = read_back_of(operation);
-    if (!box || atomic_load(&box->credit) <= 0 || cpl_stream_is_capturing(operation->stream))
-        return;
-    atomic_fetch_sub(&box->credit, 1);
-    cpl_lock(&box->mutex);
-    reduction->read_back = box->slot ? box->slot->address : 0;
-    cpl_unlock(&box->mutex);
-    reduction->ticket = atomic_fetch_add(&box->last_ticket, 1) + 1U;
-}
-
-void cpl_read_back_expect(const cpl_operation *operation, const cpl_reduction *reduction,
-                          const cupola_array *result) {
-    read_back *box = read_back_of(operation);
-    cpl_lock(&box->mutex);
-    box->buffer = result->buffer;
-    box->stream = operation->stream;
-    box->dtype = result->dtype;
-    box->ticket = reduction->ticket;
-    box->work_count = atomic_load(&operation->context->work_count);
-    cpl_unlock(&box->mutex);
+bool cpl_read_back_prepare(const cpl_operation *operation, const cupola_array *array,
+                           cpl_read_back *request) {
+    const cupola_stream *stream = operation->stream;
+    int64_t itemsize = cpl_itemsize(array->dtype);
+    if (itemsize > 8 || itemsize & (itemsize - 1) || array->offset & (itemsize - 1) ||
+        atomic_load(&array->buffer->eager) || array->buffer->context != operation->context ||
+        stream->foreign || !(stream->stamp & ~CPL_STAMP_UNKNOWN))
+        return false;
+    read_back_slots *slots = open_slots(operation->context);
+    if (!slots)
+        return false;
+    uint32_t ticket = atomic_fetch_add(&slots->last_ticket, 1) + 1U;
+    uint64_t slot = slots->memory->address + (uint64_t)__builtin_ctzll(stream->stamp) * SLOT_BYTES;
+    *request = (cpl_read_back){{array->buffer, array->offset, NULL, array->dtype}, slot, ticket};
+    return ticket != 0;
 }
 
 static int64_t nanoseconds(void) {
@@ -96,32 +83,16 @@ __attribute__((no_sanitize("thread"))) static bool watch(const _Atomic uint64_t 
     return false;
 }
 
-bool cpl_read_back_collect(const cpl_operation *operation, const cupola_array *array,
+bool cpl_read_back_collect(const cpl_operation *operation, const cpl_read_back *request,
                            void *element) {
-    if (array->buffer->size > sizeof(uint64_t) || atomic_load(&array->buffer->eager) ||
-        cpl_stream_is_capturing(operation->stream))
+    const read_back_slots *slots = cpl_context_attachment(operation->context, CPL_OWNER_READ_BACK);
+    const cupola_buffer *memory = slots->memory;
+    const void *words = (const char *)memory->host + (request->slot - memory->address);
+    uint64_t bits;
+    /* The CPU device's checker must see the wait. */
+    if (!watch(words, request->ticket, &bits) ||
+        (operation->context->is_cpu && cpl_stream_finish(operation->stream) != CUPOLA_OK))
         return false;
-    read_back *box = read_back_of(operation);
-    if (!box) {
-        /* The slot waits for a second read, so that a short program does not pay for it. */
-        if ((box = cpl_malloc(sizeof *box))) {
-            *box = (read_back){CPL_MUTEX_INIT};
-            cpl_context_attach(operation->context, CPL_OWNER_READ_BACK, box, destroy);
-        }
-        return false;
-    }
-    atomic_store(&box->credit, CREDIT);
-    cpl_lock(&box->mutex);
-    const cupola_buffer *slot = box->slot;
-    uint64_t ticket = box->ticket, bits;
-    bool expected = box->buffer == array->buffer && box->stream == operation->stream &&
-                    box->dtype == array->dtype &&
-                    box->work_count == atomic_load(&operation->context->work_count);
-    cpl_unlock(&box->mutex);
-    if (!slot)
-        open_slot(box);
-    if (!slot || !expected || !watch(slot->host, ticket, &bits))
-        return false;
-    memcpy(element, &bits, (size_t)cpl_itemsize(array->dtype));
+    memcpy(element, &bits, (size_t)cpl_itemsize(request->element.dtype));
     return true;
 }

@@ -1,19 +1,17 @@
-/* A short cut for reading a reduction's lone result: the kernel also writes it to pinned host
- * memory, where the host can watch for it, which saves queueing a copy and waiting for that. */
+/* A short cut for reading one element: the list of steps that computes it ends with one that writes
+ * it to pinned host memory, where the host watches for it. That saves queueing a copy and waiting for
+ * the stream, and waits for as much work as they would have. */
 #ifndef CPL_ARRAY_READ_BACK_H
 #define CPL_ARRAY_READ_BACK_H
 
 #include "array/array.h"
-#include "lazy/expression.h"
+#include "lazy/record/record.h"
 
-/* Asks `reduction` for a copy, if the program has been reading such results. */
-void cpl_read_back_address(const cpl_operation *operation, cpl_reduction *reduction);
-/* Notes that the launch just made sends the copy of `result`. */
-void cpl_read_back_expect(const cpl_operation *operation, const cpl_reduction *reduction,
-                          const cupola_array *result);
-/* Gives the only element of `array` if the context's latest work was the reduction that made it,
- * and that ends soon. So this waits for as much as a copy would have. */
-bool cpl_read_back_collect(const cpl_operation *operation, const cupola_array *array,
+/* Fills in the request for the only element of `array`, or gives false. */
+bool cpl_read_back_prepare(const cpl_operation *operation, const cupola_array *array,
+                           cpl_read_back *request);
+/* Gives the element that was sent, if it arrives soon. */
+bool cpl_read_back_collect(const cpl_operation *operation, const cpl_read_back *request,
                            void *element);
 
 #endif

@@ -1,34 +1,27 @@
 /* Checks and types a reduction, and finds the place of its result. */
+#include "array/reduce.h"
+
 #include "array/elementwise.h"
-#include "array/read_back.h"
-#include "lazy/queue.h"
+#include "lazy/record/record.h"
 
 #include <cupola/reduce.h>
 #include <cupola/view.h>
 
-static const char *const names[] = {
-#define REDUCTION_NAME(constant, name) #name,
-    CUPOLA_REDUCTION_LIST(REDUCTION_NAME)
-#undef REDUCTION_NAME
-};
+#include <math.h>
+#include <string.h>
 
 typedef struct reduce_request {
     cpl_expression expression;
-    cpl_reduction reduction;
     cupola_dtype dtype; /* of the result */
-    bool keepdims;
+    bool keepdims, in_c_order;
     int ndim;
+    int64_t count;                  /* of the elements behind each result */
     int64_t shape[CUPOLA_MAX_DIMS]; /* of the result */
-    const cupola_array *inputs[2];
 } reduce_request;
-
-static bool finds_position(cupola_reduction reduction) {
-    return reduction == CUPOLA_REDUCE_ARGMIN || reduction == CUPOLA_REDUCE_ARGMAX;
-}
 
 static bool has_identity(cupola_reduction reduction) {
     return reduction != CUPOLA_REDUCE_MIN && reduction != CUPOLA_REDUCE_MAX &&
-           !finds_position(reduction);
+           !cpl_finds_position(reduction);
 }
 
 static cupola_dtype widened_sum(cupola_dtype dtype) {
@@ -46,7 +39,7 @@ static cupola_dtype mean_of(cupola_dtype input, const cupola_array *out) {
 
 static void choose_types(reduce_request *asked, cupola_dtype input,
                          const cupola_array_options *options) {
-    cupola_reduction reduction = (cupola_reduction)asked->reduction.reduction;
+    cupola_reduction reduction = asked->expression.reduction.reduction;
     const cupola_array *out = options->out;
     cupola_dtype element = input, wanted = options->dtype;
     if (reduction == CUPOLA_REDUCE_SUM || reduction == CUPOLA_REDUCE_PROD)
@@ -58,99 +51,101 @@ static void choose_types(reduce_request *asked, cupola_dtype input,
     else if (has_identity(reduction))
         element = CUPOLA_BOOL;
     bool counts = reduction == CUPOLA_REDUCE_COUNT_NONZERO;
-    asked->reduction.element = element;
-    asked->reduction.accumulator = counts ? CUPOLA_INT64 : cpl_dtype_accumulator(element);
-    asked->dtype = wanted ? wanted : counts || finds_position(reduction) ? CUPOLA_INT64 : element;
+    asked->expression.reduction.element = element;
+    asked->expression.reduction.accumulator = counts ? CUPOLA_INT64 : cpl_dtype_accumulator(element);
+    asked->dtype = wanted ? wanted : counts || cpl_finds_position(reduction) ? CUPOLA_INT64 : element;
 }
 
 static bool is_reduced(const reduce_request *asked, int axis) {
-    return asked->reduction.axes >> axis & 1;
+    return asked->expression.reduction.axes >> axis & 1;
 }
 
 static cupola_status choose_shape(reduce_request *asked) {
     const cpl_expression *expression = &asked->expression;
     asked->ndim = 0;
-    asked->reduction.count = 1;
+    asked->count = 1;
     for (int d = 0; d < expression->ndim; d++) {
         if (is_reduced(asked, d))
-            asked->reduction.count *= expression->shape[d];
+            asked->count *= expression->shape[d];
         if (!is_reduced(asked, d) || asked->keepdims)
             asked->shape[asked->ndim++] = is_reduced(asked, d) ? 1 : expression->shape[d];
     }
-    cupola_reduction reduction = (cupola_reduction)asked->reduction.reduction;
-    if (asked->reduction.count == 0 && !has_identity(reduction))
+    cupola_reduction reduction = asked->expression.reduction.reduction;
+    if (asked->count == 0 && !has_identity(reduction))
         return cpl_fail(
             CUPOLA_ERROR_VALUE,
             "zero-size array to reduction operation %s, which has no identity: shape %s",
-            names[reduction], cpl_shape_format(expression->ndim, expression->shape).text);
+            cpl_reduction_name(reduction), cpl_shape_format(expression->ndim, expression->shape).text);
     return CUPOLA_OK;
-}
-
-/* Whether the kernel may write `out` while it reads its inputs. */
-static bool suits_directly(const reduce_request *asked, const cupola_array *out) {
-    if (!out->buffer || cpl_producer(out->buffer) || cpl_readers(out->buffer) > 0)
-        return !out->buffer;
-    for (int i = 0; i < asked->expression.term_count; i++)
-        if (cupola_array_may_overlap(asked->inputs[i], out))
-            return false;
-    return true;
 }
 
 static cupola_status make_target(const cpl_operation *operation, const reduce_request *asked,
                                  cupola_array **target) {
-    const cupola_array_options *options = &operation->options;
     CPL_TRY(cpl_operation_check_out(operation, asked->dtype, asked->ndim, asked->shape));
-    if (options->out && suits_directly(asked, options->out)) {
-        *target = cupola_array_retain(options->out);
-        return CUPOLA_OK;
-    }
-    int64_t kept[CUPOLA_MAX_DIMS], strides[CUPOLA_MAX_DIMS];
+    int64_t kept[CUPOLA_MAX_DIMS], strides[CUPOLA_MAX_DIMS], size;
     const int64_t *votes = kept;
     for (int d = 0, at = 0; d < asked->expression.ndim; d++)
         if (!is_reduced(asked, d) || asked->keepdims)
-            kept[at++] = asked->inputs[0]->strides[d];
-    cpl_result_strides(options->order, asked->dtype, asked->ndim, asked->shape, 1, &votes, strides);
-    return (options->allocate && !options->out ? cpl_operation_allocate : cpl_operation_reserve)(
-        operation, asked->dtype, asked->ndim, asked->shape, strides, target);
+            kept[at++] = asked->expression.terms[0].view.strides[d];
+    cupola_order order = operation->options.order;
+    CPL_TRY(cpl_shape_check(asked->ndim, asked->shape, cpl_itemsize(asked->dtype), &size));
+    cpl_result_strides(asked->in_c_order && order == CUPOLA_ORDER_KEEP ? CUPOLA_ORDER_C : order,
+                       asked->dtype, asked->ndim, asked->shape, 1, &votes, strides);
+    return cpl_operation_reserve(operation, asked->dtype, asked->ndim, asked->shape, strides, target);
 }
 
-static cupola_status launch(const cpl_operation *operation, const reduce_request *asked,
+/* With no element to reduce, or only one to choose, every result is the same number. */
+static cupola_status record_constant(const cpl_operation *operation, const reduce_request *asked,
+                                     const cupola_array *target) {
+    cupola_reduction reduction = asked->expression.reduction.reduction;
+    double value = reduction == CUPOLA_REDUCE_MEAN
+                       ? NAN
+                       : reduction == CUPOLA_REDUCE_PROD || reduction == CUPOLA_REDUCE_ALL;
+    cupola_dtype dtype = isnan(value) ? cpl_reduction_result(&asked->expression.reduction) : CUPOLA_FLOAT64;
+    cpl_expression fill = {CPL_EXPRESSION_MAP, CUPOLA_OP_COPY, dtype, 1, target->ndim, target->shape,
+                           cpl_array_view(target, target->strides), .terms = {{CPL_TERM_NUMBER, dtype}}};
+    memcpy(&fill.terms[0].number, (double[]){value, value}, (size_t)cpl_itemsize(dtype));
+    return cpl_record_fresh(operation->stream, &fill);
+}
+
+static cupola_status record(const cpl_operation *operation, reduce_request *asked,
                             const cupola_array *target) {
-    cpl_expression expression = asked->expression;
-    cpl_reduction reduction = asked->reduction;
+    cpl_expression *expression = &asked->expression;
+    bool finds_position = cpl_finds_position(expression->reduction.reduction);
+    if (asked->count <= finds_position)
+        return record_constant(operation, asked, target);
     int64_t strides[CUPOLA_MAX_DIMS], positions[CUPOLA_MAX_DIMS], position = 1;
-    for (int d = expression.ndim - 1, at = target->ndim - 1; d >= 0; d--) {
+    for (int d = expression->ndim - 1, at = target->ndim - 1; d >= 0; d--) {
         bool reduced = is_reduced(asked, d);
         strides[d] = reduced ? 0 : target->strides[at];
         at -= !reduced || asked->keepdims;
         positions[d] = reduced ? position : 0;
-        position *= reduced ? expression.shape[d] : 1;
+        position *= reduced ? expression->shape[d] : 1;
     }
-    expression.target = cpl_array_view(target, strides);
-    if (finds_position((cupola_reduction)reduction.reduction))
-        reduction.positions = positions;
-    if (target->buffer->address)
-        CPL_TRY(cpl_array_prepare_raw_write(target));
-    else if (target->size == 1 && cpl_itemsize(target->dtype) <= 8)
-        cpl_read_back_address(operation, &reduction);
-    CPL_TRY(cpl_expression_reduce(operation->stream, &expression, &reduction));
-    if (reduction.read_back)
-        cpl_read_back_expect(operation, &reduction, target);
-    return CUPOLA_OK;
+    expression->target = cpl_array_view(target, strides);
+    if (finds_position)
+        expression->terms[expression->term_count++] =
+            (cpl_term){CPL_TERM_POSITION, CUPOLA_INT64, {.strides = positions}};
+    cupola_status status = cpl_record_fresh(operation->stream, expression);
+    expression->target.strides = expression->terms[1].view.strides = NULL;
+    return status;
 }
 
 static cupola_status run(const cpl_operation *operation, reduce_request *asked,
                          cupola_array **result) {
-    cupola_array *out = operation->options.out, *target;
+    cupola_array *target;
     CPL_TRY(choose_shape(asked));
     CPL_TRY(make_target(operation, asked, &target));
-    cupola_status status = target->size > 0 ? launch(operation, asked, target) : CUPOLA_OK;
-    if (status == CUPOLA_OK && out && out != target) {
-        status = cupola_array_assign(out, target, operation->stream);
-        cupola_array_release(target);
-        target = cupola_array_retain(out);
-    }
-    return cpl_array_hand_out(status, target, result);
+    return cpl_operation_deliver(
+        operation, target->size > 0 ? record(operation, asked, target) : CUPOLA_OK, target, result);
+}
+
+/* Only an allocator needs the context to be current. */
+static cupola_status begin(cpl_operation *operation, const cupola_array_options *options, int count,
+                           const cupola_array *const *arrays) {
+    CPL_TRY(cpl_operation_prepare(operation, options, count, arrays));
+    return operation->options.allocate ? cpl_context_enter(operation->context, &operation->scope)
+                                       : CUPOLA_OK;
 }
 
 static cupola_status check_numeric(const char *name, cupola_dtype dtype) {
@@ -161,27 +156,26 @@ static cupola_status check_numeric(const char *name, cupola_dtype dtype) {
                     name);
 }
 
-/* The expression takes `count` arrays of one shape as `dtype`. */
-static void set_inputs(reduce_request *asked, cupola_op op, cupola_dtype dtype, int count) {
-    cpl_expression *expression = &asked->expression;
+/* The expression takes `count` views of one shape as `dtype`. */
+static void set_terms(cpl_expression *expression, cupola_op op, cupola_dtype dtype, int ndim,
+                      const int64_t *shape, int count, const cpl_view *views) {
+    expression->kind = CPL_EXPRESSION_REDUCTION;
     expression->op = op;
     expression->dtype = dtype;
     expression->term_count = count;
-    expression->ndim = asked->inputs[0]->ndim;
-    expression->shape = asked->inputs[0]->shape;
-    for (int i = 0; i < count; i++) {
-        const cupola_array *array = asked->inputs[i];
-        expression->terms[i] =
-            (cpl_term){CPL_TERM_VIEW, dtype, cpl_array_view(array, array->strides)};
-    }
+    expression->ndim = ndim;
+    expression->shape = shape;
+    for (int i = 0; i < count; i++)
+        expression->terms[i] = (cpl_term){CPL_TERM_VIEW, dtype, views[i]};
 }
 
 static cupola_status reduce(const cpl_operation *operation, reduce_request *asked,
-                            cupola_array **result) {
-    const cupola_array *array = asked->inputs[0];
-    CPL_TRY(check_numeric(names[asked->reduction.reduction], array->dtype));
-    CPL_TRY(check_numeric(names[asked->reduction.reduction], operation->options.dtype));
-    set_inputs(asked, CUPOLA_OP_COPY, array->dtype, 1);
+                            const cupola_array *array, cupola_array **result) {
+    const char *name = cpl_reduction_name(asked->expression.reduction.reduction);
+    CPL_TRY(check_numeric(name, array->dtype));
+    CPL_TRY(check_numeric(name, operation->options.dtype));
+    const cpl_view view = cpl_array_view(array, array->strides);
+    set_terms(&asked->expression, CUPOLA_OP_COPY, array->dtype, array->ndim, array->shape, 1, &view);
     choose_types(asked, array->dtype, &operation->options);
     return run(operation, asked, result);
 }
@@ -189,41 +183,42 @@ static cupola_status reduce(const cpl_operation *operation, reduce_request *aske
 cupola_status cupola_array_reduce(cupola_reduction reduction, const cupola_array *array,
                                   int axis_count, const int *axes, bool keepdims,
                                   const cupola_array_options *options, cupola_array **result) {
-    if ((size_t)reduction >= CPL_COUNT(names))
+    if (!cpl_reduction_name(reduction))
         return cpl_fail(CUPOLA_ERROR_VALUE, "%d is no cupola_reduction", (int)reduction);
     reduce_request asked;
-    asked.reduction = (cpl_reduction){(uint8_t)reduction, UINT32_MAX};
+    asked.expression.reduction = (cpl_reduction){reduction, UINT32_MAX};
     asked.keepdims = keepdims;
-    asked.inputs[0] = array;
+    asked.in_c_order = false;
     if (axes)
-        CPL_TRY(cpl_axes_mask(axis_count, axes, array->ndim, &asked.reduction.axes));
+        CPL_TRY(cpl_axes_mask(axis_count, axes, array->ndim, &asked.expression.reduction.axes));
     cpl_operation operation;
-    CPL_TRY(cpl_operation_begin(&operation, options, 1, &array));
-    return cpl_operation_end(&operation, reduce(&operation, &asked, result));
+    CPL_TRY(begin(&operation, options, 1, &array));
+    return cpl_operation_end(&operation, reduce(&operation, &asked, array, result));
 }
 
-static cupola_status dot(const cpl_operation *operation, const cupola_array *a,
-                         const cupola_array *b, cupola_array **result) {
+static cupola_status contract(const cpl_operation *operation, const cpl_contraction *product,
+                              cupola_array **result) {
     cupola_dtype wanted = operation->options.dtype;
-    CPL_TRY(check_numeric("dot", a->dtype));
-    CPL_TRY(check_numeric("dot", b->dtype));
+    CPL_TRY(check_numeric("dot", product->a->dtype));
+    CPL_TRY(check_numeric("dot", product->b->dtype));
     CPL_TRY(check_numeric("dot", wanted));
-    cupola_array_options reshaping = {sizeof reshaping, operation->stream};
-    cupola_array *reshaped = NULL;
-    if (!cpl_shapes_equal(a->ndim, a->shape, b->ndim, b->shape))
-        CPL_TRY(cupola_array_reshape(b, a->ndim, a->shape, CUPOLA_COPY_IF_NEEDED, &reshaping,
-                                     &reshaped));
     reduce_request asked;
-    asked.dtype = wanted ? wanted : cupola_dtype_promote(a->dtype, b->dtype);
+    asked.dtype = wanted ? wanted : cupola_dtype_promote(product->a->dtype, product->b->dtype);
     cupola_dtype work = cpl_dtype_accumulator(asked.dtype);
-    asked.reduction = (cpl_reduction){CUPOLA_REDUCE_SUM, UINT32_MAX, work, work};
+    asked.expression.reduction = (cpl_reduction){CUPOLA_REDUCE_SUM, product->axes, work, work};
     asked.keepdims = false;
-    asked.inputs[0] = a;
-    asked.inputs[1] = reshaped ? reshaped : b;
-    set_inputs(&asked, CUPOLA_OP_MULTIPLY, work, 2);
-    cupola_status status = run(operation, &asked, result);
-    cupola_array_release(reshaped);
-    return status;
+    asked.in_c_order = true;
+    const cpl_view views[] = {cpl_array_view(product->a, product->a_strides),
+                              cpl_array_view(product->b, product->b_strides)};
+    set_terms(&asked.expression, CUPOLA_OP_MULTIPLY, work, product->ndim, product->shape, 2, views);
+    return run(operation, &asked, result);
+}
+
+cupola_status cpl_array_contract(const cpl_contraction *product,
+                                 const cupola_array_options *options, cupola_array **result) {
+    cpl_operation operation;
+    CPL_TRY(begin(&operation, options, 2, (const cupola_array *[]){product->a, product->b}));
+    return cpl_operation_end(&operation, contract(&operation, product, result));
 }
 
 cupola_status cupola_array_dot(const cupola_array *a, const cupola_array *b,
@@ -233,6 +228,15 @@ cupola_status cupola_array_dot(const cupola_array *a, const cupola_array *b,
                         cpl_shape_format(a->ndim, a->shape).text,
                         cpl_shape_format(b->ndim, b->shape).text);
     cpl_operation operation;
-    CPL_TRY(cpl_operation_begin(&operation, options, 2, (const cupola_array *[]){a, b}));
-    return cpl_operation_end(&operation, dot(&operation, a, b, result));
+    CPL_TRY(begin(&operation, options, 2, (const cupola_array *[]){a, b}));
+    cupola_array_options reshaping = {sizeof reshaping, operation.stream};
+    cupola_array *reshaped = NULL;
+    cupola_status status = CUPOLA_OK;
+    if (!cpl_shapes_equal(a->ndim, a->shape, b->ndim, b->shape))
+        status = cupola_array_reshape(b, a->ndim, a->shape, CUPOLA_COPY_IF_NEEDED, &reshaping, &reshaped);
+    b = reshaped ? reshaped : b;
+    if (status == CUPOLA_OK)
+        status = contract(&operation, &(cpl_contraction){a, b, a->ndim, a->shape, a->strides, b->strides, UINT32_MAX}, result);
+    cupola_array_release(reshaped);
+    return cpl_operation_end(&operation, status);
 }

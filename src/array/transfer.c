@@ -2,7 +2,7 @@
 #include "array/elementwise.h"
 #include "array/read_back.h"
 #include "base/memory.h"
-#include "runtime/context/deferred.h"
+#include "lazy/record/record.h"
 #include "runtime/memory/copy.h"
 
 #include <cupola/transfer.h>
@@ -37,12 +37,14 @@ static cupola_status copy_block(transfer how, const cupola_array *array, char *h
     uint64_t bytes = (uint64_t)(high - low);
     cupola_stream *stream = how.operation->stream;
     if (how.upload) {
-        CPL_TRY(cpl_array_prepare_raw_write(array));
+        CPL_TRY(cpl_flush_for_write(array->buffer));
         return (how.async ? cpl_copy_to_device_async : cpl_copy_to_device)(device, host + low,
                                                                            bytes, stream);
     }
-    CPL_TRY(cpl_flush_deferred());
-    if (array->size == 1 && !how.async && cpl_read_back_collect(how.operation, array, host))
+    cpl_read_back read_back;
+    bool asks = array->size == 1 && !how.async && cpl_read_back_prepare(how.operation, array, &read_back);
+    CPL_TRY(cpl_flush_for_read(array->buffer, stream, asks ? &read_back : NULL));
+    if (asks && read_back.is_sent && cpl_read_back_collect(how.operation, &read_back, host))
         return cpl_context_waited(how.operation->context, CUPOLA_OK);
     return (how.async ? cpl_copy_to_host_async : cpl_copy_to_host)(host + low, device, bytes,
                                                                    stream);
@@ -67,6 +69,8 @@ static cupola_status copy_reordered(transfer how, cupola_array *array, char *hos
     if (status == CUPOLA_OK && how.upload)
         status = cupola_array_assign(array, image, how.operation->stream);
     cupola_array_release(image);
+    if (status == CUPOLA_OK && how.upload)
+        status = cpl_flush_for_write(array->buffer);
     /* An upload that waits has arrived for every stream, whichever way it went. */
     if (status == CUPOLA_OK && how.upload && !how.async &&
         !cpl_stream_is_capturing(how.operation->stream))

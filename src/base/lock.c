@@ -14,6 +14,7 @@ typedef struct held_call {
 typedef struct thread_state {
     int depth; /* locks held plus waits begun */
     int waits;
+    bool holds_interrupts;
     void *token;
     held_call *held;
 } thread_state;
@@ -83,7 +84,11 @@ void cpl_waits_resume(int count) {
 }
 
 bool cpl_interrupted(void) {
-    return cpl_hooks.interrupted && cpl_hooks.interrupted();
+    return cpl_hooks.interrupted && !this_thread.holds_interrupts && cpl_hooks.interrupted();
+}
+
+void cpl_interrupts_hold(bool held) {
+    this_thread.holds_interrupts = held;
 }
 
 bool cpl_is_unlocked(void) {

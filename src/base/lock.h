@@ -25,6 +25,8 @@ void cpl_waits_resume(int count);
 
 /* Whether the host program wants long work to stop. */
 bool cpl_interrupted(void);
+/* While they are held, the thread's work is not interrupted. */
+void cpl_interrupts_hold(bool held);
 
 /* Whether the thread is in no lock and no wait. */
 bool cpl_is_unlocked(void);

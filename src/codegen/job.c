@@ -3,95 +3,161 @@
 #include <string.h>
 
 /* What the space, the scalars and a reduction leave of the arguments. */
-enum { TENSOR_WORDS = 360 };
+enum { TENSOR_WORDS = 340, LOAD_COST = 2, MOST_TOTAL_BYTES = 128 };
 
 void cpl_job_start(cpl_job *job, int ndim, const int64_t *shape) {
-    memset(&job->program, 0, offsetof(cpl_program, steps));
+    memset(&job->program, 0, offsetof(cpl_program, values));
+    job->counts = (cpl_job_counts){0};
     job->ndim = ndim;
-    job->shape = shape;
-    job->reduces = false;
+    for (int d = 0; d < ndim; d++)
+        job->shape[d] = shape[d];
     job->reduced_axes = 0;
-    job->tensor_count = job->scalar_count = 0;
 }
 
-static int add_step(cpl_job *job, cpl_step step) {
-    if (job->program.step_count == CPL_MAX_STEPS)
-        return CPL_NO_ROOM;
-    job->program.steps[job->program.step_count] = step;
-    return job->program.step_count++;
+bool cpl_job_has_room(const cpl_job *job, int count) {
+    int tensors = job->counts.tensors + count;
+    return tensors <= CPL_MAX_TENSORS && tensors * (job->ndim + 2) <= TENSOR_WORDS &&
+           job->program.value_count + count <= CPL_MAX_VALUES;
 }
 
-static int add_tensor(cpl_job *job, cpl_step step, cupola_buffer *buffer, int64_t offset,
-                      const int64_t *strides) {
-    if (job->tensor_count == CPL_MAX_TENSORS ||
-        (job->tensor_count + 1) * (job->ndim + 2) > TENSOR_WORDS)
-        return CPL_NO_ROOM;
-    int number = add_step(job, step);
-    if (number == CPL_NO_ROOM)
-        return number;
-    cpl_tensor *tensor = &job->tensors[job->tensor_count++];
-    tensor->buffer = buffer;
-    tensor->offset = offset;
-    tensor->base = 0;
-    tensor->step = number;
-    for (int d = 0; d < job->ndim; d++)
-        tensor->strides[d] = strides[d];
-    return number;
+static cpl_value make_value(int code, cupola_dtype dtype, int detail, int a, int b, int c) {
+    return (cpl_value){
+        (uint8_t)code, (uint8_t)dtype, (uint8_t)detail, {(uint8_t)a, (uint8_t)b, (uint8_t)c}};
 }
 
-int cpl_job_input(cpl_job *job, cupola_buffer *buffer, int64_t offset, cupola_dtype dtype,
-                  const int64_t *strides) {
-    for (int t = 0; t < job->tensor_count; t++) {
-        const cpl_tensor *tensor = &job->tensors[t];
-        const cpl_step *step = cpl_tensor_step(job, tensor);
-        if (tensor->buffer == buffer && tensor->offset == offset && step->dtype == dtype &&
-            step->code == CPL_STEP_INPUT &&
-            cpl_strides_equal(job->ndim, job->shape, tensor->strides, strides))
-            return tensor->step;
+/* Gives the value the pass of its operands, and returns the axes along which they vary. */
+static uint32_t inherit(const cpl_job *job, cpl_value *value) {
+    uint32_t axes = 0;
+    for (int i = 0; i < CPL_MAX_OPERANDS; i++) {
+        int operand = value->operands[i];
+        if (operand == CPL_NO_VALUE)
+            continue;
+        axes |= job->axes[operand];
+        if (job->program.values[operand].pass > value->pass)
+            value->pass = job->program.values[operand].pass;
     }
-    return add_tensor(job, (cpl_step){CPL_STEP_INPUT, (uint8_t)dtype}, buffer, offset, strides);
+    return axes;
 }
 
-int cpl_job_position(cpl_job *job, int64_t offset, const int64_t *strides) {
-    return add_tensor(job, (cpl_step){CPL_STEP_INPUT, CUPOLA_INT64, CPL_ACCESS_POSITION}, NULL,
-                      offset, strides);
+static int append(cpl_job *job, cpl_value value, uint32_t axes, int cost) {
+    if (job->program.value_count == CPL_MAX_VALUES)
+        return CPL_NO_ROOM;
+    job->counts.cost += cost;
+    job->axes[job->program.value_count] = axes;
+    job->program.values[job->program.value_count] = value;
+    return job->program.value_count++;
+}
+
+static int add_tensor(cpl_job *job, cpl_value value, const cpl_view *view, uint64_t shift_bits) {
+    uint32_t axes = inherit(job, &value);
+    for (int t = 0; t < job->counts.tensors; t++) {
+        const cpl_tensor *tensor = &job->tensors[t];
+        if (tensor->buffer == view->buffer && tensor->offset == view->offset &&
+            memcmp(cpl_tensor_value(job, tensor), &value, sizeof value) == 0 &&
+            cpl_strides_equal(job->ndim, job->shape, tensor->strides, view->strides))
+            return tensor->value;
+    }
+    if (!cpl_job_has_room(job, 1))
+        return CPL_NO_ROOM;
+    cpl_tensor *tensor = &job->tensors[job->counts.tensors++];
+    tensor->buffer = view->buffer;
+    tensor->offset = view->offset;
+    tensor->base = 0;
+    tensor->shift_bits = shift_bits;
+    for (int d = 0; d < job->ndim; d++) {
+        tensor->strides[d] = job->shape[d] > 1 ? view->strides[d] : 0;
+        axes |= (uint32_t)(tensor->strides[d] != 0) << d;
+    }
+    return tensor->value = append(job, value, axes, LOAD_COST);
+}
+
+int cpl_job_input(cpl_job *job, const cpl_view *view) {
+    return add_tensor(
+        job, make_value(CPL_VALUE_INPUT, view->dtype, 0, CPL_NO_VALUE, CPL_NO_VALUE, CPL_NO_VALUE),
+        view, 0);
+}
+
+int cpl_job_fetch(cpl_job *job, const cpl_view *view, int guard, int shift, uint64_t shift_bits) {
+    if (guard == CPL_NO_ROOM || shift == CPL_NO_ROOM)
+        return CPL_NO_ROOM;
+    return add_tensor(job, make_value(CPL_VALUE_FETCH, view->dtype, 0, guard, shift, CPL_NO_VALUE),
+                      view, shift_bits);
+}
+
+int cpl_job_position(cpl_job *job, cupola_dtype dtype, int64_t offset, const int64_t *strides) {
+    return add_tensor(job,
+                      make_value(CPL_VALUE_INPUT, dtype, CPL_ACCESS_POSITION, CPL_NO_VALUE,
+                                 CPL_NO_VALUE, CPL_NO_VALUE),
+                      &(cpl_view){NULL, offset, strides}, 0);
 }
 
 /* Equal numbers stay apart, or their values would choose the kernel. */
 int cpl_job_scalar(cpl_job *job, cupola_dtype dtype, cpl_number number) {
-    if (job->scalar_count == CPL_MAX_SCALARS)
+    if (job->counts.scalars == CPL_MAX_SCALARS)
         return CPL_NO_ROOM;
-    job->scalars[job->scalar_count++] = number;
-    return add_step(job, (cpl_step){CPL_STEP_SCALAR, (uint8_t)dtype});
+    job->scalars[job->counts.scalars++] = number;
+    return append(
+        job, make_value(CPL_VALUE_SCALAR, dtype, 0, CPL_NO_VALUE, CPL_NO_VALUE, CPL_NO_VALUE), 0, 0);
 }
 
-int cpl_job_operation(cpl_job *job, cupola_op op, cupola_dtype dtype, const int *operands) {
-    cpl_step step = {(uint8_t)op, (uint8_t)dtype};
-    int latest = 0;
-    for (int i = 0, count = cpl_op_find(op)->operands; i < count; i++) {
-        if (operands[i] == CPL_NO_ROOM)
+int cpl_job_value(cpl_job *job, int code, cupola_dtype dtype, int detail, int a, int b, int c) {
+    if (a == CPL_NO_ROOM || b == CPL_NO_ROOM || c == CPL_NO_ROOM)
+        return CPL_NO_ROOM;
+    if (code == CUPOLA_OP_COPY && job->program.values[a].dtype == dtype)
+        return a;
+    cpl_value value = make_value(code, dtype, detail, a, b, c);
+    uint32_t axes = inherit(job, &value);
+    value.pass += code == CPL_VALUE_REDUCE;
+    for (int v = a == CPL_NO_VALUE ? 0 : a + 1; v < job->program.value_count; v++)
+        if (memcmp(&job->program.values[v], &value, sizeof value) == 0)
+            return v;
+    if (code == CPL_VALUE_REDUCE) {
+        int bytes = (int)cpl_max(cpl_itemsize(job->program.values[a].dtype), 8);
+        job->counts.total_bytes += b == CPL_NO_VALUE ? bytes : 2 * bytes;
+        if (job->counts.total_bytes > MOST_TOTAL_BYTES)
             return CPL_NO_ROOM;
-        step.operands[i] = (uint8_t)operands[i];
-        latest = operands[i] > latest ? operands[i] : latest;
+        axes &= ~job->reduced_axes;
     }
-    if (op == CUPOLA_OP_COPY && job->program.steps[operands[0]].dtype == dtype)
-        return operands[0];
-    for (int s = latest + 1; s < job->program.step_count; s++)
-        if (memcmp(&job->program.steps[s], &step, sizeof step) == 0)
-            return s;
-    return add_step(job, step);
+    return append(job, value, axes, code < CPL_VALUE_INPUT ? cpl_op_cost((cupola_op)code) : 1);
 }
 
-int cpl_job_convert(cpl_job *job, int step, cupola_dtype dtype) {
-    if (step == CPL_NO_ROOM || job->program.steps[step].dtype == dtype)
-        return step;
-    return cpl_job_operation(job, CUPOLA_OP_COPY, dtype, (int[CPL_MAX_OPERANDS]){step});
+int cpl_job_convert(cpl_job *job, int value, cupola_dtype dtype) {
+    if (value == CPL_NO_ROOM || job->program.values[value].dtype == dtype)
+        return value;
+    return cpl_job_value(job, CUPOLA_OP_COPY, dtype, 0, value, CPL_NO_VALUE, CPL_NO_VALUE);
 }
 
-int cpl_job_output(cpl_job *job, int step, cupola_buffer *buffer, int64_t offset,
-                   cupola_dtype dtype, const int64_t *strides) {
-    if (step == CPL_NO_ROOM)
-        return step;
-    return add_tensor(job, (cpl_step){CPL_STEP_OUTPUT, (uint8_t)dtype, 0, {(uint8_t)step}}, buffer,
-                      offset, strides);
+int cpl_job_output(cpl_job *job, int code, int value, const cpl_view *view) {
+    return add_tensor(job, make_value(code, view->dtype, 0, value, CPL_NO_VALUE, CPL_NO_VALUE),
+                      view, 0);
+}
+
+void cpl_job_finish(cpl_job *job) {
+    cpl_program *program = &job->program;
+    if (!job->reduced_axes)
+        return;
+    program->passes = 1;
+    for (int v = 0; v < program->value_count; v++) {
+        cpl_value *value = &program->values[v];
+        value->per_result = !(job->axes[v] & job->reduced_axes);
+        if (value->code == CPL_VALUE_REDUCE || value->code == CPL_VALUE_OUTPUT)
+            program->passes = (uint8_t)cpl_max(program->passes,
+                                               value->pass + (value->code == CPL_VALUE_OUTPUT));
+    }
+    /* An input that is loaded late takes no registers in the passes before. */
+    uint8_t needed[CPL_MAX_VALUES];
+    memset(needed, program->passes - 1, program->value_count);
+    for (int v = program->value_count - 1; v >= 0; v--) {
+        cpl_value *value = &program->values[v];
+        if (value->code == CPL_VALUE_REDUCE)
+            needed[v] = value->pass - 1;
+        if (value->code == CPL_VALUE_CHECKED_INDEX || value->code == CPL_OP_CHECKED_POW ||
+            value->code == CPL_VALUE_FETCH)
+            value->pass = (uint8_t)cpl_max(value->pass, needed[v]);
+        if (value->code == CPL_VALUE_INPUT)
+            value->pass = needed[v];
+        for (int i = 0; i < CPL_MAX_OPERANDS; i++)
+            if (value->operands[i] != CPL_NO_VALUE && needed[value->operands[i]] > needed[v])
+                needed[value->operands[i]] = needed[v];
+    }
 }

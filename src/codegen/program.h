@@ -3,15 +3,25 @@
 #define CPL_CODEGEN_PROGRAM_H
 
 #include "base/text.h"
-#include "codegen/tuning.h"
 #include "layout/typing.h"
 
-enum { CPL_MAX_STEPS = 200 };
+enum { CPL_MAX_VALUES = 240, CPL_NO_VALUE = 255 };
 
-/* A step's code is a cupola_op or one of these. CUPOLA_OP_COPY converts to the step's dtype. */
-enum { CPL_STEP_INPUT = 253, CPL_STEP_SCALAR, CPL_STEP_OUTPUT };
+/* A value's code is a cupola_op or one of these. CUPOLA_OP_COPY converts to the value's dtype. */
+enum {
+    CPL_VALUE_INPUT = CPL_FIRST_OWN_CODE,
+    CPL_VALUE_FETCH, /* a load if the first operand is true, shifted by the second; or else zero */
+    CPL_VALUE_SCALAR,
+    CPL_VALUE_ZERO,
+    CPL_VALUE_OUTPUT,        /* stored for each element */
+    CPL_VALUE_RESULT,        /* stored once for all that are reduced together */
+    CPL_VALUE_REDUCE,        /* of an element and perhaps its position, over the reduced axes */
+    CPL_VALUE_FOLD,          /* a reduction's total, or none at first, with one more element */
+    CPL_VALUE_MEAN,          /* of a total and a count */
+    CPL_VALUE_CHECKED_INDEX, /* of an index, a length and where to report; -1 if it is bad */
+};
 
-/* As Access in kernels/cupola/operands.cuh. */
+/* As Access in kernels/cupola/tensor.cuh. */
 typedef enum cpl_access {
     CPL_ACCESS_CONTIGUOUS,
     CPL_ACCESS_SAME,
@@ -22,38 +32,35 @@ typedef enum cpl_access {
 } cpl_access;
 
 /* One value of the expression graph. */
-typedef struct cpl_step {
+typedef struct cpl_value {
     uint8_t code, dtype;
-    uint8_t access;                     /* of an input or output */
-    uint8_t operands[CPL_MAX_OPERANDS]; /* earlier steps */
-} cpl_step;
+    uint8_t detail;                     /* the cpl_access of memory, or a cupola_reduction */
+    uint8_t operands[CPL_MAX_OPERANDS]; /* earlier values, or CPL_NO_VALUE */
+    /* The first pass over a row that can know it. For an input, the first that needs it. */
+    uint8_t pass;
+    bool per_result; /* it does not vary along the reduced axes */
+} cpl_value;
 
 typedef enum cpl_skeleton {
     CPL_SKELETON_MAP,
     CPL_SKELETON_TRANSPOSE,
     CPL_SKELETON_REDUCE_ROWS,
-    CPL_SKELETON_REDUCE_SHORT_ROWS,
     CPL_SKELETON_REDUCE_COLUMNS,
 } cpl_skeleton;
 
-/* kernels/cupola/operands.cuh explains the terms. A reduction's only output step names the element
- * and, if its second operand is not 0, the element's position. */
+/* kernels/cupola/space.cuh and reduce_rows.cuh explain the terms. */
 typedef struct cpl_program {
-    uint8_t skeleton, reduction;
-    uint8_t rank, near_rank, width, spacing, unroll;
-    bool wide_index;
-    uint8_t step_count;
-    cpl_step steps[CPL_MAX_STEPS];
+    uint8_t skeleton, rank, near_rank, width, spacing, unroll, passes;
+    bool wide_index, ragged, resident;
+    uint8_t warps; /* the most that a reduction's block has */
+    uint8_t blocks; /* that must fit a multiprocessor, or 0 */
+    uint8_t unused[3];
+    uint8_t value_count;
+    cpl_value values[CPL_MAX_VALUES];
 } cpl_program;
 
-enum { CPL_REDUCE_THREADS = 256 };
-
 static inline size_t cpl_program_bytes(const cpl_program *program) {
-    return offsetof(cpl_program, steps) + program->step_count * sizeof(cpl_step);
-}
-
-static inline bool cpl_program_runs_in_one_wave(const cpl_program *program) {
-    return program->spacing == 1 && program->unroll >= CPL_ROW_UNROLL;
+    return offsetof(cpl_program, values) + program->value_count * sizeof(cpl_value);
 }
 
 /* `key` is a cpl_program. */

@@ -2,15 +2,18 @@
 #ifndef CPL_CODEGEN_TUNING_H
 #define CPL_CODEGEN_TUNING_H
 
-#define CPL_MAP_THREADS 256
-#define CPL_TILE_UNROLL 8
-#define CPL_ROW_UNROLL 4
-#define CPL_COLUMN_UNROLL 4
-#define CPL_COLUMN_THREADS 32
-/* Blocks for each multiprocessor, beyond which a reduction is not split further. */
-#define CPL_ROW_BLOCKS 16
-#define CPL_COLUMN_BLOCKS 16
-/* Fully unrolled threads fill the memory system with fewer blocks, which then all run at once. */
-#define CPL_RESIDENT_BLOCKS 4
+enum {
+    CPL_WARP = 32,
+    CPL_VECTOR_BYTES = 16,
+    CPL_BLOCK_THREADS = 256,
+    CPL_TILE_UNROLL = 8,
+    /* What a thread of a reduction has in flight: bytes of one array, and loads. */
+    CPL_ROW_BATCH_BYTES = 64,
+    CPL_LONGEST_BATCH = 16,
+    /* Blocks for each multiprocessor, beyond which a reduction is not split further. */
+    CPL_REDUCTION_BLOCKS = 16,
+    /* Fully unrolled threads fill the memory system with fewer blocks, which all run at once. */
+    CPL_RESIDENT_BLOCKS = 4,
+};
 
 #endif

@@ -53,7 +53,7 @@ static const cpl_op_facts ops[] = {
     CUPOLA_OP_TABLE(OP_ROW, )
 #undef OP_ROW
 };
-_Static_assert(CPL_COUNT(ops) <= CPL_OP_CHECKED_POW, "widen the code of a cpl_step");
+_Static_assert(CPL_COUNT(ops) <= CPL_FIRST_OWN_CODE, "widen the code of a cpl_value");
 
 const cpl_op_facts *cpl_op_find(cupola_op op) {
     static const cpl_op_facts checked_pow = {"checked_pow", 3, RULE_NUMBER, CPL_HEADER_MATH};

@@ -20,6 +20,8 @@ typedef struct cpl_op_facts {
 /* A power of signed integers, whose third operand is the address of a cpl_bad_index. Only the
  * library makes it. */
 enum { CPL_OP_CHECKED_POW = 252 };
+/* From here on, the codes of generated programs are no cupola_op. */
+enum { CPL_FIRST_OWN_CODE = 240 };
 
 /* NULL if `op` is none. */
 const cpl_op_facts *cpl_op_find(cupola_op op);

@@ -2,172 +2,130 @@
 
 #include "base/memory.h"
 #include "runtime/context/deferred.h"
-#include "runtime/context/process.h"
 
-#include <string.h>
+enum { USUAL_NUMBERS = 20, MOST_NUMBERS = (2 + CPL_MAX_TERMS) * CUPOLA_MAX_DIMS };
 
-#define FOUR_QUEUES                                         \
-    {CPL_MUTEX_INIT}, {CPL_MUTEX_INIT}, {CPL_MUTEX_INIT}, { \
-        CPL_MUTEX_INIT                                      \
-    }
-cpl_queue cpl_queues[CPL_QUEUE_COUNT] = {FOUR_QUEUES, FOUR_QUEUES, FOUR_QUEUES, FOUR_QUEUES};
+cpl_queue_set cpl_queue_sets[CPL_QUEUE_SETS];
+
+/* An initialiser would put the whole table into the library's file. */
+__attribute__((constructor)) static void make_locks(void) {
+    for (int s = 0; s < CPL_QUEUE_SETS; s++)
+        pthread_mutex_init(&cpl_queue_sets[s].mutex, NULL);
+}
 
 bool cpl_buffers_may_alias(const cupola_buffer *a, const cupola_buffer *b, int64_t *distance) {
     *distance = 0;
     if (!a || !b || a == b)
         return a && b;
     /* Wrapped memory can lie within another buffer. */
-    uint64_t a_start = cpl_known_address(a), b_start = cpl_known_address(b);
+    uint64_t a_start = cpl_known_address(a), b_start = a_start ? cpl_known_address(b) : 0;
     *distance = (int64_t)(b_start - a_start);
-    return a_start && b_start && a_start < b_start + b->size && b_start < a_start + a->size;
+    return b_start && a_start < b_start + b->size && b_start < a_start + a->size;
 }
 
-int cpl_expression_depth(const cpl_expression *expression) {
-    int depth = 0;
-    for (int i = 0; i < expression->term_count; i++) {
-        const cpl_node *producer = cpl_producer(expression->terms[i].view.buffer);
-        if (producer && producer->depth > depth)
-            depth = producer->depth;
-    }
-    return depth + 1;
+cpl_queue *cpl_queue_open(cpl_queue_set *set, cupola_stream *stream, const cpl_thread *thread) {
+    unsigned in_use = cpl_tag_read(&set->in_use), number = (unsigned)__builtin_ctz(~in_use);
+    if (number >= CPL_SET_QUEUES)
+        return NULL;
+    cpl_queue *queue = &set->queues[number];
+    queue->stream = cupola_stream_retain(stream);
+    queue->owner = thread;
+    queue->bit = (uint16_t)(1U << number);
+    queue->first_work_count =
+        atomic_load_explicit(&stream->context->work_count, memory_order_relaxed);
+    cpl_tag_write(&set->in_use, (int)in_use | queue->bit);
+    cpl_deferred_begin();
+    return queue;
 }
 
-/* Copies `*numbers` to `room`, points it there, and returns the room that is left. */
-static int64_t *keep_numbers(const int64_t **numbers, int count, int64_t *room) {
-    for (int d = 0; d < count; d++)
-        room[d] = (*numbers)[d];
-    *numbers = room;
-    return room + count;
-}
-
-/* The lock orders these counts, so they need no atomic addition. */
-static void count(atomic_int *counter, int change) {
-    atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + change,
-                          memory_order_release);
-}
-
-enum { USUAL_NDIM = 3 };
-
-static cpl_node *take_node(cpl_queue *queue, int ndim) {
-    cpl_node *node = queue->spare;
-    if (!node || ndim > USUAL_NDIM)
-        return cpl_malloc(sizeof *node + (2 + CPL_MAX_OPERANDS) * sizeof(int64_t) *
-                                             (size_t)cpl_max(ndim, USUAL_NDIM));
-    queue->spare = node->newer;
-    return node;
-}
-
-static void give_node(cpl_queue *queue, cpl_node *node) {
-    if (node->expression.ndim > USUAL_NDIM) {
-        free(node);
+static inline void take_buffer(cpl_queue *queue, cupola_buffer *buffer) {
+    if (!cpl_queue_tags(queue, buffer))
         return;
-    }
-    node->newer = queue->spare;
-    queue->spare = node;
+    cpl_buffer_tag *tag = &buffer->tag;
+    cpl_tag_write(&tag->count, cpl_tag_read(&tag->count) + 1);
+    tag->queues |= queue->bit;
 }
 
-cupola_status cpl_queue_add(cpl_queue *queue, cupola_stream *stream,
-                            const cpl_expression *expression) {
-    int ndim = expression->ndim;
-    cpl_node *node = take_node(queue, ndim);
-    if (!node)
-        return CUPOLA_ERROR_OUT_OF_MEMORY;
-    node->older = queue->newest;
-    node->newer = NULL;
-    memcpy(&node->expression, expression, offsetof(cpl_expression, terms));
-    node->serial = queue->newest ? queue->newest->serial + 1 : 0;
-    node->depth = cpl_expression_depth(expression);
-    node->computed = false;
-    cpl_expression *kept = &node->expression;
-    int64_t *room = keep_numbers(&kept->shape, ndim, node->numbers);
-    room = keep_numbers(&kept->target.strides, ndim, room);
-    for (int i = 0; i < kept->term_count; i++) {
-        kept->terms[i] = expression->terms[i];
-        cpl_view *view = &kept->terms[i].view;
-        if (kept->terms[i].kind != CPL_TERM_NUMBER)
-            room = keep_numbers(&view->strides, ndim, room);
-        if (view->buffer)
-            count(&cupola_buffer_retain(view->buffer)->tag.count, 1);
+static inline void give_buffer(cpl_queue *queue, cupola_buffer *buffer) {
+    if (cpl_queue_tags(queue, buffer)) {
+        cpl_buffer_tag *tag = &buffer->tag;
+        int count = cpl_tag_read(&tag->count) - 1;
+        cpl_tag_write(&tag->count, count);
+        if (count == 0)
+            tag->queues = 0;
     }
-    count(&kept->target.buffer->references, 1); /* no other thread knows the new buffer */
-    atomic_store_explicit(&kept->target.buffer->tag.pointer, node, memory_order_release);
+    cupola_buffer_release(buffer);
+}
 
-    if (!queue->newest) {
-        queue->stream = cupola_stream_retain(stream);
-        atomic_fetch_add(&cpl_deferred_count, 1);
+cupola_status cpl_queue_add(cpl_queue_set *set, cpl_queue *queue, const cpl_expression *expression,
+                            bool is_fresh, uint32_t location) {
+    bool is_roomy = cpl_node_numbers(expression) > USUAL_NUMBERS;
+    cpl_node *node = set->spare[is_roomy];
+    if (node)
+        set->spare[is_roomy] = node->next_spare;
+    else if (!(node = cpl_malloc(sizeof *node + sizeof(int64_t) * (is_roomy ? MOST_NUMBERS : USUAL_NUMBERS))))
+        return CUPOLA_ERROR_OUT_OF_MEMORY;
+    cpl_node_init(node, expression, is_fresh, queue->stream->context->multiprocessors);
+    node->is_roomy = is_roomy;
+    node->location = location;
+    for (int t = 0; t < expression->term_count; t++) {
+        cupola_buffer *buffer = expression->terms[t].view.buffer;
+        if (buffer) {
+            cpl_retain(&buffer->references);
+            take_buffer(queue, buffer);
+        }
     }
-    *(queue->newest ? &queue->newest->newer : &queue->oldest) = node;
-    queue->newest = node;
-    count(&queue->length, 1);
+    cupola_buffer *target = expression->target.buffer;
+    if (is_fresh) /* no other thread knows the new buffer */
+        atomic_store_explicit(&target->references,
+                              atomic_load_explicit(&target->references, memory_order_relaxed) + 1,
+                              memory_order_relaxed);
+    else
+        cpl_retain(&target->references);
+    if (cpl_queue_tags(queue, target)) {
+        target->tag.queues = 0;
+        take_buffer(queue, target);
+        cpl_tag_write(&target->tag.writes, cpl_tag_read(&target->tag.writes) + 1);
+    }
+    queue->nodes[queue->length++] = node;
+    queue->large_count += !node->is_small;
+    queue->changes++;
     return CUPOLA_OK;
 }
 
-/* Releases a reference, and with it the producer if that then holds the only one. */
-static void release_and_prune(cpl_queue *queue, cupola_buffer *buffer) {
-    cpl_node *producer = cpl_producer(buffer);
-    cupola_buffer_release(buffer);
-    if (producer && atomic_load(&buffer->references) == 1)
-        cpl_queue_remove(queue, producer);
+void cpl_queue_redirect(cpl_queue *queue, cpl_view *view, cupola_buffer *buffer) {
+    take_buffer(queue, cupola_buffer_retain(buffer));
+    give_buffer(queue, view->buffer);
+    view->buffer = buffer;
+    queue->changes++;
 }
 
-void cpl_queue_remove(cpl_queue *queue, cpl_node *node) {
+void cpl_queue_finish(cpl_queue_set *set, cpl_queue *queue, cpl_node *node) {
     const cpl_expression *expression = &node->expression;
-    for (int i = 0; i < expression->term_count; i++) {
-        cupola_buffer *buffer = expression->terms[i].view.buffer;
-        if (buffer) {
-            count(&buffer->tag.count, -1);
-            release_and_prune(queue, buffer);
-        }
-    }
-    *(node->older ? &node->older->newer : &queue->oldest) = node->newer;
-    *(node->newer ? &node->newer->older : &queue->newest) = node->older;
-    atomic_store_explicit(&expression->target.buffer->tag.pointer, NULL, memory_order_release);
-    cupola_buffer_release(expression->target.buffer);
-    give_node(queue, node);
-
-    count(&queue->length, -1);
-    cpl_stream_note_deferred_run(queue->stream);
-    if (!queue->oldest) {
-        atomic_fetch_sub(&cpl_deferred_count, 1);
-        cupola_stream_release(queue->stream);
-        queue->stream = NULL;
-    }
+    cupola_buffer *target = expression->target.buffer;
+    for (int t = 0; t < expression->term_count; t++)
+        if (expression->terms[t].view.buffer)
+            give_buffer(queue, expression->terms[t].view.buffer);
+    if (cpl_queue_tags(queue, target))
+        cpl_tag_write(&target->tag.writes, cpl_tag_read(&target->tag.writes) - 1);
+    give_buffer(queue, target);
+    queue->large_count -= !node->is_small;
+    node->is_done = true;
+    node->next_spare = set->spare[node->is_roomy];
+    set->spare[node->is_roomy] = node;
 }
 
-void cpl_queue_mark_dependents(cpl_queue *queue, const cupola_buffer *buffer) {
-    for (cpl_node *node = queue->oldest; node; node = node->newer) {
-        node->marked = false;
-        for (int i = 0; i < node->expression.term_count; i++) {
-            const cupola_buffer *read = node->expression.terms[i].view.buffer;
-            const cpl_node *producer = cpl_producer(read);
-            node->marked |= read == buffer || (producer && producer->marked);
-        }
-    }
-}
-
-int64_t cpl_queue_excess_bytes(const cpl_queue *queue) {
-    int64_t excess = 0;
-    for (const cpl_node *node = queue->oldest; node; node = node->newer) {
-        if (cpl_node_is_live(node))
-            excess -= (int64_t)node->expression.target.buffer->size;
-        for (int i = 0; i < node->expression.term_count; i++) {
-            const cupola_buffer *read = node->expression.terms[i].view.buffer;
-            if (read && !cpl_producer(read) && atomic_load(&read->references) == cpl_readers(read))
-                excess += (int64_t)read->size / cpl_readers(read);
-        }
-    }
-    return excess;
-}
-
-void cpl_queue_release_buffer(cupola_buffer *buffer) {
-    /* A result with readers goes with the last of them. After a fork the lock may be held by a
-     * thread that is gone. */
-    if (!cpl_producer(buffer) || cpl_readers(buffer) > 0 || !cpl_running()) {
-        cupola_buffer_release(buffer);
+void cpl_queue_tidy(cpl_queue_set *set, cpl_queue *queue) {
+    int length = 0;
+    for (int i = 0; i < queue->length; i++)
+        if (!queue->nodes[i]->is_done)
+            queue->nodes[length++] = queue->nodes[i];
+    queue->length = length;
+    if (length > 0 || queue->visitors > 0)
         return;
-    }
-    cpl_queue *queue = cpl_queue_of(buffer->context);
-    cpl_lock(&queue->mutex);
-    release_and_prune(queue, buffer);
-    cpl_unlock(&queue->mutex);
+    cupola_stream *stream = queue->stream;
+    queue->stream = NULL;
+    cpl_tag_write(&set->in_use, cpl_tag_read(&set->in_use) & ~queue->bit);
+    cpl_deferred_end();
+    cupola_stream_release(stream);
 }

@@ -1,88 +1,109 @@
-/* The operations that wait to be run, oldest first. Each is a node, which produces all of one new
- * buffer.
+/* The operations that wait to be run, oldest first. Each thread has a queue for each stream.
  *
- * A result that the program has dropped never needs memory, and reference counts tell which those
- * are. A node holds one reference to its result, and one to the buffer of each operand. The latter
- * are also counted in the buffer's tag, as its readers. Any further reference is the program's.
- * After
+ * A node holds a reference to each buffer that it names. Any further reference is the program's, so
+ * the counts tell which results the program has dropped. A buffer's tag says which queues name it.
+ * Several may read it at once, but one that writes it has it alone: recording sees to that.
  *
- *     c = (a + b) * 2
- *
- * the buffer for a + b has two references, its producer's and its one reader's. So it is a
- * temporary: it is computed only inside the kernel for c, and its node goes when that one does.
- *
- * A queue holds the work of one stream at a time, which keeps the order between streams as the
- * program gave it. Everything here needs the queue's lock, unless it says otherwise. */
+ * The queues of a context share a lock, which everything here needs unless it says otherwise. */
 #ifndef CPL_LAZY_QUEUE_H
 #define CPL_LAZY_QUEUE_H
 
-#include "lazy/expression.h"
+#include "base/text.h"
+#include "lazy/plan/planner.h"
+#include "runtime/context/thread.h"
 #include "runtime/memory/buffer.h"
 
-typedef struct cpl_node {
-    struct cpl_node *older, *newer;
-    cpl_expression expression;
-    int64_t serial; /* rises by one with each node */
-    int depth;      /* of the longest chain of nodes that ends here */
-    bool computed;  /* inside some kernel that did not store it */
-    bool marked;    /* by cpl_queue_mark_dependents */
-    int64_t numbers[];
-} cpl_node;
+enum { CPL_SET_QUEUES = 16, CPL_QUEUE_SETS = 16 };
 
 typedef struct cpl_queue {
-    cpl_mutex mutex;
-    atomic_int length;
-    cupola_stream *stream; /* retained while there are nodes */
-    cpl_node *oldest, *newest;
-    cpl_node *spare; /* of the usual size, linked by `newer`; malloc is slow for bursts of them */
+    cupola_stream *stream; /* retained while the queue is in use, and otherwise NULL */
+    const cpl_thread *owner;
+    uint16_t bit;     /* its own, in masks of queues */
+    int visitors;     /* flushes under way, which may have let the lock go */
+    uint64_t changes; /* rises whenever a plan of its nodes may be outdated */
+    uint64_t first_work_count; /* the context's, when it came into use */
+    int length, large_count;
+    bool is_blocked; /* the last flush left nodes that it could not run */
+    /* Why. */
+    cupola_status failure;
+    int driver_code;
+    cpl_text message;
+    cpl_planner *planner; /* made on first use */
+    cpl_node *nodes[CPL_MAX_NODES];
 } cpl_queue;
 
-/* Queues outlive contexts, so that an array may be released at any time. Contexts rarely share
- * one. These two need no lock. */
-enum { CPL_QUEUE_COUNT = 16 };
-extern cpl_queue cpl_queues[CPL_QUEUE_COUNT];
+typedef struct cpl_queue_set {
+    cpl_mutex mutex;
+    _Atomic uint16_t in_use;
+    cpl_node *spare[2]; /* usual and roomy ones; malloc is slow for bursts of them */
+    struct cpl_launcher *launcher; /* made on first use */
+    cpl_queue queues[CPL_SET_QUEUES];
+} cpl_queue_set;
 
-static inline cpl_queue *cpl_queue_of(const cupola_context *context) {
-    return &cpl_queues[context->id % CPL_QUEUE_COUNT];
+/* Sets outlive contexts, which rarely share one. These need no lock. */
+extern cpl_queue_set cpl_queue_sets[CPL_QUEUE_SETS];
+
+static inline cpl_queue_set *cpl_queues_of(const cupola_context *context) {
+    return &cpl_queue_sets[context->id % CPL_QUEUE_SETS];
 }
 
-static inline cpl_node *cpl_producer(const cupola_buffer *buffer) {
-    return buffer ? atomic_load_explicit(&buffer->tag.pointer, memory_order_acquire) : NULL;
+static inline uint16_t cpl_tag_read(const _Atomic uint16_t *field) {
+    return atomic_load_explicit(field, memory_order_acquire);
 }
 
-/* For use without the lock: another thread may be giving a pending result its memory. Zero stands
- * well for that, since it will be aligned and shared with no other buffer. */
+/* The lock orders the writers, so they need no atomic arithmetic. */
+static inline void cpl_tag_write(_Atomic uint16_t *field, int value) {
+    atomic_store_explicit(field, (uint16_t)value, memory_order_release);
+}
+
+/* For use without the lock. Deferred work may give a buffer its memory at any time, but that is
+ * aligned and shared with no other buffer, and zero stands well for it. */
 static inline uint64_t cpl_known_address(const cupola_buffer *buffer) {
-    return !buffer || cpl_producer(buffer) ? 0 : buffer->address;
+    return buffer && atomic_load_explicit(&buffer->eager, memory_order_relaxed) &&
+                   cpl_tag_read(&buffer->tag.writes) == 0
+               ? buffer->address
+               : 0;
 }
 
-/* Whether two buffers may share memory, and if so how many bytes after `a` `b` starts. */
+/* Whether two buffers may share memory, and if so how many bytes after `a` `b` starts. No lock. */
 bool cpl_buffers_may_alias(const cupola_buffer *a, const cupola_buffer *b, int64_t *distance);
 
-static inline int cpl_readers(const cupola_buffer *buffer) {
-    return atomic_load_explicit(&buffer->tag.count, memory_order_relaxed);
+/* Runs the statement that follows for each `queue` whose bit is in `mask`. */
+#define CPL_EACH_QUEUE(queue, set, mask)                          \
+    for (unsigned left_ = (mask); left_; left_ &= left_ - 1)      \
+        for (cpl_queue *queue = &(set)->queues[__builtin_ctz(left_)]; /* NOLINT */ \
+             (queue) && (queue)->stream; (queue) = NULL)
+
+/* The thread's queue for the stream, or NULL. */
+static inline cpl_queue *cpl_queue_find(cpl_queue_set *set, const cupola_stream *stream,
+                                        const cpl_thread *thread) {
+    CPL_EACH_QUEUE(queue, set, cpl_tag_read(&set->in_use))
+        if (queue->stream == stream && queue->owner == thread)
+            return queue;
+    return NULL;
 }
 
-/* Whether the program can still reach the node's result. */
-static inline bool cpl_node_is_live(const cpl_node *node) {
-    const cupola_buffer *buffer = node->expression.target.buffer;
-    return atomic_load_explicit(&buffer->references, memory_order_relaxed) >
-           1 + cpl_readers(buffer);
+/* An empty queue, or NULL if all are in use. It must get a node, or be tidied. */
+cpl_queue *cpl_queue_open(cpl_queue_set *set, cupola_stream *stream, const cpl_thread *thread);
+/* The queue has room. */
+cupola_status cpl_queue_add(cpl_queue_set *set, cpl_queue *queue, const cpl_expression *expression,
+                            bool is_fresh, uint32_t location);
+/* Makes a node's term read another buffer. */
+void cpl_queue_redirect(cpl_queue *queue, cpl_view *view, cupola_buffer *buffer);
+/* Releases the node's buffers. It stays listed until the queue is tidied, which must come before
+ * the lock is let go. */
+void cpl_queue_finish(cpl_queue_set *set, cpl_queue *queue, cpl_node *node);
+/* Drops the nodes that are done, and frees the queue if that leaves it empty and unvisited. */
+void cpl_queue_tidy(cpl_queue_set *set, cpl_queue *queue);
+
+/* The buffer of a node's term, or of its target for a `term` of -1. NULL if the term has none. */
+static inline cupola_buffer *cpl_node_buffer(const cpl_node *node, int term) {
+    return term < 0 ? node->expression.target.buffer : node->expression.terms[term].view.buffer;
 }
 
-/* The depth that a node for `expression` would have. */
-int cpl_expression_depth(const cpl_expression *expression);
-
-cupola_status cpl_queue_add(cpl_queue *queue, cupola_stream *stream,
-                            const cpl_expression *expression);
-/* Also removes the temporaries that only this node read. All of those are older. */
-void cpl_queue_remove(cpl_queue *queue, cpl_node *node);
-/* Marks the nodes that read `buffer`, directly or through others. */
-void cpl_queue_mark_dependents(cpl_queue *queue, const cupola_buffer *buffer);
-/* The memory that only nodes keep alive, less what their live results will need. */
-int64_t cpl_queue_excess_bytes(const cpl_queue *queue);
-
-/* Releases an array's reference, and drops work that has become useless. Takes the lock. */
-void cpl_queue_release_buffer(cupola_buffer *buffer);
+/* A buffer of another context is under another lock, and work on it is never deferred. */
+static inline bool cpl_queue_tags(const cpl_queue *queue, const cupola_buffer *buffer) {
+    return buffer && buffer->context == queue->stream->context;
+}
 
 #endif

@@ -91,6 +91,18 @@ def _headers() -> Iterator[str]:
     yield _core.compiler_header_dir()
 
 
+def _general_kernel() -> Iterator[str]:
+    missing = False
+    for device in cupola.devices():
+        major, minor = device.compute_capability
+        shipped = _core.ships_general_kernel(0 if device.is_cpu else 10 * major + minor)
+        missing |= not shipped
+        yield f"{'shipped' if shipped else 'not shipped'} for device {device.index}"
+    if missing:
+        yield "First runs wait for the compiler until it is cached. To ship it, build Cupola again"
+        yield "with the NVRTC above, and with this GPU among CUPOLA_ARCHITECTURES."
+
+
 def _cache() -> Iterator[str]:
     folder = _core.compiler_cache_dir()
     if folder is None:
@@ -130,6 +142,7 @@ _SECTIONS: dict[str, Callable[[], Iterator[str]]] = {
     "Hidden": _hidden_devices,
     "Compiler": _compiler,
     "Headers": _headers,
+    "General kernel": _general_kernel,
     "Cache": _cache,
     "Variables": _variables,
     "Trial": _trial,

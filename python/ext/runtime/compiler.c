@@ -157,6 +157,13 @@ static PyObject *cache_dir(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(noth
     return result;
 }
 
+static PyObject *ships_general_kernel(PyObject *Py_UNUSED(module), PyObject *number) {
+    int architecture;
+    if (!PyArg_Parse(number, "i", &architecture))
+        return NULL;
+    return PyBool_FromLong(cupola_compiler_ships_general_kernel(architecture));
+}
+
 static PyObject *set_debugging(PyObject *Py_UNUSED(module), PyObject *flag) {
     bool on;
     if (read_switch(flag, &on) < 0)
@@ -192,6 +199,7 @@ int ext_compiler_register(PyObject *module) {
         EXT_NO_ARGUMENTS("compiler_version", compiler_version, "NVRTC's version, such as 13000."),
         EXT_NO_ARGUMENTS("compiler_header_dir", header_dir, NULL),
         EXT_NO_ARGUMENTS("compiler_cache_dir", cache_dir, NULL),
+        EXT_ONE_ARGUMENT("ships_general_kernel", ships_general_kernel, NULL),
         EXT_ONE_ARGUMENT("find_library", find_library, "The path of one of CUDA's libraries."),
         EXT_ONE_ARGUMENT("set_debugging", set_debugging, "Compile user source for cuda-gdb."),
         EXT_NO_ARGUMENTS("debugging", debugging, "Whether user source is compiled for cuda-gdb."),

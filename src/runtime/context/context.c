@@ -24,6 +24,8 @@ void *cupola_context_handle(const cupola_context *context) {
 }
 
 cupola_status cpl_context_waited(cupola_context *context, cupola_status outcome) {
+    uint64_t waits = atomic_load_explicit(&context->wait_count, memory_order_relaxed);
+    atomic_store_explicit(&context->wait_count, waits + 1, memory_order_relaxed);
     return outcome == CUPOLA_OK ? cpl_bad_index_take(context) : outcome;
 }
 

@@ -1,12 +1,19 @@
 #include "runtime/context/deferred.h"
 
-atomic_int cpl_deferred_count;
-static cupola_status (*hook)(void);
+enum { MOST_ALLOCATED_MEANWHILE = 24 << 20 };
 
-void cpl_deferred_register(cupola_status (*flush)(void)) {
-    hook = flush;
+cpl_deferred_hooks cpl_deferred;
+atomic_int cpl_deferred_count;
+atomic_uint_fast64_t cpl_allocated_meanwhile;
+
+void cpl_deferred_register(cpl_deferred_hooks hooks) {
+    cpl_deferred = hooks;
 }
 
-cupola_status cpl_deferred_call_hook(void) {
-    return hook();
+cupola_status cpl_deferred_before_allocation(uint64_t bytes) {
+    if (!cpl_has_deferred_work() ||
+        atomic_fetch_add(&cpl_allocated_meanwhile, bytes) + bytes <= MOST_ALLOCATED_MEANWHILE)
+        return CUPOLA_OK;
+    atomic_store(&cpl_allocated_meanwhile, 0);
+    return cpl_deferred.flush(CPL_FLUSH_QUIETLY);
 }

@@ -1,5 +1,6 @@
 /* Buffers that come straight from the driver: device, pinned, registered and managed memory. */
 #include "base/hooks.h"
+#include "runtime/context/deferred.h"
 #include "runtime/memory/buffer.h"
 #include "runtime/memory/pool.h"
 
@@ -82,6 +83,8 @@ static cupola_status allocate(memory_request wanted, cupola_buffer **result) {
     cupola_context *context;
     cupola_buffer *buffer;
     CPL_TRY(cpl_context_current(&context));
+    if (wanted.kind != CUPOLA_MEMORY_PINNED)
+        CPL_TRY(cpl_deferred_before_allocation(wanted.bytes * (wanted.rows ? wanted.rows : 1)));
     CPL_TRY(cpl_buffer_create(context, wanted.bytes, wanted.origin, wanted.kind, &buffer));
     cupola_status status = fill_waiting(&wanted, buffer);
     if (status == CUPOLA_ERROR_OUT_OF_MEMORY && wanted.kind != CUPOLA_MEMORY_PINNED)

@@ -6,6 +6,7 @@
  * stream 1 is in order already; the first use in stream 2 makes that stream wait for stream 1. */
 #include "runtime/memory/buffer.h"
 
+#include "base/hooks.h"
 #include "base/memory.h"
 #include "base/recycle.h"
 #include "runtime/context/deferred.h"
@@ -19,6 +20,7 @@
 #include "runtime/stream/slots.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 cupola_status cpl_buffer_create(cupola_context *context, uint64_t bytes, cpl_origin origin,
                                 cupola_memory_kind kind, cupola_buffer **buffer) {
@@ -95,6 +97,22 @@ cupola_status cpl_buffer_back(cupola_buffer *buffer, cupola_stream *stream) {
     return CUPOLA_OK;
 }
 
+void cpl_buffer_pass_memory(cupola_buffer *from, cupola_buffer *to) {
+    cpl_buffer_unback(to);
+    from->emptied = true;
+    to->block = from->block;
+    to->address = from->address;
+    atomic_store_explicit(&to->inherited, atomic_load(&from->used), memory_order_relaxed);
+}
+
+void cpl_buffer_unback(cupola_buffer *buffer) {
+    if (!buffer->address || !cpl_buffer_can_pass_memory(buffer))
+        return;
+    cpl_stamps used = atomic_exchange(&buffer->used, 0);
+    cpl_pool_give(buffer->pool, buffer->block, buffer->size, used ? used : buffer->inherited, true);
+    buffer->address = 0;
+}
+
 void cpl_buffer_weaken(cupola_buffer *buffer) {
     if (buffer->weak)
         return;
@@ -104,10 +122,22 @@ void cpl_buffer_weaken(cupola_buffer *buffer) {
 
 cupola_status cpl_buffer_make_room(cupola_context *context) {
     /* Pending work keeps its inputs alive, and they may be all that is in the way. */
-    CPL_TRY(cpl_flush_deferred());
+    CPL_TRY(cpl_flush_deferred_quietly());
     cpl_captures_collect();
     cpl_pool_trim(context->pool);
     return CUPOLA_OK;
+}
+
+cupola_status cpl_buffer_back_now(cupola_buffer *buffer, cupola_stream *stream) {
+    CPL_TRY(cpl_deferred_before_allocation(buffer->size));
+    cupola_status status = cpl_buffer_back(buffer, stream);
+    if (status != CUPOLA_ERROR_OUT_OF_MEMORY || !cpl_has_deferred_work())
+        return status;
+    CPL_TRY(cpl_buffer_make_room(buffer->context));
+    /* The pool collects garbage itself only while no work is deferred. */
+    if (cpl_has_deferred_work() && cpl_collect_garbage())
+        CPL_TRY(cpl_buffer_make_room(buffer->context));
+    return cpl_buffer_back(buffer, stream);
 }
 
 cupola_status cupola_buffer_allocate(cupola_pool *pool, uint64_t bytes, cupola_buffer **buffer) {
@@ -121,10 +151,7 @@ cupola_status cupola_buffer_allocate(cupola_pool *pool, uint64_t bytes, cupola_b
     cupola_buffer *created;
     CPL_TRY(cpl_stream_resolve(pool->context, NULL, &stream));
     CPL_TRY(cpl_buffer_reserve_in(pool, bytes, &created));
-    cupola_status status = cpl_buffer_back(created, stream);
-    if (status == CUPOLA_ERROR_OUT_OF_MEMORY && cpl_has_deferred_work() &&
-        cpl_buffer_make_room(pool->context) == CUPOLA_OK)
-        status = cpl_buffer_back(created, stream);
+    cupola_status status = cpl_buffer_back_now(created, stream);
     created->is_workspace = true;
     if (status == CUPOLA_OK)
         *buffer = created;
@@ -275,8 +302,11 @@ static cupola_status use_from_other_context(cupola_buffer *buffer, cupola_contex
     return CUPOLA_OK;
 }
 
-cupola_status cpl_buffer_use_slowly(cupola_buffer *buffer, cupola_stream *stream) {
+cupola_status cpl_buffer_use_slowly(cupola_buffer *buffer, cupola_stream *stream, bool writes) {
     CPL_TRY(cpl_buffer_check_not_freed(buffer));
+    /* Under a lock, this is deferred work itself. */
+    if (atomic_load(&buffer->tag.blocked) && cpl_is_unlocked())
+        CPL_TRY(cpl_deferred.settle(buffer, writes));
     /* The program may be about to fill it again. */
     if (atomic_load_explicit(&buffer->never_replayed, memory_order_relaxed) &&
         atomic_exchange(&buffer->never_replayed, false))
@@ -326,7 +356,8 @@ cupola_status cpl_pointer_use(cupola_pointer pointer, uint64_t bytes, cupola_str
                               const char *role, uint64_t *address) {
     if (pointer.buffer) {
         CPL_TRY(check_range(pointer, bytes, role));
-        CPL_TRY(cpl_buffer_use(pointer.buffer, stream));
+        if (!cpl_buffer_is_ready(pointer.buffer, stream))
+            CPL_TRY(cpl_buffer_use_slowly(pointer.buffer, stream, strcmp(role, "source") != 0));
     }
     *address = (pointer.buffer ? pointer.buffer->address : 0) + pointer.offset;
     return CUPOLA_OK;
@@ -340,6 +371,8 @@ cupola_status cupola_buffer_address(cupola_buffer *buffer, uint64_t *address) {
     /* First, so that no other thread defers work on it after the flushing. */
     atomic_store(&buffer->eager, true);
     CPL_TRY(cpl_flush_deferred());
+    if (atomic_load(&buffer->tag.blocked))
+        CPL_TRY(cpl_deferred.settle(buffer, true));
     CPL_TRY(cpl_buffer_back(buffer, buffer->context->legacy_stream));
     CPL_TRY(cpl_buffer_await_inheritance(buffer, false));
     if (!atomic_load(&buffer->exposed) && buffer->kind == CUPOLA_MEMORY_DEVICE)

@@ -14,10 +14,12 @@ typedef enum cpl_origin {
     CPL_ORIGIN_FOREIGN,
 } cpl_origin;
 
-/* For the code that defers work. It starts as zero, and the runtime never looks at it. */
+/* For the code that defers work. It starts as zero, and the runtime looks only at `blocked`. */
 typedef struct cpl_buffer_tag {
-    _Atomic(void *) pointer;
-    atomic_int count;
+    _Atomic uint16_t count, writes; /* the times that queued work names it, and writes it */
+    _Atomic uint16_t blocked;       /* the queues whose work names it but could not be run */
+    uint16_t queues;                /* those that may name it */
+    uint16_t listed, place, read_in, written_in; /* see lazy/issue/step_list.c */
 } cpl_buffer_tag;
 
 struct cupola_buffer {
@@ -66,6 +68,15 @@ cupola_status cpl_buffer_reserve_in(cupola_pool *pool, uint64_t bytes, cupola_bu
 /* Gives it memory unless it has some, preferring a block that `stream` (resolved) used last. Two
  * threads must not back one buffer at once. Trims the pool before it fails, but never flushes. */
 cupola_status cpl_buffer_back(cupola_buffer *buffer, cupola_stream *stream);
+/* Whether it could take over the memory of another buffer of its size and pool, or give its own. */
+static inline bool cpl_buffer_can_pass_memory(const cupola_buffer *buffer) {
+    return buffer->pool && !buffer->eager && !buffer->freed && !buffer->shared && !buffer->lent &&
+           !buffer->graph_holds && !buffer->backed_in_capture;
+}
+/* `from` keeps its address, for the one launch that reads it and writes `to`. */
+void cpl_buffer_pass_memory(cupola_buffer *from, cupola_buffer *to);
+/* Takes back the memory of a buffer that nothing has been written to, if it has any. */
+void cpl_buffer_unback(cupola_buffer *buffer);
 /* Makes every later use fail with `status`, since the work that was to fill the buffer did. */
 void cpl_buffer_abandon(cupola_buffer *buffer, cupola_status status);
 cupola_status cpl_buffer_check_not_freed(const cupola_buffer *buffer);
@@ -75,11 +86,14 @@ void cpl_buffer_weaken(cupola_buffer *buffer);
 /* For the runtime's other kinds of memory: a buffer whose memory the caller fills in. */
 cupola_status cpl_buffer_create(cupola_context *context, uint64_t bytes, cpl_origin origin,
                                 cupola_memory_kind kind, cupola_buffer **buffer);
+/* Gives a reserved buffer memory for the program, at once. May flush, so it takes no lock. */
+cupola_status cpl_buffer_back_now(cupola_buffer *buffer, cupola_stream *stream);
 /* Makes room after an allocation in `context` ran out of memory, for one more try. */
 cupola_status cpl_buffer_make_room(cupola_context *context);
 /* The raw address of `bytes` at `pointer`, as cupola_buffer_address gives it. Flushes. */
 cupola_status cpl_pointer_expose(cupola_pointer pointer, uint64_t bytes, uint64_t *address);
-/* The address of `bytes` at `pointer`, for work on `stream`. `role` names it in messages. */
+/* The address of `bytes` at `pointer`, for work on `stream`. `role` names it in messages, and a
+ * "source" is only read. */
 cupola_status cpl_pointer_use(cupola_pointer pointer, uint64_t bytes, cupola_stream *stream,
                               const char *role, uint64_t *address);
 
@@ -92,13 +106,14 @@ cupola_status cpl_buffer_capture(cupola_buffer *buffer, cupola_stream *stream);
 cupola_status cpl_buffer_await_inheritance(cupola_buffer *buffer, bool even_if_used);
 /* The ordering and stamping of cpl_buffer_use, without its checks. */
 cupola_status cpl_buffer_stamp(cupola_buffer *buffer, cupola_stream *stream);
-cupola_status cpl_buffer_use_slowly(cupola_buffer *buffer, cupola_stream *stream);
+cupola_status cpl_buffer_use_slowly(cupola_buffer *buffer, cupola_stream *stream, bool writes);
 
 /* Whether cpl_buffer_use would have nothing to do. */
 static inline bool cpl_buffer_is_ready(const cupola_buffer *buffer, const cupola_stream *stream) {
     cpl_stamps used = atomic_load_explicit(&buffer->used, memory_order_acquire);
     return (used & stream->sufficient_stamp) && buffer->context == stream->context &&
-           !atomic_load_explicit(&buffer->freed, memory_order_relaxed);
+           !atomic_load_explicit(&buffer->freed, memory_order_relaxed) &&
+           !atomic_load_explicit(&buffer->tag.blocked, memory_order_relaxed);
 }
 
 /* Call before queueing work on `stream` (resolved, its context current) that touches the buffer.
@@ -107,7 +122,7 @@ static inline bool cpl_buffer_is_ready(const cupola_buffer *buffer, const cupola
 static inline cupola_status cpl_buffer_use(cupola_buffer *buffer, cupola_stream *stream) {
     if (__builtin_expect(cpl_buffer_is_ready(buffer, stream), 1))
         return CUPOLA_OK;
-    return cpl_buffer_use_slowly(buffer, stream);
+    return cpl_buffer_use_slowly(buffer, stream, true);
 }
 
 #endif

@@ -132,6 +132,7 @@ void cupola_pool_release(cupola_pool *pool) {
 
 cupola_status cupola_pool_trim(cupola_pool *pool) {
     CPL_TRY(cpl_start());
+    CPL_TRY(cpl_flush_deferred_quietly());
     cpl_captures_collect();
     cpl_pool_trim(pool);
     cpl_pool_lock(pool);

@@ -1,4 +1,5 @@
 #include "base/memory.h"
+#include "runtime/context/deferred.h"
 #include "runtime/memory/copy.h"
 #include "runtime/module/arguments.h"
 #include "runtime/profile/profile.h"
@@ -16,9 +17,13 @@ typedef struct launch {
     const void *parameters;
     size_t bytes;
     bool cooperative;
+    const char *label; /* for the profile, or NULL for the kernel's name */
 } launch;
 
 uint64_t cupola_launch_count(void) {
+    /* Programs count on a write or a reduction having been launched. A failure stays for later. */
+    if (cpl_has_deferred_work())
+        (void)cpl_deferred.flush(CPL_FLUSH_EFFECTS);
     return atomic_load(&launch_count);
 }
 
@@ -86,7 +91,7 @@ __attribute__((noinline)) static cupola_status issue_attended(const launch *work
     bool checking = cupola_checking() && !stream->capture;
     /* The CPU device runs the kernel within the call. */
     bool blocks = checking || stream->context->is_cpu;
-    cpl_span *span = cpl_span_begin(CPL_SPAN_KERNEL, work->kernel->name, 0, stream);
+    cpl_span *span = cpl_span_begin(CPL_SPAN_KERNEL, work->label ? work->label : work->kernel->name, 0, stream);
     if (blocks)
         cpl_wait_begin();
     cupola_status status = work->cooperative ? issue_cooperative(work) : issue_plain(work);
@@ -119,6 +124,12 @@ cupola_status cpl_launch(cupola_kernel *kernel, const unsigned grid[3], const un
                          unsigned shared_bytes, cupola_stream *stream, const void *parameters,
                          size_t bytes) {
     return issue(&(launch){kernel, grid, block, shared_bytes, stream, parameters, bytes});
+}
+
+cupola_status cpl_launch_labelled(const char *label, cupola_kernel *kernel, const unsigned grid[3],
+                                  const unsigned block[3], cupola_stream *stream,
+                                  const void *parameters, size_t bytes) {
+    return issue(&(launch){kernel, grid, block, 0, stream, parameters, bytes, false, label});
 }
 
 static cupola_status refuse_shape(void) {

@@ -18,6 +18,10 @@ void cpl_module_weaken(cupola_module *module);
 cupola_status cpl_launch(cupola_kernel *kernel, const unsigned grid[3], const unsigned block[3],
                          unsigned shared_bytes, cupola_stream *stream, const void *parameters,
                          size_t bytes);
+/* The same, under another name in the profile. */
+cupola_status cpl_launch_labelled(const char *label, cupola_kernel *kernel, const unsigned grid[3],
+                                  const unsigned block[3], cupola_stream *stream,
+                                  const void *parameters, size_t bytes);
 /* Adds kernels that left in some other way to cupola_launch_count. */
 void cpl_launches_count(int count);
 

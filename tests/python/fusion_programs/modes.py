@@ -2,9 +2,8 @@
 
 import contextlib
 import dataclasses
-import os
 
-from cupola import _core, fusion
+from cupola import fusion
 
 
 @dataclasses.dataclass(frozen=True)
@@ -18,14 +17,16 @@ class Mode:
     @contextlib.contextmanager
     def active(self):
         was_enabled, usual = fusion.is_enabled(), fusion.threshold()
+        was_batching, kernels = fusion.is_batching(), fusion.kernels()
         fusion.set_enabled(self.fuse)
         fusion.set_threshold(0 if self.at_first_sight else usual)
-        _core._set_fusion_modes(self.batch, self.kernels)
+        fusion.set_batching(self.batch)
+        fusion.set_kernels(self.kernels)
         try:
             yield
         finally:
-            batch = os.environ.get("CUPOLA_BATCH") != "0"
-            _core._set_fusion_modes(batch, os.environ.get("CUPOLA_KERNELS", "auto"))
+            fusion.set_batching(was_batching)
+            fusion.set_kernels(kernels)
             fusion.set_threshold(usual)
             fusion.set_enabled(was_enabled)
 

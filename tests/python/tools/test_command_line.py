@@ -68,6 +68,7 @@ def test_info_reports_a_working_installation(command, tmp_path):
         "Cupola's",
         "NVRTC 1",
         "compute capability",
+        "shipped for device 0",
         str(tmp_path / "cache"),
         "right result",
     ):

@@ -42,6 +42,61 @@ static PyObject *kernel_count(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(n
     return PyLong_FromUnsignedLongLong(cupola_fusion_kernel_count());
 }
 
+static PyObject *set_batching(PyObject *Py_UNUSED(module), PyObject *value) {
+    bool batching;
+    if (ext_to_flag(value, &batching) < 0)
+        return NULL;
+    cupola_fusion_set_batching(batching);
+    Py_RETURN_NONE;
+}
+
+static PyObject *is_batching(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    return PyBool_FromLong(cupola_fusion_is_batching());
+}
+
+static const char *const kernel_choices[] = {[CUPOLA_KERNELS_AUTO] = "auto",
+                                             [CUPOLA_KERNELS_GENERATED] = "generated",
+                                             [CUPOLA_KERNELS_GENERAL] = "general"};
+
+static PyObject *set_kernels(PyObject *Py_UNUSED(module), PyObject *value) {
+    for (size_t i = 0; PyUnicode_Check(value) && i < Py_ARRAY_LENGTH(kernel_choices); i++)
+        if (PyUnicode_CompareWithASCIIString(value, kernel_choices[i]) == 0)
+            return ext_none_or_raise(cupola_fusion_set_kernels((cupola_fusion_kernels)i));
+    return PyErr_Format(PyExc_ValueError, "kernels must be 'auto', 'generated' or 'general', not %R", value);
+}
+
+static PyObject *kernels(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    return PyUnicode_FromString(kernel_choices[cupola_fusion_get_kernels()]);
+}
+
+/* Gives the program's file and line. It is never replaced, so any thread may call it. */
+static PyObject *locator;
+
+static void locate(char *text, size_t size) {
+    if (!PyGILState_Check() || PyErr_Occurred())
+        return;
+    PyObject *place = PyObject_CallNoArgs(locator);
+    if (place && PyBytes_Check(place))
+        snprintf(text, size, "%s", PyBytes_AS_STRING(place));
+    Py_XDECREF(place);
+    /* An interrupt must still reach the program. */
+    if (PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_KeyboardInterrupt))
+        PyErr_SetInterrupt();
+    PyErr_Clear();
+}
+
+static PyObject *begin_explaining(PyObject *Py_UNUSED(module), PyObject *function) {
+    if (!locator)
+        locator = Py_NewRef(function);
+    return ext_none_or_raise(cupola_fusion_explain_begin(locate));
+}
+
+static PyObject *end_explaining(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    const char *text;
+    EXT_TRY_OBJECT(cupola_fusion_explain_end(&text));
+    return PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace");
+}
+
 static PyMethodDef functions[] = {
     EXT_ONE_ARGUMENT("set_fusion_enabled", set_enabled, NULL),
     EXT_NO_ARGUMENTS("is_fusion_enabled", is_enabled, NULL),
@@ -50,6 +105,12 @@ static PyMethodDef functions[] = {
     EXT_NO_ARGUMENTS("flush", flush, NULL),
     EXT_NO_ARGUMENTS("last_source", last_source, NULL),
     EXT_NO_ARGUMENTS("kernel_count", kernel_count, NULL),
+    EXT_ONE_ARGUMENT("set_batching", set_batching, NULL),
+    EXT_NO_ARGUMENTS("is_batching", is_batching, NULL),
+    EXT_ONE_ARGUMENT("set_fusion_kernels", set_kernels, NULL),
+    EXT_NO_ARGUMENTS("fusion_kernels", kernels, NULL),
+    EXT_ONE_ARGUMENT("begin_explaining", begin_explaining, NULL),
+    EXT_NO_ARGUMENTS("end_explaining", end_explaining, NULL),
     {NULL},
 };
 

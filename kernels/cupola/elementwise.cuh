@@ -1,0 +1,21 @@
+// What the kernels with no reduction share.
+#pragma once
+
+#include "cupola/operands.cuh"
+
+namespace cupola {
+
+#define CUPOLA_MEANT(pass, per_result) place.has(k)
+
+CUPOLA_INLINE Outputs compute(const Operands &operands, Inputs &inputs, const Place &place) {
+    Outputs outputs;
+    BadIndex bad_index;
+#pragma unroll
+    for (int k = 0; k < width; k++) {
+        CUPOLA_EVALUATE
+        CUPOLA_OUTPUTS(CUPOLA_KEEP_OUTPUT)
+    }
+    return outputs;
+}
+
+} // namespace cupola

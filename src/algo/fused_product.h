@@ -1,0 +1,16 @@
+#ifndef CPL_ALGO_FUSED_PRODUCT_H
+#define CPL_ALGO_FUSED_PRODUCT_H
+
+#include "array/reduce.h"
+
+/* A matmul as a sum of products, with the memory that it points into. */
+typedef struct cpl_fused_product {
+    cpl_contraction contraction;
+    int64_t shape[CUPOLA_MAX_DIMS], strides[2][CUPOLA_MAX_DIMS];
+} cpl_fused_product;
+
+/* Describes a valid matmul that a generated kernel does better than a matrix kernel: one that is
+ * small, or that uses its operands' elements too few times to be bound by arithmetic. */
+bool cpl_matmul_as_fused(const cupola_array *a, const cupola_array *b, cpl_fused_product *product);
+
+#endif
