@@ -77,13 +77,16 @@ class Row:
     # The "limit" contender, such as bare driver calls. It runs in Cupola's process.
     limit: Maker | None = None
     # The fewest kernels that Cupola must launch a call, so that no call is merged or dropped.
-    launches: int = 1
+    launches: float = 1
     # NumPy would take too long, so a peer is the oracle where one is installed.
     large: bool = False
     measures_itself: bool = False
     # A batch is one call and a wait, and the figure is the best sample rather than the median.
     waited: bool = False
 
+
+# The least share of a launch that a small operation can have, in a list of steps.
+LISTED = 1 / 64
 
 ROWS: dict[str, Row] = {}
 

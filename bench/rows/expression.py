@@ -1,7 +1,7 @@
 """Expressions written as plain operators. Only torch.compile is handed them as functions."""
 
 from bench import bare
-from bench.model import PEERS, Batch, Target, row
+from bench.model import LISTED, PEERS, Batch, Target, row
 from bench.rows.large import apply, large, square, vectors
 
 WITH_COMPILE = (*PEERS, "torch.compile")
@@ -43,6 +43,7 @@ def stencil(lib, sizes):
     Target(2, "limit"),
     "us",
     limit=bare.launch,
+    launches=LISTED,
     peers=WITH_COMPILE,
 )
 def small_formula(lib, sizes):

@@ -4,7 +4,7 @@ import numpy as np
 
 from bench import bare
 from bench.libraries import Library
-from bench.model import Batch, Target, row
+from bench.model import LISTED, Batch, Target, row
 
 BLOCK, GRID = (256, 1, 1), (4, 1, 1)
 
@@ -52,13 +52,19 @@ def prepared(lib, sizes):
     )
 
 
-@near_bare("add", "a + b", 1.25)
+@near_bare("add", "a + b", 1.25, launches=LISTED)
 def add(lib, sizes):
     pairs = lib.pairs(sizes.small_calls)
     return Batch(lambda: [a + b for a, b in pairs], len(pairs))
 
 
-@near_bare("sum", "sum(a)", 1.25)
+@near_bare("add_alone", "a + b, launched at once by flush()", 1.25, peers=())
+def add_alone(lib, sizes):
+    pairs, flush = lib.pairs(sizes.small_calls), lib.cupola.fusion.flush
+    return Batch(lambda: [(a + b, flush())[0] for a, b in pairs], len(pairs))
+
+
+@near_bare("sum", "sum(a)", 1.25, launches=LISTED)
 def total(lib, sizes):
     arrays, total = lib.many(sizes.small_calls), lib.sum
     return Batch(lambda: [total(a) for a in arrays], len(arrays))

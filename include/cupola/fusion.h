@@ -16,8 +16,8 @@ CUPOLA_API bool cupola_fusion_is_enabled(void);
 CUPOLA_API void cupola_fusion_set_batching(bool batching);
 CUPOLA_API bool cupola_fusion_is_batching(void);
 
-/* What runs work whose generated kernel has not been compiled yet. The variable CUPOLA_KERNELS gives
- * the first choice, in lower case. */
+/* What runs work whose generated kernel has not been compiled yet. The variable CUPOLA_KERNELS
+ * gives the first choice, in lower case. */
 typedef enum cupola_fusion_kernels {
     CUPOLA_KERNELS_AUTO,      /* the general kernel, while the other compiles in the background */
     CUPOLA_KERNELS_GENERATED, /* nothing: it waits */
@@ -47,8 +47,8 @@ CUPOLA_API uint64_t cupola_fusion_kernel_count(void);
 typedef void (*cupola_fusion_locator)(char *text, size_t size);
 
 /* Between these, the library notes which operations of any thread share a launch, and why each
- * kernel ends where it does. `locate` may be NULL. The end flushes. Its text is for people, and stays
- * valid until the next beginning. */
+ * kernel ends where it does. `locate` may be NULL. The end flushes. Its text is for people, and
+ * stays valid until the next beginning. */
 CUPOLA_API cupola_status cupola_fusion_explain_begin(cupola_fusion_locator locate);
 CUPOLA_API cupola_status cupola_fusion_explain_end(const char **text);
 

@@ -5,7 +5,8 @@
 
 namespace cupola {
 
-// Reports a bad index as it goes out of scope. A store any earlier would hold up the loads after it.
+// Reports a bad index as it goes out of scope. A store any earlier would hold up the loads after
+// it.
 struct BadIndex {
     Pack<i64, 2> found = {}; // as cpl_bad_index; one store writes it, so reports never mix
     u64 report = 0;

@@ -30,13 +30,13 @@ __device__ __noinline__ void run_any(const AnyStep &step, u32 thread, u32 thread
     }
 }
 
-__device__ __noinline__ void run(u32 length) {
+CUPOLA_INLINE void run(u32 length) {
 #pragma unroll 1
     for (u32 at = 0; at < length;) {
         const PlainStep step = bit_cast<PlainStep>(*(const Pack<Unit, 4> *)&steps[at]);
         const Head head = step.head;
-        u32 thread = head.warps ? threadIdx.x - head.first_warp * 32
-                                : blockIdx.x * blockDim.x + threadIdx.x;
+        u32 thread =
+            head.warps ? threadIdx.x - head.first_warp * 32 : blockIdx.x * blockDim.x + threadIdx.x;
         u32 threads = head.warps ? head.warps * 32 : gridDim.x * blockDim.x;
         if (head.flags & after_barrier)
             __syncthreads();
@@ -70,13 +70,13 @@ template <int capacity> CUPOLA_INLINE void fetch_and_run(const List<capacity> &l
     run(list.length);
 }
 
-extern "C" __global__ void __launch_bounds__(most_threads, 2)
+extern "C" __global__ void __launch_bounds__(most_threads, 1)
     cupola_steps(const List<long_list> list) {
     fetch_and_run(list);
 }
 
 // A launch takes longer the more parameters it has.
-extern "C" __global__ void __launch_bounds__(most_threads, 2)
+extern "C" __global__ void __launch_bounds__(most_threads, 1)
     cupola_few_steps(const List<short_list> list) {
     fetch_and_run(list);
 }

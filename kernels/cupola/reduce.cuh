@@ -30,25 +30,25 @@ template <int now> struct Totals {
 #define CUPOLA_IS_NOW(name, T, Reducer, pass, element, position) || pass == now
     static constexpr bool any = false CUPOLA_REDUCTIONS(CUPOLA_IS_NOW);
 
-    CUPOLA_INLINE void clear() {
+    CUPOLA_INLINE void clear(){
 #define CUPOLA_CLEAR(name, T, Reducer, pass, element, position) name = Reducer::neutral();
-        CUPOLA_REDUCTIONS(CUPOLA_CLEAR)
-    }
+        CUPOLA_REDUCTIONS(CUPOLA_CLEAR)}
 
-    CUPOLA_INLINE void add(const Totals &other) {
-#define CUPOLA_ADD(name, T, Reducer, pass, element, position) \
-    if constexpr (pass == now)                                \
-        name = Reducer::combine(name, other.name);
-        CUPOLA_REDUCTIONS(CUPOLA_ADD)
+    // A choice between values is cheaper than a branch.
+    CUPOLA_INLINE void add(const Totals &other, bool exists = true){
+#define CUPOLA_ADD(name, T, Reducer, pass, element, position)         \
+    if constexpr (pass == now) {                                      \
+        Reducer::Value combined = Reducer::combine(name, other.name); \
+        name = exists ? combined : name;                              \
     }
+        CUPOLA_REDUCTIONS(CUPOLA_ADD)}
 
     // Adds the totals of the lane whose number differs in `bit`.
-    CUPOLA_INLINE void add_neighbour(u32 bit) {
+    CUPOLA_INLINE void add_neighbour(u32 bit){
 #define CUPOLA_ADD_NEIGHBOUR(name, T, Reducer, pass, element, position) \
     if constexpr (pass == now)                                          \
         name = Reducer::combine(name, shuffle_xor(name, bit));
-        CUPOLA_REDUCTIONS(CUPOLA_ADD_NEIGHBOUR)
-    }
+        CUPOLA_REDUCTIONS(CUPOLA_ADD_NEIGHBOUR)}
 
     CUPOLA_INLINE void finish(Known &known, i64 count) const {
 #define CUPOLA_FINISH(name, T, Reducer, pass, element, position) \
@@ -58,8 +58,11 @@ template <int now> struct Totals {
     }
 };
 
+constexpr bool is_usual = false; // see elementwise.cuh
+
 // After the passes only the results are computed, and the elements may have been overwritten.
-#define CUPOLA_MEANT(pass, per_result) (place.has(k) & (now >= pass && (now < passes || per_result)))
+#define CUPOLA_MEANT(pass, per_result) \
+    (place.has(k) && (now >= pass && (now < passes || per_result)))
 
 // Computes element k, and gives what it adds to the totals.
 template <int now>
@@ -89,7 +92,7 @@ CUPOLA_INLINE void store_results(const Operands &operands, Inputs &inputs, const
     [[maybe_unused]] constexpr int now = passes;
     BadIndex bad_index;
     CUPOLA_EVALUATE
-#define CUPOLA_STORE_RESULT(name, T, access, pass) operands.name.write(place, k, name);
+#define CUPOLA_STORE_RESULT(name, T, access, still, pass) operands.name.write(place, k, name);
     CUPOLA_RESULTS(CUPOLA_STORE_RESULT)
 }
 

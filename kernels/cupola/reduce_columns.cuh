@@ -31,8 +31,7 @@ CUPOLA_INLINE void add_batch(const Operands &operands, Batch &batch, Column (&to
         for (int k = 0; k < width; k++) {
             Column lifted = evaluate<0>(operands, batch.inputs[u], batch.places[u], k, Known(),
                                         outputs[u], bad_index);
-            if (batch.places[u].has(k))
-                totals[k].add(lifted);
+            totals[k].add(lifted, batch.places[u].has(k));
         }
 #pragma unroll
     for (int u = 0; u < unroll; u++)

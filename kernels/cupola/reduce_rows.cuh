@@ -58,11 +58,10 @@ CUPOLA_INLINE void add_batch(const Operands &operands, Batch &batch, const Known
                 evaluate<now>(operands, batch.inputs[u], place, k, known, outputs[u], bad_index);
             if (k == 0)
                 item = lifted;
-            else if (place.has(k))
-                item.add(lifted);
+            else
+                item.add(lifted, place.has(k));
         }
-        if (place.has(0))
-            totals.add(item);
+        totals.add(item, place.has(0));
     }
     if constexpr (now == passes - 1)
 #pragma unroll
@@ -104,7 +103,7 @@ extern "C" __global__ void __launch_bounds__(threads, blocks)
     Known known;
     if (!run_passes<0>(arguments, row, batch, known))
         return;
-#define CUPOLA_IS_THERE(name, T, access, pass) || true
+#define CUPOLA_IS_THERE(name, T, access, still, pass) || true
     if constexpr (false CUPOLA_RESULTS(CUPOLA_IS_THERE)) {
         __syncthreads(); // a result may overwrite what the row's other threads read
         Place place = arguments.space.locate(0, row);

@@ -60,12 +60,12 @@ template <class T, bool highest> struct Extreme : Plain<T> {
     }
     static CUPOLA_INLINE T combine(T a, T b) {
         // The device's own functions put -0 below 0, so the order of the elements does not matter.
-        if constexpr (is_same<T, float> || is_same<T, double>)
-            return a != a || b != b ? T(__int_as_float(0x7fc00000))
-                   : highest        ? ::fmax(a, b)
-                                    : ::fmin(a, b);
-        else
+        if constexpr (is_same<T, float> || is_same<T, double>) {
+            T extreme = highest ? ::fmax(a, b) : ::fmin(a, b);
+            return (a != a) | (b != b) ? T(__int_as_float(0x7fc00000)) : extreme;
+        } else {
             return highest ? op::maximum(a, b) : op::minimum(a, b);
+        }
     }
 };
 

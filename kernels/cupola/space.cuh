@@ -59,7 +59,8 @@ struct Space {
             place.first = place.at[0][0] = first_of(place.at[0][0]);
         }
         place.step = spacing > 0 ? spacing : Index(axes[0].divisor);
-        bool exists = near < Index(near_items) && (near_rank == rank ? far == 0 : far < Index(far_items));
+        bool exists =
+            near < Index(near_items) && (near_rank == rank ? far == 0 : far < Index(far_items));
         place.room = exists ? Index(row_length) - place.first : 0;
         return place;
     }

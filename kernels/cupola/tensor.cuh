@@ -15,46 +15,56 @@ enum class Access {
 };
 
 // Left to itself, the compiler widens both factors first, which takes five instructions.
-CUPOLA_INLINE i64 product(i32 a, i32 b) {
-    i64 wide;
-    asm("mul.wide.s32 %0, %1, %2;" : "=l"(wide) : "r"(a), "r"(b));
-    return wide;
+CUPOLA_INLINE char *advance(char *address, i32 index, i32 stride) {
+    asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(address) : "r"(index), "r"(stride));
+    __builtin_assume(__isGlobal(address));
+    return address;
 }
 
-CUPOLA_INLINE i64 product(i64 a, i64 b) {
-    return a * b;
+CUPOLA_INLINE char *advance(char *address, i64 index, i64 stride) {
+    return address + index * stride;
 }
 
-template <class T, Access access> struct Tensor {
+// `still` has a bit for each axis that is known to have a stride of 0.
+template <class T, Access access, int still> struct Tensor {
     char *data;
     i64 strides[rank];
 
     static constexpr bool moves_vectors = access == Access::contiguous && spacing == 1 && width > 1;
     using Words = WordsOf<T, width>;
 
+    static constexpr CUPOLA_INLINE bool moves_along(int axis) {
+        return axis >= 8 || !(still >> axis & 1);
+    }
+
     CUPOLA_INLINE char *address(const Place &place, int k, i64 shift = 0) const {
         char *row = data + shift;
 #pragma unroll
         for (int d = ragged && access == Access::contiguous ? near_rank : 1; d < rank; d++)
-            row += product(place.index(k, d), Index(strides[d]));
+            if (moves_along(d))
+                row = advance(row, place.index(d < near_rank ? k : 0, d), Index(strides[d]));
         if (access == Access::contiguous)
-            return row + (i64(place.first) + k * spacing) * i64(sizeof(T));
-        if (access == Access::same)
+            return row + i64(place.first) * i64(sizeof(T)) + k * spacing * i64(sizeof(T));
+        if (access == Access::same || !moves_along(0))
             return row;
-        return row + product(place.index(k, 0), Index(strides[0]));
+        return advance(row, place.index(k, 0), Index(strides[0]));
     }
 
-    CUPOLA_INLINE T read(const Place &place, int k, i64 shift = 0) const {
+    // Zero unless it is `wanted`. The address is found either way, so that elements share its
+    // terms.
+    CUPOLA_INLINE T read(const Place &place, int k, bool wanted = true, i64 shift = 0) const {
         if constexpr (access == Access::position) {
-            T position = T(i64(data));
+            using Unsigned = choose<sizeof(T) == 8, u64, u32>;
+            Unsigned position = Unsigned(u64(data));
 #pragma unroll
             for (int d = 0; d < rank; d++)
-                position += T(place.index(k, d)) * T(strides[d]);
-            return position;
-        } else if constexpr (access == Access::unaligned) {
-            return bit_cast<T>(*(const Bytes<sizeof(T), 1> *)address(place, k, shift));
+                if (moves_along(d))
+                    position += Unsigned(place.index(k, d)) * Unsigned(strides[d]);
+            return T(position);
         } else {
-            return *(const T *)address(place, k, shift);
+            using Element = choose<access == Access::unaligned, Bytes<sizeof(T), 1>, T>;
+            const Element *element = (const Element *)address(place, k, shift);
+            return wanted ? bit_cast<T>(Element(*element)) : T{};
         }
     }
 
@@ -72,10 +82,9 @@ template <class T, Access access> struct Tensor {
         } else if constexpr (access != Access::tiled) {
 #pragma unroll
             for (int k = 0; k < width; k++)
-                item[k] = access == Access::same && k ? item[0]
-                          : whole || access == Access::position || place.has(k)
-                              ? read(place, k, shift)
-                              : T{};
+                item[k] = access == Access::same && k
+                              ? item[0]
+                              : read(place, k, whole || place.has(k), shift);
         }
     }
 
@@ -84,7 +93,7 @@ template <class T, Access access> struct Tensor {
     CUPOLA_INLINE T fetch(const Place &place, int k, Pack<T, width> &item, bool wanted,
                           i64 shift) const {
         if constexpr (!moves_vectors)
-            return wanted ? read(place, k, shift) : T{};
+            return read(place, k, wanted, shift);
         if (k == 0) {
             item = {};
             if (wanted && place.has(width - 1))

@@ -16,7 +16,8 @@ struct Arguments {
 template <class T, Access access> struct Tile {
     T cells[access == Access::tiled ? edge : 1][access == Access::tiled ? edge + 1 : 1];
 
-    CUPOLA_INLINE void fill(const Tensor<T, access> &tensor, Place corner, Index rows,
+    template <int still>
+    CUPOLA_INLINE void fill(const Tensor<T, access, still> &tensor, Place corner, Index rows,
                             Index columns) {
         if constexpr (access == Access::tiled) {
             T held[edge / warps][width];
@@ -56,7 +57,7 @@ extern "C" __global__ void __launch_bounds__(32 * warps)
     corner.at[0][1] *= edge;
     corner.step = 32;
 
-#define CUPOLA_FILL_TILE(name, T, access, pass)                   \
+#define CUPOLA_FILL_TILE(name, T, access, still, pass)      \
     __shared__ Tile<Stored<T>, Access::access> name##_tile; \
     name##_tile.fill(operands.name, corner, rows, columns);
     CUPOLA_INPUTS(CUPOLA_FILL_TILE)
@@ -71,9 +72,9 @@ extern "C" __global__ void __launch_bounds__(32 * warps)
         place.room = place.at[0][1] < columns ? rows - place.at[0][0] : 0;
         Inputs inputs;
         inputs.load<false>(operands, place);
-#define CUPOLA_TAKE_FROM_TILE(name, T, access, pass) name##_tile.take(column, inputs.name);
+#define CUPOLA_TAKE_FROM_TILE(name, T, access, still, pass) name##_tile.take(column, inputs.name);
         CUPOLA_INPUTS(CUPOLA_TAKE_FROM_TILE)
-        compute(operands, inputs, place).store<false>(operands, place);
+        compute<false>(operands, inputs, place).store<false>(operands, place);
     }
 }
 

@@ -5,7 +5,8 @@
 /* Multiplications that take about as long as a call of cuBLAS. */
 enum { SMALL_PRODUCT = 1 << 17 };
 
-static void add_axis(cpl_fused_product *product, int64_t extent, int64_t a_stride, int64_t b_stride) {
+static void add_axis(cpl_fused_product *product, int64_t extent, int64_t a_stride,
+                     int64_t b_stride) {
     int d = product->contraction.ndim++;
     product->shape[d] = extent;
     product->strides[0][d] = a_stride;
@@ -13,7 +14,8 @@ static void add_axis(cpl_fused_product *product, int64_t extent, int64_t a_strid
 }
 
 /* False if the leading axes do not broadcast. */
-static bool add_batch_axes(const cupola_array *a, const cupola_array *b, cpl_fused_product *product) {
+static bool add_batch_axes(const cupola_array *a, const cupola_array *b,
+                           cpl_fused_product *product) {
     for (int back = (int)cpl_max(a->ndim, b->ndim); back > 2; back--) {
         int64_t of_a = back <= a->ndim ? a->shape[a->ndim - back] : 1;
         int64_t of_b = back <= b->ndim ? b->shape[b->ndim - back] : 1;
@@ -27,11 +29,13 @@ static bool add_batch_axes(const cupola_array *a, const cupola_array *b, cpl_fus
 
 bool cpl_matmul_as_fused(const cupola_array *a, const cupola_array *b, cpl_fused_product *product) {
     if (a->ndim == 0 || b->ndim == 0 || cpl_max(a->ndim, b->ndim) > CUPOLA_MAX_DIMS / 4 ||
-        a->size == 0 || b->size == 0 || !cpl_dtype_is_numeric(a->dtype) || !cpl_dtype_is_numeric(b->dtype))
+        a->size == 0 || b->size == 0 || !cpl_dtype_is_numeric(a->dtype) ||
+        !cpl_dtype_is_numeric(b->dtype))
         return false;
     int inner_of_a = a->ndim - 1, inner_of_b = b->ndim > 1 ? b->ndim - 2 : 0;
     int64_t inner = a->shape[inner_of_a];
-    product->contraction = (cpl_contraction){a, b, 0, product->shape, product->strides[0], product->strides[1]};
+    product->contraction =
+        (cpl_contraction){a, b, 0, product->shape, product->strides[0], product->strides[1]};
     if (inner != b->shape[inner_of_b] || !add_batch_axes(a, b, product))
         return false;
     if (a->ndim > 1)

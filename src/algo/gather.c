@@ -173,16 +173,27 @@ const cupola_array *cpl_pipeline_defer_selected(cpl_pipeline *pipeline,
                                                 const cpl_selection *selection) {
     const cupola_array *table = selection->table;
     cpl_expression gather = {
-        CPL_EXPRESSION_GATHER, CUPOLA_OP_COPY, table->dtype, 1 + selection->index_count, selection->ndim, selection->shape,
+        CPL_EXPRESSION_GATHER,
+        CUPOLA_OP_COPY,
+        table->dtype,
+        1 + selection->index_count,
+        selection->ndim,
+        selection->shape,
         .gather = {selection->bounds},
-        .terms = {{CPL_TERM_VIEW, table->dtype, {table->buffer, table->offset, selection->table_strides, table->dtype}}}};
+        .terms = {{CPL_TERM_VIEW,
+                   table->dtype,
+                   {table->buffer, table->offset, selection->table_strides, table->dtype}}}};
     for (int j = 0; j < selection->index_count; j++) {
         const cupola_array *index = selection->indices[j];
         gather.gather.lengths[j] = table->shape[selection->axis + j];
         gather.gather.strides[j] = table->strides[selection->axis + j];
-        gather.terms[1 + j] = (cpl_term){CPL_TERM_VIEW, CUPOLA_INT64, {index->buffer, index->offset, selection->index_strides[j], index->dtype}};
+        gather.terms[1 + j] =
+            (cpl_term){CPL_TERM_VIEW,
+                       CUPOLA_INT64,
+                       {index->buffer, index->offset, selection->index_strides[j], index->dtype}};
     }
     if (selection->bounds == CUPOLA_BOUNDS_RAISE_LATER)
-        pipeline->status = cpl_bad_index_address(pipeline->operation.context, &gather.gather.report);
+        pipeline->status =
+            cpl_bad_index_address(pipeline->operation.context, &gather.gather.report);
     return cpl_pipeline_defer(pipeline, &gather, selection->ndim, selection->shape);
 }

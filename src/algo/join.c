@@ -61,7 +61,8 @@ static const cupola_array *concat(cpl_pipeline *pipeline, int axis) {
     bool defers = cpl_join_start(&join, dtype, first->ndim, shape, axis);
     for (int i = 0; i < pipeline->input_count && defers; i++) {
         const cupola_array *piece = pipeline->inputs[i];
-        defers = piece->size == 0 || cpl_join_add(&join, piece, 0, piece->strides, piece->shape[axis]);
+        defers =
+            piece->size == 0 || cpl_join_add(&join, piece, 0, piece->strides, piece->shape[axis]);
     }
     if (defers && join.term_count > 1)
         return cpl_pipeline_defer(pipeline, &join, first->ndim, shape);
@@ -89,7 +90,8 @@ static const cupola_array *stack(cpl_pipeline *pipeline, int axis) {
     cupola_dtype dtype = common_dtype(pipeline);
     cpl_expression join;
     int64_t layers[CPL_MAX_TERMS][CUPOLA_MAX_DIMS];
-    bool defers = cpl_join_start(&join, dtype, first->ndim + 1, shape, axis) && pipeline->input_count <= CPL_MAX_TERMS;
+    bool defers = cpl_join_start(&join, dtype, first->ndim + 1, shape, axis) &&
+                  pipeline->input_count <= CPL_MAX_TERMS;
     for (int i = 0; i < pipeline->input_count && defers; i++) {
         for (int a = 0; a <= first->ndim; a++)
             layers[i][a] = a == axis ? 0 : pipeline->inputs[i]->strides[a - (a > axis)];

@@ -158,9 +158,11 @@ cupola_array *cpl_pipeline_defer(cpl_pipeline *pipeline, cpl_expression *express
     if (!CPL_PIPELINE_OK(pipeline, cpl_shape_check(ndim, shape, cpl_itemsize(dtype), &size)))
         return NULL;
     cpl_strides_dense(ndim, shape, cpl_itemsize(dtype), CUPOLA_ORDER_C, strides);
-    cupola_array *made = CPL_PIPELINE_VIEW(pipeline, cpl_operation_reserve, operation, dtype, ndim, shape, strides);
+    cupola_array *made =
+        CPL_PIPELINE_VIEW(pipeline, cpl_operation_reserve, operation, dtype, ndim, shape, strides);
     if (made && size > 0) {
-        cpl_strides_dense(expression->ndim, expression->shape, cpl_itemsize(dtype), CUPOLA_ORDER_C, strides);
+        cpl_strides_dense(expression->ndim, expression->shape, cpl_itemsize(dtype), CUPOLA_ORDER_C,
+                          strides);
         expression->target = (cpl_view){made->buffer, 0, strides, dtype};
         pipeline->status = cpl_record_fresh(operation->stream, expression);
         expression->target.strides = NULL;

@@ -71,8 +71,8 @@ cupola_array *cpl_pipeline_empty(cpl_pipeline *pipeline, cupola_dtype dtype, int
 cupola_array *cpl_pipeline_target(cpl_pipeline *pipeline, cupola_dtype dtype, int ndim,
                                   const int64_t *shape, const cupola_array *same);
 
-/* A new array in C order, which deferred work fills from `expression`. That has as many elements, in
- * any shape, and lacks only its target. */
+/* A new array in C order, which deferred work fills from `expression`. That has as many elements,
+ * in any shape, and lacks only its target. */
 cupola_array *cpl_pipeline_defer(cpl_pipeline *pipeline, cpl_expression *expression, int ndim,
                                  const int64_t *shape);
 

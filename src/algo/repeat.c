@@ -101,8 +101,15 @@ static const cupola_array *replicate(cpl_pipeline *pipeline, const cupola_array 
         ndim += extents[ndim] > 1;
     }
     if (cpl_dtype_is_numeric(array->dtype) && ndim <= CUPOLA_MAX_DIMS) {
-        cpl_expression copy = {CPL_EXPRESSION_MAP, CUPOLA_OP_COPY, array->dtype, 1, ndim, extents,
-                               .terms = {{CPL_TERM_VIEW, array->dtype, {array->buffer, array->offset, strides, array->dtype}}}};
+        cpl_expression copy = {CPL_EXPRESSION_MAP,
+                               CUPOLA_OP_COPY,
+                               array->dtype,
+                               1,
+                               ndim,
+                               extents,
+                               .terms = {{CPL_TERM_VIEW,
+                                          array->dtype,
+                                          {array->buffer, array->offset, strides, array->dtype}}}};
         return cpl_pipeline_defer(pipeline, &copy, array->ndim, shape);
     }
     cupola_array *out = cpl_pipeline_target(pipeline, array->dtype, array->ndim, shape, NULL);

@@ -76,8 +76,9 @@ cupola_status cupola_array_zeros(cupola_dtype dtype, int ndim, const int64_t *sh
     CPL_TRY(cpl_operation_begin(&operation, options, 0, NULL));
     cupola_status status = cpl_operation_allocate(&operation, dtype, ndim, shape, NULL, &array);
     if (status == CUPOLA_OK && array->size > 0)
-        status = cpl_dtype_is_numeric(dtype) ? fill_numbers(array, &(cpl_number){0}, operation.stream)
-                                             : set_bytes(array, 0, 1, operation.stream);
+        status = cpl_dtype_is_numeric(dtype)
+                     ? fill_numbers(array, &(cpl_number){0}, operation.stream)
+                     : set_bytes(array, 0, 1, operation.stream);
     return cpl_operation_end(&operation, cpl_array_hand_out(status, array, result));
 }
 

@@ -39,7 +39,8 @@ static read_back_slots *open_slots(cupola_context *context) {
         return NULL;
     }
     if (!atomic_load(&slots->memory) && !atomic_exchange(&slots->is_wanted, true) &&
-        cupola_buffer_allocate_pinned((uint64_t)SLOTS * SLOT_BYTES, CUPOLA_PINNED_DEVICE_MAP, &memory) == CUPOLA_OK) {
+        cupola_buffer_allocate_pinned((uint64_t)SLOTS * SLOT_BYTES, CUPOLA_PINNED_DEVICE_MAP,
+                                      &memory) == CUPOLA_OK) {
         memset(memory->host, 0, memory->size);
         cpl_buffer_weaken(memory);
         atomic_store(&slots->memory, memory);

@@ -1,6 +1,6 @@
 /* A short cut for reading one element: the list of steps that computes it ends with one that writes
- * it to pinned host memory, where the host watches for it. That saves queueing a copy and waiting for
- * the stream, and waits for as much work as they would have. */
+ * it to pinned host memory, where the host watches for it. That saves queueing a copy and waiting
+ * for the stream, and waits for as much work as they would have. */
 #ifndef CPL_ARRAY_READ_BACK_H
 #define CPL_ARRAY_READ_BACK_H
 

@@ -52,8 +52,11 @@ static void choose_types(reduce_request *asked, cupola_dtype input,
         element = CUPOLA_BOOL;
     bool counts = reduction == CUPOLA_REDUCE_COUNT_NONZERO;
     asked->expression.reduction.element = element;
-    asked->expression.reduction.accumulator = counts ? CUPOLA_INT64 : cpl_dtype_accumulator(element);
-    asked->dtype = wanted ? wanted : counts || cpl_finds_position(reduction) ? CUPOLA_INT64 : element;
+    asked->expression.reduction.accumulator =
+        counts ? CUPOLA_INT64 : cpl_dtype_accumulator(element);
+    asked->dtype = wanted                                    ? wanted
+                   : counts || cpl_finds_position(reduction) ? CUPOLA_INT64
+                                                             : element;
 }
 
 static bool is_reduced(const reduce_request *asked, int axis) {
@@ -75,7 +78,8 @@ static cupola_status choose_shape(reduce_request *asked) {
         return cpl_fail(
             CUPOLA_ERROR_VALUE,
             "zero-size array to reduction operation %s, which has no identity: shape %s",
-            cpl_reduction_name(reduction), cpl_shape_format(expression->ndim, expression->shape).text);
+            cpl_reduction_name(reduction),
+            cpl_shape_format(expression->ndim, expression->shape).text);
     return CUPOLA_OK;
 }
 
@@ -91,7 +95,8 @@ static cupola_status make_target(const cpl_operation *operation, const reduce_re
     CPL_TRY(cpl_shape_check(asked->ndim, asked->shape, cpl_itemsize(asked->dtype), &size));
     cpl_result_strides(asked->in_c_order && order == CUPOLA_ORDER_KEEP ? CUPOLA_ORDER_C : order,
                        asked->dtype, asked->ndim, asked->shape, 1, &votes, strides);
-    return cpl_operation_reserve(operation, asked->dtype, asked->ndim, asked->shape, strides, target);
+    return cpl_operation_reserve(operation, asked->dtype, asked->ndim, asked->shape, strides,
+                                 target);
 }
 
 /* With no element to reduce, or only one to choose, every result is the same number. */
@@ -101,9 +106,16 @@ static cupola_status record_constant(const cpl_operation *operation, const reduc
     double value = reduction == CUPOLA_REDUCE_MEAN
                        ? NAN
                        : reduction == CUPOLA_REDUCE_PROD || reduction == CUPOLA_REDUCE_ALL;
-    cupola_dtype dtype = isnan(value) ? cpl_reduction_result(&asked->expression.reduction) : CUPOLA_FLOAT64;
-    cpl_expression fill = {CPL_EXPRESSION_MAP, CUPOLA_OP_COPY, dtype, 1, target->ndim, target->shape,
-                           cpl_array_view(target, target->strides), .terms = {{CPL_TERM_NUMBER, dtype}}};
+    cupola_dtype dtype =
+        isnan(value) ? cpl_reduction_result(&asked->expression.reduction) : CUPOLA_FLOAT64;
+    cpl_expression fill = {CPL_EXPRESSION_MAP,
+                           CUPOLA_OP_COPY,
+                           dtype,
+                           1,
+                           target->ndim,
+                           target->shape,
+                           cpl_array_view(target, target->strides),
+                           .terms = {{CPL_TERM_NUMBER, dtype}}};
     memcpy(&fill.terms[0].number, (double[]){value, value}, (size_t)cpl_itemsize(dtype));
     return cpl_record_fresh(operation->stream, &fill);
 }
@@ -175,7 +187,8 @@ static cupola_status reduce(const cpl_operation *operation, reduce_request *aske
     CPL_TRY(check_numeric(name, array->dtype));
     CPL_TRY(check_numeric(name, operation->options.dtype));
     const cpl_view view = cpl_array_view(array, array->strides);
-    set_terms(&asked->expression, CUPOLA_OP_COPY, array->dtype, array->ndim, array->shape, 1, &view);
+    set_terms(&asked->expression, CUPOLA_OP_COPY, array->dtype, array->ndim, array->shape, 1,
+              &view);
     choose_types(asked, array->dtype, &operation->options);
     return run(operation, asked, result);
 }
@@ -233,10 +246,14 @@ cupola_status cupola_array_dot(const cupola_array *a, const cupola_array *b,
     cupola_array *reshaped = NULL;
     cupola_status status = CUPOLA_OK;
     if (!cpl_shapes_equal(a->ndim, a->shape, b->ndim, b->shape))
-        status = cupola_array_reshape(b, a->ndim, a->shape, CUPOLA_COPY_IF_NEEDED, &reshaping, &reshaped);
+        status = cupola_array_reshape(b, a->ndim, a->shape, CUPOLA_COPY_IF_NEEDED, &reshaping,
+                                      &reshaped);
     b = reshaped ? reshaped : b;
     if (status == CUPOLA_OK)
-        status = contract(&operation, &(cpl_contraction){a, b, a->ndim, a->shape, a->strides, b->strides, UINT32_MAX}, result);
+        status = contract(
+            &operation,
+            &(cpl_contraction){a, b, a->ndim, a->shape, a->strides, b->strides, UINT32_MAX},
+            result);
     cupola_array_release(reshaped);
     return cpl_operation_end(&operation, status);
 }

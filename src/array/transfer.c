@@ -42,7 +42,8 @@ static cupola_status copy_block(transfer how, const cupola_array *array, char *h
                                                                            bytes, stream);
     }
     cpl_read_back read_back;
-    bool asks = array->size == 1 && !how.async && cpl_read_back_prepare(how.operation, array, &read_back);
+    bool asks =
+        array->size == 1 && !how.async && cpl_read_back_prepare(how.operation, array, &read_back);
     CPL_TRY(cpl_flush_for_read(array->buffer, stream, asks ? &read_back : NULL));
     if (asks && read_back.is_sent && cpl_read_back_collect(how.operation, &read_back, host))
         return cpl_context_waited(how.operation->context, CUPOLA_OK);

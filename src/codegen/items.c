@@ -2,10 +2,10 @@
  *
  * An item is what one thread handles at a time: `width` elements, 16 bytes of the widest tensor if
  * it can be. For `a + b` on contiguous 100 x 40 float32, the row has 4,000 elements: 1,000 items of
- * four neighbours. In `a[:, 1:] + b[:, 1:]` rows of 39 start off a 16-byte boundary, so each element
- * is loaded alone. Rows of 3 would leave most of an item empty, so there items run on from one row
- * into the next, which is called ragged. For `a + c.T`, c is contiguous along the other axis than
- * the result, so it goes through tiles in shared memory. */
+ * four neighbours. In `a[:, 1:] + b[:, 1:]` rows of 39 start off a 16-byte boundary, so each
+ * element is loaded alone. Rows of 3 would leave most of an item empty, so there items run on from
+ * one row into the next, which is called ragged. For `a + c.T`, c is contiguous along the other
+ * axis than the result, so it goes through tiles in shared memory. */
 #include "codegen/schedule.h"
 #include "codegen/tuning.h"
 
@@ -130,10 +130,11 @@ static void set_items(cpl_job *job, cpl_schedule *schedule, int64_t width, int64
 static void choose_row_items(cpl_job *job, int multiprocessors, cpl_schedule *schedule) {
     if (job->is_exact && job->program.passes == 1 && job->order.lanes * job->order.width > 1) {
         int64_t width = width_for(job);
-        job->order = cpl_order_of_rows(cpl_count_elements(job->ndim, job->shape, ~job->reduced_axes),
-                                       cpl_count_elements(job->ndim, job->shape, job->reduced_axes),
-                                       rows_are_contiguous(job, schedule, width) ? width : 1,
-                                       widest_itemsize(job), multiprocessors);
+        job->order =
+            cpl_order_of_rows(cpl_count_elements(job->ndim, job->shape, ~job->reduced_axes),
+                              cpl_count_elements(job->ndim, job->shape, job->reduced_axes),
+                              rows_are_contiguous(job, schedule, width) ? width : 1,
+                              widest_itemsize(job), multiprocessors);
     }
     int64_t width = job->order.width;
     set_items(job, schedule, width, 1,

@@ -96,8 +96,9 @@ int cpl_job_scalar(cpl_job *job, cupola_dtype dtype, cpl_number number) {
     if (job->counts.scalars == CPL_MAX_SCALARS)
         return CPL_NO_ROOM;
     job->scalars[job->counts.scalars++] = number;
-    return append(
-        job, make_value(CPL_VALUE_SCALAR, dtype, 0, CPL_NO_VALUE, CPL_NO_VALUE, CPL_NO_VALUE), 0, 0);
+    return append(job,
+                  make_value(CPL_VALUE_SCALAR, dtype, 0, CPL_NO_VALUE, CPL_NO_VALUE, CPL_NO_VALUE),
+                  0, 0);
 }
 
 int cpl_job_value(cpl_job *job, int code, cupola_dtype dtype, int detail, int a, int b, int c) {
@@ -141,8 +142,8 @@ void cpl_job_finish(cpl_job *job) {
         cpl_value *value = &program->values[v];
         value->per_result = !(job->axes[v] & job->reduced_axes);
         if (value->code == CPL_VALUE_REDUCE || value->code == CPL_VALUE_OUTPUT)
-            program->passes = (uint8_t)cpl_max(program->passes,
-                                               value->pass + (value->code == CPL_VALUE_OUTPUT));
+            program->passes =
+                (uint8_t)cpl_max(program->passes, value->pass + (value->code == CPL_VALUE_OUTPUT));
     }
     /* An input that is loaded late takes no registers in the passes before. */
     uint8_t needed[CPL_MAX_VALUES];

@@ -21,7 +21,7 @@ typedef struct cpl_tensor {
 /* How much a job holds, apart from its values. Restoring this drops what was added since. */
 typedef struct cpl_job_counts {
     int tensors, scalars;
-    int cost; /* roughly the instructions for one element */
+    int cost;        /* roughly the instructions for one element */
     int total_bytes; /* of the running values of all reductions */
 } cpl_job_counts;
 

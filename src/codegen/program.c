@@ -61,9 +61,21 @@ static void write_list(cpl_text *source, const cpl_program *program, const char 
                             value->operands[1] == CPL_NO_VALUE ? ", %d, v%d, 0" : ", %d, v%d, v%d",
                             value->pass - 1, value->operands[0], value->operands[1]);
         } else if (code != CPL_VALUE_SCALAR) {
-            cpl_text_printf(source, ", %s, %d", accesses[value->detail], value->pass);
+            cpl_text_printf(source, ", %s, %d, %d", accesses[value->detail], value->still,
+                            value->pass);
         }
         cpl_text_add(source, ")");
+    }
+    cpl_text_add(source, "\n");
+}
+
+static void write_usual(cpl_text *source, const cpl_program *program) {
+    cpl_text_add(source, "#define CUPOLA_USUAL(X)");
+    for (int v = 0; v < program->value_count; v++) {
+        const cpl_value *value = &program->values[v];
+        if (value->code == CPL_VALUE_NEGATIVE && value->detail != CPL_EITHER)
+            cpl_text_printf(source, " X(v%d, %s)", value->operands[0],
+                            value->detail == CPL_USUALLY_TRUE ? "true" : "false");
     }
     cpl_text_add(source, "\n");
 }
@@ -97,7 +109,7 @@ static void write_fetch(cpl_text *source, const cpl_value *value, int v) {
     cpl_text_printf(source, "operands.v%d.fetch(place, k, inputs.v%d, ", v, v);
     write_is_meant(source, value);
     if (value->operands[0] != CPL_NO_VALUE)
-        cpl_text_printf(source, " & v%d", value->operands[0]);
+        cpl_text_printf(source, " && v%d", value->operands[0]);
     cpl_text_printf(source, value->operands[1] == CPL_NO_VALUE ? ", 0)" : ", v%d)",
                     value->operands[1]);
 }
@@ -132,6 +144,12 @@ static void write_value(cpl_text *source, const cpl_program *program, int v) {
     case CPL_VALUE_ZERO:
         cpl_text_add(source, "{}");
         break;
+    case CPL_VALUE_NEGATIVE:
+        if (value->detail != CPL_EITHER)
+            cpl_text_printf(
+                source, "is_usual ? %s : ", value->detail == CPL_USUALLY_TRUE ? "true" : "false");
+        cpl_text_printf(source, "v%d < 0", operands[0]);
+        break;
     case CPL_VALUE_REDUCE:
         cpl_text_printf(source, "known.v%d", v);
         break;
@@ -165,6 +183,8 @@ void cpl_program_write(cpl_text *source, const void *key) {
     write_list(source, program, "SCALARS", CPL_VALUE_SCALAR);
     if (reduces)
         write_list(source, program, "REDUCTIONS", CPL_VALUE_REDUCE);
+    else
+        write_usual(source, program);
     cpl_text_add(source, "#define CUPOLA_COMPUTE");
     for (int v = 0; v < program->value_count; v++)
         write_value(source, program, v);
@@ -176,9 +196,8 @@ void cpl_program_write(cpl_text *source, const void *key) {
                     program->wide_index ? "i64" : "i32", program->rank, program->near_rank,
                     program->width, program->unroll, program->spacing, program->ragged);
     if (reduces)
-        cpl_text_printf(source,
-                        "constexpr int passes = %d, resident = %d, threads = %d, blocks = %d;\n",
-                        program->passes, program->resident, program->warps * CPL_WARP,
-                        program->blocks);
+        cpl_text_printf(
+            source, "constexpr int passes = %d, resident = %d, threads = %d, blocks = %d;\n",
+            program->passes, program->resident, program->warps * CPL_WARP, program->blocks);
     cpl_text_printf(source, "}\n#include \"cupola/%s.cuh\"\n", skeletons[program->skeleton].file);
 }

@@ -13,6 +13,7 @@ enum {
     CPL_VALUE_FETCH, /* a load if the first operand is true, shifted by the second; or else zero */
     CPL_VALUE_SCALAR,
     CPL_VALUE_ZERO,
+    CPL_VALUE_NEGATIVE,      /* whether a position is; its detail is a cpl_likelihood */
     CPL_VALUE_OUTPUT,        /* stored for each element */
     CPL_VALUE_RESULT,        /* stored once for all that are reduced together */
     CPL_VALUE_REDUCE,        /* of an element and perhaps its position, over the reduced axes */
@@ -31,14 +32,19 @@ typedef enum cpl_access {
     CPL_ACCESS_TILED,
 } cpl_access;
 
+/* A kernel has a path of its own for the items where all is as it usually is. In a stencil, that is
+ * everywhere but at the edges. */
+typedef enum cpl_likelihood { CPL_EITHER, CPL_USUALLY_TRUE, CPL_USUALLY_FALSE } cpl_likelihood;
+
 /* One value of the expression graph. */
 typedef struct cpl_value {
     uint8_t code, dtype;
     uint8_t detail;                     /* the cpl_access of memory, or a cupola_reduction */
     uint8_t operands[CPL_MAX_OPERANDS]; /* earlier values, or CPL_NO_VALUE */
     /* The first pass over a row that can know it. For an input, the first that needs it. */
-    uint8_t pass;
-    bool per_result; /* it does not vary along the reduced axes */
+    uint8_t pass : 7;
+    uint8_t per_result : 1; /* it does not vary along the reduced axes */
+    uint8_t still;          /* of the schedule's first axes, those where memory has a stride of 0 */
 } cpl_value;
 
 typedef enum cpl_skeleton {
@@ -52,7 +58,7 @@ typedef enum cpl_skeleton {
 typedef struct cpl_program {
     uint8_t skeleton, rank, near_rank, width, spacing, unroll, passes;
     bool wide_index, ragged, resident;
-    uint8_t warps; /* the most that a reduction's block has */
+    uint8_t warps;  /* the most that a reduction's block has */
     uint8_t blocks; /* that must fit a multiprocessor, or 0 */
     uint8_t unused[3];
     uint8_t value_count;

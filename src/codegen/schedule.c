@@ -65,6 +65,14 @@ static bool needs_wide_index(const cpl_job *job, const cpl_schedule *schedule) {
     return largest > NARROW_INDEX_LIMIT;
 }
 
+static void note_still_axes(cpl_job *job, const cpl_schedule *schedule) {
+    int rank = (int)cpl_min(job->program.rank, 8);
+    for (int t = 0; t < job->counts.tensors && rank > 1; t++)
+        for (int d = 0; d < rank; d++)
+            job->program.values[job->tensors[t].value].still |=
+                (cpl_stride_along(&job->tensors[t], schedule->axes[d]) == 0) << d;
+}
+
 static void set_grid(cpl_schedule *schedule, int64_t blocks, int64_t splits, int64_t x, int64_t y) {
     schedule->grid[0] = (unsigned)blocks;
     schedule->grid[1] = (unsigned)splits;
@@ -89,6 +97,8 @@ static int64_t item_bytes(const cpl_job *job, int passes) {
 static uint8_t unroll_for(const cpl_job *job) {
     int64_t unroll = job->order.batch, cost = (int64_t)job->counts.cost * job->program.width;
     int64_t bytes = item_bytes(job, job->program.passes);
+    if (job->reduces_rows && unroll * bytes * 2 <= CPL_ROW_BATCH_BYTES)
+        unroll = cpl_min(2 * unroll, CPL_LONGEST_BATCH);
     while (unroll > 1 && (unroll * cost > BATCH_COST || unroll * bytes > 2 * CPL_ROW_BATCH_BYTES))
         unroll /= 2;
     return (uint8_t)unroll;
@@ -99,13 +109,16 @@ static void share_rows(cpl_job *job, cpl_schedule *schedule) {
     int64_t x = job->order.lanes, rows = schedule->far_items;
     int64_t y = cpl_power_of_two_above(rows, cpl_max(CPL_BLOCK_THREADS / x, 1));
     set_grid(schedule, cpl_parts_of(rows, y), job->order.splits, x, cpl_max(y, CPL_WARP / x));
-    int64_t held = cpl_power_of_two_above(cpl_parts_of(schedule->near_items, x), INT32_MAX / 2 + 1);
+    int64_t held = cpl_parts_of(schedule->near_items, x);
+    held += held > CPL_SHORT_REDUCTION ? -held & 3 : 0; /* fewer kernels for lengths that vary */
     program->resident = program->passes > 1 && held <= 2 * (int64_t)job->order.batch &&
                         held * item_bytes(job, program->passes - 1) <= RESIDENT_BYTES;
     program->unroll = program->resident ? (uint8_t)held : unroll_for(job);
     /* One kernel serves every length, unless it holds the row. */
-    program->warps = (program->resident && x <= CPL_BLOCK_THREADS ? CPL_BLOCK_THREADS : CPL_MAX_LANES) / CPL_WARP;
-    bool light = program->passes == 1 && program->unroll == job->order.batch;
+    program->warps =
+        (program->resident && x <= CPL_BLOCK_THREADS ? CPL_BLOCK_THREADS : CPL_MAX_LANES) /
+        CPL_WARP;
+    bool light = program->passes == 1 && program->unroll >= job->order.batch;
     program->blocks = light ? CPL_RESIDENT_BLOCKS * CPL_BLOCK_THREADS / CPL_MAX_LANES : 0;
     schedule->partial_bytes = rows * job->order.splits;
 }
@@ -125,6 +138,7 @@ void cpl_job_schedule(cpl_job *job, int multiprocessors, cpl_schedule *schedule)
     cpl_program *program = &job->program;
     arrange_axes(job, schedule);
     cpl_schedule_items(job, multiprocessors, schedule);
+    note_still_axes(job, schedule);
     program->wide_index = needs_wide_index(job, schedule);
     switch ((cpl_skeleton)program->skeleton) {
     case CPL_SKELETON_MAP:

@@ -9,7 +9,7 @@ enum { CPL_MAX_JOB_ARGUMENT_BYTES = 4096 };
 /* One axis of the kernel's space. */
 typedef struct cpl_axis {
     int64_t extent;
-    int source;     /* the job's axis whose strides it has, or -1 for strides of 0 */
+    int source;      /* the job's axis whose strides it has, or -1 for strides of 0 */
     uint32_t merged; /* all the job's axes that it stands for */
 } cpl_axis;
 

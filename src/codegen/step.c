@@ -205,9 +205,12 @@ static bool encode_plain(const cpl_expression *expression, const step_space *spa
     if (form == ANY_FORM || order.splits > 1 || space->kept_rank > (sums ? 1 : 2) ||
         space->rank - space->kept_rank > 1 || !has_plain_operands(expression, space))
         return false;
-    plain->head = (cpl_step_head){(uint8_t)form,      (uint8_t)expression->op,
-                                  flags,              sizeof *plain / CPL_STEP_UNIT,
-                                  .log_lanes = log_of(order.lanes), log_of(order.width)};
+    plain->head = (cpl_step_head){(uint8_t)form,
+                                  (uint8_t)expression->op,
+                                  flags,
+                                  sizeof *plain / CPL_STEP_UNIT,
+                                  .log_lanes = log_of(order.lanes),
+                                  log_of(order.width)};
     encode_plain_axes(space, sums, plain);
     add_place(step, &expression->target, &plain->addresses[0]);
     for (int i = 0; i < 2; i++) {
@@ -219,8 +222,8 @@ static bool encode_plain(const cpl_expression *expression, const step_space *spa
             plain->addresses[i + 1] = i < expression->term_count ? term->number.words[0] : 0;
         }
     }
-    step->threads = sums ? space->count * order.lanes
-                         : cpl_parts_of(space->count, PLAIN_ELEMENTS_A_THREAD);
+    step->threads =
+        sums ? space->count * order.lanes : cpl_parts_of(space->count, PLAIN_ELEMENTS_A_THREAD);
     step->least_block = order.lanes > CPL_WARP ? order.lanes : 0;
     return true;
 }

@@ -15,8 +15,8 @@ enum { CPL_STEP_AFTER_BARRIER = 1 };
 
 /* What an encoded step still needs. */
 typedef struct cpl_step {
-    int64_t threads;  /* that it can keep busy */
-    int least_block;  /* if not 0, every thread of a block of at least this size must run it */
+    int64_t threads;    /* that it can keep busy */
+    int least_block;    /* if not 0, every thread of a block of at least this size must run it */
     uint64_t *partials; /* where the address of its workspace goes, if it needs one */
     /* Each word holds an offset, to which its buffer's address must be added. The first is the
      * target's. */

@@ -17,7 +17,8 @@ cpl_sum_order cpl_order_of_rows(int64_t results, int64_t count, int64_t width, i
     int64_t batch = cpl_min(CPL_ROW_BATCH_BYTES / (width * itemsize), CPL_LONGEST_BATCH);
     /* A lone row takes the threads that it can use. Many rows do better with full batches. */
     bool many = results > multiprocessors;
-    int64_t lanes = cpl_power_of_two_above(cpl_parts_of(items, many ? batch : 1), CPL_BLOCK_THREADS);
+    int64_t lanes =
+        cpl_power_of_two_above(cpl_parts_of(items, many ? batch : 1), CPL_BLOCK_THREADS);
     int64_t batches = cpl_parts_of(items, lanes * batch);
     /* One block keeps a row that it can hold in registers, or sum before several had met. */
     if (batches <= (many ? 4 : 8))
@@ -37,9 +38,8 @@ static cpl_sum_order order_of_columns(int64_t results, int64_t count, int64_t wi
     int64_t blocks = cpl_parts_of(items, cpl_power_of_two_above(items, CPL_BLOCK_THREADS / lanes));
     /* The last block combines the splits alone, so it must not get too many. */
     int64_t wanted = cpl_min((int64_t)multiprocessors * CPL_REDUCTION_BLOCKS, blocks * lanes * 32);
-    return (cpl_sum_order){1, (int)lanes,
-                           splits_for(cpl_parts_of(count, lanes * batch), blocks, wanted),
-                           (int)batch};
+    return (cpl_sum_order){
+        1, (int)lanes, splits_for(cpl_parts_of(count, lanes * batch), blocks, wanted), (int)batch};
 }
 
 /* Whether every item of `width` elements could move as one aligned vector. */
@@ -64,6 +64,9 @@ cpl_sum_order cpl_order_of(const cpl_expression *reduction, int multiprocessors)
     int64_t count = cpl_count_elements(ndim, reduction->shape, axes), itemsize = 1;
     if (count <= CPL_SHORT_REDUCTION)
         return (cpl_sum_order){1, 1, 1, CPL_SHORT_REDUCTION};
+    /* Sums of float16 and of float32 then have one order, and can share a kernel. */
+    if (cpl_kind(reduction->reduction.accumulator) >= CUPOLA_KIND_FLOAT)
+        itemsize = cpl_itemsize(reduction->reduction.accumulator);
     for (int i = 0; i < reduction->term_count; i++)
         if (reduction->terms[i].kind == CPL_TERM_VIEW)
             itemsize = cpl_max(itemsize, cpl_itemsize(reduction->terms[i].view.dtype));

@@ -21,7 +21,7 @@ enum { CPL_SHORT_REDUCTION = 8, CPL_MAX_LANES = 512 };
 
 typedef struct cpl_sum_order {
     int width, lanes, splits; /* the first two are powers of two */
-    int batch;                /* how many items a thread should load at once; no part of the order */
+    int batch; /* how many items a thread should load at once; no part of the order */
 } cpl_sum_order;
 
 /* For `results` rows of `count` elements, whose items may be `width` elements of `itemsize`. */

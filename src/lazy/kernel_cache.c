@@ -30,6 +30,8 @@ typedef struct kernel_cache {
     cpl_mutex mutex;
     _Atomic(cpl_cached_kernel *) last; /* holds no reference, and is spared by trims */
     cpl_table sources;                 /* the texts that have been handed out, each its own key */
+    int step_count;                    /* of the latest list, which counts while `last` is NULL */
+    const char *steps[CPL_MAX_NOTED_STEPS];
     size_t count;
     uint64_t trimmed_at;
     cpl_cached_kernel *buckets[CPL_MAX_CACHED_KERNELS];
@@ -241,6 +243,17 @@ void cpl_cached_kernel_note_last(cpl_cached_kernel *entry) {
         atomic_store_explicit(&cache->last, entry, memory_order_release);
 }
 
+void cpl_kernel_cache_note_steps(cupola_context *context, const char *const *names, int count) {
+    kernel_cache *cache = cache_of(context);
+    if (!cache)
+        return;
+    cpl_lock(&cache->mutex);
+    atomic_store_explicit(&cache->last, NULL, memory_order_relaxed);
+    cache->step_count = count;
+    memcpy((void *)cache->steps, (const void *)names, (size_t)count * sizeof *names);
+    cpl_unlock(&cache->mutex);
+}
+
 cupola_status cpl_kernel_cache_get(cupola_context *context, cpl_source_writer *write,
                                    const char *name, const void *key, size_t key_bytes,
                                    cupola_kernel **kernel) {
@@ -261,7 +274,14 @@ cupola_status cpl_kernel_cache_get(cupola_context *context, cpl_source_writer *w
 static cupola_status keep_source(kernel_cache *cache, const cpl_cached_kernel *entry,
                                  const char **source) {
     cpl_text text = {0};
-    cpl_compile_task_write(entry->task, &text);
+    if (entry) {
+        cpl_compile_task_write(entry->task, &text);
+    } else {
+        cpl_text_add(&text, "// The general kernel, which ran these steps:\n");
+        for (int s = 0; s < cache->step_count; s++)
+            cpl_text_printf(&text, "//   op::%s\n", cache->steps[s]);
+        cpl_text_add(&text, "#include \"cupola/general.cuh\"\n");
+    }
     cupola_status status = cpl_text_status(&text);
     const char *kept =
         status == CUPOLA_OK ? cpl_table_get(&cache->sources, text.data, text.length) : NULL;
@@ -283,7 +303,7 @@ cupola_status cupola_fusion_last_source(const char **source) {
         return CUPOLA_OK;
     cpl_lock(&cache->mutex);
     const cpl_cached_kernel *last = cache->last;
-    cupola_status status = last ? keep_source(cache, last, source) : CUPOLA_OK;
+    cupola_status status = last || cache->step_count ? keep_source(cache, last, source) : CUPOLA_OK;
     cpl_unlock(&cache->mutex);
     return status;
 }

@@ -12,6 +12,7 @@ enum {
     CPL_MAX_KERNEL_KEY_BYTES = 4096,
     CPL_MAX_CACHED_KERNELS = 4096,
     CPL_MAX_LOADED_KERNELS = 1024,
+    CPL_MAX_NOTED_STEPS = 64,
 };
 
 /* The extern "C" kernel `name` of the source that `write` makes from `key`. Every byte of the key
@@ -27,8 +28,7 @@ typedef struct cpl_cached_kernel cpl_cached_kernel;
 
 /* The planner's notes on an entry. They start as zero, and the caller guards them. */
 typedef struct cpl_kernel_history {
-    uint64_t sightings, last_wait;
-    double lost_microseconds;
+    uint64_t sightings, last_round;
     bool waited_for;
 } cpl_kernel_history;
 
@@ -53,6 +53,8 @@ cupola_status cpl_cached_kernel_wait(cpl_cached_kernel *entry);
 
 /* Makes the entry's source the one that cupola_fusion_last_source gives. */
 void cpl_cached_kernel_note_last(cpl_cached_kernel *entry);
+/* The same for a list of steps, by their static names. */
+void cpl_kernel_cache_note_steps(cupola_context *context, const char *const *names, int count);
 
 /* Finds, waits and notes in one call. The kernel stays borrowed for the context's life. */
 cupola_status cpl_kernel_cache_get(cupola_context *context, cpl_source_writer *write,

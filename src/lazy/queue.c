@@ -1,6 +1,7 @@
 #include "lazy/queue.h"
 
 #include "base/memory.h"
+#include "runtime/context/client.h"
 #include "runtime/context/deferred.h"
 
 enum { USUAL_NUMBERS = 20, MOST_NUMBERS = (2 + CPL_MAX_TERMS) * CUPOLA_MAX_DIMS };
@@ -12,6 +13,28 @@ __attribute__((constructor)) static void make_locks(void) {
     for (int s = 0; s < CPL_QUEUE_SETS; s++)
         pthread_mutex_init(&cpl_queue_sets[s].mutex, NULL);
 }
+
+/* What a set keeps for speed goes with its last context. */
+static void free_spares(cupola_context *context) {
+    cpl_queue_set *set = cpl_queues_of(context);
+    cpl_lock(&set->mutex);
+    for (int q = 0; q < CPL_SET_QUEUES && !set->in_use; q++) {
+        free(set->queues[q].planner);
+        set->queues[q].planner = NULL;
+        cpl_text_free(&set->queues[q].message);
+    }
+    for (int roomy = 0; roomy < 2 && !set->in_use; roomy++) {
+        for (cpl_node *node; (node = set->spare[roomy]); free(node))
+            set->spare[roomy] = node->next_spare;
+    }
+    if (!set->in_use) {
+        free(set->launcher);
+        set->launcher = NULL;
+    }
+    cpl_unlock(&set->mutex);
+}
+
+CPL_CLIENT(4, .close_context = free_spares)
 
 bool cpl_buffers_may_alias(const cupola_buffer *a, const cupola_buffer *b, int64_t *distance) {
     *distance = 0;
@@ -63,7 +86,8 @@ cupola_status cpl_queue_add(cpl_queue_set *set, cpl_queue *queue, const cpl_expr
     cpl_node *node = set->spare[is_roomy];
     if (node)
         set->spare[is_roomy] = node->next_spare;
-    else if (!(node = cpl_malloc(sizeof *node + sizeof(int64_t) * (is_roomy ? MOST_NUMBERS : USUAL_NUMBERS))))
+    else if (!(node = cpl_malloc(sizeof *node +
+                                 sizeof(int64_t) * (is_roomy ? MOST_NUMBERS : USUAL_NUMBERS))))
         return CUPOLA_ERROR_OUT_OF_MEMORY;
     cpl_node_init(node, expression, is_fresh, queue->stream->context->multiprocessors);
     node->is_roomy = is_roomy;

@@ -18,9 +18,9 @@ enum { CPL_SET_QUEUES = 16, CPL_QUEUE_SETS = 16 };
 typedef struct cpl_queue {
     cupola_stream *stream; /* retained while the queue is in use, and otherwise NULL */
     const cpl_thread *owner;
-    uint16_t bit;     /* its own, in masks of queues */
-    int visitors;     /* flushes under way, which may have let the lock go */
-    uint64_t changes; /* rises whenever a plan of its nodes may be outdated */
+    uint16_t bit;              /* its own, in masks of queues */
+    int visitors;              /* flushes under way, which may have let the lock go */
+    uint64_t changes;          /* rises whenever a plan of its nodes may be outdated */
     uint64_t first_work_count; /* the context's, when it came into use */
     int length, large_count;
     bool is_blocked; /* the last flush left nodes that it could not run */
@@ -35,7 +35,7 @@ typedef struct cpl_queue {
 typedef struct cpl_queue_set {
     cpl_mutex mutex;
     _Atomic uint16_t in_use;
-    cpl_node *spare[2]; /* usual and roomy ones; malloc is slow for bursts of them */
+    cpl_node *spare[2];            /* usual and roomy ones; malloc is slow for bursts of them */
     struct cpl_launcher *launcher; /* made on first use */
     cpl_queue queues[CPL_SET_QUEUES];
 } cpl_queue_set;
@@ -69,8 +69,8 @@ static inline uint64_t cpl_known_address(const cupola_buffer *buffer) {
 bool cpl_buffers_may_alias(const cupola_buffer *a, const cupola_buffer *b, int64_t *distance);
 
 /* Runs the statement that follows for each `queue` whose bit is in `mask`. */
-#define CPL_EACH_QUEUE(queue, set, mask)                          \
-    for (unsigned left_ = (mask); left_; left_ &= left_ - 1)      \
+#define CPL_EACH_QUEUE(queue, set, mask)                                           \
+    for (unsigned left_ = (mask); left_; left_ &= left_ - 1)                       \
         for (cpl_queue *queue = &(set)->queues[__builtin_ctz(left_)]; /* NOLINT */ \
              (queue) && (queue)->stream; (queue) = NULL)
 
@@ -78,8 +78,8 @@ bool cpl_buffers_may_alias(const cupola_buffer *a, const cupola_buffer *b, int64
 static inline cpl_queue *cpl_queue_find(cpl_queue_set *set, const cupola_stream *stream,
                                         const cpl_thread *thread) {
     CPL_EACH_QUEUE(queue, set, cpl_tag_read(&set->in_use))
-        if (queue->stream == stream && queue->owner == thread)
-            return queue;
+    if (queue->stream == stream && queue->owner == thread)
+        return queue;
     return NULL;
 }
 

@@ -17,7 +17,8 @@ extern cpl_fusion_settings cpl_unread_settings;
 void cpl_fusion_settings_read(void);
 
 static inline cpl_fusion_settings *cpl_fusion_settings_get(void) {
-    if (__builtin_expect(!atomic_load_explicit(&cpl_unread_settings.is_read, memory_order_acquire), 0))
+    if (__builtin_expect(!atomic_load_explicit(&cpl_unread_settings.is_read, memory_order_acquire),
+                         0))
         cpl_fusion_settings_read();
     return &cpl_unread_settings;
 }

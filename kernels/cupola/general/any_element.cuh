@@ -16,7 +16,7 @@ struct Offsets {
         for (int d = begin; d < end; d++) {
             const Axis &axis = step.axis(d);
             i64 rest = d + 1 == end || number < axis.extent.divisor ? 0
-                       : number >> 31 ? axis.extent.divide(number)
+                       : number >> 31                               ? axis.extent.divide(number)
                                       : axis.extent.divide(i32(number));
 #pragma unroll
             for (int i = 0; i < 4; i++)
@@ -31,11 +31,14 @@ CUPOLA_INLINE Number load_bits(u64 address, u32 size) {
     if (address & (size - 1)) {
 #pragma unroll 1
         for (u32 at = size; at-- > 0;)
-            number = {number.low << 8 | ((const u8 *)address)[at], number.high << 8 | number.low >> 56};
+            number = {number.low << 8 | ((const u8 *)address)[at],
+                      number.high << 8 | number.low >> 56};
     } else if (size >= 8) {
         number = {*(const u64 *)address, size > 8 ? ((const u64 *)address)[1] : 0};
     } else {
-        number.low = size == 4 ? *(const u32 *)address : size == 2 ? *(const u16 *)address : *(const u8 *)address;
+        number.low = size == 4   ? *(const u32 *)address
+                     : size == 2 ? *(const u16 *)address
+                                 : *(const u8 *)address;
     }
     return number;
 }

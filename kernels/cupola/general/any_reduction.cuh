@@ -90,9 +90,11 @@ CUPOLA_INLINE void reduce(const AnyStep &step) {
     const u32 lanes = 1 << step.head.log_lanes, shares = blockDim.x / lanes;
     const u32 lane = step.rows ? threadIdx.x % lanes : threadIdx.x / shares;
     const i64 width = of_partials ? 1 : 1 << step.head.log_width;
-    const i64 splits = of_partials ? 1 : step.splits, length = of_partials ? step.splits : step.length;
+    const i64 splits = of_partials ? 1 : step.splits,
+              length = of_partials ? step.splits : step.length;
 #pragma unroll 1
-    for (i64 first = i64(blockIdx.x) * shares; first < step.count * splits; first += gridDim.x * shares) {
+    for (i64 first = i64(blockIdx.x) * shares; first < step.count * splits;
+         first += gridDim.x * shares) {
         i64 share = first + (step.rows ? threadIdx.x / lanes : threadIdx.x % shares);
         i64 split = splits > 1 ? share / step.count : 0, result = share - split * step.count;
         bool exists = share < step.count * splits;
@@ -113,7 +115,8 @@ CUPOLA_INLINE void reduce(const AnyStep &step) {
             totals[threadIdx.x] = total;
             __syncthreads();
             if (!(lane & (2 * bit - 1)))
-                total = combine(how, dtype, total, totals[threadIdx.x + bit * (step.rows ? 1 : shares)]);
+                total = combine(how, dtype, total,
+                                totals[threadIdx.x + bit * (step.rows ? 1 : shares)]);
             __syncthreads();
         }
         if (exists && lane == 0 && step.work == Work::reduce_to_partials)

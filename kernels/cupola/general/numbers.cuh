@@ -43,12 +43,12 @@ template <class T> CUPOLA_INLINE T unpack(Number number) {
 
 // Calls a function template for the type that `dtype` computes in.
 #define CUPOLA_IN_TYPE_OF(dtype, function, ...)                                   \
-    (dtype == Dtype::f64                           ? function<double>(__VA_ARGS__) \
+    (dtype == Dtype::f64                          ? function<double>(__VA_ARGS__) \
      : dtype == Dtype::f32 || dtype == Dtype::f16 ? function<float>(__VA_ARGS__)  \
-     : dtype == Dtype::c64                         ? function<c64>(__VA_ARGS__)    \
-     : dtype == Dtype::c128                        ? function<c128>(__VA_ARGS__)   \
-     : dtype == Dtype::u64                         ? function<u64>(__VA_ARGS__)    \
-                                                   : function<i64>(__VA_ARGS__))
+     : dtype == Dtype::c64                        ? function<c64>(__VA_ARGS__)    \
+     : dtype == Dtype::c128                       ? function<c128>(__VA_ARGS__)   \
+     : dtype == Dtype::u64                        ? function<u64>(__VA_ARGS__)    \
+                                                  : function<i64>(__VA_ARGS__))
 
 CUPOLA_INLINE Number widen(Number number, Dtype dtype) {
     return dtype == Dtype::f16 ? pack(float(unpack<f16>(number))) : number;
@@ -65,9 +65,8 @@ template <class From> CUPOLA_INLINE Number narrow_from(Number number, Dtype to) 
     CUPOLA_NARROW(i64, i64) CUPOLA_NARROW(u8, u8) CUPOLA_NARROW(u16, u16) CUPOLA_NARROW(u32, u32)
     CUPOLA_NARROW(u64, u64) CUPOLA_NARROW(f16, f16) CUPOLA_NARROW(f32, float)
     CUPOLA_NARROW(f64, double) CUPOLA_NARROW(c64, c64)
-        // clang-format on
-    default:
-        return pack(convert<c128>(value));
+            // clang-format on
+            default : return pack(convert<c128>(value));
     }
 }
 
@@ -104,7 +103,8 @@ template <class T> constexpr CUPOLA_INLINE bool occurs(Op code, int rule, int he
                                                   : (rule & header & kind) != 0;
 }
 
-template <class T> __device__ __noinline__ Number calculate_any(Op code, Number x, Number y, Number z) {
+template <class T>
+__device__ __noinline__ Number calculate_any(Op code, Number x, Number y, Number z) {
     T a = unpack<T>(x), b = unpack<T>(y), c = unpack<T>(z);
 #define CUPOLA_OPERANDS_1 a
 #define CUPOLA_OPERANDS_2 a, b

@@ -7,13 +7,16 @@
 
 namespace cupola::general {
 
-template <class T> CUPOLA_INLINE T *element(const PlainStep &step, int operand, u32 inner, u32 outer) {
-    return (T *)(step.addresses[operand] +
-                 i64(i32(inner * step.inner[operand] + outer * step.outer[operand])));
+template <class T>
+CUPOLA_INLINE T *element(const PlainStep &step, int operand, u32 inner, u32 outer) {
+    T *address = (T *)(step.addresses[operand] +
+                       i64(i32(inner * step.inner[operand] + outer * step.outer[operand])));
+    __builtin_assume(__isGlobal(address)); // which makes for a quicker instruction
+    return address;
 }
 
 template <class T> CUPOLA_INLINE T number(const PlainStep &step, int operand) {
-    return bit_cast<T>(choose<sizeof(T) == 8, u64, u32>(step.addresses[operand]));
+    return bit_cast<T>(choose < sizeof(T) == 8, u64, u32 > (step.addresses[operand]));
 }
 
 template <class T> CUPOLA_INLINE bool compare(Op code, T a, T b) {
@@ -25,10 +28,10 @@ template <class T> CUPOLA_INLINE bool compare(Op code, T a, T b) {
 
 // Leaves the results in `a`.
 template <class T, int n> CUPOLA_INLINE void calculate(Op code, T (&a)[n], const T (&b)[n]) {
-#define CUPOLA_PLAIN(name, ...)             \
-    if (code == Op::name) {                 \
+#define CUPOLA_PLAIN(name, ...)                                                     \
+    if (code == Op::name) {                                                         \
         _Pragma("unroll") for (int j = 0; j < n; j++) a[j] = op::name(__VA_ARGS__); \
-        return;                             \
+        return;                                                                     \
     }
     CUPOLA_PLAIN(multiply, a[j], b[j])
     CUPOLA_PLAIN(add, a[j], b[j])

@@ -23,8 +23,8 @@ struct Head {
     Form form;
     Op op;
     u8 flags;
-    u8 units;             // the step's size
-    u8 first_warp, warps; // that run it; no warps means every thread of the grid
+    u8 units;                // the step's size
+    u8 first_warp, warps;    // that run it; no warps means every thread of the grid
     u8 log_lanes, log_width; // of the order of a sum, or the shift of a plain map's divider
 };
 

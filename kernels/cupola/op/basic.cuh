@@ -173,7 +173,7 @@ template <class T> CUPOLA_INLINE T bitwise_invert(T a) {
 }
 
 CUPOLA_INLINE bool logical_and(bool a, bool b) {
-    return a & b;
+    return a && b;
 }
 CUPOLA_INLINE bool logical_or(bool a, bool b) {
     return a | b;

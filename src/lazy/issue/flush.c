@@ -84,9 +84,9 @@ static void give_up(cpl_queue_set *set, cpl_queue *queue, cpl_node *node, cupola
 
 static void flush_others(const flush *run) {
     CPL_EACH_QUEUE(other, run->set, cpl_tag_read(&run->set->in_use))
-        if (other->visitors == 0 && !other->is_blocked && !other->stream->foreign &&
-            !cpl_stream_is_capturing(other->stream))
-            (void)cpl_queue_flush(run->set, other, (cpl_flush){.is_quiet = true});
+    if (other->visitors == 0 && !other->is_blocked && !other->stream->foreign &&
+        !cpl_stream_is_capturing(other->stream))
+        (void)cpl_queue_flush(run->set, other, (cpl_flush){.is_quiet = true});
 }
 
 /* Makes another try more likely to find memory, if anything is left to do for that. */
@@ -259,6 +259,6 @@ cupola_status cpl_queues_settle(cpl_queue_set *set, unsigned mask, cupola_buffer
     if (!writes && cpl_tag_read(&buffer->tag.writes) == 0)
         return CUPOLA_OK;
     CPL_EACH_QUEUE(queue, set, mask & buffer->tag.queues)
-        CPL_TRY(settle(set, queue, buffer, writes));
+    CPL_TRY(settle(set, queue, buffer, writes));
     return CUPOLA_OK;
 }

@@ -10,8 +10,8 @@
 #include "lazy/issue/issue.h"
 
 typedef struct cpl_flush {
-    int left;       /* the newest roots, which may wait; 0 to run all */
-    bool is_quiet;  /* leave the report of work that stays queued to a later flush */
+    int left;                 /* the newest roots, which may wait; 0 to run all */
+    bool is_quiet;            /* leave the report of work that stays queued to a later flush */
     cpl_read_back *read_back; /* or NULL */
 } cpl_flush;
 

@@ -23,7 +23,8 @@ static void take_launcher(cpl_queue_set *set, cpl_queue *queue) {
     launcher->stream = stream;
     /* A graph keeps its kernels for good, so it gets the fastest. */
     launcher->general = captures ? NULL : cpl_general_kernel_poll(stream->context);
-    launcher->labels = atomic_load_explicit(&cpl_observers, memory_order_relaxed) & CPL_OBSERVER_PROFILE;
+    launcher->labels =
+        atomic_load_explicit(&cpl_observers, memory_order_relaxed) & CPL_OBSERVER_PROFILE;
     launcher->batches = settings->batches && !launcher->labels;
     launcher->holds_back = launcher->batches && !captures;
     launcher->culprit = NULL;
@@ -117,7 +118,8 @@ static cupola_status issue_job(cpl_launcher *launcher, cpl_attempt *attempt, cpl
     CPL_TRY(cpl_list_close(launcher));
     cupola_status status = find_kernel(context, planner->record.job, &schedule, &entry);
     if (status != CUPOLA_OK)
-        return cpl_launcher_fail(launcher, planner->window.nodes[planner->record.roots[0]].node, status);
+        return cpl_launcher_fail(launcher, planner->window.nodes[planner->record.roots[0]].node,
+                                 status);
     bool prefers_general = cupola_fusion_get_kernels() == CUPOLA_KERNELS_GENERAL;
     cupola_kernel *kernel = prefers_general ? NULL : cpl_cached_kernel_poll(entry);
     cpl_kernel_history *history = cpl_cached_kernel_history(entry);
@@ -149,20 +151,18 @@ static cupola_status issue_step(cpl_launcher *launcher, cpl_node *node) {
     CPL_TRY(cpl_list_make_room(launcher, node));
     if (cpl_is_explaining())
         cpl_explain_step(node);
-    return cpl_list_add(launcher, node);
+    return cpl_list_add(launcher, node, false);
 }
 
-static cupola_status issue_planned(cpl_launcher *launcher, cpl_attempt *attempt, int64_t list_limit) {
+static cupola_status issue_planned(cpl_launcher *launcher, cpl_attempt *attempt,
+                                   int64_t list_limit) {
     cpl_queue *queue = launcher->queue;
     if (!queue->planner && !(queue->planner = cpl_malloc(sizeof *queue->planner)))
         return cpl_launcher_fail(launcher, attempt->nodes[0], CUPOLA_ERROR_OUT_OF_MEMORY);
     cpl_planner *planner = queue->planner;
-    const cpl_plan_options options = {describe,
-                                      attempt->fusing,
-                                      launcher->stream->context->multiprocessors,
-                                      list_limit,
-                                      attempt->root_limit,
-                                      !cpl_stream_is_capturing(launcher->stream)};
+    const cpl_plan_options options = {
+        describe,   attempt->fusing,     launcher->stream->context->multiprocessors,
+        list_limit, attempt->root_limit, !cpl_stream_is_capturing(launcher->stream)};
     cpl_planner_start(planner, attempt->nodes, attempt->count, &options);
     for (int i = 0; i < attempt->count; i++)
         if (planner->window.nodes[i].role == CPL_ROLE_DEAD)
@@ -172,6 +172,11 @@ static cupola_status issue_planned(cpl_launcher *launcher, cpl_attempt *attempt,
         CPL_TRY(!record->job           ? issue_step(launcher, first)
                 : lone_memset(planner) ? cpl_launch_memset(launcher, first)
                                        : issue_job(launcher, attempt, planner));
+        /* The CPU device runs kernels within the call, and finishes each that it has begun. */
+        if (launcher->stream->context->is_cpu && !attempt->is_outdated && cpl_interrupted()) {
+            CPL_TRY(cpl_launcher_submit(launcher));
+            return cpl_fail(CUPOLA_ERROR_INTERRUPTED, "interrupted between two kernels");
+        }
     }
     return CUPOLA_OK;
 }

@@ -17,12 +17,12 @@ typedef struct cpl_attempt {
     int count;
     int root_limit;
     cpl_fusing fusing;
-    bool is_own;     /* the calling thread recorded them */
-    bool is_patient; /* wait for fused kernels, which need less memory */
+    bool is_own;              /* the calling thread recorded them */
+    bool is_patient;          /* wait for fused kernels, which need less memory */
     cpl_read_back *read_back; /* or NULL */
 
     /* The outcome. */
-    bool is_outdated; /* the lock was let go, and the queue has changed */
+    bool is_outdated;  /* the lock was let go, and the queue has changed */
     cpl_node *culprit; /* of a failure, if it is still queued */
     bool lacks_kernel; /* that failure was a compile's */
 } cpl_attempt;

@@ -190,8 +190,8 @@ bool cpl_node_is_memset(const cpl_node *node) {
     const cpl_expression *expression = &node->expression;
     const cpl_view *target = &expression->target;
     if (expression->kind != CPL_EXPRESSION_MAP || expression->op != CUPOLA_OP_COPY ||
-        expression->terms[0].kind != CPL_TERM_NUMBER || expression->terms[0].dtype != target->dtype ||
-        expression->dtype != target->dtype)
+        expression->terms[0].kind != CPL_TERM_NUMBER ||
+        expression->terms[0].dtype != target->dtype || expression->dtype != target->dtype)
         return false;
     int64_t period = period_of(expression);
     return period && ((int64_t)target->buffer->address + target->offset) % period == 0 &&
@@ -219,7 +219,8 @@ static cupola_status use_node_buffers(cpl_launcher *launcher, const cpl_node *no
     for (int t = node->expression.term_count - 1; t >= -1; t--) {
         cupola_buffer *buffer = cpl_node_buffer(node, t);
         if (buffer)
-            CPL_TRY(t < 0 && handover ? hand_over(launcher, handover, 1) : use_buffer(launcher, buffer));
+            CPL_TRY(t < 0 && handover ? hand_over(launcher, handover, 1)
+                                      : use_buffer(launcher, buffer));
         *aligned &= !buffer || buffer->address % CPL_VECTOR_BYTES == 0;
     }
     return CUPOLA_OK;
@@ -251,10 +252,12 @@ static cupola_status launch_part(cpl_launcher *launcher, cpl_node *node, int par
                              node->elements <= SHORT_ELEMENTS);
 }
 
-cupola_status cpl_launch_node(cpl_launcher *launcher, cpl_node *node, const cpl_handover *handover) {
-    if (node->is_small) {
+cupola_status cpl_launch_node(cpl_launcher *launcher, cpl_node *node,
+                              const cpl_handover *handover) {
+    if (node->is_small ||
+        (!handover && cpl_node_fits_list(node, launcher->stream->context->multiprocessors))) {
         CPL_TRY(cpl_list_make_room(launcher, node));
-        return cpl_list_add(launcher, node);
+        return cpl_list_add(launcher, node, true);
     }
     if (cpl_node_is_memset(node))
         return cpl_launch_memset(launcher, node);
@@ -267,16 +270,19 @@ cupola_status cpl_launch_node(cpl_launcher *launcher, cpl_node *node, const cpl_
     bool aligned = true;
     cupola_status status = CUPOLA_OK;
     if (expression->kind == CPL_EXPRESSION_REDUCTION && parts > 1) {
-        int64_t bytes = cpl_step_partial_bytes(node->results, cpl_order_of(expression, context->multiprocessors));
+        int64_t bytes = cpl_step_partial_bytes(node->results,
+                                               cpl_order_of(expression, context->multiprocessors));
         if ((status = cpl_buffer_reserve(context, (uint64_t)bytes, &partials)) == CUPOLA_OK)
             status = use_buffer(launcher, partials);
     }
     if (status == CUPOLA_OK)
-        status = use_node_buffers(launcher, node, expression->kind == CPL_EXPRESSION_MAP ? handover : NULL, &aligned);
+        status = use_node_buffers(
+            launcher, node, expression->kind == CPL_EXPRESSION_MAP ? handover : NULL, &aligned);
     if (status != CUPOLA_OK)
         status = cpl_launcher_fail(launcher, node, status);
     for (int part = 0; part < parts && status == CUPOLA_OK; part++)
-        status = launch_part(launcher, node, part, parts, aligned, partials ? partials->address : 0);
+        status =
+            launch_part(launcher, node, part, parts, aligned, partials ? partials->address : 0);
     if (status != CUPOLA_OK && !node->is_done)
         launcher->culprit = node;
     if (partials && status == CUPOLA_OK)

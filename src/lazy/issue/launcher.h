@@ -1,7 +1,7 @@
 /* Launches the work of one flush, in order.
  *
- * Small steps gather in a list, which leaves as one launch of the general kernel. Short launches are
- * held back in turn, and leave as a chain. Nodes stay alive until their launch has really been
+ * Small steps gather in a list, which leaves as one launch of the general kernel. Short launches
+ * are held back in turn, and leave as a chain. Nodes stay alive until their launch has really been
  * queued, since another stream could otherwise reuse their memory too soon.
  *
  * A failure leaves the launcher empty. What could not be launched is still queued, unless its
@@ -25,6 +25,7 @@ typedef struct cpl_step_list {
     int next_warp, threads; /* the first that no step since the barrier has, and the most needed */
     uint16_t phase;         /* rises with each barrier */
     bool touches_eager_memory; /* since the barrier */
+    bool stands_in;            /* its latest step, for a generated kernel */
     int node_count, place_count;
     cpl_node *nodes[CPL_MOST_LISTED];
     struct {
@@ -77,7 +78,7 @@ static inline uint64_t *cpl_launcher_room(cpl_launcher *launcher) {
 cupola_status cpl_launcher_fail(cpl_launcher *launcher, cpl_node *node, cupola_status status);
 
 cupola_status cpl_list_make_room(cpl_launcher *launcher, const cpl_node *node);
-cupola_status cpl_list_add(cpl_launcher *launcher, cpl_node *node);
+cupola_status cpl_list_add(cpl_launcher *launcher, cpl_node *node, bool stands_in);
 cupola_status cpl_list_add_read_back(cpl_launcher *launcher, const cpl_view *element, uint64_t slot,
                                      uint32_t ticket);
 /* Holds the list's launch, and empties it. */

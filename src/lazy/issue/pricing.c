@@ -76,8 +76,8 @@ static bool is_large(const cpl_planner *planner, const cpl_unfused *unfused) {
 }
 
 static bool is_repeat(const ledger *known, const cpl_kernel_history *history) {
-    return history->sightings > 0 && history->last_wait < known->round &&
-           history->last_wait + RECENT_ROUNDS >= known->round;
+    return history->sightings > 0 && history->last_round < known->round &&
+           history->last_round + RECENT_ROUNDS >= known->round;
 }
 
 cpl_remedy cpl_price_missing(const cpl_launcher *launcher, const cpl_planner *planner,
@@ -85,14 +85,17 @@ cpl_remedy cpl_price_missing(const cpl_launcher *launcher, const cpl_planner *pl
                              bool is_own) {
     const cupola_context *context = launcher->stream->context;
     const cpl_fusion_settings *settings = cpl_fusion_settings_get();
-    if (settings->kernels == CUPOLA_KERNELS_GENERATED || !can_do_without(launcher, planner, unfused))
+    if (settings->kernels == CUPOLA_KERNELS_GENERATED ||
+        !can_do_without(launcher, planner, unfused))
         return CPL_REMEDY_WAIT;
     if (settings->kernels == CUPOLA_KERNELS_GENERAL)
         return CPL_REMEDY_GENERAL;
     const ledger *known = ledger_of(context);
     double lost = lost_microseconds(context, planner, unfused);
     bool may_waste = settings->has_own_threshold || known->wasted < MOST_WASTED;
-    if (is_own && (lost > COMPILE_TIME || (may_waste && is_large(planner, unfused)) ||
+    /* The CPU device takes the cores that the compiler would run on. */
+    double total = context->is_cpu ? lost * (double)(history->sightings + 1) : lost;
+    if (is_own && (total > COMPILE_TIME || (may_waste && is_large(planner, unfused)) ||
                    (is_repeat(known, history) && (unfused->count > 1 || lost > NOTICEABLE))))
         return CPL_REMEDY_WAIT;
     return history->sightings > 0 || lost > PATIENCE ? CPL_REMEDY_COMPILE : CPL_REMEDY_GENERAL;
@@ -107,7 +110,7 @@ void cpl_price_note_missing(cupola_context *context, const cpl_planner *planner,
         known->wasted++;
     }
     history->sightings += remedy != CPL_REMEDY_WAIT;
-    history->last_wait = known->round;
+    history->last_round = known->round;
 }
 
 void cpl_price_note_use(cupola_context *context, cpl_kernel_history *history) {

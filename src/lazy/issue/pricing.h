@@ -1,11 +1,11 @@
 /* What to do when a job's generated kernel is not there yet.
  *
  * The general kernel gives the same bits, so this is only about time and memory. A compile takes
- * 50-300 ms, and runs in the background once the general kernel has lost enough time for want of it.
- * Waiting for it is right where the operations would not fit one by one, and in two cases where a
- * program would rather have its full speed at once: a large expression at first sight, for as long as
- * such kernels get used again, and work that repeats straight after the program has waited for its
- * results, as it does once it has warmed up. */
+ * 50-300 ms, and runs in the background once the general kernel has lost enough time for want of
+ * it. Waiting for it is right where the operations would not fit one by one, and in two cases where
+ * a program would rather have its full speed at once: a large expression at first sight, for as
+ * long as such kernels get used again, and work that repeats straight after the program has waited
+ * for its results, as it does once it has warmed up. */
 #ifndef CPL_LAZY_ISSUE_PRICING_H
 #define CPL_LAZY_ISSUE_PRICING_H
 

@@ -1,9 +1,9 @@
 /* Gathers small steps into one launch of the general kernel, which one block runs.
  *
- * A step comes after a barrier if it writes a buffer that a step since the last barrier has touched,
- * or reads one that such a step has written. Otherwise it goes to the next warps, and so runs beside
- * those. A result that only the list refers to needs no block from the pool, and lies in the
- * stream's workspace. */
+ * A step comes after a barrier if it writes a buffer that a step since the last barrier has
+ * touched, or reads one that such a step has written. Otherwise it goes to the next warps, and so
+ * runs beside those. A result that only the list refers to needs no block from the pool, and lies
+ * in the stream's workspace. */
 #include "codegen/tuning.h"
 #include "lazy/explain.h"
 #include "lazy/issue/launcher.h"
@@ -15,6 +15,7 @@ enum {
     WARPS = CPL_STEP_THREADS / CPL_WARP,
     LIST_UNITS = CPL_LIST_BYTES / CPL_STEP_UNIT - 1,
     PLACE_BYTES = 128, /* a cache line, so that steps do not share one */
+    MOST_TEMPORARY_BYTES = 4 << 20,
     /* A long list is fetched sooner by more threads than its steps may need. */
     FETCHING_THREADS = 128,
 };
@@ -39,7 +40,8 @@ static bool note_buffers(cpl_launcher *launcher, const cpl_node *node, bool *ali
             untracked = true;
             *aligned &= buffer->address % CPL_VECTOR_BYTES == 0;
         } else if (buffer) {
-            waits |= buffer->tag.written_in == list->phase || (t < 0 && buffer->tag.read_in == list->phase);
+            waits |= buffer->tag.written_in == list->phase ||
+                     (t < 0 && buffer->tag.read_in == list->phase);
         }
     }
     waits |= untracked;
@@ -90,8 +92,9 @@ cupola_status cpl_list_make_room(cpl_launcher *launcher, const cpl_node *node) {
     return make_room(launcher, (size_t)parts_of(expression) * cpl_step_most_bytes(expression));
 }
 
-cupola_status cpl_list_add(cpl_launcher *launcher, cpl_node *node) {
+cupola_status cpl_list_add(cpl_launcher *launcher, cpl_node *node, bool stands_in) {
     cpl_step_list *list = &launcher->list;
+    list->stands_in = stands_in;
     const cpl_expression *expression = &node->expression;
     bool aligned = true, waits = note_buffers(launcher, node, &aligned);
     for (int part = 0; part < parts_of(expression); part++) {
@@ -121,6 +124,7 @@ static uint64_t place_temporaries(cpl_launcher *launcher) {
     for (int n = 0; n < list->node_count; n++) {
         cupola_buffer *buffer = list->nodes[n]->expression.target.buffer;
         if (list->nodes[n]->is_fresh && !buffer->address && !is_untracked(launcher, buffer) &&
+            bytes < MOST_TEMPORARY_BYTES &&
             atomic_load_explicit(&buffer->references, memory_order_acquire) == buffer->tag.listed) {
             buffer->tag.place = (uint16_t)(1 + bytes / PLACE_BYTES);
             bytes += (buffer->size + PLACE_BYTES - 1) / PLACE_BYTES * PLACE_BYTES;
@@ -133,7 +137,8 @@ static cupola_status add_addresses(cpl_launcher *launcher, const cupola_buffer *
     cpl_step_list *list = &launcher->list;
     uint64_t bytes = place_temporaries(launcher), workspace = 0;
     if (bytes)
-        CPL_TRY(cpl_stream_scratch(launcher->stream, CPL_SCRATCH_COUNTER_BYTES + bytes, &workspace));
+        CPL_TRY(
+            cpl_stream_scratch(launcher->stream, CPL_SCRATCH_COUNTER_BYTES + bytes, &workspace));
     workspace += CPL_SCRATCH_COUNTER_BYTES - PLACE_BYTES;
     for (int p = 0; p < list->place_count; p++) {
         cupola_buffer *buffer = list->places[p].buffer;
@@ -181,6 +186,11 @@ cupola_status cpl_list_close(cpl_launcher *launcher) {
         cpl_explain_end_of_list();
     if (status != CUPOLA_OK)
         return cpl_launcher_fail(launcher, culprit, status);
+    const char *names[CPL_MOST_LISTED];
+    for (int n = 0; n < count; n++)
+        names[n] = cpl_expression_name(&list->nodes[n]->expression);
+    if (count > 0 && !list->stands_in)
+        cpl_kernel_cache_note_steps(launcher->stream->context, names, count);
     cpl_launch_record launch = {few ? launcher->general->few_steps : launcher->general->steps,
                                 {1, 1, 1},
                                 {(unsigned)cpl_power_of_two_above(threads, CPL_STEP_THREADS), 1, 1},

@@ -62,7 +62,8 @@ static bool reads_in_step(const cpl_job *job, const cupola_buffer *from, const c
         reads = false;
         for (int o = t + 1; o < job->counts.tensors && !reads; o++) {
             cpl_view written = cpl_tensor_view(job, &job->tensors[o]);
-            reads = written.buffer == to && cpl_views_in_step(job->ndim, job->shape, &read, &written);
+            reads =
+                written.buffer == to && cpl_views_in_step(job->ndim, job->shape, &read, &written);
         }
         if (!reads || tensor->shift_bits || !cpl_tensor_is_read(job, tensor))
             return false;
@@ -76,7 +77,8 @@ static cpl_window_buffer *find_giver(cpl_planner *planner, const cpl_window_buff
     for (int n = 0; n < record->done_count; n++) {
         const cpl_window_node *entry = &window->nodes[record->done[n]];
         for (int t = 0; t < entry->node->expression.term_count; t++) {
-            cpl_window_buffer *giver = entry->sources[t] < 0 ? NULL : &window->buffers[entry->sources[t]];
+            cpl_window_buffer *giver =
+                entry->sources[t] < 0 ? NULL : &window->buffers[entry->sources[t]];
             if (giver && giver->uses == 0 && !giver->is_live && giver->is_backed &&
                 giver->facts.size == taker->facts.size && giver->facts.pool == taker->facts.pool &&
                 reads_in_step(record->job, giver->buffer, taker->buffer))

@@ -75,11 +75,12 @@ static bool fits_axes(const cpl_group *group, const cpl_node *node, uint32_t axe
     placed->axes = axes;
     return cpl_count_elements(space->ndim, space->shape, axes) ==
                cpl_count_elements(expression->ndim, expression->shape, walked) &&
-           cpl_map_in_order(space->ndim, space->shape, axes, expression, walked, &placed->map, split);
+           cpl_map_in_order(space->ndim, space->shape, axes, expression, walked, &placed->map,
+                            split);
 }
 
-/* A root runs along all the axes, or once for each result of the reductions. Either way it may leave
- * out the unrolled axis. */
+/* A root runs along all the axes, or once for each result of the reductions. Either way it may
+ * leave out the unrolled axis. */
 static bool place(cpl_group *group, const cpl_node *node, placement *placed) {
     const cpl_space *space = &group->space;
     uint32_t unrolled = space->unrolled < 0 ? 0 : 1U << space->unrolled;
@@ -87,7 +88,8 @@ static bool place(cpl_group *group, const cpl_node *node, placement *placed) {
     const uint32_t choices[] = {UINT32_MAX, ~unrolled, ~reduced, ~reduced & ~unrolled};
     cpl_split split = {-1};
     for (int c = 0; c < 4 && split.axis < 0; c++)
-        if ((c == 0 || choices[c] != UINT32_MAX) && fits_axes(group, node, choices[c], placed, &split))
+        if ((c == 0 || choices[c] != UINT32_MAX) &&
+            fits_axes(group, node, choices[c], placed, &split))
             return true;
     if (split.axis >= 0)
         cpl_group_ask_split(group, split);
@@ -105,7 +107,8 @@ static bool adopt_reduction(cpl_group *group, const cpl_expression *expression,
     cpl_job *job = &group->job;
     uint32_t axes = 0;
     for (int j = 0; j < job->ndim; j++)
-        axes |= (uint32_t)(map->axis[j] >= 0 && expression->reduction.axes >> map->axis[j] & 1) << j;
+        axes |= (uint32_t)(map->axis[j] >= 0 && expression->reduction.axes >> map->axis[j] & 1)
+                << j;
     bool rows = cpl_reduces_rows(expression->ndim, expression->reduction.axes);
     bool exact = cpl_reduction_is_exact(expression), first = !job->reduced_axes;
     cpl_sum_order order = cpl_order_of(expression, group->window->options.multiprocessors);
@@ -190,7 +193,9 @@ static int operand_reading_target(const cpl_window *window, int root) {
     for (int i = 0; i <= root; i++) {
         const cpl_window_node *entry = &window->nodes[i];
         reads[i] = false;
-        for (int t = 0; (i == root || entry->role == CPL_ROLE_INLINED) && t < entry->node->expression.term_count; t++) {
+        for (int t = 0; (i == root || entry->role == CPL_ROLE_INLINED) &&
+                        t < entry->node->expression.term_count;
+             t++) {
             int producer = cpl_window_inlined(window, i, t);
             bool through = producer != CPL_NO_NODE && reads[producer];
             if (through && i == root)
@@ -220,7 +225,8 @@ static cpl_boundary check_member(cpl_group *group, int index, int copies) {
     cpl_group_state *state = &group->state;
     if (has_hazard(group, copies)) {
         /* A root alone was made safe when it was recorded. */
-        group->obstacle = state->member_count ? CPL_NO_NODE : operand_reading_target(group->window, index);
+        group->obstacle =
+            state->member_count ? CPL_NO_NODE : operand_reading_target(group->window, index);
         if (state->member_count || group->obstacle != CPL_NO_NODE)
             return CPL_BOUNDARY_HAZARD;
     }
@@ -235,7 +241,8 @@ static cpl_boundary check_member(cpl_group *group, int index, int copies) {
     }
     /* Unrelated work joins only in the hope that a later root needs both. */
     int last_read = group->window->buffers[group->window->nodes[index].target].last_read;
-    if (state->member_count && !group->shares_data && (last_read <= index || state->last_read <= index))
+    if (state->member_count && !group->shares_data &&
+        (last_read <= index || state->last_read <= index))
         return CPL_BOUNDARY_UNRELATED;
     state->last_read = (int)cpl_max(state->last_read, last_read);
     return CPL_BOUNDARY_NONE;
@@ -251,7 +258,8 @@ static cpl_boundary try_to_add(cpl_group *group, int index) {
     if (cpl_node_is_long_reduction(entry->node) &&
         !adopt_reduction(group, &entry->node->expression, &placed.map))
         return CPL_BOUNDARY_SHAPE;
-    group->shares_data = target->written_by >= first || (target->read_by >= first && target->read_by != index);
+    group->shares_data =
+        target->written_by >= first || (target->read_by >= first && target->read_by != index);
     int copies = add_copies(group, index, &placed);
     if (copies == 0) {
         cpl_group_refuse(group, CPL_BOUNDARY_FULL, group->largest);

@@ -18,9 +18,10 @@ typedef struct visit {
     const cpl_expression *expression;
     const cpl_index_map *map;
     int guard;
+    bool is_usual; /* it lies in no piece but those that make up most of their joins */
 } visit;
 
-static int add_node(cpl_group *group, int index, const cpl_index_map *map, int guard);
+static int add_node(const visit *at);
 
 static int operate(cpl_job *job, cupola_op op, cupola_dtype dtype, int a, int b, int c) {
     return cpl_job_value(job, (int)op, dtype, 0, a, b, c);
@@ -31,15 +32,19 @@ static int zero(cpl_job *job, cupola_dtype dtype) {
 }
 
 static int both(cpl_job *job, int a, int b) {
-    return a == NONE ? b : b == NONE ? a : operate(job, CUPOLA_OP_LOGICAL_AND, CUPOLA_BOOL, a, b, NONE);
+    return a == NONE   ? b
+           : b == NONE ? a
+                       : operate(job, CUPOLA_OP_LOGICAL_AND, CUPOLA_BOOL, a, b, NONE);
 }
 
 /* Keeps what was computed from nothing out of a check. */
 static int zero_unless(cpl_job *job, int guard, int value, cupola_dtype dtype) {
-    return guard == NONE ? value : operate(job, CUPOLA_OP_WHERE, dtype, guard, value, zero(job, dtype));
+    return guard == NONE ? value
+                         : operate(job, CUPOLA_OP_WHERE, dtype, guard, value, zero(job, dtype));
 }
 
-static int add_number(cpl_group *group, const cpl_term *term, cupola_dtype dtype, cpl_number number) {
+static int add_number(cpl_group *group, const cpl_term *term, cupola_dtype dtype,
+                      cpl_number number) {
     cpl_job *job = &group->job;
     int count = job->counts.scalars;
     for (int s = 0; s < count; s++)
@@ -85,11 +90,12 @@ static int find_written(cpl_group *group, const cpl_view *view, bool anywhere) {
         if (written.buffer != view->buffer)
             continue;
         if (!anywhere && cpl_views_in_step(job->ndim, job->shape, &written, view))
-            return written.dtype == view->dtype && !group->window->nodes[known->node].node->self_overlaps
+            return written.dtype == view->dtype &&
+                           !group->window->nodes[known->node].node->self_overlaps
                        ? known->value
                        : cpl_group_refuse(group, CPL_BOUNDARY_HAZARD, CPL_NO_NODE);
-        overlaps = overlaps || anywhere ||
-                   cpl_views_may_overlap(job->ndim, job->shape, &written, view, 0);
+        overlaps =
+            overlaps || anywhere || cpl_views_may_overlap(job->ndim, job->shape, &written, view, 0);
     }
     return overlaps ? cpl_group_refuse(group, CPL_BOUNDARY_HAZARD, CPL_NO_NODE) : NONE;
 }
@@ -140,10 +146,11 @@ static bool find_map(const visit *at, int term, const cpl_view *view, int guard,
     for (int d = 0; d < expression->ndim; d++)
         shape[d] = expression->shape[d];
     if (expression->kind == CPL_EXPRESSION_JOIN)
-        shape[expression->join_axis] = expression->terms[term].end - cpl_piece_start(expression, term);
+        shape[expression->join_axis] =
+            expression->terms[term].end - cpl_piece_start(expression, term);
     cpl_index_map own;
-    bool found =
-        cpl_map_of_view(expression->ndim, shape, &expression->terms[term].view, source, &own, split);
+    bool found = cpl_map_of_view(expression->ndim, shape, &expression->terms[term].view, source,
+                                 &own, split);
     split->axis = -1;
     if (found)
         cpl_map_compose(job->ndim, at->map, expression->ndim, &own, source->ndim, map);
@@ -170,7 +177,7 @@ static int add_inlined(const visit *at, int term, const cpl_view *view, int guar
                    : cpl_group_refuse(group, CPL_BOUNDARY_VIEW, producer);
 
     int cost = job->counts.cost, values = job->program.value_count;
-    int value = add_node(group, producer, &map, guard);
+    int value = add_node(&(visit){group, producer, source, &map, guard, at->is_usual});
     if (value == CPL_NO_ROOM || group->state.inlined_count == CPL_MAX_INLINED)
         return cpl_group_refuse(group, CPL_BOUNDARY_FULL,
                                 group->largest != CPL_NO_NODE ? group->largest : producer);
@@ -192,7 +199,11 @@ static int add_inlined(const visit *at, int term, const cpl_view *view, int guar
 static int add_view(const visit *at, int term, const cpl_view *view) {
     cpl_group *group = at->group;
     cpl_job *job = &group->job;
-    int guard = at->guard != NONE && axes_of(job, view) & job->axes[at->guard] ? at->guard : NONE;
+    /* A broadcast edge is safe to read anywhere, but that would waste bandwidth. */
+    uint32_t axes = at->guard == NONE ? 0 : axes_of(job, view);
+    bool is_edge = at->expression->kind == CPL_EXPRESSION_JOIN &&
+                   at->expression->shape[at->expression->join_axis] > CPL_MAX_TERMS;
+    int guard = axes && (is_edge || axes & job->axes[at->guard]) ? at->guard : NONE;
     int producer = cpl_window_inlined(group->window, at->index, term);
     note_read(group, group->window->nodes[at->index].sources[term]);
     if (producer != CPL_NO_NODE)
@@ -252,7 +263,8 @@ static int add_short_reduction(const visit *at) {
     cpl_job *job = &at->group->job;
     cpl_index_map map;
     cpl_map_copy(job->ndim, expression->ndim, at->map, &map);
-    visit element = {at->group, at->index, expression, &map, at->guard};
+    visit element = *at;
+    element.map = &map;
     int64_t count = cpl_count_elements(expression->ndim, expression->shape, how->axes);
     int total = NONE;
     for (int64_t n = 0; n < count && total != CPL_NO_ROOM; n++) {
@@ -279,43 +291,71 @@ static int add_long_reduction(const visit *at) {
                          (int)how->reduction, element, position, NONE);
 }
 
+/* The positions along a join's axis that the job's threads come to. */
+typedef struct join_range {
+    int64_t strides[CUPOLA_MAX_DIMS];
+    int first, last; /* pieces */
+    int usual;       /* the one that has most of them, or -1 */
+    cupola_dtype dtype;
+} join_range;
+
+static void find_range(const visit *at, join_range *range) {
+    const cpl_expression *join = at->expression;
+    const cpl_job *job = &at->group->job;
+    int axis = join->join_axis;
+    int64_t lowest = at->map->start[axis], highest = lowest;
+    for (int j = 0; j < job->ndim; j++) {
+        range->strides[j] = at->map->axis[j] == axis ? at->map->step[j] : 0;
+        *(range->strides[j] < 0 ? &lowest : &highest) += range->strides[j] * (job->shape[j] - 1);
+    }
+    range->first = 0;
+    range->last = join->term_count - 1;
+    while (range->first < range->last && join->terms[range->first].end <= lowest)
+        range->first++;
+    while (range->last > range->first && cpl_piece_start(join, range->last) > highest)
+        range->last--;
+    range->usual = range->first == range->last ? range->first : -1;
+    for (int piece = range->first; piece <= range->last; piece++) {
+        int64_t share = cpl_min(join->terms[piece].end, highest + 1) -
+                        cpl_max(cpl_piece_start(join, piece), lowest);
+        range->usual = share * 8 > (highest + 1 - lowest) * 7 ? piece : range->usual;
+    }
+    bool is_short = cpl_max(join->shape[axis], cpl_max(-lowest, highest)) < INT32_MAX / 2;
+    range->dtype = is_short ? CUPOLA_INT32 : CUPOLA_INT64;
+}
+
 static int add_join(const visit *at) {
     const cpl_expression *join = at->expression;
     cpl_job *job = &at->group->job;
-    int axis = join->join_axis;
-    int64_t strides[CUPOLA_MAX_DIMS], start = at->map->start[axis], lowest = start, highest = start;
-    for (int j = 0; j < job->ndim; j++) {
-        strides[j] = at->map->axis[j] == axis ? at->map->step[j] : 0;
-        *(strides[j] < 0 ? &lowest : &highest) += strides[j] * (job->shape[j] - 1);
-    }
-    int first = 0, last = join->term_count - 1;
-    while (first < last && join->terms[first].end <= lowest)
-        first++;
-    while (last > first && cpl_piece_start(join, last) > highest)
-        last--;
-    cupola_dtype dtype =
-        cpl_max(join->shape[axis], cpl_max(-lowest, highest)) < INT32_MAX / 2 ? CUPOLA_INT32 : CUPOLA_INT64;
+    join_range range;
     cpl_index_map map;
+    find_range(at, &range);
     cpl_map_copy(job->ndim, join->ndim, at->map, &map);
+    int64_t *start = &map.start[join->join_axis];
     /* From the last piece back, each replaces the result where the position is before its end. */
     int result = NONE, before_end = NONE;
-    for (int piece = last; piece >= first; piece--) {
-        map.start[axis] = start - cpl_piece_start(join, piece);
+    for (int piece = range.last; piece >= range.first && result != CPL_NO_ROOM; piece--) {
+        *start = at->map->start[join->join_axis] - cpl_piece_start(join, piece);
         int before_start = NONE, past_start = NONE;
-        if (piece > first) {
-            before_start = operate(job, CUPOLA_OP_LESS, CUPOLA_BOOL,
-                                   cpl_job_position(job, dtype, map.start[axis], strides),
-                                   zero(job, dtype), NONE);
+        if (piece > range.first) {
+            cpl_likelihood likelihood = !at->is_usual || range.usual < 0 ? CPL_EITHER
+                                        : range.usual < piece            ? CPL_USUALLY_TRUE
+                                                                         : CPL_USUALLY_FALSE;
+            before_start = cpl_job_value(job, CPL_VALUE_NEGATIVE, CUPOLA_BOOL, (int)likelihood,
+                                         cpl_job_position(job, range.dtype, *start, range.strides),
+                                         NONE, NONE);
             past_start = operate(job, CUPOLA_OP_LOGICAL_NOT, CUPOLA_BOOL, before_start, NONE, NONE);
         }
-        bool needs_guard = join->terms[piece].view.strides[axis] != 0;
-        int guard = needs_guard ? both(job, at->guard, both(job, past_start, before_end)) : at->guard;
-        if (guard == CPL_NO_ROOM || past_start == CPL_NO_ROOM)
-            return CPL_NO_ROOM;
-        int value = add_term(&(visit){at->group, at->index, join, &map, guard}, piece);
-        result = piece == last ? value : operate(job, CUPOLA_OP_WHERE, join->dtype, before_end, value, result);
-        if (result == CPL_NO_ROOM)
-            return result;
+        visit inner = {at->group,
+                       at->index,
+                       join,
+                       &map,
+                       both(job, at->guard, both(job, past_start, before_end)),
+                       at->is_usual && piece == range.usual};
+        int value = inner.guard == CPL_NO_ROOM ? CPL_NO_ROOM : add_term(&inner, piece);
+        result = piece == range.last
+                     ? value
+                     : operate(job, CUPOLA_OP_WHERE, join->dtype, before_end, value, result);
         before_end = before_start;
     }
     return result;
@@ -334,8 +374,9 @@ static int resolve_index(const visit *at, int which, int *good) {
         return operate(job, CUPOLA_OP_REMAINDER, CUPOLA_INT64, index, length, NONE);
     index = cpl_job_value(job, CPL_VALUE_CHECKED_INDEX, CUPOLA_INT64, 0, index, length,
                           add_detail(at, 4, CUPOLA_UINT64, (int64_t)gather->report));
-    *good = both(job, *good,
-                 operate(job, CUPOLA_OP_GREATER_EQUAL, CUPOLA_BOOL, index, zero(job, CUPOLA_INT64), NONE));
+    *good = both(
+        job, *good,
+        operate(job, CUPOLA_OP_GREATER_EQUAL, CUPOLA_BOOL, index, zero(job, CUPOLA_INT64), NONE));
     return index;
 }
 
@@ -361,17 +402,17 @@ static int add_gather(const visit *at) {
     return cpl_job_fetch(job, &table, good, shift, bits);
 }
 
-static int add_node(cpl_group *group, int index, const cpl_index_map *map, int guard) {
-    const cpl_node *node = group->window->nodes[index].node;
-    const visit at = {group, index, &node->expression, map, guard};
-    int value = node->expression.kind == CPL_EXPRESSION_MAP      ? add_map(&at)
-                : node->expression.kind == CPL_EXPRESSION_JOIN   ? add_join(&at)
-                : node->expression.kind == CPL_EXPRESSION_GATHER ? add_gather(&at)
-                : cpl_node_is_long_reduction(node)               ? add_long_reduction(&at)
-                                                                 : add_short_reduction(&at);
-    return cpl_job_convert(&group->job, value, node->expression.target.dtype);
+static int add_node(const visit *at) {
+    const cpl_node *node = at->group->window->nodes[at->index].node;
+    int value = node->expression.kind == CPL_EXPRESSION_MAP      ? add_map(at)
+                : node->expression.kind == CPL_EXPRESSION_JOIN   ? add_join(at)
+                : node->expression.kind == CPL_EXPRESSION_GATHER ? add_gather(at)
+                : cpl_node_is_long_reduction(node)               ? add_long_reduction(at)
+                                                                 : add_short_reduction(at);
+    return cpl_job_convert(&at->group->job, value, node->expression.target.dtype);
 }
 
 int cpl_inline_root(cpl_group *group, int index, const cpl_index_map *map) {
-    return add_node(group, index, map, NONE);
+    return add_node(
+        &(visit){group, index, &group->window->nodes[index].node->expression, map, NONE, true});
 }

@@ -7,9 +7,9 @@
 enum {
     /* What one block gets through in about the time of a launch. Sums of floats are quicker. */
     SMALL_ELEMENTS = 2048,
-    SMALL_SUM_ELEMENTS = 16384,
+    LISTED_ELEMENTS = 16384,
     /* More would not fit a list, or a kernel's arguments once unrolled. */
-    SMALL_NDIM = 6,
+    LISTED_NDIM = 6,
     UNROLLED_NDIM = 12,
 };
 
@@ -47,12 +47,23 @@ static void renumber_axes(cpl_expression *kept, const cpl_expression *given, con
     } else if (given->kind == CPL_EXPRESSION_JOIN) {
         for (int d = 0; d < kept->ndim; d++)
             kept->join_axis = axes[d] == given->join_axis ? d : kept->join_axis;
-        /* Any index reads such a piece safely. */
-        for (int i = 0; i < kept->term_count; i++)
+        /* Any index reads such a piece safely, which saves a guard in a stack. */
+        for (int i = 0; i < kept->term_count && kept->shape[kept->join_axis] <= CPL_MAX_TERMS; i++)
             if (kept->terms[i].kind == CPL_TERM_VIEW &&
                 kept->terms[i].end - cpl_piece_start(kept, i) == 1)
                 ((int64_t *)kept->terms[i].view.strides)[kept->join_axis] = 0;
     }
+}
+
+bool cpl_node_fits_list(const cpl_node *node, int multiprocessors) {
+    const cpl_expression *expression = &node->expression;
+    if (node->elements > LISTED_ELEMENTS || expression->ndim > LISTED_NDIM ||
+        !cpl_step_can_encode(expression))
+        return false;
+    if (!cpl_node_is_long_reduction(node))
+        return true;
+    cpl_sum_order order = cpl_order_of(expression, multiprocessors);
+    return order.splits == 1 && node->results * order.lanes <= (int64_t)2 * SMALL_ELEMENTS;
 }
 
 static bool is_small(const cpl_node *node, int multiprocessors) {
@@ -61,14 +72,8 @@ static bool is_small(const cpl_node *node, int multiprocessors) {
                        expression->reduction.reduction == CUPOLA_REDUCE_SUM &&
                        cpl_dtype_is_float(expression->dtype) && expression->ndim <= 2 &&
                        expression->dtype == expression->reduction.accumulator;
-    if (node->elements > (sums_floats ? SMALL_SUM_ELEMENTS : SMALL_ELEMENTS) ||
-        node->results > SMALL_ELEMENTS || expression->ndim > SMALL_NDIM ||
-        !cpl_step_can_encode(expression))
-        return false;
-    if (!cpl_node_is_long_reduction(node))
-        return true;
-    cpl_sum_order order = cpl_order_of(expression, multiprocessors);
-    return order.splits == 1 && node->results * order.lanes <= (int64_t)2 * SMALL_ELEMENTS;
+    return (sums_floats ? node->results : node->elements) <= SMALL_ELEMENTS &&
+           cpl_node_fits_list(node, multiprocessors);
 }
 
 void cpl_node_init(cpl_node *node, const cpl_expression *expression, bool is_fresh,
@@ -90,8 +95,8 @@ void cpl_node_init(cpl_node *node, const cpl_expression *expression, bool is_fre
     node->is_fresh = is_fresh;
     node->self_overlaps =
         !is_fresh && ndim > 0 &&
-        cpl_layout_may_self_overlap(
-            (cpl_layout){ndim, kept->shape, kept->target.strides, cpl_itemsize(kept->target.dtype)});
+        cpl_layout_may_self_overlap((cpl_layout){ndim, kept->shape, kept->target.strides,
+                                                 cpl_itemsize(kept->target.dtype)});
     node->is_small = is_small(node, multiprocessors);
     node->is_done = node->has_failed = node->is_reported = false;
 }

@@ -1,6 +1,6 @@
-/* A recorded operation. It owns its shape and strides, in a normal form: the axes go from slowest to
- * fastest in memory, and none has a length of one. So `x.T + 1` and `x + 1` are the same work, and
- * a sum has one shape with `keepdims` and without. */
+/* A recorded operation. It owns its shape and strides, in a normal form: the axes go from slowest
+ * to fastest in memory, and none has a length of one. So `x.T + 1` and `x + 1` are the same work,
+ * and a sum has one shape with `keepdims` and without. */
 #ifndef CPL_LAZY_PLAN_NODE_H
 #define CPL_LAZY_PLAN_NODE_H
 
@@ -29,6 +29,9 @@ static inline int cpl_node_numbers(const cpl_expression *expression) {
 /* The expression has at least one element. */
 void cpl_node_init(cpl_node *node, const cpl_expression *expression, bool is_fresh,
                    int multiprocessors);
+
+/* Whether one block could run it as a step in reasonable time, if no better kernel is at hand. */
+bool cpl_node_fits_list(const cpl_node *node, int multiprocessors);
 
 /* Whether threads must cooperate on it. A short reduction is unrolled, and so is like a map. */
 bool cpl_node_is_long_reduction(const cpl_node *node);

@@ -102,8 +102,9 @@ static cpl_record *open_group(cpl_planner *planner, int root) {
             planner->cursor += index == root;
             return emit_step(planner, index);
         }
-        int obstacle = cpl_window_is_step(window, index) ? first_inlined_operand(window, index, true)
-                                                         : CPL_NO_NODE;
+        int obstacle = cpl_window_is_step(window, index)
+                           ? first_inlined_operand(window, index, true)
+                           : CPL_NO_NODE;
         cpl_boundary boundary = CPL_BOUNDARY_SHAPE;
         if (obstacle == CPL_NO_NODE) {
             cpl_group_start(group, index, NULL);

@@ -1,8 +1,8 @@
 /* Turns a run of nodes into launches, one record at a time. It touches no device and no buffer.
  *
- * Roots leave in the program's order. A large one joins the group before it if it can, and otherwise
- * starts a new one. A small one becomes a step in a list, and may overtake a group that it has
- * nothing to do with. An inlined node that turns out not to fit in its reader's kernel is an
+ * Roots leave in the program's order. A large one joins the group before it if it can, and
+ * otherwise starts a new one. A small one becomes a step in a list, and may overtake a group that
+ * it has nothing to do with. An inlined node that turns out not to fit in its reader's kernel is an
  * obstacle, and gets a kernel of its own just before. */
 #ifndef CPL_LAZY_PLAN_PLANNER_H
 #define CPL_LAZY_PLAN_PLANNER_H

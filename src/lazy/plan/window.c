@@ -112,7 +112,8 @@ static bool is_worth_inlining(const cpl_window_node *entry, const cpl_window_buf
     /* Each shifted view computes it anew. */
     if (entry->cost > CHEAP_COST && result->elements_read * 2 > entry->node->results * 5)
         return false;
-    return result->owner != MANY_OWNERS || (entry->cost <= CHEAP_COST && entry->traffic <= bytes);
+    return result->owner != MANY_OWNERS ||
+           (entry->cost <= CHEAP_COST && entry->traffic <= bytes + bytes / 4);
 }
 
 static bool can_inline(const cpl_window *window, int index, int next_root) {
@@ -146,14 +147,15 @@ static void note_reads(cpl_window *window, int index) {
         cpl_window_buffer *source = &window->buffers[entry->sources[t]];
         const cpl_view *view = &expression->terms[t].view;
         if (source->elements_read == 0 || source->offset_read != view->offset)
-            source->elements_read += distinct_elements(expression, view) /
-                                     (expression->kind == CPL_EXPRESSION_JOIN ? expression->term_count : 1);
+            source->elements_read +=
+                distinct_elements(expression, view) /
+                (expression->kind == CPL_EXPRESSION_JOIN ? expression->term_count : 1);
         source->offset_read = view->offset;
         source->horizon = (int16_t)cpl_max(source->horizon, place);
         source->horizon_before_write = (int16_t)cpl_max(source->horizon_before_write, place);
         source->last_read = (int16_t)cpl_max(source->last_read, place);
-        source->owner = source->owner == CPL_NO_NODE || source->owner == owner ? owner
-                                                                               : (int16_t)MANY_OWNERS;
+        source->owner =
+            source->owner == CPL_NO_NODE || source->owner == owner ? owner : (int16_t)MANY_OWNERS;
         source->has_large_reader |= inlined || !cpl_window_is_step(window, index);
         source->needs_memory |= expression->kind == CPL_EXPRESSION_GATHER && t == 0;
     }

@@ -11,8 +11,8 @@
  *
  *     0: t = g * g    1: v *= 0.9    2: v += t    3: p -= v
  *
- * with `t` dropped, 0 is inlined. 1 is a root whose horizon is 2, which overwrites it. So when 1 to 3
- * share a kernel, `v` is stored once. */
+ * with `t` dropped, 0 is inlined. 1 is a root whose horizon is 2, which overwrites it. So when 1 to
+ * 3 share a kernel, `v` is stored once. */
 #ifndef CPL_LAZY_PLAN_WINDOW_H
 #define CPL_LAZY_PLAN_WINDOW_H
 
@@ -68,9 +68,9 @@ typedef struct cpl_window_buffer {
     cupola_buffer *buffer;
     cpl_buffer_facts facts;
     bool is_live, is_backed;
-    int16_t uses;      /* by the nodes that are not done */
-    int16_t producer;  /* the node that makes it fresh */
-    int16_t last_read; /* the last root that reads it */
+    int16_t uses;                /* by the nodes that are not done */
+    int16_t producer;            /* the node that makes it fresh */
+    int16_t last_read;           /* the last root that reads it */
     int16_t read_by, written_by; /* the first member of the latest group that does */
 
     /* These describe the nodes after the one that window.c has come to. */

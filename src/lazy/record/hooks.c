@@ -8,7 +8,8 @@
 static bool has_effects(const cpl_queue *queue) {
     for (int i = 0; i < queue->length; i++) {
         const cpl_expression *expression = &queue->nodes[i]->expression;
-        bool fills = expression->op == CUPOLA_OP_COPY && expression->terms[0].kind == CPL_TERM_NUMBER;
+        bool fills =
+            expression->op == CUPOLA_OP_COPY && expression->terms[0].kind == CPL_TERM_NUMBER;
         if (!queue->nodes[i]->is_fresh || expression->kind != CPL_EXPRESSION_MAP || fills)
             return true;
     }
@@ -19,9 +20,10 @@ static cupola_status flush_queue(cpl_queue_set *set, cpl_queue *queue, cpl_flush
     /* Only its own thread may use such a stream's handle. */
     if (queue->owner != cpl_thread_state() && queue->stream->foreign)
         return CUPOLA_OK;
-    if (kind == CPL_FLUSH_EFFECTS && !has_effects(queue))
-        return CUPOLA_OK;
-    return cpl_queue_flush(set, queue, (cpl_flush){.is_quiet = kind != CPL_FLUSH_ALL});
+    /* Leaving every root still drops the work that has become useless. */
+    bool may_wait = kind == CPL_FLUSH_EFFECTS && !has_effects(queue);
+    return cpl_queue_flush(set, queue,
+                           (cpl_flush){may_wait ? CPL_MAX_NODES : 0, kind != CPL_FLUSH_ALL});
 }
 
 /* Goes on after a failure, since the caller may. */
@@ -34,7 +36,8 @@ static cupola_status flush_all(cpl_flush_kind kind) {
             continue;
         cpl_lock(&set->mutex);
         CPL_EACH_QUEUE(queue, set, cpl_tag_read(&set->in_use)) {
-            cupola_status status = outcome == CUPOLA_ERROR_INTERRUPTED ? outcome : flush_queue(set, queue, kind);
+            cupola_status status =
+                outcome == CUPOLA_ERROR_INTERRUPTED ? outcome : flush_queue(set, queue, kind);
             outcome = status == CUPOLA_OK ? outcome : status;
         }
         cpl_unlock(&set->mutex);
@@ -45,7 +48,8 @@ static cupola_status flush_all(cpl_flush_kind kind) {
 static cupola_status settle(cupola_buffer *buffer, bool writes) {
     cpl_queue_set *set = cpl_queues_of(buffer->context);
     cpl_lock(&set->mutex);
-    cupola_status status = cpl_queues_settle(set, cpl_tag_read(&buffer->tag.blocked), buffer, writes);
+    cupola_status status =
+        cpl_queues_settle(set, cpl_tag_read(&buffer->tag.blocked), buffer, writes);
     cpl_unlock(&set->mutex);
     return status;
 }

@@ -43,12 +43,13 @@ static int64_t dead_bytes(const cpl_queue *queue) {
 
 /* The streams of `mask` that the program may believe to have finished their queues' work, since it
  * has given the context other work, such as a copy that waits. */
-static cpl_stamps overtaken_streams(cpl_queue_set *set, unsigned mask, const cupola_stream *stream) {
+static cpl_stamps overtaken_streams(cpl_queue_set *set, unsigned mask,
+                                    const cupola_stream *stream) {
     uint64_t work_count = atomic_load(&stream->context->work_count);
     cpl_stamps stamps = 0;
     CPL_EACH_QUEUE(queue, set, mask)
-        if (queue->stream != stream && queue->first_work_count != work_count)
-            stamps |= queue->stream->stamp & ~CPL_STAMP_UNKNOWN;
+    if (queue->stream != stream && queue->first_work_count != work_count)
+        stamps |= queue->stream->stamp & ~CPL_STAMP_UNKNOWN;
     return stream->foreign || cpl_stream_is_capturing(stream) ? 0 : stamps;
 }
 
@@ -87,7 +88,8 @@ static cupola_status come_after_others(cpl_queue_set *set, cupola_stream *stream
             CPL_TRY(cpl_queue_flush(set, other, (cpl_flush){.is_quiet = true}));
     }
     for (int t = -1; t < expression->term_count; t++) {
-        cupola_buffer *buffer = t < 0 ? expression->target.buffer : expression->terms[t].view.buffer;
+        cupola_buffer *buffer =
+            t < 0 ? expression->target.buffer : expression->terms[t].view.buffer;
         if (!buffer || buffer->context != stream->context)
             continue;
         const cpl_queue *own = cpl_queue_find(set, stream, thread);
@@ -106,7 +108,8 @@ static cupola_status shorten(cpl_queue_set *set, cpl_queue *queue) {
             return CUPOLA_OK;
     }
     CPL_TRY(cpl_queue_flush(set, queue, (cpl_flush){0}));
-    return queue->length == CPL_MAX_NODES && queue->is_blocked ? cpl_queue_failure(queue) : CUPOLA_OK;
+    return queue->length == CPL_MAX_NODES && queue->is_blocked ? cpl_queue_failure(queue)
+                                                               : CUPOLA_OK;
 }
 
 static bool is_full(const cpl_queue *queue) {
@@ -125,16 +128,17 @@ static cupola_status free_a_queue(cpl_queue_set *set) {
             return CUPOLA_OK;
     }
     CPL_EACH_QUEUE(other, set, UINT16_MAX)
-        if (other->visitors > 0) {
-            /* It is waiting for a compile, and will be free soon. */
-            cpl_unlock(&set->mutex);
-            cpl_wait_begin();
-            sched_yield();
-            cpl_wait_end();
-            cpl_lock(&set->mutex);
-            return CUPOLA_OK;
-        }
-    return cpl_tag_read(&set->in_use) == UINT16_MAX ? cpl_queue_failure(&set->queues[0]) : CUPOLA_OK;
+    if (other->visitors > 0) {
+        /* It is waiting for a compile, and will be free soon. */
+        cpl_unlock(&set->mutex);
+        cpl_wait_begin();
+        sched_yield();
+        cpl_wait_end();
+        cpl_lock(&set->mutex);
+        return CUPOLA_OK;
+    }
+    return cpl_tag_read(&set->in_use) == UINT16_MAX ? cpl_queue_failure(&set->queues[0])
+                                                    : CUPOLA_OK;
 }
 
 static cupola_status find_room(cpl_queue_set *set, cupola_stream *stream,
@@ -171,7 +175,8 @@ static cupola_status run_at_once(cpl_queue_set *set, cpl_queue *queue) {
     return status;
 }
 
-static cupola_status record(cupola_stream *stream, const cpl_expression *expression, bool is_fresh) {
+static cupola_status record(cupola_stream *stream, const cpl_expression *expression,
+                            bool is_fresh) {
     cpl_queue_set *set = cpl_queues_of(stream->context);
     uint32_t location = cpl_is_explaining() ? cpl_explain_locate() : 0;
     cpl_queue *queue;
@@ -179,8 +184,9 @@ static cupola_status record(cupola_stream *stream, const cpl_expression *express
     cupola_status status = find_room(set, stream, expression, &queue);
     if (status == CUPOLA_OK) {
         status = cpl_queue_add(set, queue, expression, is_fresh, location);
-        bool at_once = stream->foreign || is_eager(stream, expression->target.buffer) ||
-                       !atomic_load_explicit(&cpl_fusion_settings_get()->is_enabled, memory_order_relaxed);
+        bool at_once =
+            stream->foreign || is_eager(stream, expression->target.buffer) ||
+            !atomic_load_explicit(&cpl_fusion_settings_get()->is_enabled, memory_order_relaxed);
         for (int t = 0; t < expression->term_count; t++)
             at_once |= is_eager(stream, expression->terms[t].view.buffer);
         if (status != CUPOLA_OK)
@@ -207,7 +213,9 @@ static bool races(const cpl_expression *expression) {
             continue;
         read.offset += distance;
         if (cpl_views_in_step(ndim, expression->shape, target, &read)
-                ? ndim > 0 && cpl_layout_may_self_overlap((cpl_layout){ndim, expression->shape, target->strides, cpl_itemsize(target->dtype)})
+                ? ndim > 0 &&
+                      cpl_layout_may_self_overlap((cpl_layout){
+                          ndim, expression->shape, target->strides, cpl_itemsize(target->dtype)})
                 : cpl_views_may_overlap(ndim, expression->shape, target, &read, 0))
             return true;
     }
@@ -225,8 +233,14 @@ static cupola_status write_through_copy(cupola_stream *stream, const cpl_express
     CPL_TRY(cpl_buffer_reserve(stream->context, (uint64_t)bytes, &part.target.buffer));
     cpl_view copy = part.target;
     cupola_status status = record(stream, &part, true);
-    part = (cpl_expression){CPL_EXPRESSION_MAP, CUPOLA_OP_COPY, target.dtype, 1, ndim, expression->shape,
-                            target, .terms = {{CPL_TERM_VIEW, target.dtype, copy}}};
+    part = (cpl_expression){CPL_EXPRESSION_MAP,
+                            CUPOLA_OP_COPY,
+                            target.dtype,
+                            1,
+                            ndim,
+                            expression->shape,
+                            target,
+                            .terms = {{CPL_TERM_VIEW, target.dtype, copy}}};
     if (status == CUPOLA_OK)
         status = record(stream, &part, false);
     cupola_buffer_release(copy.buffer);
@@ -248,19 +262,22 @@ cupola_status cpl_flush_for_write(cupola_buffer *buffer) {
     return status;
 }
 
-static cupola_status flush_for_read(cpl_queue_set *set, cupola_buffer *buffer, cupola_stream *stream,
-                                    cpl_read_back *read_back) {
+static cupola_status flush_for_read(cpl_queue_set *set, cupola_buffer *buffer,
+                                    cupola_stream *stream, cpl_read_back *read_back) {
     const cpl_thread *thread = cpl_thread_state();
     cpl_queue *own = cpl_queue_find(set, stream, thread);
     if (cpl_tag_read(&set->in_use) & ~(own && !own->is_blocked ? own->bit : 0)) {
-        unsigned mask = buffer->context == stream->context ? queues_in_the_way(buffer, own ? own->bit : 0, false) : 0;
+        unsigned mask = buffer->context == stream->context
+                            ? queues_in_the_way(buffer, own ? own->bit : 0, false)
+                            : 0;
         if (mask)
             CPL_TRY(clear_the_way(set, stream, buffer, mask, false));
         /* The wait tells the program that all its earlier work on the stream is done. */
         CPL_EACH_QUEUE(other, set, cpl_tag_read(&set->in_use))
-            if (!other->is_blocked && !other->stream->foreign &&
-                (other->owner == thread ? other->stream != stream : other->stream == stream && stream->handle))
-                CPL_TRY(cpl_queue_flush(set, other, (cpl_flush){.is_quiet = true}));
+        if (!other->is_blocked && !other->stream->foreign &&
+            (other->owner == thread ? other->stream != stream
+                                    : other->stream == stream && stream->handle))
+            CPL_TRY(cpl_queue_flush(set, other, (cpl_flush){.is_quiet = true}));
         own = cpl_queue_find(set, stream, thread);
     }
     if (!own && (!read_back || !(own = cpl_queue_open(set, stream, thread))))

@@ -25,6 +25,7 @@ static void release_result(void *object, const cpl_capture *capture) {
                         atomic_load(&buffer->used) || atomic_load(&buffer->exposed);
     if (!has_contents && !atomic_load(&buffer->freed)) {
         atomic_store(&buffer->never_replayed, true);
+        atomic_store(&buffer->eager, true); /* so that the warning comes at the line that uses it */
         if (!buffer->is_workspace)
             cpl_buffer_abandon(buffer, CUPOLA_ERROR_STATE);
     }

@@ -153,8 +153,8 @@ cupola_status cupola_pool_set_limit(cupola_pool *pool, uint64_t bytes) {
 cupola_status cupola_pool_describe(cupola_pool *pool, cupola_pool_usage *usage) {
     CPL_TRY(cpl_start());
     /* A program that brings its own pool counts on seeing each result in it. */
-    if (!pool->is_default)
-        CPL_TRY(cpl_flush_deferred());
+    if (cpl_has_deferred_work())
+        CPL_TRY(cpl_deferred.flush(pool->is_default ? CPL_FLUSH_EFFECTS : CPL_FLUSH_QUIETLY));
     cpl_pool_lock(pool);
     cupola_pool_usage found = pool->usage;
     cpl_pool_unlock(pool);

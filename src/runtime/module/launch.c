@@ -91,7 +91,8 @@ __attribute__((noinline)) static cupola_status issue_attended(const launch *work
     bool checking = cupola_checking() && !stream->capture;
     /* The CPU device runs the kernel within the call. */
     bool blocks = checking || stream->context->is_cpu;
-    cpl_span *span = cpl_span_begin(CPL_SPAN_KERNEL, work->label ? work->label : work->kernel->name, 0, stream);
+    cpl_span *span =
+        cpl_span_begin(CPL_SPAN_KERNEL, work->label ? work->label : work->kernel->name, 0, stream);
     if (blocks)
         cpl_wait_begin();
     cupola_status status = work->cooperative ? issue_cooperative(work) : issue_plain(work);

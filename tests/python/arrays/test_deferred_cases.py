@@ -200,7 +200,7 @@ def test_a_result_that_does_not_fit_waits_for_memory(case):
         "x[::-1] * x + x",
         "cupola.roll(x, 1) * 2",
         "x + x.max()",
-        "cupola.full(x.shape, 2.0)",
+        "cupola.concat([x[:5], x[5:]]) * 2",
     )
 
 

@@ -143,28 +143,11 @@ def test_a_long_loop_needs_few_kernels(host, pair):
 
 
 def test_more_inputs_than_a_kernel_takes_are_split_evenly():
-    rows = np.random.default_rng(2).random((30, 16)).astype(np.float32)
+    rows = np.random.default_rng(2).random((60, 16)).astype(np.float32)
     arrays = [cupola.asarray(row) for row in rows]
     with launches(2):
         total = sum(arrays[1:], arrays[0])
     np.testing.assert_array_equal(total.get(), sum(rows[1:], rows[0]))
-
-
-def test_a_small_expression_is_compiled_only_once_it_repeats(run_python):
-    run_python(
-        """
-        import cupola
-        a = cupola.ones(100, "float32")
-        (a * a - a).get()  # a context's first expression is fused at once
-        counts = []
-        for _ in range(3):
-            before = cupola.launch_count()
-            assert (a * a + a).get()[0] == 2
-            counts.append(cupola.launch_count() - before)
-        assert counts == [2, 1, 1], counts
-        """,
-        env={"CUPOLA_FUSE": None},
-    )
 
 
 def test_a_sum_has_the_same_bits_before_and_after_it_is_fused():

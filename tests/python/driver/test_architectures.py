@@ -38,7 +38,8 @@ def sources(run_command, tmp_path_factory):
     folder = tmp_path_factory.mktemp("sources")
     program = Path(__file__).parents[1] / "programs/every_kernel.py"
     run_command(sys.executable, program, env={"CUPOLA_DUMP_DIR": folder})
-    return sorted({path.read_text() for path in folder.iterdir()})
+    general = '#include "cupola/general.cuh"\n'  # which is shipped, so no program compiles it
+    return [general, *sorted({path.read_text() for path in folder.iterdir()})]
 
 
 def test_no_family_is_missed(sources):

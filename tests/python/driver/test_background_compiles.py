@@ -76,3 +76,25 @@ def test_idle_compiler_threads_end(run_cold):
         timeout=120,
     )
     assert done.stdout == "ended\n"
+
+
+@pytest.mark.cpu
+def test_a_compile_leaves_the_programs_signal_handlers_alone(run_python, tmp_path):
+    """NVRTC would take over Ctrl-C while its front end runs, and drop it."""
+    check = """
+    import ctypes, signal
+
+    def handlers():
+        actions = [(ctypes.c_uint64 * 32)() for _ in range(2)]
+        for number, action in zip((signal.SIGINT, signal.SIGTERM), actions):
+            assert ctypes.CDLL(None).sigaction(number, None, action) == 0
+        return tuple(action[0] for action in actions)
+
+    seen = {handlers()}
+    work()
+    assert compilers()
+    while compilers():
+        seen.add(handlers())
+    assert len(seen) == 1, seen
+    """
+    run_python(WORK + textwrap.dedent(check), env={"CUPOLA_CACHE_DIR": tmp_path})

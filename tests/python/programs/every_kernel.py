@@ -23,13 +23,17 @@ def use(*results):
         result.get()
 
 
+cp.fusion.set_kernels("generated")
+cp.fusion.set_batching(False)
 half, double, z = ones(64, "f2"), ones(64, "f8"), ones(64, "c16")
 square, long = ones((256, 256), "f4"), ones(1 << 16, "i4")
 use(half + half, cp.sin(double), cp.exp(z), square.T.copy())
 use(long.sum(), square.argmax(axis=0), ones((64, 4), "c8").sum(axis=1))
 use(cp.cumsum(double), cp.cumsum(ones((64, 4096), "i8"), axis=0))
 use(cp.sort(half), cp.argsort(long), cp.searchsorted(double, double))
-use(*cp.nonzero(ones(64, "?")), z[ones(4, "i8")], long[:64].reshape(8, 8) @ long[:8])
+use(*cp.nonzero(ones(64, "?")), z[ones(4, "i8")], z[ones(4, "u8")])
+use(long.reshape(256, 256) @ long.reshape(256, 256))
+use(cp.roll(square, 1, 1) - square.max(axis=1, keepdims=True))
 for dtype in ("?", "i1", "f2", "c16"):
     wide = ones(1 << 16, dtype)
     use(wide.max(), cp.cumsum(wide), cp.sort(wide), wide.astype("f8"))

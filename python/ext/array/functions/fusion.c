@@ -62,7 +62,8 @@ static PyObject *set_kernels(PyObject *Py_UNUSED(module), PyObject *value) {
     for (size_t i = 0; PyUnicode_Check(value) && i < Py_ARRAY_LENGTH(kernel_choices); i++)
         if (PyUnicode_CompareWithASCIIString(value, kernel_choices[i]) == 0)
             return ext_none_or_raise(cupola_fusion_set_kernels((cupola_fusion_kernels)i));
-    return PyErr_Format(PyExc_ValueError, "kernels must be 'auto', 'generated' or 'general', not %R", value);
+    return PyErr_Format(PyExc_ValueError,
+                        "kernels must be 'auto', 'generated' or 'general', not %R", value);
 }
 
 static PyObject *kernels(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
