@@ -32,13 +32,15 @@ class HeapUsage(ctypes.Structure):
     MAPPED, IN_USE = 4, 7
 
 
-mallinfo = ctypes.CDLL(None).mallinfo
+libc = ctypes.CDLL(None)
+mallinfo = libc.mallinfo
 mallinfo.restype = HeapUsage
 
 
 def measure():
     cupola.synchronize()
     gc.collect()
+    libc.malloc_trim(0)  # or freed pages would count as resident
     pages = int(Path("/proc/self/statm").read_text().split()[1])
     heap = mallinfo().counts
     # Not mem_get_info, which counts what the pool holds as free.

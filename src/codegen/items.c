@@ -25,7 +25,7 @@ static cpl_value *value_of(cpl_job *job, int t) {
 /* The low bits of every address at which the tensor's axis `first` and those after it start. */
 static uint64_t address_bits(const cpl_job *job, const cpl_schedule *schedule,
                              const cpl_tensor *tensor, int first) {
-    uint64_t bits = (tensor->base + (uint64_t)tensor->offset) | tensor->shift_bits;
+    uint64_t bits = (tensor->base + (uint64_t)tensor->offset) | tensor->reach.bits;
     for (int d = first; d < job->program.rank; d++)
         bits |= (uint64_t)cpl_stride_along(tensor, schedule->axes[d]);
     return bits;

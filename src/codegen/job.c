@@ -14,6 +14,20 @@ void cpl_job_start(cpl_job *job, int ndim, const int64_t *shape) {
     job->reduced_axes = 0;
 }
 
+cpl_reach cpl_reach_of(int ndim, const int64_t *shape, const cpl_view *view) {
+    cpl_reach reach = {view->offset, view->offset + cpl_itemsize(view->dtype)};
+    for (int d = 0; d < ndim; d++)
+        *(view->strides[d] < 0 ? &reach.low : &reach.high) += view->strides[d] * (shape[d] - 1);
+    return reach;
+}
+
+bool cpl_job_may_read(const cpl_job *job, const cpl_view *view, const cpl_reach *reach, const cpl_view *written) {
+    if (!reach->bits)
+        return cpl_views_may_overlap(job->ndim, job->shape, written, view, 0);
+    cpl_reach other = cpl_reach_of(job->ndim, job->shape, written);
+    return reach->low < other.high && other.low < reach->high;
+}
+
 bool cpl_job_has_room(const cpl_job *job, int count) {
     int tensors = job->counts.tensors + count;
     return tensors <= CPL_MAX_TENSORS && tensors * (job->ndim + 2) <= TENSOR_WORDS &&
@@ -48,13 +62,14 @@ static int append(cpl_job *job, cpl_value value, uint32_t axes, int cost) {
     return job->program.value_count++;
 }
 
-static int add_tensor(cpl_job *job, cpl_value value, const cpl_view *view, uint64_t shift_bits) {
+static int add_tensor(cpl_job *job, cpl_value value, const cpl_view *view, cpl_reach reach) {
     uint32_t axes = inherit(job, &value);
     for (int t = 0; t < job->counts.tensors; t++) {
         const cpl_tensor *tensor = &job->tensors[t];
         if (tensor->buffer == view->buffer && tensor->offset == view->offset &&
             memcmp(cpl_tensor_value(job, tensor), &value, sizeof value) == 0 &&
-            cpl_strides_equal(job->ndim, job->shape, tensor->strides, view->strides))
+            cpl_strides_equal(job->ndim, job->shape, tensor->strides, view->strides) &&
+            tensor->reach.low == reach.low && tensor->reach.high == reach.high)
             return tensor->value;
     }
     if (!cpl_job_has_room(job, 1))
@@ -63,7 +78,7 @@ static int add_tensor(cpl_job *job, cpl_value value, const cpl_view *view, uint6
     tensor->buffer = view->buffer;
     tensor->offset = view->offset;
     tensor->base = 0;
-    tensor->shift_bits = shift_bits;
+    tensor->reach = reach;
     for (int d = 0; d < job->ndim; d++) {
         tensor->strides[d] = job->shape[d] > 1 ? view->strides[d] : 0;
         axes |= (uint32_t)(tensor->strides[d] != 0) << d;
@@ -74,21 +89,21 @@ static int add_tensor(cpl_job *job, cpl_value value, const cpl_view *view, uint6
 int cpl_job_input(cpl_job *job, const cpl_view *view) {
     return add_tensor(
         job, make_value(CPL_VALUE_INPUT, view->dtype, 0, CPL_NO_VALUE, CPL_NO_VALUE, CPL_NO_VALUE),
-        view, 0);
+        view, (cpl_reach){0});
 }
 
-int cpl_job_fetch(cpl_job *job, const cpl_view *view, int guard, int shift, uint64_t shift_bits) {
+int cpl_job_fetch(cpl_job *job, const cpl_view *view, int guard, int shift, cpl_reach reach) {
     if (guard == CPL_NO_ROOM || shift == CPL_NO_ROOM)
         return CPL_NO_ROOM;
     return add_tensor(job, make_value(CPL_VALUE_FETCH, view->dtype, 0, guard, shift, CPL_NO_VALUE),
-                      view, shift_bits);
+                      view, reach);
 }
 
 int cpl_job_position(cpl_job *job, cupola_dtype dtype, int64_t offset, const int64_t *strides) {
     return add_tensor(job,
                       make_value(CPL_VALUE_INPUT, dtype, CPL_ACCESS_POSITION, CPL_NO_VALUE,
                                  CPL_NO_VALUE, CPL_NO_VALUE),
-                      &(cpl_view){NULL, offset, strides}, 0);
+                      &(cpl_view){NULL, offset, strides}, (cpl_reach){0});
 }
 
 /* Equal numbers stay apart, or their values would choose the kernel. */
@@ -130,7 +145,7 @@ int cpl_job_convert(cpl_job *job, int value, cupola_dtype dtype) {
 
 int cpl_job_output(cpl_job *job, int code, int value, const cpl_view *view) {
     return add_tensor(job, make_value(code, view->dtype, 0, value, CPL_NO_VALUE, CPL_NO_VALUE),
-                      view, 0);
+                      view, (cpl_reach){0});
 }
 
 void cpl_job_finish(cpl_job *job) {

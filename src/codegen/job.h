@@ -8,12 +8,18 @@
 
 enum { CPL_MAX_TENSORS = 48, CPL_MAX_SCALARS = 48, CPL_NO_ROOM = -1 };
 
+/* Where a fetch may lead whose address the kernel shifts. It is all zero for any other access. */
+typedef struct cpl_reach {
+    int64_t low, high; /* the bytes [low, high) of the buffer */
+    uint64_t bits;     /* of all that may be added to the address, and the top one */
+} cpl_reach;
+
 /* An input or output, seen in the job's shape. */
 typedef struct cpl_tensor {
     cupola_buffer *buffer; /* only compared and passed back; NULL for a position */
     int64_t offset;
     uint64_t base;       /* the buffer's address, or 0 while it has none; a new one is aligned */
-    uint64_t shift_bits; /* of all that a gather may add to the address; 0 if it is no gather */
+    cpl_reach reach;
     int value;
     int64_t strides[CUPOLA_MAX_DIMS];
 } cpl_tensor;
@@ -47,7 +53,7 @@ void cpl_job_start(cpl_job *job, int ndim, const int64_t *shape);
  * already is not added again, but for a number. */
 int cpl_job_input(cpl_job *job, const cpl_view *view);
 /* The element if `guard` is true, from `shift` bytes further on. Each may be CPL_NO_VALUE. */
-int cpl_job_fetch(cpl_job *job, const cpl_view *view, int guard, int shift, uint64_t shift_bits);
+int cpl_job_fetch(cpl_job *job, const cpl_view *view, int guard, int shift, cpl_reach reach);
 /* `offset` plus each index times its stride, as an int32 or int64. */
 int cpl_job_position(cpl_job *job, cupola_dtype dtype, int64_t offset, const int64_t *strides);
 int cpl_job_scalar(cpl_job *job, cupola_dtype dtype, cpl_number number);
@@ -56,6 +62,11 @@ int cpl_job_value(cpl_job *job, int code, cupola_dtype dtype, int detail, int a,
 int cpl_job_convert(cpl_job *job, int value, cupola_dtype dtype);
 /* `code` is CPL_VALUE_OUTPUT or CPL_VALUE_RESULT. */
 int cpl_job_output(cpl_job *job, int code, int value, const cpl_view *view);
+
+/* The bytes that a view spans, with no bits yet. */
+cpl_reach cpl_reach_of(int ndim, const int64_t *shape, const cpl_view *view);
+/* Whether reading `view`, with that reach, may touch a byte of `written`, in the same buffer. */
+bool cpl_job_may_read(const cpl_job *job, const cpl_view *view, const cpl_reach *reach, const cpl_view *written);
 
 /* Whether `count` more outputs would fit. */
 bool cpl_job_has_room(const cpl_job *job, int count);

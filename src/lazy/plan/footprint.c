@@ -65,7 +65,7 @@ static bool reads_in_step(const cpl_job *job, const cupola_buffer *from, const c
             reads =
                 written.buffer == to && cpl_views_in_step(job->ndim, job->shape, &read, &written);
         }
-        if (!reads || tensor->shift_bits || !cpl_tensor_is_read(job, tensor))
+        if (!reads || tensor->reach.bits || !cpl_tensor_is_read(job, tensor))
             return false;
     }
     return reads;

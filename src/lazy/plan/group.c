@@ -157,15 +157,15 @@ static int add_copies(cpl_group *group, int index, placement *placed) {
 }
 
 /* Whether a thread could touch, through `other`, what another writes for the newest root. */
-static bool collides(const cpl_group *group, int copies, const cpl_view *other) {
+static bool collides(const cpl_group *group, int copies, const cpl_view *other, const cpl_reach *reach) {
     const cpl_job *job = &group->job;
     const cpl_known_view *written = &group->written[group->state.written_count];
     bool overlaps = false;
     for (int c = 0; c < copies; c++) {
         cpl_view view = cpl_written_view(group, &written[c]);
-        if (cpl_views_in_step(job->ndim, job->shape, &view, other))
+        if (!reach->bits && cpl_views_in_step(job->ndim, job->shape, &view, other))
             return group->window->nodes[written->node].node->self_overlaps;
-        overlaps = overlaps || cpl_views_may_overlap(job->ndim, job->shape, &view, other, 0);
+        overlaps = overlaps || cpl_job_may_read(job, other, reach, &view);
     }
     return overlaps;
 }
@@ -176,12 +176,12 @@ static bool has_hazard(const cpl_group *group, int copies) {
     const cupola_buffer *target = node->expression.target.buffer;
     for (int t = 0; t < job->counts.tensors && !node->is_fresh; t++) {
         cpl_view read = cpl_tensor_view(job, &job->tensors[t]);
-        if (read.buffer == target && (job->tensors[t].shift_bits || collides(group, copies, &read)))
+        if (read.buffer == target && collides(group, copies, &read, &job->tensors[t].reach))
             return true;
     }
     for (int w = 0; w < group->state.written_count && !node->is_fresh; w++) {
         cpl_view written = cpl_written_view(group, &group->written[w]);
-        if (written.buffer == target && collides(group, copies, &written))
+        if (written.buffer == target && collides(group, copies, &written, &(cpl_reach){0}))
             return true;
     }
     return false;

@@ -10,7 +10,7 @@
 #include "lazy/plan/index_map.h"
 #include "lazy/plan/window.h"
 
-enum { CPL_MAX_WRITTEN = 96, CPL_MAX_INLINED = 192, CPL_LONGEST_UNROLLED = 4 };
+enum { CPL_MAX_WRITTEN = 96, CPL_MAX_INLINED = 192, CPL_LONGEST_UNROLLED = 4, CPL_MAX_SHIFTS = 4 };
 
 /* Why a kernel takes no more work. */
 typedef enum cpl_boundary {
@@ -35,10 +35,16 @@ typedef struct cpl_space {
     int64_t shape[CUPOLA_MAX_DIMS];
 } cpl_space;
 
+/* Values of the job that are added to a view's offset, each times its stride. */
+typedef struct cpl_moves {
+    int64_t count, values[CPL_MAX_SHIFTS], strides[CPL_MAX_SHIFTS];
+} cpl_moves;
+
 /* What a member writes, or what an inlined node gives, in one view. */
 typedef struct cpl_known_view {
     int node, value;
-    int guard, cost; /* of an inlined node */
+    int guard, cost; /* of an inlined node, as are the moves */
+    cpl_moves moves;
     bool per_result; /* of a member */
     int64_t offset;
     int64_t strides[CUPOLA_MAX_DIMS];
@@ -81,7 +87,7 @@ cpl_boundary cpl_group_add(cpl_group *group, int index);
 /* Gives the job its outputs. */
 void cpl_group_finish(cpl_group *group);
 
-/* For group.c and inline.c. These end the attempt to add a member, and give CPL_NO_ROOM. */
+/* For the files that build a group. These end the attempt to add a member, and give CPL_NO_ROOM. */
 int cpl_group_refuse(cpl_group *group, cpl_boundary boundary, int obstacle);
 int cpl_group_ask_split(cpl_group *group, cpl_split split);
 int cpl_group_ask_unroll(cpl_group *group, int axis);

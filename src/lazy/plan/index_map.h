@@ -11,10 +11,13 @@
 
 #include "codegen/expression.h"
 
+/* A gather's table has an axis for each index, beside those of its node. */
+enum { CPL_MAX_MAPPED_AXES = CUPOLA_MAX_DIMS + CPL_MAX_GATHER_INDICES };
+
 /* Inner index d is start[d], plus step[j] times outer index j for each j whose axis is d. */
 typedef struct cpl_index_map {
-    int8_t axis[CUPOLA_MAX_DIMS]; /* or -1 */
-    int64_t start[CUPOLA_MAX_DIMS], step[CUPOLA_MAX_DIMS];
+    int8_t axis[CPL_MAX_MAPPED_AXES]; /* or -1 */
+    int64_t start[CPL_MAX_MAPPED_AXES], step[CPL_MAX_MAPPED_AXES];
 } cpl_index_map;
 
 /* A map may exist only once an outer axis is seen as two, of which the faster has `length`. */

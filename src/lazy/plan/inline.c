@@ -1,6 +1,8 @@
-/* A join becomes a choice between its pieces, by position. Every piece is computed everywhere, so
- * one that depends on the position gets a guard: a condition without which it reads no memory. */
 #include "lazy/plan/inline.h"
+
+#include "lazy/plan/visit.h"
+
+#include <string.h>
 
 enum {
     NONE = CPL_NO_VALUE,
@@ -11,44 +13,15 @@ enum {
     TRIVIAL_WORK = 1 << 24,
 };
 
-/* A node, as the job's threads come to it. */
-typedef struct visit {
-    cpl_group *group;
-    int index;
-    const cpl_expression *expression;
-    const cpl_index_map *map;
-    int guard;
-    bool is_usual; /* it lies in no piece but those that make up most of their joins */
-} visit;
+static int add_node(const cpl_visit *at);
 
-static int add_node(const visit *at);
-
-static int operate(cpl_job *job, cupola_op op, cupola_dtype dtype, int a, int b, int c) {
-    return cpl_job_value(job, (int)op, dtype, 0, a, b, c);
-}
-
-static int zero(cpl_job *job, cupola_dtype dtype) {
-    return cpl_job_value(job, CPL_VALUE_ZERO, dtype, 0, NONE, NONE, NONE);
-}
-
-static int both(cpl_job *job, int a, int b) {
-    return a == NONE   ? b
-           : b == NONE ? a
-                       : operate(job, CUPOLA_OP_LOGICAL_AND, CUPOLA_BOOL, a, b, NONE);
-}
-
-/* Keeps what was computed from nothing out of a check. */
-static int zero_unless(cpl_job *job, int guard, int value, cupola_dtype dtype) {
-    return guard == NONE ? value
-                         : operate(job, CUPOLA_OP_WHERE, dtype, guard, value, zero(job, dtype));
-}
-
+/* Strides have no term, and equal ones share a number. */
 static int add_number(cpl_group *group, const cpl_term *term, cupola_dtype dtype,
                       cpl_number number) {
     cpl_job *job = &group->job;
     int count = job->counts.scalars;
     for (int s = 0; s < count; s++)
-        if (group->numbers[s].term == term)
+        if (group->numbers[s].term == term && job->scalars[s].words[0] == number.words[0])
             return group->numbers[s].value;
     int value = cpl_job_scalar(job, dtype, number);
     if (job->counts.scalars > count) {
@@ -58,8 +31,7 @@ static int add_number(cpl_group *group, const cpl_term *term, cupola_dtype dtype
     return value;
 }
 
-/* A number that is no term. It is known by a place behind the terms that its kind of node has. */
-static int add_detail(const visit *at, int place, cupola_dtype dtype, int64_t number) {
+int cpl_visit_detail(const cpl_visit *at, int place, cupola_dtype dtype, int64_t number) {
     return add_number(at->group, &at->expression->terms[CPL_MAX_OPERANDS + place], dtype,
                       (cpl_number){{(uint64_t)number}});
 }
@@ -81,7 +53,7 @@ static void note_read(cpl_group *group, int source) {
 }
 
 /* The value that a member wrote there, NONE if none did, or CPL_NO_ROOM. */
-static int find_written(cpl_group *group, const cpl_view *view, bool anywhere) {
+static int find_written(cpl_group *group, const cpl_view *view, const cpl_reach *reach) {
     const cpl_job *job = &group->job;
     bool overlaps = false;
     for (int w = group->state.written_count - 1; w >= 0; w--) {
@@ -89,13 +61,12 @@ static int find_written(cpl_group *group, const cpl_view *view, bool anywhere) {
         cpl_view written = cpl_written_view(group, known);
         if (written.buffer != view->buffer)
             continue;
-        if (!anywhere && cpl_views_in_step(job->ndim, job->shape, &written, view))
+        if (!reach->bits && cpl_views_in_step(job->ndim, job->shape, &written, view))
             return written.dtype == view->dtype &&
                            !group->window->nodes[known->node].node->self_overlaps
                        ? known->value
                        : cpl_group_refuse(group, CPL_BOUNDARY_HAZARD, CPL_NO_NODE);
-        overlaps =
-            overlaps || anywhere || cpl_views_may_overlap(job->ndim, job->shape, &written, view, 0);
+        overlaps = overlaps || cpl_job_may_read(job, view, reach, &written);
     }
     return overlaps ? cpl_group_refuse(group, CPL_BOUNDARY_HAZARD, CPL_NO_NODE) : NONE;
 }
@@ -135,49 +106,95 @@ static int weigh(cpl_group *group, const cpl_known_view *added, const cpl_view *
     return cpl_group_refuse(group, CPL_BOUNDARY_REPEATED, added->node);
 }
 
-/* Under a guard the view may run out of bounds, so the map is found for the term itself. */
-static bool find_map(const visit *at, int term, const cpl_view *view, int guard,
-                     const cpl_expression *source, cpl_index_map *map, cpl_split *split) {
-    const cpl_job *job = &at->group->job;
-    const cpl_expression *expression = at->expression;
-    if (guard == NONE)
-        return cpl_map_of_view(job->ndim, job->shape, view, source, map, split);
-    int64_t shape[CUPOLA_MAX_DIMS];
-    for (int d = 0; d < expression->ndim; d++)
-        shape[d] = expression->shape[d];
-    if (expression->kind == CPL_EXPRESSION_JOIN)
-        shape[expression->join_axis] =
-            expression->terms[term].end - cpl_piece_start(expression, term);
-    cpl_index_map own;
-    bool found = cpl_map_of_view(expression->ndim, shape, &expression->terms[term].view, source,
-                                 &own, split);
-    split->axis = -1;
-    if (found)
-        cpl_map_compose(job->ndim, at->map, expression->ndim, &own, source->ndim, map);
-    return found;
+/* A view of a visit, as the job sees it. */
+typedef struct seen_view {
+    cpl_view own, mapped;
+    cpl_moves moves;
+    int guard;
+    int64_t strides[CUPOLA_MAX_DIMS];
+} seen_view;
+
+static void see(const cpl_visit *at, cpl_view view, seen_view *seen) {
+    seen->own = view;
+    seen->mapped = cpl_map_view(at->group->job.ndim, at->map, at->ndim, view, seen->strides);
+    seen->moves = (cpl_moves){0};
+    for (int s = 0; s < at->shifts.count; s++) {
+        int64_t stride = view.strides[at->shifts.each[s].axis];
+        if (stride == 0)
+            continue;
+        seen->moves.values[seen->moves.count] = at->shifts.each[s].value;
+        seen->moves.strides[seen->moves.count++] = stride * at->shifts.each[s].step;
+    }
 }
 
-static int add_inlined(const visit *at, int term, const cpl_view *view, int guard, int producer) {
+/* `start`, which may be NONE, plus all the moves. */
+static int add_moves(cpl_group *group, int start, const cpl_moves *moves) {
+    cpl_job *job = &group->job;
+    for (int m = 0; m < moves->count; m++) {
+        int stride = add_number(group, NULL, CUPOLA_INT64, (cpl_number){{(uint64_t)moves->strides[m]}});
+        int move = cpl_operate(job, CUPOLA_OP_MULTIPLY, CUPOLA_INT64, (int)moves->values[m], stride);
+        start = start == NONE ? move : cpl_operate(job, CUPOLA_OP_ADD, CUPOLA_INT64, start, move);
+    }
+    return start;
+}
+
+int cpl_visit_position(const cpl_visit *at, cupola_dtype dtype, cpl_view view) {
+    seen_view seen;
+    see(at, view, &seen);
+    return add_moves(at->group,
+                     cpl_job_position(&at->group->job, dtype, seen.mapped.offset, seen.strides),
+                     &seen.moves);
+}
+
+/* Gives `inner` its map and shifts. With a guard or a shift the mapped view may run out of bounds,
+ * so then the map is found for the visit's own view. */
+static bool find_map(const cpl_visit *at, const seen_view *seen, cpl_visit *inner, cpl_index_map *map,
+                     cpl_split *split) {
+    const cpl_job *job = &at->group->job;
+    const cpl_expression *source = inner->expression;
+    if (seen->guard == NONE && seen->moves.count == 0)
+        return cpl_map_of_view(job->ndim, job->shape, &seen->mapped, source, map, split);
+    cpl_index_map own;
+    bool found = cpl_map_of_view(at->ndim, at->shape, &seen->own, source, &own, split);
+    split->axis = -1;
+    if (!found)
+        return false;
+    cpl_map_compose(job->ndim, at->map, at->ndim, &own, source->ndim, map);
+    for (int s = 0; s < at->shifts.count; s++) {
+        int axis = at->shifts.each[s].axis;
+        if (own.axis[axis] >= 0)
+            cpl_shifts_add(&inner->shifts, at->shifts.each[s].value, own.axis[axis],
+                           at->shifts.each[s].step * own.step[axis]);
+    }
+    return true;
+}
+
+static int add_inlined(const cpl_visit *at, const seen_view *seen, int producer) {
     cpl_group *group = at->group;
     cpl_job *job = &group->job;
+    const cpl_view *view = &seen->mapped;
     const cpl_expression *source = &group->window->nodes[producer].node->expression;
     if (view->dtype != source->target.dtype)
         return cpl_group_refuse(group, CPL_BOUNDARY_VIEW, producer);
     for (int i = 0; i < group->state.inlined_count; i++) {
         const cpl_known_view *known = &group->inlined[i];
-        if (known->node == producer && known->offset == view->offset && known->guard == guard &&
-            cpl_strides_equal(job->ndim, job->shape, known->strides, view->strides))
+        if (known->node == producer && known->offset == view->offset &&
+            known->guard == seen->guard &&
+            cpl_strides_equal(job->ndim, job->shape, known->strides, view->strides) &&
+            memcmp(&known->moves, &seen->moves, sizeof seen->moves) == 0)
             return known->value;
     }
     cpl_index_map map;
     cpl_split split;
-    if (!find_map(at, term, view, guard, source, &map, &split))
+    cpl_visit inner = {group, producer, source, source->ndim, source->shape, &map,
+                   .guard = seen->guard, .is_usual = at->is_usual};
+    if (!find_map(at, seen, &inner, &map, &split))
         return split.axis >= 0 && group->may_reshape && job->ndim < CUPOLA_MAX_DIMS / 2
                    ? cpl_group_ask_split(group, split)
                    : cpl_group_refuse(group, CPL_BOUNDARY_VIEW, producer);
 
     int cost = job->counts.cost, values = job->program.value_count;
-    int value = add_node(&(visit){group, producer, source, &map, guard, at->is_usual});
+    int value = add_node(&inner);
     if (value == CPL_NO_ROOM || group->state.inlined_count == CPL_MAX_INLINED)
         return cpl_group_refuse(group, CPL_BOUNDARY_FULL,
                                 group->largest != CPL_NO_NODE ? group->largest : producer);
@@ -188,54 +205,65 @@ static int add_inlined(const visit *at, int term, const cpl_view *view, int guar
     cpl_known_view *known = &group->inlined[group->state.inlined_count++];
     known->node = producer;
     known->value = value;
-    known->guard = guard;
+    known->guard = seen->guard;
     known->cost = job->counts.cost - cost;
     known->offset = view->offset;
+    known->moves = seen->moves;
     for (int d = 0; d < job->ndim; d++)
         known->strides[d] = view->strides[d];
     return weigh(group, known, view);
 }
 
-static int add_view(const visit *at, int term, const cpl_view *view) {
-    cpl_group *group = at->group;
-    cpl_job *job = &group->job;
+static bool needs_guard(const cpl_visit *at, const seen_view *seen) {
+    const cpl_job *job = &at->group->job;
+    const cpl_expression *expression = at->expression;
+    if (seen->moves.count > 0 || expression->kind == CPL_EXPRESSION_GATHER)
+        return true;
     /* A broadcast edge is safe to read anywhere, but that would waste bandwidth. */
-    uint32_t axes = at->guard == NONE ? 0 : axes_of(job, view);
-    bool is_edge = at->expression->kind == CPL_EXPRESSION_JOIN &&
-                   at->expression->shape[at->expression->join_axis] > CPL_MAX_TERMS;
-    int guard = axes && (is_edge || axes & job->axes[at->guard]) ? at->guard : NONE;
+    bool is_edge = expression->kind == CPL_EXPRESSION_JOIN &&
+                   expression->shape[expression->join_axis] > CPL_MAX_TERMS;
+    return axes_of(job, &seen->mapped) & (is_edge ? UINT32_MAX : job->axes[at->guard]);
+}
+
+int cpl_visit_view(const cpl_visit *at, int term, cpl_view view) {
+    cpl_group *group = at->group;
+    seen_view seen;
+    see(at, view, &seen);
+    seen.guard = at->guard != NONE && needs_guard(at, &seen) ? at->guard : NONE;
     int producer = cpl_window_inlined(group->window, at->index, term);
     note_read(group, group->window->nodes[at->index].sources[term]);
     if (producer != CPL_NO_NODE)
-        return add_inlined(at, term, view, guard, producer);
-    int value = find_written(group, view, false);
-    return value != NONE   ? value
-           : guard == NONE ? cpl_job_input(job, view)
-                           : cpl_job_fetch(job, view, guard, NONE, 0);
+        return add_inlined(at, &seen, producer);
+    cpl_reach reach = {0};
+    if (seen.moves.count > 0)
+        reach = cpl_reach_of(at->ndim, at->shape, &view);
+    for (int m = 0; m < seen.moves.count; m++)
+        reach.bits |= (uint64_t)seen.moves.strides[m] | (uint64_t)1 << 63;
+    int value = find_written(group, &seen.mapped, &reach);
+    if (value != NONE)
+        return value;
+    if (seen.guard == NONE && !reach.bits)
+        return cpl_job_input(&group->job, &seen.mapped);
+    return cpl_job_fetch(&group->job, &seen.mapped, seen.guard, add_moves(group, NONE, &seen.moves), reach);
 }
 
-static int add_term(const visit *at, int term) {
-    cpl_job *job = &at->group->job;
+int cpl_visit_term(const cpl_visit *at, int term) {
     const cpl_term *given = &at->expression->terms[term];
     if (given->kind == CPL_TERM_NUMBER)
         return add_number(at->group, given, given->dtype, given->number);
-    int64_t strides[CUPOLA_MAX_DIMS];
-    cpl_view view = cpl_map_view(job->ndim, at->map, at->expression->ndim, given->view, strides);
-    return cpl_job_convert(job,
-                           given->kind == CPL_TERM_VIEW
-                               ? add_view(at, term, &view)
-                               : cpl_job_position(job, CUPOLA_INT64, view.offset, view.strides),
-                           given->dtype);
+    int value = given->kind == CPL_TERM_VIEW ? cpl_visit_view(at, term, given->view)
+                                             : cpl_visit_position(at, CUPOLA_INT64, given->view);
+    return cpl_job_convert(&at->group->job, value, given->dtype);
 }
 
-static int depth_of(const visit *at, int term) {
+static int depth_of(const cpl_visit *at, int term) {
     int producer = cpl_window_inlined(at->group->window, at->index, term);
     return producer == CPL_NO_NODE ? 0 : at->group->window->nodes[producer].depth;
 }
 
 /* The deepest term goes first, so that a job that fills up has a large finished part to split off.
  */
-static int add_map(const visit *at) {
+static int add_map(const cpl_visit *at) {
     const cpl_expression *expression = at->expression;
     cpl_job *job = &at->group->job;
     int count = cpl_op_find(expression->op)->operands, deepest = 0, values[] = {NONE, NONE, NONE};
@@ -243,27 +271,27 @@ static int add_map(const visit *at) {
         deepest = depth_of(at, i) > depth_of(at, deepest) ? i : deepest;
     for (int n = 0; n < count; n++) {
         int i = deepest + n - (deepest + n < count ? 0 : count);
-        if ((values[i] = add_term(at, i)) == CPL_NO_ROOM)
+        if ((values[i] = cpl_visit_term(at, i)) == CPL_NO_ROOM)
             return CPL_NO_ROOM;
     }
     if ((int)expression->op == CPL_OP_CHECKED_POW)
-        values[1] = zero_unless(job, at->guard, values[1], expression->dtype);
-    return operate(job, expression->op, expression->dtype, values[0], values[1], values[2]);
+        values[1] = cpl_zero_unless(job, at->guard, values[1], expression->dtype);
+    return cpl_job_value(job, (int)expression->op, expression->dtype, 0, values[0], values[1], values[2]);
 }
 
-static int add_element(const visit *at) {
+static int add_element(const cpl_visit *at) {
     const cpl_reduction *how = &at->expression->reduction;
     cpl_job *job = &at->group->job;
     return cpl_job_convert(job, cpl_job_convert(job, add_map(at), how->element), how->accumulator);
 }
 
-static int add_short_reduction(const visit *at) {
+static int add_short_reduction(const cpl_visit *at) {
     const cpl_expression *expression = at->expression;
     const cpl_reduction *how = &expression->reduction;
     cpl_job *job = &at->group->job;
     cpl_index_map map;
     cpl_map_copy(job->ndim, expression->ndim, at->map, &map);
-    visit element = *at;
+    cpl_visit element = *at;
     element.map = &map;
     int64_t count = cpl_count_elements(expression->ndim, expression->shape, how->axes);
     int total = NONE;
@@ -280,139 +308,28 @@ static int add_short_reduction(const visit *at) {
     if (how->reduction != CUPOLA_REDUCE_MEAN)
         return total;
     return cpl_job_value(job, CPL_VALUE_MEAN, cpl_reduction_result(how), (int)how->reduction, total,
-                         add_detail(at, 0, CUPOLA_INT64, count), NONE);
+                         cpl_visit_detail(at, 0, CUPOLA_INT64, count), NONE);
 }
 
-static int add_long_reduction(const visit *at) {
+static int add_long_reduction(const cpl_visit *at) {
     const cpl_reduction *how = &at->expression->reduction;
     int element = add_element(at);
-    int position = cpl_finds_position(how->reduction) ? add_term(at, 1) : NONE;
+    int position = cpl_finds_position(how->reduction) ? cpl_visit_term(at, 1) : NONE;
     return cpl_job_value(&at->group->job, CPL_VALUE_REDUCE, cpl_reduction_result(how),
                          (int)how->reduction, element, position, NONE);
 }
 
-/* The positions along a join's axis that the job's threads come to. */
-typedef struct join_range {
-    int64_t strides[CUPOLA_MAX_DIMS];
-    int first, last; /* pieces */
-    int usual;       /* the one that has most of them, or -1 */
-    cupola_dtype dtype;
-} join_range;
-
-static void find_range(const visit *at, join_range *range) {
-    const cpl_expression *join = at->expression;
-    const cpl_job *job = &at->group->job;
-    int axis = join->join_axis;
-    int64_t lowest = at->map->start[axis], highest = lowest;
-    for (int j = 0; j < job->ndim; j++) {
-        range->strides[j] = at->map->axis[j] == axis ? at->map->step[j] : 0;
-        *(range->strides[j] < 0 ? &lowest : &highest) += range->strides[j] * (job->shape[j] - 1);
-    }
-    range->first = 0;
-    range->last = join->term_count - 1;
-    while (range->first < range->last && join->terms[range->first].end <= lowest)
-        range->first++;
-    while (range->last > range->first && cpl_piece_start(join, range->last) > highest)
-        range->last--;
-    range->usual = range->first == range->last ? range->first : -1;
-    for (int piece = range->first; piece <= range->last; piece++) {
-        int64_t share = cpl_min(join->terms[piece].end, highest + 1) -
-                        cpl_max(cpl_piece_start(join, piece), lowest);
-        range->usual = share * 8 > (highest + 1 - lowest) * 7 ? piece : range->usual;
-    }
-    bool is_short = cpl_max(join->shape[axis], cpl_max(-lowest, highest)) < INT32_MAX / 2;
-    range->dtype = is_short ? CUPOLA_INT32 : CUPOLA_INT64;
-}
-
-static int add_join(const visit *at) {
-    const cpl_expression *join = at->expression;
-    cpl_job *job = &at->group->job;
-    join_range range;
-    cpl_index_map map;
-    find_range(at, &range);
-    cpl_map_copy(job->ndim, join->ndim, at->map, &map);
-    int64_t *start = &map.start[join->join_axis];
-    /* From the last piece back, each replaces the result where the position is before its end. */
-    int result = NONE, before_end = NONE;
-    for (int piece = range.last; piece >= range.first && result != CPL_NO_ROOM; piece--) {
-        *start = at->map->start[join->join_axis] - cpl_piece_start(join, piece);
-        int before_start = NONE, past_start = NONE;
-        if (piece > range.first) {
-            cpl_likelihood likelihood = !at->is_usual || range.usual < 0 ? CPL_EITHER
-                                        : range.usual < piece            ? CPL_USUALLY_TRUE
-                                                                         : CPL_USUALLY_FALSE;
-            before_start = cpl_job_value(job, CPL_VALUE_NEGATIVE, CUPOLA_BOOL, (int)likelihood,
-                                         cpl_job_position(job, range.dtype, *start, range.strides),
-                                         NONE, NONE);
-            past_start = operate(job, CUPOLA_OP_LOGICAL_NOT, CUPOLA_BOOL, before_start, NONE, NONE);
-        }
-        visit inner = {at->group,
-                       at->index,
-                       join,
-                       &map,
-                       both(job, at->guard, both(job, past_start, before_end)),
-                       at->is_usual && piece == range.usual};
-        int value = inner.guard == CPL_NO_ROOM ? CPL_NO_ROOM : add_term(&inner, piece);
-        result = piece == range.last
-                     ? value
-                     : operate(job, CUPOLA_OP_WHERE, join->dtype, before_end, value, result);
-        before_end = before_start;
-    }
-    return result;
-}
-
-/* Brings an index within its axis. `*good` also gets the condition that it could be. */
-static int resolve_index(const visit *at, int which, int *good) {
-    const cpl_gather *gather = &at->expression->gather;
-    cpl_job *job = &at->group->job;
-    int index = zero_unless(job, at->guard, add_term(at, 1 + which), CUPOLA_INT64);
-    bool clips = gather->bounds == CUPOLA_BOUNDS_CLIP;
-    int length = add_detail(at, which, CUPOLA_INT64, gather->lengths[which] - clips);
-    if (clips)
-        return operate(job, CUPOLA_OP_CLIP, CUPOLA_INT64, index, zero(job, CUPOLA_INT64), length);
-    if (gather->bounds == CUPOLA_BOUNDS_WRAP)
-        return operate(job, CUPOLA_OP_REMAINDER, CUPOLA_INT64, index, length, NONE);
-    index = cpl_job_value(job, CPL_VALUE_CHECKED_INDEX, CUPOLA_INT64, 0, index, length,
-                          add_detail(at, 4, CUPOLA_UINT64, (int64_t)gather->report));
-    *good = both(
-        job, *good,
-        operate(job, CUPOLA_OP_GREATER_EQUAL, CUPOLA_BOOL, index, zero(job, CUPOLA_INT64), NONE));
-    return index;
-}
-
-static int add_gather(const visit *at) {
-    const cpl_expression *expression = at->expression;
-    cpl_job *job = &at->group->job;
-    int64_t strides[CUPOLA_MAX_DIMS];
-    cpl_view table =
-        cpl_map_view(job->ndim, at->map, expression->ndim, expression->terms[0].view, strides);
-    note_read(at->group, at->group->window->nodes[at->index].sources[0]);
-    if (find_written(at->group, &table, true) == CPL_NO_ROOM)
-        return CPL_NO_ROOM;
-    int good = at->guard, shift = NONE;
-    uint64_t bits = (uint64_t)1 << 63;
-    for (int which = 0; which < expression->term_count - 1; which++) {
-        int64_t stride = expression->gather.strides[which];
-        int index = resolve_index(at, which, &good);
-        int bytes = operate(job, CUPOLA_OP_MULTIPLY, CUPOLA_INT64, index,
-                            add_detail(at, 2 + which, CUPOLA_INT64, stride), NONE);
-        shift = which ? operate(job, CUPOLA_OP_ADD, CUPOLA_INT64, shift, bytes, NONE) : bytes;
-        bits |= (uint64_t)stride;
-    }
-    return cpl_job_fetch(job, &table, good, shift, bits);
-}
-
-static int add_node(const visit *at) {
+static int add_node(const cpl_visit *at) {
     const cpl_node *node = at->group->window->nodes[at->index].node;
     int value = node->expression.kind == CPL_EXPRESSION_MAP      ? add_map(at)
-                : node->expression.kind == CPL_EXPRESSION_JOIN   ? add_join(at)
-                : node->expression.kind == CPL_EXPRESSION_GATHER ? add_gather(at)
+                : node->expression.kind == CPL_EXPRESSION_JOIN   ? cpl_visit_join(at)
+                : node->expression.kind == CPL_EXPRESSION_GATHER ? cpl_visit_gather(at)
                 : cpl_node_is_long_reduction(node)               ? add_long_reduction(at)
                                                                  : add_short_reduction(at);
     return cpl_job_convert(&at->group->job, value, node->expression.target.dtype);
 }
 
 int cpl_inline_root(cpl_group *group, int index, const cpl_index_map *map) {
-    return add_node(
-        &(visit){group, index, &group->window->nodes[index].node->expression, map, NONE, true});
+    const cpl_expression *root = &group->window->nodes[index].node->expression;
+    return add_node(&(cpl_visit){group, index, root, root->ndim, root->shape, map, .guard = NONE, .is_usual = true});
 }

@@ -12,6 +12,8 @@ enum {
     CHEAP_COST = 10,
     BROADCAST_COST = 64,
     LOAD_COST = 2,
+    /* What reading one element at random costs. A gather of few computes only those. */
+    SCATTERED_BYTES = 32,
 };
 
 /* Finds buffers by their addresses. A place holds one more than the buffer's number. */
@@ -157,7 +159,8 @@ static void note_reads(cpl_window *window, int index) {
         source->owner =
             source->owner == CPL_NO_NODE || source->owner == owner ? owner : (int16_t)MANY_OWNERS;
         source->has_large_reader |= inlined || !cpl_window_is_step(window, index);
-        source->needs_memory |= expression->kind == CPL_EXPRESSION_GATHER && t == 0;
+        source->needs_memory |= expression->kind == CPL_EXPRESSION_GATHER && t == 0 &&
+                                entry->node->results * SCATTERED_BYTES > source->facts.size;
     }
 }
 

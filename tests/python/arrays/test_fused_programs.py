@@ -91,6 +91,28 @@ def picks(xp, table, choice):
     return -table[xp.arange(len(choice)), (choice * 9).astype("int64")]
 
 
+def streamed(xp, f, g):
+    return xp.roll(xp.roll(xp.roll(xp.sin(f) * g[0], 1, 0), -2, 1), 5, 1)
+
+
+def rolled_join(xp, a, b):
+    return xp.roll(xp.concat([a, b * 2], axis=1), 7, 1)
+
+
+def wrapped(xp, u):
+    return xp.pad(u + 1, 2, "wrap")[1:, 1:] * 2
+
+
+def next_level(xp, u):
+    u[1] = u[0] + xp.roll(u[0], 1, 0) * 0.5
+    return u
+
+
+def few_picks(xp, a, b, choice):
+    table = xp.concat([xp.exp(a) + b, xp.roll(a, 3, 0)], axis=1)
+    return table[(choice * 300).astype("int32"), (choice * 80).astype("int32") - 40]
+
+
 def flattened(xp, a, b):
     return (a * b[0]).ravel()[::2] + 1
 
@@ -140,6 +162,11 @@ PROGRAMS = [
     (tiled, [700, 3500]),
     (lookup, [(50, 64), 100]),
     (picks, [(3000, 9), 3000]),
+    (streamed, [(20, 300)] * 2),
+    (rolled_join, [(20, 300), (20, 50)]),
+    (wrapped, [(20, 300)]),
+    (next_level, [(3, 20, 300)]),
+    (few_picks, [(300, 100), 100, 2500]),
     (flattened, [(60, 80), (2, 80)]),
     (normalize, [(1000, 3)]),
     (forces, [(70, 3)]),
@@ -188,6 +215,22 @@ def test_a_broadcast_temporary_gets_no_memory():
         before = pool.active_bytes
         forces(cupola, x).get()
     assert pool.peak_active_bytes - before == x.nbytes
+
+
+def test_a_gather_of_a_few_elements_computes_only_those():
+    host, labels = np.random.default_rng(3).random((3000, 40)), np.arange(3000) % 40
+
+    def losses(xp, logits):
+        shifted = logits - logits.max(axis=1, keepdims=True)
+        log_p = shifted - xp.log(xp.exp(shifted).sum(axis=1, keepdims=True))
+        return log_p[xp.arange(3000), xp.asarray(labels)]
+
+    x, pool = cupola.asarray(host), cupola.default_pool()
+    with modes.GENERATED.active():
+        pool.trim()
+        before = pool.active_bytes
+        np.testing.assert_allclose(losses(cupola, x).get(), losses(np, host), rtol=1e-12)
+    assert pool.peak_active_bytes - before < x.nbytes / 4
 
 
 def test_a_loop_of_small_steps_leaves_in_a_few_launches():

@@ -141,7 +141,7 @@ class Expressions:
         """Always a new array."""
         forms = [self.unary] * 3 + [self.binary] * 8 + [self.selection, self.conversion]
         if shape and 0 not in shape:
-            forms += [self.gathered, self.rolled, self.joined, self.repeated]
+            forms += [self.gathered, self.rolled, self.joined, self.repeated, self.padded]
         return self.random.choice(forms)(shape, dtype, depth - 1)
 
     def unary(self, shape, dtype, depth):
@@ -209,6 +209,9 @@ class Expressions:
     def gathered(self, shape, dtype, depth):
         axis, kind = self.random.randrange(len(shape)), self.random.randrange(5)
         length = self.pick(1, 3, 9, shape[axis]) if shape[axis] > 2 else self.pick(1, 2, 3)
+        # Of a table so much longer, only the chosen elements are computed.
+        if math.prod(shape) < 3000 and self.chance(0.3):
+            length = 9 * (math.prod(shape) if kind < 2 else shape[axis])
         if kind == 0:
             return f"{self.operand((length,), dtype, depth)}[{self.positions(shape, length)}]"
         if kind == 1:
@@ -242,6 +245,12 @@ class Expressions:
             zeros = f"xp.zeros({part}, '{dtype}')"
             parts.append(zeros if self.chance(0.2) else self.operand(part, dtype, depth))
         return f"xp.concatenate([{', '.join(parts)}], axis={axis})"
+
+    def padded(self, shape, dtype, depth):
+        widths = [(self.pick(0, 1, 2), self.pick(0, 1)) if n > 6 else (0, 0) for n in shape]
+        inner = tuple(n - sum(width) for n, width in zip(shape, widths, strict=True))
+        mode = self.pick("constant", "edge", "wrap", "reflect", "symmetric")
+        return f"xp.pad({self.operand(inner, dtype, depth)}, {widths}, '{mode}')"
 
     def repeated(self, shape, dtype, depth):
         axis = self.random.randrange(len(shape))
