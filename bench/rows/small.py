@@ -60,6 +60,8 @@ def add(lib, sizes):
 
 @near_bare("add_alone", "a + b, launched at once by flush()", 1.25, peers=())
 def add_alone(lib, sizes):
+    if lib.name != "cupola":
+        return add(lib, sizes)
     pairs, flush = lib.pairs(sizes.small_calls), lib.cupola.fusion.flush
     return Batch(lambda: [(a + b, flush())[0] for a, b in pairs], len(pairs))
 

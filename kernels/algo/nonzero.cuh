@@ -1,6 +1,6 @@
 // Finds the true elements of a contiguous mask. A warp takes `chunk` of them: it counts them in one
-// launch and, once the counts are summed, lists them in another. Settings: chunk, ndim.
-#include "cupola/warp.cuh"
+// launch and, once the counts are summed, lists them in another. Settings: warps, ndim.
+#include "cupola/combine.cuh"
 
 namespace cupola::algo {
 
@@ -8,20 +8,42 @@ struct Search {
     const u8 *mask;
     i64 *counts;      // for each chunk: its own when counting, and up to its end when listing
     i64 *coordinates; // (ndim, found); null when counting
-    i64 size, found;
+    u32 *counter;     // if the last block that counts is to sum the counts
+    i64 chunk, size, found;
     i64 shape[ndim];
 };
+
+// Turns the counts into running totals, which fit 32 bits.
+CUPOLA_INLINE void sum_counts(i64 *counts, int length) {
+    __shared__ u32 of_warps[warps];
+    const int share = (length + 32 * warps - 1) / (32 * warps), lane = threadIdx.x % 32;
+    const int first = threadIdx.x * share, end = ::min(first + share, length);
+    u32 own = 0;
+    for (int at = first; at < end; at++)
+        own += counts[at];
+    u32 total = own;
+    for (int distance = 1; distance < 32; distance *= 2) {
+        const u32 before = shuffle_up(total, distance);
+        total += lane >= distance ? before : 0;
+    }
+    if (lane == 31)
+        of_warps[threadIdx.x / 32] = total;
+    __syncthreads();
+    total -= own;
+    for (int warp = 0; warp < threadIdx.x / 32; warp++)
+        total += of_warps[warp];
+    for (int at = first; at < end; at++)
+        counts[at] = total += counts[at];
+}
 
 extern "C" __global__ void cupola_nonzero(const Search search) {
     constexpr int batch = 16;
     const int lane = threadIdx.x % 32;
     const i64 warp = (i64(blockIdx.x) * blockDim.x + threadIdx.x) / 32;
-    const i64 end = ::min((warp + 1) * chunk, search.size);
-    if (warp * chunk >= end)
-        return;
+    const i64 start = warp * search.chunk, end = ::min(start + search.chunk, search.size);
 
-    i64 next = search.coordinates && warp > 0 ? search.counts[warp - 1] : 0;
-    for (i64 first = warp * chunk; first < end; first += 32 * batch) {
+    i64 next = search.coordinates && warp > 0 && start < end ? search.counts[warp - 1] : 0;
+    for (i64 first = start; first < end; first += 32 * batch) {
         const int remaining = end - first - lane;
         u32 marks = 0;
 #pragma unroll
@@ -53,8 +75,10 @@ extern "C" __global__ void cupola_nonzero(const Search search) {
         u32 count = next;
         for (int distance = 16; distance > 0; distance /= 2)
             count += shuffle_down(count, distance);
-        if (lane == 0)
+        if (lane == 0 && start < end)
             search.counts[warp] = count;
+        if (search.counter && Meeting{search.counter}.arrive_last(0, gridDim.x))
+            sum_counts(search.counts, (u32(search.size) - 1) / u32(search.chunk) + 1);
     }
 }
 

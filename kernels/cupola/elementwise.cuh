@@ -10,7 +10,10 @@ namespace cupola {
 // The generator lists the positions in joins whose sign is USUAL. An item is usual if it is whole
 // and they all have that sign. Its other pieces then drop out of the code, with their guards.
 #define CUPOLA_IS_LISTED(position, negative) || true
-constexpr bool has_usual_items = false CUPOLA_USUAL(CUPOLA_IS_LISTED);
+// Fetched vectors also gain from knowing that the item is whole.
+#define CUPOLA_IS_VECTOR(name, ...) || decltype(Operands::name)::moves_vectors
+constexpr bool has_usual_items =
+    false CUPOLA_USUAL(CUPOLA_IS_LISTED) CUPOLA_FETCHES(CUPOLA_IS_VECTOR);
 
 CUPOLA_INLINE bool is_usual_item(const Operands &operands, const Place &place) {
     bool usual = place.has(width - 1);

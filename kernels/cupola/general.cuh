@@ -5,7 +5,7 @@
 // depends on an earlier one; the others go to different warps, and so run side by side. Or a whole
 // grid runs one large step, while the kernel that is generated for it is still being compiled.
 #include "cupola/general/any_reduction.cuh"
-#include "cupola/general/plain_step.cuh"
+#include "cupola/general/typed_step.cuh"
 
 namespace cupola::general {
 
@@ -19,6 +19,11 @@ template <int capacity> struct List {
 __shared__ Unit steps[long_list];
 
 __device__ __noinline__ void run_any(const AnyStep &step, u32 thread, u32 threads) {
+    if (step.head.form == Form::typed)
+        return step.result == Dtype::f64   ? run_typed<double>(step, thread, threads)
+               : step.result == Dtype::f32 ? run_typed<float>(step, thread, threads)
+               : step.result == Dtype::c64 ? run_typed<c64>(step, thread, threads)
+                                           : run_typed<c128>(step, thread, threads);
     if (step.work != Work::map && step.work != Work::gather)
         return reduce(step);
 #pragma unroll 1

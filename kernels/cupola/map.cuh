@@ -8,12 +8,18 @@ struct Arguments {
     Operands operands;
 };
 
-// The unusual items should not set how many threads fit a multiprocessor.
-extern "C" __global__ void __launch_bounds__(256, has_usual_items ? 4 : 0)
+CUPOLA_INLINE Index own_item(const Space &space) {
+    if constexpr (!stacks_rows)
+        return Index(blockIdx.x) * blockDim.x + threadIdx.x;
+    Index first = Index(blockIdx.x) * 32, stack = space.axes[0].divide(first);
+    return first + (7 * stack + threadIdx.x / 32) * Index(space.axes[0].divisor) + threadIdx.x % 32;
+}
+
+// Turing holds no more than 1,024 threads in a multiprocessor.
+extern "C" __global__ void __launch_bounds__(256, __CUDA_ARCH__ == 750 && blocks > 4 ? 4 : blocks)
     cupola_map(const Arguments arguments) {
     Batch batch;
-    const Place &place = batch.places[0] =
-        arguments.space.locate(Index(blockIdx.x) * blockDim.x + threadIdx.x);
+    const Place &place = batch.places[0] = arguments.space.locate(own_item(arguments.space));
     const Operands &operands = arguments.operands;
     // A warp that took both paths would pay for both.
     if (has_usual_items && __all_sync(~0u, is_usual_item(operands, place))) {

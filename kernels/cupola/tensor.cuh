@@ -14,7 +14,8 @@ enum class Access {
     tiled,      // transposed through shared memory
 };
 
-// Left to itself, the compiler widens both factors first, which takes five instructions.
+// Left to itself, the compiler widens both factors first, which takes five instructions, and
+// regroups the sum so that the elements of an item share nothing.
 CUPOLA_INLINE char *advance(char *address, i32 index, i32 stride) {
     asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(address) : "r"(index), "r"(stride));
     __builtin_assume(__isGlobal(address));
@@ -38,16 +39,16 @@ template <class T, Access access, int still> struct Tensor {
     }
 
     CUPOLA_INLINE char *address(const Place &place, int k, i64 shift = 0) const {
-        char *row = data + shift;
+        char *row = data;
 #pragma unroll
         for (int d = ragged && access == Access::contiguous ? near_rank : 1; d < rank; d++)
             if (moves_along(d))
                 row = advance(row, place.index(d < near_rank ? k : 0, d), Index(strides[d]));
         if (access == Access::contiguous)
-            return row + i64(place.first) * i64(sizeof(T)) + k * spacing * i64(sizeof(T));
-        if (access == Access::same || !moves_along(0))
-            return row;
-        return advance(row, place.index(k, 0), Index(strides[0]));
+            row = advance(row, place.first, Index(sizeof(T))) + k * spacing * i64(sizeof(T));
+        else if (access != Access::same && moves_along(0))
+            row = advance(row, place.index(k, 0), Index(strides[0]));
+        return row + shift;
     }
 
     // Zero unless it is `wanted`. The address is found either way, so that elements share its

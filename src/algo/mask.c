@@ -1,5 +1,7 @@
 /* Indexing by boolean masks, through the positions of their true elements. */
 #include "algo/variant.h"
+#include "array/known_mask.h"
+#include "runtime/memory/scratch.h"
 
 #include <cupola/indexing.h>
 #include <cupola/rearrange.h>
@@ -8,28 +10,41 @@
 
 #include <string.h>
 
-enum { CHUNK = 2048, WARPS = 8 };
+/* A warp takes whole batches. Up to so many chunks, one block sums their counts. */
+enum { BATCH = 512, LONGEST_CHUNK = 2048, FEW_CHUNKS = 4096, WARPS = 8 };
 
 /* As in kernels/algo/nonzero.cuh. */
 typedef struct search {
-    uint64_t mask, counts, coordinates;
-    int64_t size, found, shape[CUPOLA_MAX_DIMS];
+    uint64_t mask, counts, coordinates, counter;
+    int64_t chunk, size, found, shape[CUPOLA_MAX_DIMS];
 } search;
+
+static int64_t chunk_for(int64_t size) {
+    return cpl_min(cpl_ceil_divide(size + 1, (int64_t)FEW_CHUNKS * BATCH) * BATCH, LONGEST_CHUNK);
+}
 
 static bool launch(cpl_pipeline *pipeline, const cupola_array *mask, const cupola_array *counts,
                    const cupola_array *coordinates) {
     if (pipeline->status != CUPOLA_OK)
         return false;
-    const cpl_variant variant = {"nonzero.cuh", {{"chunk", CHUNK}, {"ndim", mask->ndim}}};
+    const cpl_variant variant = {"nonzero.cuh", {{"warps", WARPS}, {"ndim", mask->ndim}}};
     cupola_kernel *kernel = cpl_pipeline_kernel(pipeline, &variant, "cupola_nonzero");
     search parameters = {cpl_pipeline_address(pipeline, mask),
                          cpl_pipeline_address(pipeline, counts),
-                         cpl_pipeline_address(pipeline, coordinates), mask->size,
+                         cpl_pipeline_address(pipeline, coordinates),
+                         0,
+                         chunk_for(mask->size),
+                         mask->size,
                          coordinates ? coordinates->shape[1] : 0};
+    if (!coordinates && counts->size <= FEW_CHUNKS &&
+        !CPL_PIPELINE_OK(pipeline,
+                         cpl_stream_scratch(pipeline->operation.stream, CPL_SCRATCH_COUNTER_BYTES,
+                                            &parameters.counter)))
+        return false;
     size_t shape_bytes = (size_t)mask->ndim * sizeof(int64_t);
     memcpy(parameters.shape, mask->shape, shape_bytes);
     return cpl_pipeline_launch(pipeline, kernel, cpl_ceil_divide(counts->size, WARPS),
-                               32 * cpl_min(counts->size, WARPS), &parameters,
+                               (int64_t)32 * WARPS, &parameters,
                                offsetof(search, shape) + shape_bytes);
 }
 
@@ -39,11 +54,12 @@ static const cupola_array *nonzero(cpl_pipeline *pipeline, const cupola_array *a
                                  "nonzero needs an array with an axis; reshape it to (1,)");
     if (!cpl_pipeline_check_numeric(pipeline, array, "nonzero"))
         return NULL;
-    int64_t shape[2] = {array->ndim, 0}, chunks = cpl_ceil_divide(array->size, CHUNK);
+    int64_t shape[2] = {array->ndim, 0},
+            chunks = cpl_ceil_divide(array->size, chunk_for(array->size));
     const cupola_array *mask = cpl_pipeline_contiguous(pipeline, array, CUPOLA_BOOL);
     const cupola_array *counts = cpl_pipeline_empty(pipeline, CUPOLA_INT64, 1, &chunks);
     if (chunks > 0 && launch(pipeline, mask, counts, NULL)) {
-        if (chunks > 1)
+        if (chunks > FEW_CHUNKS)
             counts = CPL_PIPELINE_CALL(pipeline, cupola_array_accumulate, CUPOLA_REDUCE_SUM, counts,
                                        0, false);
         cpl_pipeline_read(pipeline, cpl_pipeline_slice(pipeline, counts, 0, chunks - 1, 1),
@@ -81,6 +97,22 @@ static bool check_mask(cpl_pipeline *pipeline, const cupola_array *array, int *a
     return true;
 }
 
+/* Along all the mask's axes, or along one that runs through it. */
+static const cupola_array *coordinates_of(cpl_pipeline *pipeline, const cupola_array *mask,
+                                          int axes) {
+    if (pipeline->status != CUPOLA_OK)
+        return NULL;
+    pipeline->made = cpl_mask_recall(mask, pipeline->operation.stream);
+    const cupola_array *coordinates =
+        pipeline->made ? cpl_pipeline_keep(pipeline, CUPOLA_OK) : NULL;
+    if (coordinates && coordinates->shape[0] == axes)
+        return coordinates;
+    const cupola_array *searched = axes == mask->ndim ? mask : cpl_pipeline_flatten(pipeline, mask);
+    if ((coordinates = CPL_PIPELINE_CALL(pipeline, cupola_array_nonzero, searched)))
+        cpl_mask_note(mask, coordinates);
+    return coordinates;
+}
+
 /* A mask as integer indices, which are all in range, into a view of the array. */
 typedef struct places {
     cupola_array *view;
@@ -102,9 +134,7 @@ static places find_places(cpl_pipeline *pipeline, const cupola_array *array, int
         if (cpl_layout_reshape(cpl_array_layout(array), ndim, shape, CUPOLA_ORDER_C, strides))
             found = (places){cpl_pipeline_view(pipeline, array, 0, ndim, shape, strides), 1};
     }
-    if (found.count != mask->ndim)
-        mask = cpl_pipeline_flatten(pipeline, mask);
-    const cupola_array *coordinates = CPL_PIPELINE_CALL(pipeline, cupola_array_nonzero, mask);
+    const cupola_array *coordinates = coordinates_of(pipeline, mask, found.count);
     for (int j = 0; j < found.count; j++)
         found.indices[j] = CPL_PIPELINE_VIEW(pipeline, cupola_array_index, coordinates, 1,
                                              &(cupola_index){CUPOLA_INDEX_AT, j});

@@ -1,6 +1,7 @@
 /* The life of an array, and the questions that it answers. */
 #include "array/array.h"
 
+#include "array/known_mask.h"
 #include "base/recycle.h"
 #include "lazy/queue.h"
 #include "runtime/context/deferred.h"
@@ -20,8 +21,15 @@ cupola_status cpl_array_describe(cupola_buffer *buffer, int64_t offset, cupola_d
     cupola_array *array = cpl_recycled_take(bytes_for(ndim));
     if (!array)
         return CUPOLA_ERROR_OUT_OF_MEMORY;
-    *array = (cupola_array){1,      dtype, ndim,           cupola_buffer_retain(buffer),
-                            offset, 1,     array->numbers, array->numbers + ndim};
+    *array = (cupola_array){1,
+                            dtype,
+                            ndim,
+                            false,
+                            cupola_buffer_retain(buffer),
+                            offset,
+                            1,
+                            array->numbers,
+                            array->numbers + ndim};
     for (int d = 0; d < ndim; d++) {
         array->size *= array->shape[d] = shape[d];
         array->strides[d] = strides[d];
@@ -61,6 +69,8 @@ cupola_array *cupola_array_retain(cupola_array *array) {
 void cupola_array_release(cupola_array *array) {
     if (!array || !cpl_release_owned(&array->references))
         return;
+    if (atomic_load_explicit(&array->was_noted, memory_order_relaxed))
+        cpl_mask_forget(array);
     cupola_buffer_release(array->buffer);
     cpl_recycled_give(array, bytes_for(array->ndim));
 }
@@ -122,8 +132,10 @@ int64_t cpl_array_alignment(const cupola_array *array) {
 cupola_status cpl_array_address(const cupola_array *array, cupola_stream *stream,
                                 uint64_t *address) {
     CPL_TRY(cpl_flush_deferred_quietly());
-    if (array->buffer)
+    if (array->buffer) {
         CPL_TRY(cpl_buffer_use(array->buffer, stream));
+        cpl_buffer_may_change(array->buffer);
+    }
     *address = array->buffer ? array->buffer->address + (uint64_t)array->offset : 0;
     return CUPOLA_OK;
 }

@@ -11,6 +11,7 @@ struct cupola_array {
     cpl_refcount references;
     cupola_dtype dtype;
     int ndim;
+    atomic_bool was_noted; /* see known_mask.h */
     cupola_buffer *buffer;
     int64_t offset, size;
     int64_t *shape, *strides; /* both point into `numbers` */

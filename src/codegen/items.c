@@ -14,8 +14,10 @@ enum {
     /* Per position, in 48 KiB of shared memory. */
     SMALL_TILE_BYTES = 40,
     LARGE_TILE_BYTES = 8,
-    /* Longer expressions get narrower items: they would compile slowly, and gain nothing. */
+    /* Longer expressions get narrower items, or they would compile slowly. */
     SHORT_PROGRAM_VALUES = 12,
+    LIGHT_COST = 100,
+    STREAMED_ELEMENTS = 1 << 18,
 };
 
 static cpl_value *value_of(cpl_job *job, int t) {
@@ -91,7 +93,12 @@ static int64_t widest_itemsize(const cpl_job *job) {
 static int64_t width_for(const cpl_job *job) {
     bool narrow = job->program.value_count > SHORT_PROGRAM_VALUES ||
                   job->program.skeleton == CPL_SKELETON_REDUCE_COLUMNS;
-    return cpl_min(CPL_VECTOR_BYTES / widest_itemsize(job), narrow ? 4 : CPL_VECTOR_BYTES);
+    /* Four narrow elements a thread are too few bytes in flight to fill the memory system. */
+    bool streams = job->program.skeleton == CPL_SKELETON_MAP && job->counts.cost <= LIGHT_COST &&
+                   cpl_count_elements(job->ndim, job->shape, UINT32_MAX) >= STREAMED_ELEMENTS;
+    return cpl_min(CPL_VECTOR_BYTES / widest_itemsize(job), !narrow   ? CPL_VECTOR_BYTES
+                                                            : streams ? 8
+                                                                      : 4);
 }
 
 static void set_items(cpl_job *job, cpl_schedule *schedule, int64_t width, int64_t spacing,

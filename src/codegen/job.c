@@ -21,7 +21,8 @@ cpl_reach cpl_reach_of(int ndim, const int64_t *shape, const cpl_view *view) {
     return reach;
 }
 
-bool cpl_job_may_read(const cpl_job *job, const cpl_view *view, const cpl_reach *reach, const cpl_view *written) {
+bool cpl_job_may_read(const cpl_job *job, const cpl_view *view, const cpl_reach *reach,
+                      const cpl_view *written) {
     if (!reach->bits)
         return cpl_views_may_overlap(job->ndim, job->shape, written, view, 0);
     cpl_reach other = cpl_reach_of(job->ndim, job->shape, written);

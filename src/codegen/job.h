@@ -18,7 +18,7 @@ typedef struct cpl_reach {
 typedef struct cpl_tensor {
     cupola_buffer *buffer; /* only compared and passed back; NULL for a position */
     int64_t offset;
-    uint64_t base;       /* the buffer's address, or 0 while it has none; a new one is aligned */
+    uint64_t base; /* the buffer's address, or 0 while it has none; a new one is aligned */
     cpl_reach reach;
     int value;
     int64_t strides[CUPOLA_MAX_DIMS];
@@ -66,7 +66,8 @@ int cpl_job_output(cpl_job *job, int code, int value, const cpl_view *view);
 /* The bytes that a view spans, with no bits yet. */
 cpl_reach cpl_reach_of(int ndim, const int64_t *shape, const cpl_view *view);
 /* Whether reading `view`, with that reach, may touch a byte of `written`, in the same buffer. */
-bool cpl_job_may_read(const cpl_job *job, const cpl_view *view, const cpl_reach *reach, const cpl_view *written);
+bool cpl_job_may_read(const cpl_job *job, const cpl_view *view, const cpl_reach *reach,
+                      const cpl_view *written);
 
 /* Whether `count` more outputs would fit. */
 bool cpl_job_has_room(const cpl_job *job, int count);

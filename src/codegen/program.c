@@ -199,5 +199,8 @@ void cpl_program_write(cpl_text *source, const void *key) {
         cpl_text_printf(
             source, "constexpr int passes = %d, resident = %d, threads = %d, blocks = %d;\n",
             program->passes, program->resident, program->warps * CPL_WARP, program->blocks);
+    else
+        cpl_text_printf(source, "constexpr int stacks_rows = %d, blocks = %d;\n",
+                        program->stacks_rows, program->blocks);
     cpl_text_printf(source, "}\n#include \"cupola/%s.cuh\"\n", skeletons[program->skeleton].file);
 }

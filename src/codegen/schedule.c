@@ -104,6 +104,49 @@ static uint8_t unroll_for(const cpl_job *job) {
     return (uint8_t)unroll;
 }
 
+/* Whether two reads are about a row apart, as in a stencil. */
+static bool reads_next_row(const cpl_job *job, const cpl_schedule *schedule) {
+    for (int t = 0; t < job->counts.tensors; t++) {
+        const cpl_tensor *tensor = &job->tensors[t];
+        int64_t row = cpl_magnitude(cpl_stride_along(tensor, schedule->axes[1]));
+        for (int o = 0; o < t && tensor->buffer && cpl_tensor_is_read(job, tensor); o++) {
+            int64_t distance = cpl_magnitude(job->tensors[o].offset - tensor->offset);
+            if (job->tensors[o].buffer == tensor->buffer && 2 * distance > row &&
+                2 * distance < 5 * row)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Guards and shifts take registers that the usual items can do without. So a kernel with either is
+ * held to those that let so many blocks share a multiprocessor, unless it is long. */
+static uint8_t blocks_for(const cpl_job *job) {
+    bool fetches = false;
+    for (int t = 0; t < job->counts.tensors; t++)
+        fetches |= cpl_tensor_value(job, &job->tensors[t])->code == CPL_VALUE_FETCH;
+    if (!fetches || job->program.ragged || job->counts.cost * job->program.width > 2 * BATCH_COST)
+        return 0;
+    return job->counts.cost * job->program.width <= BATCH_COST ? 6 : 4;
+}
+
+static void share_items(cpl_job *job, cpl_schedule *schedule) {
+    enum { WARPS = CPL_BLOCK_THREADS / CPL_WARP };
+    cpl_program *program = &job->program;
+    int64_t across = schedule->axes[0].extent,
+            blocks = cpl_parts_of(schedule->near_items, CPL_BLOCK_THREADS);
+    program->unroll = 1;
+    program->blocks = blocks_for(job);
+    /* Warps then find each other's rows in the multiprocessor's cache. */
+    program->stacks_rows = program->rank > 1 && !program->ragged && across % CPL_WARP == 0 &&
+                           across >= CPL_BLOCK_THREADS / 2 &&
+                           schedule->near_items >= across * 8 * WARPS &&
+                           reads_next_row(job, schedule);
+    if (program->stacks_rows)
+        blocks = cpl_parts_of(schedule->near_items / across, WARPS) * (across / CPL_WARP);
+    set_grid(schedule, blocks, 1, CPL_BLOCK_THREADS, 1);
+}
+
 static void share_rows(cpl_job *job, cpl_schedule *schedule) {
     cpl_program *program = &job->program;
     int64_t x = job->order.lanes, rows = schedule->far_items;
@@ -142,9 +185,7 @@ void cpl_job_schedule(cpl_job *job, int multiprocessors, cpl_schedule *schedule)
     program->wide_index = needs_wide_index(job, schedule);
     switch ((cpl_skeleton)program->skeleton) {
     case CPL_SKELETON_MAP:
-        program->unroll = 1;
-        set_grid(schedule, cpl_parts_of(schedule->near_items, CPL_BLOCK_THREADS), 1,
-                 CPL_BLOCK_THREADS, 1);
+        share_items(job, schedule);
         break;
     case CPL_SKELETON_TRANSPOSE:
         set_grid(schedule, schedule->near_items, 1, CPL_WARP, TILE_WARPS);

@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* These mirror kernels/cupola/general/steps.cuh, which explains them. */
-enum { MAP_F32, MAP_F64, MAP_I32, MAP_I64, SUM_F32, SUM_F64, READ_BACK, ANY_FORM };
+enum { MAP_F32, MAP_F64, MAP_I32, MAP_I64, SUM_F32, SUM_F64, READ_BACK, TYPED, ANY_FORM };
 enum { FIRST_IS_NUMBER = 2, SECOND_IS_NUMBER = 4, GIVES_BOOL = 8 };
 enum { WORK_MAP, WORK_GATHER, WORK_REDUCE, WORK_REDUCE_TO_PARTIALS, WORK_REDUCE_PARTIALS };
 enum { PLAIN_ELEMENTS_A_THREAD = 2 };
@@ -114,20 +114,6 @@ static void add_place(cpl_step *step, const cpl_view *view, uint64_t *word) {
 /* The plain form of a map, with its flags, or ANY_FORM. */
 static int plain_map_form(const cpl_expression *expression, cupola_dtype dtype, uint8_t *flags) {
     switch (expression->op) {
-    case CUPOLA_OP_DIVIDE:
-    case CUPOLA_OP_SQRT:
-    case CUPOLA_OP_COPY:
-    case CUPOLA_OP_ADD:
-    case CUPOLA_OP_SUBTRACT:
-    case CUPOLA_OP_MULTIPLY:
-    case CUPOLA_OP_MINIMUM:
-    case CUPOLA_OP_MAXIMUM:
-    case CUPOLA_OP_NEGATIVE:
-    case CUPOLA_OP_SQUARE:
-    case CUPOLA_OP_ABS:
-        if (expression->dtype != dtype)
-            return ANY_FORM;
-        break;
     case CUPOLA_OP_EQUAL:
     case CUPOLA_OP_NOT_EQUAL:
     case CUPOLA_OP_LESS:
@@ -137,7 +123,8 @@ static int plain_map_form(const cpl_expression *expression, cupola_dtype dtype, 
         *flags = GIVES_BOOL;
         break;
     default:
-        return ANY_FORM;
+        if (expression->dtype != dtype)
+            return ANY_FORM;
     }
     return dtype == CUPOLA_FLOAT64   ? MAP_F64
            : dtype == CUPOLA_FLOAT32 ? MAP_F32
@@ -171,7 +158,7 @@ static bool has_plain_operands(const cpl_expression *expression, const step_spac
              (term->view.dtype != term->dtype || !has_plain_layout(space, i + 1, &term->view))))
             return false;
     }
-    return expression->target.dtype == expression->dtype &&
+    return expression->term_count <= 2 && expression->target.dtype == expression->dtype &&
            has_plain_layout(space, 0, &expression->target) &&
            space->count * space->length <= INT32_MAX / 2;
 }
@@ -226,6 +213,22 @@ static bool encode_plain(const cpl_expression *expression, const step_space *spa
         sums ? space->count * order.lanes : cpl_parts_of(space->count, PLAIN_ELEMENTS_A_THREAD);
     step->least_block = order.lanes > CPL_WARP ? order.lanes : 0;
     return true;
+}
+
+static bool is_typed(const cpl_expression *expression, const step_space *space,
+                     cpl_sum_order order) {
+    cupola_dtype dtype = expression->dtype;
+    bool is_real = dtype == CUPOLA_FLOAT32 || dtype == CUPOLA_FLOAT64;
+    if (expression->kind == CPL_EXPRESSION_REDUCTION) {
+        const cpl_reduction *how = &expression->reduction;
+        bool adds = how->reduction == CUPOLA_REDUCE_SUM || how->reduction == CUPOLA_REDUCE_MEAN;
+        bool picks = how->reduction == CUPOLA_REDUCE_MIN || how->reduction == CUPOLA_REDUCE_MAX;
+        if (!(adds || (picks && is_real)) || how->element != dtype || how->accumulator != dtype ||
+            order.splits > 1)
+            return false;
+    }
+    return (is_real || cpl_kind(dtype) == CUPOLA_KIND_COMPLEX) &&
+           expression->terms[0].dtype == dtype && has_plain_operands(expression, space);
 }
 
 static void encode_term(const cpl_term *term, step_operand *operand, cpl_step *step) {
@@ -329,9 +332,14 @@ void cpl_step_encode(const cpl_expression *expression, int part, bool aligned, i
         reduced ? cpl_order_of(expression, multiprocessors) : (cpl_sum_order){1, 1, 1};
     step->place_count = step->least_block = 0;
     step->partials = NULL;
-    if (!aligned || expression->kind == CPL_EXPRESSION_GATHER ||
-        !encode_plain(expression, &space, order, (plain_step *)head, step))
-        encode_any(expression, &space, part, order, (any_step *)head, step);
+    bool may_be_quick = aligned && expression->kind != CPL_EXPRESSION_GATHER;
+    if (may_be_quick && encode_plain(expression, &space, order, (plain_step *)head, step))
+        return;
+    encode_any(expression, &space, part, order, (any_step *)head, step);
+    if (may_be_quick && is_typed(expression, &space, order)) {
+        head->form = TYPED;
+        step->least_block = order.lanes > CPL_WARP ? order.lanes : 0;
+    }
 }
 
 void cpl_step_encode_read_back(const cpl_view *element, uint64_t slot, uint32_t ticket,

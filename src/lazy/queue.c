@@ -106,6 +106,7 @@ cupola_status cpl_queue_add(cpl_queue_set *set, cpl_queue *queue, const cpl_expr
                               memory_order_relaxed);
     else
         cpl_retain(&target->references);
+    cpl_buffer_may_change(target);
     if (cpl_queue_tags(queue, target)) {
         target->tag.queues = 0;
         take_buffer(queue, target);

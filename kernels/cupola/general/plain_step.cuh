@@ -1,8 +1,8 @@
 // The steps that inner loops are made of. Each depends on the one before, so latency is all.
 #pragma once
 
-#include "cupola/general/steps.cuh"
-#include "cupola/op/math.cuh"
+#include "cupola/general/numbers.cuh"
+#include "cupola/reducers.cuh"
 #include "cupola/warp.cuh"
 
 namespace cupola::general {
@@ -26,11 +26,12 @@ template <class T> CUPOLA_INLINE bool compare(Op code, T a, T b) {
     return a < b ? if_less : a > b ? if_more : a == b ? if_same : code == Op::not_equal;
 }
 
-// Leaves the results in `a`.
-template <class T, int n> CUPOLA_INLINE void calculate(Op code, T (&a)[n], const T (&b)[n]) {
+// Leaves the results in `a`. The commonest operations need no call.
+template <class T>
+CUPOLA_INLINE void calculate(Op code, T (&a)[2], const T (&b)[2], bool has_second) {
 #define CUPOLA_PLAIN(name, ...)                                                     \
     if (code == Op::name) {                                                         \
-        _Pragma("unroll") for (int j = 0; j < n; j++) a[j] = op::name(__VA_ARGS__); \
+        _Pragma("unroll") for (int j = 0; j < 2; j++) a[j] = op::name(__VA_ARGS__); \
         return;                                                                     \
     }
     CUPOLA_PLAIN(multiply, a[j], b[j])
@@ -38,15 +39,26 @@ template <class T, int n> CUPOLA_INLINE void calculate(Op code, T (&a)[n], const
     CUPOLA_PLAIN(subtract, a[j], b[j])
     if (code == Op::copy)
         return;
-    CUPOLA_PLAIN(minimum, a[j], b[j])
-    CUPOLA_PLAIN(maximum, a[j], b[j])
+    if constexpr (is_float<T>) {
+        // A made-up second element could take the division's slow path.
+        if (code == Op::divide) {
+            a[0] = op::divide(a[0], b[0]);
+            if (has_second)
+                a[1] = op::divide(a[1], b[1]);
+            return;
+        }
+    }
+    if constexpr (!is_complex<T>) {
+        CUPOLA_PLAIN(minimum, a[j], b[j])
+        CUPOLA_PLAIN(maximum, a[j], b[j])
+        CUPOLA_PLAIN(abs, a[j])
+    }
     CUPOLA_PLAIN(negative, a[j])
     CUPOLA_PLAIN(square, a[j])
-    CUPOLA_PLAIN(abs, a[j])
-    if constexpr (is_float<T>) {
-        CUPOLA_PLAIN(divide, a[j], b[j])
-        CUPOLA_PLAIN(sqrt, a[j])
-    }
+    using Wide = choose<is_integer<T>, i64, T>;
+    a[0] = unpack<T>(calculate_any<Wide>(code, pack(a[0]), pack(b[0]), {}));
+    if (has_second)
+        a[1] = unpack<T>(calculate_any<Wide>(code, pack(a[1]), pack(b[1]), {}));
 }
 
 // The inner index counts all elements, and the outer strides make up for that.
@@ -76,7 +88,7 @@ template <class T> CUPOLA_INLINE void map(const PlainStep &step, u32 thread, u32
                     *element<bool>(step, 0, inner[j], outer[j]) = compare(head.op, a[j], b[j]);
             continue;
         }
-        calculate(head.op, a, b);
+        calculate(head.op, a, b, inner[1] < step.count);
 #pragma unroll
         for (int j = 0; j < n; j++)
             if (j == 0 || inner[j] < step.count)
@@ -110,27 +122,34 @@ template <class T> CUPOLA_INLINE T sum_lane(const PlainStep &step, u32 row, u32 
     return total;
 }
 
-// Sums or dot products along the inner axis. With more than 32 lanes, every thread takes part.
+__shared__ Number totals_of_warps[most_threads / 32];
+
+// Every lane gets the total of all. With more than 32 lanes, every thread must take part.
+template <class Reducer, class T> CUPOLA_INLINE T combine_lanes(T total, u32 lane, u32 lanes) {
+#pragma unroll 1
+    for (u32 count = lanes;; count /= 32) {
+#pragma unroll
+        for (u32 bit = 1; bit < 32; bit *= 2)
+            if (bit < count)
+                total = Reducer::combine(total, shuffle_xor(total, bit));
+        if (count <= 32)
+            return total;
+        if (threadIdx.x % 32 == 0)
+            totals_of_warps[threadIdx.x / 32] = pack(total);
+        __syncthreads();
+        total = unpack<T>(totals_of_warps[(threadIdx.x - lane) / 32 + (lane & (count / 32 - 1))]);
+        __syncthreads();
+    }
+}
+
+// Sums or dot products along the inner axis.
 template <class T> CUPOLA_INLINE void sum(const PlainStep &step, u32 thread, u32 threads) {
-    __shared__ T of_warps[most_threads / 32];
     const u32 log_lanes = step.head.log_lanes, lanes = 1 << log_lanes;
 #pragma unroll 1
     for (u32 first = 0; first < step.count; first += threads >> log_lanes) {
         u32 row = first + (thread >> log_lanes), lane = thread & (lanes - 1);
         T total = row < step.count ? sum_lane<T>(step, row, lane) : T(0);
-#pragma unroll 1
-        for (u32 count = lanes;; count /= 32) {
-#pragma unroll 1
-            for (u32 bit = 1; bit < ::min(count, 32u); bit *= 2)
-                total += shuffle_xor(total, bit);
-            if (count <= 32)
-                break;
-            if (threadIdx.x % 32 == 0)
-                of_warps[threadIdx.x / 32] = total;
-            __syncthreads();
-            total = of_warps[(threadIdx.x - lane) / 32 + (lane & (count / 32 - 1))];
-            __syncthreads();
-        }
+        total = combine_lanes<reducer::sum<T>>(total, lane, lanes);
         if (lane == 0 && row < step.count)
             *element<T>(step, 0, 0, row) = total;
     }

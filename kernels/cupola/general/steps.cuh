@@ -10,7 +10,17 @@ constexpr int most_threads = 512;
 
 using Unit = Pack<u64, 2>;
 
-enum class Form : u8 { map_f32, map_f64, map_i32, map_i64, sum_f32, sum_f64, read_back, any };
+enum class Form : u8 {
+    map_f32,
+    map_f64,
+    map_i32,
+    map_i64,
+    sum_f32,
+    sum_f64,
+    read_back,
+    typed,
+    any
+};
 
 enum class Op : u8 {
 #define CUPOLA_OP_CONSTANT(_, constant, name, ...) name,

@@ -72,7 +72,11 @@ static bool can_do_without(const cpl_launcher *launcher, const cpl_planner *plan
 static bool is_large(const cpl_planner *planner, const cpl_unfused *unfused) {
     const cpl_space *space = &planner->group.space;
     uint64_t elements = (uint64_t)cpl_count_elements(space->ndim, space->shape, UINT32_MAX);
-    return unfused->count > 1 && elements >= cupola_fusion_threshold();
+    /* A large reduction with a small sequel has no temporaries to save. */
+    bool saves = cpl_fusion_settings_get()->has_own_threshold;
+    for (int n = 0; n + 1 < unfused->count; n++)
+        saves |= (uint64_t)node_of(planner, unfused, n)->results >= elements / 2;
+    return saves && unfused->count > 1 && elements >= cupola_fusion_threshold();
 }
 
 static bool is_repeat(const ledger *known, const cpl_kernel_history *history) {

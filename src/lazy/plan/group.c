@@ -157,7 +157,8 @@ static int add_copies(cpl_group *group, int index, placement *placed) {
 }
 
 /* Whether a thread could touch, through `other`, what another writes for the newest root. */
-static bool collides(const cpl_group *group, int copies, const cpl_view *other, const cpl_reach *reach) {
+static bool collides(const cpl_group *group, int copies, const cpl_view *other,
+                     const cpl_reach *reach) {
     const cpl_job *job = &group->job;
     const cpl_known_view *written = &group->written[group->state.written_count];
     bool overlaps = false;

@@ -131,8 +131,10 @@ static void see(const cpl_visit *at, cpl_view view, seen_view *seen) {
 static int add_moves(cpl_group *group, int start, const cpl_moves *moves) {
     cpl_job *job = &group->job;
     for (int m = 0; m < moves->count; m++) {
-        int stride = add_number(group, NULL, CUPOLA_INT64, (cpl_number){{(uint64_t)moves->strides[m]}});
-        int move = cpl_operate(job, CUPOLA_OP_MULTIPLY, CUPOLA_INT64, (int)moves->values[m], stride);
+        int stride =
+            add_number(group, NULL, CUPOLA_INT64, (cpl_number){{(uint64_t)moves->strides[m]}});
+        int move =
+            cpl_operate(job, CUPOLA_OP_MULTIPLY, CUPOLA_INT64, (int)moves->values[m], stride);
         start = start == NONE ? move : cpl_operate(job, CUPOLA_OP_ADD, CUPOLA_INT64, start, move);
     }
     return start;
@@ -148,8 +150,8 @@ int cpl_visit_position(const cpl_visit *at, cupola_dtype dtype, cpl_view view) {
 
 /* Gives `inner` its map and shifts. With a guard or a shift the mapped view may run out of bounds,
  * so then the map is found for the visit's own view. */
-static bool find_map(const cpl_visit *at, const seen_view *seen, cpl_visit *inner, cpl_index_map *map,
-                     cpl_split *split) {
+static bool find_map(const cpl_visit *at, const seen_view *seen, cpl_visit *inner,
+                     cpl_index_map *map, cpl_split *split) {
     const cpl_job *job = &at->group->job;
     const cpl_expression *source = inner->expression;
     if (seen->guard == NONE && seen->moves.count == 0)
@@ -186,8 +188,14 @@ static int add_inlined(const cpl_visit *at, const seen_view *seen, int producer)
     }
     cpl_index_map map;
     cpl_split split;
-    cpl_visit inner = {group, producer, source, source->ndim, source->shape, &map,
-                   .guard = seen->guard, .is_usual = at->is_usual};
+    cpl_visit inner = {group,
+                       producer,
+                       source,
+                       source->ndim,
+                       source->shape,
+                       &map,
+                       .guard = seen->guard,
+                       .is_usual = at->is_usual};
     if (!find_map(at, seen, &inner, &map, &split))
         return split.axis >= 0 && group->may_reshape && job->ndim < CUPOLA_MAX_DIMS / 2
                    ? cpl_group_ask_split(group, split)
@@ -244,7 +252,8 @@ int cpl_visit_view(const cpl_visit *at, int term, cpl_view view) {
         return value;
     if (seen.guard == NONE && !reach.bits)
         return cpl_job_input(&group->job, &seen.mapped);
-    return cpl_job_fetch(&group->job, &seen.mapped, seen.guard, add_moves(group, NONE, &seen.moves), reach);
+    return cpl_job_fetch(&group->job, &seen.mapped, seen.guard, add_moves(group, NONE, &seen.moves),
+                         reach);
 }
 
 int cpl_visit_term(const cpl_visit *at, int term) {
@@ -276,7 +285,8 @@ static int add_map(const cpl_visit *at) {
     }
     if ((int)expression->op == CPL_OP_CHECKED_POW)
         values[1] = cpl_zero_unless(job, at->guard, values[1], expression->dtype);
-    return cpl_job_value(job, (int)expression->op, expression->dtype, 0, values[0], values[1], values[2]);
+    return cpl_job_value(job, (int)expression->op, expression->dtype, 0, values[0], values[1],
+                         values[2]);
 }
 
 static int add_element(const cpl_visit *at) {
@@ -331,5 +341,6 @@ static int add_node(const cpl_visit *at) {
 
 int cpl_inline_root(cpl_group *group, int index, const cpl_index_map *map) {
     const cpl_expression *root = &group->window->nodes[index].node->expression;
-    return add_node(&(cpl_visit){group, index, root, root->ndim, root->shape, map, .guard = NONE, .is_usual = true});
+    return add_node(&(cpl_visit){group, index, root, root->ndim, root->shape, map, .guard = NONE,
+                                 .is_usual = true});
 }

@@ -8,7 +8,9 @@
 enum { NONE = CPL_NO_VALUE };
 
 static int both(cpl_job *job, int a, int b) {
-    return a == NONE ? b : b == NONE ? a : cpl_operate(job, CUPOLA_OP_LOGICAL_AND, CUPOLA_BOOL, a, b);
+    return a == NONE   ? b
+           : b == NONE ? a
+                       : cpl_operate(job, CUPOLA_OP_LOGICAL_AND, CUPOLA_BOOL, a, b);
 }
 
 static int64_t piece_length(const cpl_expression *join, int piece) {
@@ -187,9 +189,9 @@ static int resolve_index(const cpl_visit *at, int which, int *good) {
         return cpl_operate(job, CUPOLA_OP_REMAINDER, CUPOLA_INT64, index, length);
     index = cpl_job_value(job, CPL_VALUE_CHECKED_INDEX, CUPOLA_INT64, 0, index, length,
                           cpl_visit_detail(at, 2, CUPOLA_UINT64, (int64_t)gather->report));
-    *good = both(job, *good,
-                 cpl_operate(job, CUPOLA_OP_GREATER_EQUAL, CUPOLA_BOOL, index,
-                             cpl_zero(job, CUPOLA_INT64)));
+    *good = both(
+        job, *good,
+        cpl_operate(job, CUPOLA_OP_GREATER_EQUAL, CUPOLA_BOOL, index, cpl_zero(job, CUPOLA_INT64)));
     return index;
 }
 

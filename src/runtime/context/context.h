@@ -60,6 +60,8 @@ struct cupola_context {
     int max_shared_bytes; /* for one block, once the kernel opts in */
     /* Rises with every launch, copy, fill and replay that the library issues here. */
     atomic_uint_fast64_t work_count;
+    /* A buffer that nothing can have written since it was put here. It is only compared. */
+    _Atomic(const cupola_buffer *) unchanged;
     /* Rises, roughly, with every wait that the program asks for. */
     atomic_uint_fast64_t wait_count;
     /* The stamps of the streams that have run deferred work, and a count that rises when they do.

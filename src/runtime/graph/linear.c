@@ -135,5 +135,5 @@ cupola_status cpl_linear_graph_launch(cpl_linear_graph *graph, cupola_stream *st
         cpl_wait_end();
     cpl_launches_count(count);
     *launched += count;
-    return cpl_stream_queued(stream, status);
+    return cpl_stream_queued_tracked(stream, status);
 }

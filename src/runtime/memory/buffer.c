@@ -314,10 +314,12 @@ cupola_status cpl_buffer_use_slowly(cupola_buffer *buffer, cupola_stream *stream
                  "capture that failed, or whose graph was dropped before any replay; allocate it "
                  "before the capture",
                  buffer->size);
-    if (buffer->context != stream->context)
+    if (buffer->context != stream->context) {
+        cpl_buffer_may_change(buffer);
         CPL_TRY(use_from_other_context(buffer, stream->context));
-    else if (stream->foreign)
+    } else if (stream->foreign) {
         CPL_TRY(cpl_foreign_stream_follow_deferred(stream, atomic_load(&buffer->used)));
+    }
     if (stream->capture)
         return cpl_buffer_capture(buffer, stream);
     CPL_TRY(cpl_buffer_back(buffer, stream));

@@ -108,6 +108,12 @@ cupola_status cpl_buffer_await_inheritance(cupola_buffer *buffer, bool even_if_u
 cupola_status cpl_buffer_stamp(cupola_buffer *buffer, cupola_stream *stream);
 cupola_status cpl_buffer_use_slowly(cupola_buffer *buffer, cupola_stream *stream, bool writes);
 
+/* See `unchanged` in the context, and cpl_stream_queued_tracked. */
+static inline void cpl_buffer_may_change(const cupola_buffer *buffer) {
+    if (atomic_load_explicit(&buffer->context->unchanged, memory_order_relaxed) == buffer)
+        atomic_store_explicit(&buffer->context->unchanged, NULL, memory_order_relaxed);
+}
+
 /* Whether cpl_buffer_use would have nothing to do. */
 static inline bool cpl_buffer_is_ready(const cupola_buffer *buffer, const cupola_stream *stream) {
     cpl_stamps used = atomic_load_explicit(&buffer->used, memory_order_acquire);

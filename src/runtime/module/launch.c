@@ -108,11 +108,12 @@ __attribute__((noinline)) static cupola_status issue_attended(const launch *work
     return status;
 }
 
-__attribute__((always_inline)) static inline cupola_status issue(const launch *work) {
+__attribute__((always_inline)) static inline cupola_status issue(const launch *work,
+                                                                 bool is_tracked) {
     cupola_stream *stream = work->stream;
     bool attended = stream->capture || stream->context->is_cpu || work->cooperative ||
                     atomic_load_explicit(&cpl_observers, memory_order_relaxed);
-    cupola_status status = cpl_stream_queued(
+    cupola_status status = (is_tracked ? cpl_stream_queued_tracked : cpl_stream_queued)(
         stream, __builtin_expect(attended, 0) ? issue_attended(work) : issue_plain(work));
     if (status == CUPOLA_OK)
         atomic_fetch_add_explicit(&launch_count, 1, memory_order_relaxed);
@@ -124,13 +125,13 @@ __attribute__((always_inline)) static inline cupola_status issue(const launch *w
 cupola_status cpl_launch(cupola_kernel *kernel, const unsigned grid[3], const unsigned block[3],
                          unsigned shared_bytes, cupola_stream *stream, const void *parameters,
                          size_t bytes) {
-    return issue(&(launch){kernel, grid, block, shared_bytes, stream, parameters, bytes});
+    return issue(&(launch){kernel, grid, block, shared_bytes, stream, parameters, bytes}, true);
 }
 
 cupola_status cpl_launch_labelled(const char *label, cupola_kernel *kernel, const unsigned grid[3],
                                   const unsigned block[3], cupola_stream *stream,
                                   const void *parameters, size_t bytes) {
-    return issue(&(launch){kernel, grid, block, 0, stream, parameters, bytes, false, label});
+    return issue(&(launch){kernel, grid, block, 0, stream, parameters, bytes, false, label}, true);
 }
 
 static cupola_status refuse_shape(void) {
@@ -198,14 +199,14 @@ static cupola_status exchange_variables(const launch *work, bool back) {
 __attribute__((noinline)) static cupola_status issue_with_variables(const launch *work) {
     CPL_TRY(cpl_texture_references_apply(work->kernel->module, work->stream));
     CPL_TRY(exchange_variables(work, false));
-    CPL_TRY(issue(work));
+    CPL_TRY(issue(work, false));
     return exchange_variables(work, true);
 }
 
 static cupola_status issue_user_kernel(const launch *work) {
     cupola_module *module = work->kernel->module;
     if (__builtin_expect(work->kernel->twin_count == 0 && !module->texture_references, 1))
-        return issue(work);
+        return issue(work, false);
     cpl_lock(&module->mutex);
     cupola_status status = issue_with_variables(work);
     cpl_unlock(&module->mutex);

@@ -14,7 +14,8 @@ cupola_status cpl_module_build(const char *source, const char *kernel_name, cupo
 void cpl_module_weaken(cupola_module *module);
 
 /* Unchecked. `stream` is resolved and its context current, and the caller has used each buffer.
- * `bytes` must end where the kernel's last parameter does. */
+ * Those that it writes have been through cpl_buffer_may_change. `bytes` must end where the kernel's
+ * last parameter does. */
 cupola_status cpl_launch(cupola_kernel *kernel, const unsigned grid[3], const unsigned block[3],
                          unsigned shared_bytes, cupola_stream *stream, const void *parameters,
                          size_t bytes);

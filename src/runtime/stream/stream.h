@@ -54,14 +54,20 @@ static inline bool cpl_stream_is_capturing(const cupola_stream *stream) {
     return stream->capture != NULL;
 }
 
-/* Call after each launch, copy, fill or replay on a resolved stream. Returns `status`, the outcome
- * of queueing it, unless that was good and this fails. */
-static inline cupola_status cpl_stream_queued(cupola_stream *stream, cupola_status status) {
+/* As cpl_stream_queued, for work that has called cpl_buffer_may_change for all that it writes. */
+static inline cupola_status cpl_stream_queued_tracked(cupola_stream *stream, cupola_status status) {
     cpl_context_count_work(stream->context);
     if (__builtin_expect(!stream->last_work, 1))
         return status;
     CUresult result = cpl_driver.cuEventRecord(stream->last_work, stream->handle);
     return status == CUPOLA_OK ? cpl_driver_check(result, "cuEventRecord") : status;
+}
+
+/* Call after each launch, copy, fill or replay on a resolved stream. Returns `status`, the outcome
+ * of queueing it, unless that was good and this fails. */
+static inline cupola_status cpl_stream_queued(cupola_stream *stream, cupola_status status) {
+    atomic_store_explicit(&stream->context->unchanged, NULL, memory_order_relaxed);
+    return cpl_stream_queued_tracked(stream, status);
 }
 
 /* Call when deferred work has left for `stream`. Calls for one context must not overlap. */

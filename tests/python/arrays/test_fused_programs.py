@@ -155,6 +155,7 @@ PROGRAMS = [
     (statistics, [50_001]),
     (column_statistics, [(300, 40), 40]),
     (laplacian, [(20, 1100)]),
+    (laplacian, [(70, 600)]),
     (life, [(30, 400)]),
     (edges, [(20, 300)]),
     (interleave, [3000] * 2),

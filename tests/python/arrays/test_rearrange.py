@@ -13,6 +13,7 @@ EXACT = {
     "stack": lambda xp, a: xp.stack([a, a[::-1]], -2),
     "roll": lambda xp, a: xp.roll(a, (-7, 1, 2), (2, 0, 2)),
     "roll all": lambda xp, a: xp.roll(a, 7),
+    "roll all by several": lambda xp, a: xp.roll(a, [7, -2]),
     "repeat": lambda xp, a: xp.repeat(a, 3, 1),
     "repeat each": lambda xp, a: xp.repeat(a, xp.asarray([2, 0, 1, 0, 3]), -1),
     "repeat never": lambda xp, a: xp.repeat(a, 0),
@@ -43,6 +44,10 @@ def test_concat_may_write_over_its_parts():
     device = cupola.asarray(host)
     cupola.concat([device[6:], device[:6]], out=device)
     assert_same(device, np.roll(host, 4))
+
+
+def test_a_flat_roll_adds_up_shifts_of_any_shape():
+    assert cupola.roll(cupola.arange(4), [[1, 2], [3, -5]]).tolist() == [3, 0, 1, 2]
 
 
 def test_results_do_not_share_memory_with_inputs():

@@ -98,6 +98,18 @@ static void broadcast_shifts(ext_shape *shifts, ext_axes *axes) {
     }
 }
 
+/* With no axis the shifts are added up, so they may come in any shape. */
+static int read_shifts(PyObject *given, const ext_axes *axes, ext_shape *shifts) {
+    if (axes->list || PyLong_Check(given))
+        return ext_to_shape(given, shifts);
+    PyObject *array = PyArray_FROM_O(given);
+    PyObject *flat = array ? PyArray_Ravel((PyArrayObject *)array, NPY_CORDER) : NULL;
+    int outcome = flat ? ext_to_shape(flat, shifts) : -1;
+    Py_XDECREF(flat);
+    Py_XDECREF(array);
+    return outcome;
+}
+
 EXT_FUNCTION(roll) {
     static array_call_signature signature = {{"roll", {"x", "shift", "axis"}, .required = 2}};
     array_call call;
@@ -106,7 +118,7 @@ EXT_FUNCTION(roll) {
     ext_shape shifts;
     ext_axes axes;
     if (array_call_parse(&call, &signature, args, nargs, kwnames, given) < 0 ||
-        ext_to_shape(given[1], &shifts) < 0 || ext_to_axes(given[2], &axes) < 0 ||
+        ext_to_axes(given[2], &axes) < 0 || read_shifts(given[1], &axes, &shifts) < 0 ||
         !(array = array_call_array(&call, given[0])))
         return array_call_abandon(&call);
     if (axes.list)
