@@ -113,7 +113,7 @@ static bool recover(flush *run, const cpl_node *culprit) {
     return false;
 }
 
-static void deal_with_failure(flush *run, const cpl_attempt *attempt, cupola_status status) {
+static void deal_with_failure(flush *run, const cpl_issue_attempt *attempt, cupola_status status) {
     cpl_node *culprit = attempt->culprit;
     bool lacks_memory = status == CUPOLA_ERROR_OUT_OF_MEMORY;
     if (culprit && lacks_memory && recover(run, culprit))
@@ -146,13 +146,14 @@ static cupola_status run_attempts(flush *run) {
         if (queue->is_blocked)
             set_blocked(queue, false);
         int count = list_runnable(run, nodes), length = queue->length;
-        cpl_attempt attempt = {nodes,
-                               count,
-                               (int)cpl_max(count - run->how.left, 0),
-                               run->fusing,
-                               queue->owner == cpl_thread_state(),
-                               run->is_patient,
-                               run->has_failed || run->must_report ? NULL : run->how.read_back};
+        cpl_issue_attempt attempt = {nodes,
+                                     count,
+                                     (int)cpl_max(count - run->how.left, 0),
+                                     run->fusing,
+                                     queue->owner == cpl_thread_state(),
+                                     run->is_patient,
+                                     run->has_failed || run->must_report ? NULL
+                                                                         : run->how.read_back};
         cupola_status status = cpl_issue(run->set, queue, &attempt);
         cpl_queue_tidy(run->set, queue);
         if (status == CUPOLA_ERROR_INTERRUPTED)

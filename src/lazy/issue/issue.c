@@ -47,7 +47,7 @@ static cpl_node *lone_memset(const cpl_planner *planner) {
     return record->root_count == 1 && cpl_node_is_memset(node) ? node : NULL;
 }
 
-static cpl_remedy choose_remedy(const cpl_launcher *launcher, const cpl_attempt *attempt,
+static cpl_remedy choose_remedy(const cpl_launcher *launcher, const cpl_issue_attempt *attempt,
                                 const cpl_planner *planner, cpl_cached_kernel *entry,
                                 cpl_unfused *unfused) {
     cpl_planner_unfuse(planner, unfused);
@@ -58,7 +58,7 @@ static cpl_remedy choose_remedy(const cpl_launcher *launcher, const cpl_attempt 
 }
 
 /* Starts the compiles that later records will wait for, so that they all run at once. */
-static void look_ahead(cpl_launcher *launcher, const cpl_attempt *attempt) {
+static void look_ahead(cpl_launcher *launcher, const cpl_issue_attempt *attempt) {
     cpl_planner *planner = malloc(sizeof *planner);
     if (!planner)
         return;
@@ -77,7 +77,7 @@ static void look_ahead(cpl_launcher *launcher, const cpl_attempt *attempt) {
     free(planner);
 }
 
-static cupola_status wait_for_kernel(cpl_launcher *launcher, cpl_attempt *attempt,
+static cupola_status wait_for_kernel(cpl_launcher *launcher, cpl_issue_attempt *attempt,
                                      cpl_cached_kernel *entry) {
     cpl_queue_set *set = launcher->set;
     cpl_queue *queue = launcher->queue;
@@ -109,7 +109,8 @@ static cupola_status launch_unfused(cpl_launcher *launcher, cpl_planner *planner
     return CUPOLA_OK;
 }
 
-static cupola_status issue_job(cpl_launcher *launcher, cpl_attempt *attempt, cpl_planner *planner) {
+static cupola_status issue_job(cpl_launcher *launcher, cpl_issue_attempt *attempt,
+                               cpl_planner *planner) {
     cupola_context *context = launcher->stream->context;
     cpl_schedule schedule;
     cpl_cached_kernel *entry;
@@ -154,7 +155,7 @@ static cupola_status issue_step(cpl_launcher *launcher, cpl_node *node) {
     return cpl_list_add(launcher, node, false);
 }
 
-static cupola_status issue_planned(cpl_launcher *launcher, cpl_attempt *attempt,
+static cupola_status issue_planned(cpl_launcher *launcher, cpl_issue_attempt *attempt,
                                    int64_t list_limit) {
     cpl_queue *queue = launcher->queue;
     if (!queue->planner && !(queue->planner = cpl_malloc(sizeof *queue->planner)))
@@ -182,7 +183,7 @@ static cupola_status issue_planned(cpl_launcher *launcher, cpl_attempt *attempt,
 }
 
 /* Small steps need no plan. */
-static cupola_status issue_steps(cpl_launcher *launcher, const cpl_attempt *attempt) {
+static cupola_status issue_steps(cpl_launcher *launcher, const cpl_issue_attempt *attempt) {
     cpl_node **nodes = attempt->nodes;
     for (int i = attempt->count - 1; i >= 0; i--)
         if (atomic_load_explicit(&nodes[i]->expression.target.buffer->references,
@@ -197,14 +198,14 @@ static cupola_status issue_steps(cpl_launcher *launcher, const cpl_attempt *atte
     return CUPOLA_OK;
 }
 
-static bool are_all_steps(const cpl_attempt *attempt, int64_t list_limit) {
+static bool are_all_steps(const cpl_issue_attempt *attempt, int64_t list_limit) {
     for (int i = 0; i < attempt->count; i++)
         if (!attempt->nodes[i]->is_small || attempt->nodes[i]->elements >= list_limit)
             return false;
     return true;
 }
 
-cupola_status cpl_issue(cpl_queue_set *set, cpl_queue *queue, cpl_attempt *attempt) {
+cupola_status cpl_issue(cpl_queue_set *set, cpl_queue *queue, cpl_issue_attempt *attempt) {
     if (!set->launcher && (set->launcher = cpl_calloc(1, sizeof *set->launcher)))
         set->launcher->list.phase = 1;
     if (!set->launcher) {

@@ -12,7 +12,7 @@ typedef struct cpl_read_back {
     bool is_sent;
 } cpl_read_back;
 
-typedef struct cpl_attempt {
+typedef struct cpl_issue_attempt {
     cpl_node **nodes; /* in order, with all that they depend on */
     int count;
     int root_limit;
@@ -25,9 +25,9 @@ typedef struct cpl_attempt {
     bool is_outdated;  /* the lock was let go, and the queue has changed */
     cpl_node *culprit; /* of a failure, if it is still queued */
     bool lacks_kernel; /* that failure was a compile's */
-} cpl_attempt;
+} cpl_issue_attempt;
 
 /* Needs the lock, which it lets go while it waits for a compile, and the context to be current. */
-cupola_status cpl_issue(cpl_queue_set *set, cpl_queue *queue, cpl_attempt *attempt);
+cupola_status cpl_issue(cpl_queue_set *set, cpl_queue *queue, cpl_issue_attempt *attempt);
 
 #endif

@@ -79,7 +79,7 @@ void cpl_map_compose(int ndim, const cpl_index_map *first, int middle_ndim,
         if (second->axis[m] >= 0)
             map->start[second->axis[m]] += second->step[m] * first->start[m];
     for (int j = 0; j < ndim; j++) {
-        int m = first->axis[j];
+        int8_t m = first->axis[j];
         map->axis[j] = m < 0 ? (int8_t)-1 : second->axis[m];
         map->step[j] = map->axis[j] < 0 ? 0 : first->step[j] * second->step[m];
     }

@@ -82,7 +82,7 @@ def test_idle_compiler_threads_end(run_cold):
 def test_a_compile_leaves_the_programs_signal_handlers_alone(run_python, tmp_path):
     """NVRTC would take over Ctrl-C while its front end runs, and drop it."""
     check = """
-    import ctypes, signal
+    import ctypes, signal, threading
 
     def handlers():
         actions = [(ctypes.c_uint64 * 32)() for _ in range(2)]
@@ -91,9 +91,10 @@ def test_a_compile_leaves_the_programs_signal_handlers_alone(run_python, tmp_pat
         return tuple(action[0] for action in actions)
 
     seen = {handlers()}
-    work()
-    assert compilers()
-    while compilers():
+    unused = "".join(f"__device__ inline int f{i}() {{ return {i}; }}" for i in range(5000))
+    compiling = threading.Thread(target=cupola.Module, args=[unused + "__global__ void k() {}"])
+    compiling.start()
+    while compiling.is_alive():
         seen.add(handlers())
     assert len(seen) == 1, seen
     """
