@@ -12,6 +12,7 @@ void cpl_job_start(cpl_job *job, int ndim, const int64_t *shape) {
     for (int d = 0; d < ndim; d++)
         job->shape[d] = shape[d];
     job->reduced_axes = 0;
+    job->reduces_rows = job->is_exact = false;
 }
 
 cpl_reach cpl_reach_of(int ndim, const int64_t *shape, const cpl_view *view) {

@@ -17,10 +17,12 @@ struct cupola_stream {
     cpl_refcount references; /* the legacy stream uses its context's */
     cupola_context *context;
     CUstream handle;
-    cpl_stamps stamp;
+    /* This and `capture` change as a capture ends, when another thread may still be in the flush
+     * that emptied the stream's queue. */
+    _Atomic(cpl_stamps) stamp;
     /* The same, if a buffer that bears it may be used with no further check, and otherwise zero. */
     cpl_stamps sufficient_stamp;
-    struct cpl_capture *capture; /* what it records into, or NULL */
+    _Atomic(struct cpl_capture *) capture; /* what it records into, or NULL */
     bool non_blocking;
     bool foreign;       /* see foreign_stream.h */
     atomic_bool shared; /* other code knows its handle */
