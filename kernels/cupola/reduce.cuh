@@ -16,6 +16,25 @@ struct Arguments {
     i64 count; // of the elements behind each result
 };
 
+// The numbers of the items that one lane of one split reduces, a batch at a time.
+struct Share {
+    Index first, lanes, splits;
+    int taken = 0; // of a run that is longer than a batch
+
+    CUPOLA_INLINE Share(u32 lane, u32 lanes, u32 split, u32 splits)
+        : first(Index(split) * run * lanes + lane), lanes(lanes), splits(splits) {}
+
+    CUPOLA_INLINE Index item(int u) const {
+        return first + (u / run * run * splits + u % run) * lanes;
+    }
+
+    CUPOLA_INLINE void advance() {
+        first = item(unroll);
+        if (unroll < run && (taken += unroll) % run == 0)
+            first += (splits - 1) * run * lanes;
+    }
+};
+
 // The results so far.
 struct Known {
 #define CUPOLA_KNOWN(name, T, Reducer, pass, element, position) T name = {};

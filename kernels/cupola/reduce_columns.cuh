@@ -41,18 +41,18 @@ CUPOLA_INLINE void add_batch(const Operands &operands, Batch &batch, Column (&to
 extern "C" __global__ void __launch_bounds__(threads)
     cupola_reduce_columns(const Arguments arguments) {
     const Space &space = arguments.space;
-    Index item = Index(blockIdx.x) * blockDim.x + threadIdx.x, stride = gridDim.y * blockDim.y;
+    Index item = Index(blockIdx.x) * blockDim.x + threadIdx.x;
     Column totals[width];
 #pragma unroll
     for (int k = 0; k < width; k++)
         totals[k].clear();
 #pragma unroll 1
-    for (Index first = blockIdx.y * blockDim.y + threadIdx.y; first < Index(space.far_items);
-         first += unroll * stride) {
+    for (Share share(threadIdx.y, blockDim.y, blockIdx.y, gridDim.y);
+         share.first < Index(space.far_items); share.advance()) {
         Batch batch;
 #pragma unroll
         for (int u = 0; u < unroll; u++)
-            batch.places[u] = space.locate(item, first + u * stride);
+            batch.places[u] = space.locate(item, share.item(u));
         batch.load(arguments.operands);
         add_batch(arguments.operands, batch, totals);
     }

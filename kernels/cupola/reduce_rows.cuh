@@ -72,8 +72,7 @@ CUPOLA_INLINE void add_batch(const Operands &operands, Batch &batch, const Known
 template <int now>
 CUPOLA_INLINE bool run_passes(const Arguments &arguments, Index row, Batch &batch, Known &known) {
     const Space &space = arguments.space;
-    Index stride = (passes > 1 ? 1 : gridDim.y) * blockDim.x;
-    Index first = (passes > 1 ? 0 : blockIdx.y) * blockDim.x + threadIdx.x;
+    Share share(threadIdx.x, blockDim.x, passes > 1 ? 0 : blockIdx.y, passes > 1 ? 1 : gridDim.y);
     Totals<now> totals;
     totals.clear();
 #pragma unroll 1
@@ -81,11 +80,11 @@ CUPOLA_INLINE bool run_passes(const Arguments &arguments, Index row, Batch &batc
         if constexpr (!resident || now == 0)
 #pragma unroll
             for (int u = 0; u < unroll; u++)
-                batch.places[u] = space.locate(first + u * stride, row);
+                batch.places[u] = space.locate(share.item(u), row);
         batch.load<(resident ? now : every_pass)>(arguments.operands);
         add_batch(arguments.operands, batch, known, totals);
-        first += unroll * stride;
-    } while (!resident && first < Index(space.near_items));
+        share.advance();
+    } while (!resident && share.first < Index(space.near_items));
     if constexpr (Totals<now>::any) {
         if (!combine_splits(totals, arguments.meeting))
             return false;

@@ -17,6 +17,7 @@ enum {
     /* Longer expressions get narrower items, or they would compile slowly. */
     SHORT_PROGRAM_VALUES = 12,
     LIGHT_COST = 100,
+    LONG_ROW = 1000,
     STREAMED_ELEMENTS = 1 << 18,
 };
 
@@ -89,16 +90,20 @@ static int64_t widest_itemsize(const cpl_job *job) {
     return widest;
 }
 
+/* Whether a thread needs 8 elements in flight, as a large and light job does where they are narrow,
+ * or where most of its loads find what a neighbour has fetched. */
+static bool streams(const cpl_job *job) {
+    return job->program.skeleton == CPL_SKELETON_MAP && job->counts.cost <= LIGHT_COST &&
+           cpl_count_elements(job->ndim, job->shape, UINT32_MAX) >= STREAMED_ELEMENTS;
+}
+
 /* As many elements as make up a vector of the widest tensor. */
 static int64_t width_for(const cpl_job *job) {
     bool narrow = job->program.value_count > SHORT_PROGRAM_VALUES ||
                   job->program.skeleton == CPL_SKELETON_REDUCE_COLUMNS;
-    /* Four narrow elements a thread are too few bytes in flight to fill the memory system. */
-    bool streams = job->program.skeleton == CPL_SKELETON_MAP && job->counts.cost <= LIGHT_COST &&
-                   cpl_count_elements(job->ndim, job->shape, UINT32_MAX) >= STREAMED_ELEMENTS;
-    return cpl_min(CPL_VECTOR_BYTES / widest_itemsize(job), !narrow   ? CPL_VECTOR_BYTES
-                                                            : streams ? 8
-                                                                      : 4);
+    return cpl_min(CPL_VECTOR_BYTES / widest_itemsize(job), !narrow        ? CPL_VECTOR_BYTES
+                                                            : streams(job) ? 8
+                                                                           : 4);
 }
 
 static void set_items(cpl_job *job, cpl_schedule *schedule, int64_t width, int64_t spacing,
@@ -153,6 +158,8 @@ static void choose_items(cpl_job *job, cpl_schedule *schedule) {
     int64_t width = width_for(job), length = schedule->row_length;
     bool columns = program->skeleton == CPL_SKELETON_REDUCE_COLUMNS;
     bool vectors = rows_are_contiguous(job, schedule, width);
+    bool is_long_stencil = program->rank > 1 && length >= LONG_ROW && streams(job) &&
+                           job->counts.cost <= LIGHT_COST / 2;
     if (!columns && program->rank > 1 && length < CPL_WARP && (!vectors || length % width != 0))
         set_items(job, schedule, cpl_min(width, 4), CPL_WARP, true);
     else if (vectors)
@@ -163,7 +170,7 @@ static void choose_items(cpl_job *job, cpl_schedule *schedule) {
     /* A short row would leave most of its last warp idle. */
     else if ((program->rank == 1 || length >= 4 * width * CPL_WARP) &&
              rows_are_contiguous(job, schedule, 1))
-        set_items(job, schedule, width, CPL_WARP, false);
+        set_items(job, schedule, is_long_stencil && width == 4 ? 8 : width, CPL_WARP, false);
     else
         set_items(job, schedule, cpl_min(width, 4), 0, false);
 }

@@ -197,8 +197,10 @@ void cpl_program_write(cpl_text *source, const void *key) {
                     program->width, program->unroll, program->spacing, program->ragged);
     if (reduces)
         cpl_text_printf(
-            source, "constexpr int passes = %d, resident = %d, threads = %d, blocks = %d;\n",
-            program->passes, program->resident, program->warps * CPL_WARP, program->blocks);
+            source,
+            "constexpr int passes = %d, resident = %d, threads = %d, blocks = %d, run = %d;\n",
+            program->passes, program->resident, program->warps * CPL_WARP, program->blocks,
+            1 << program->log_run);
     else
         cpl_text_printf(source, "constexpr int stacks_rows = %d, blocks = %d;\n",
                         program->stacks_rows, program->blocks);

@@ -59,9 +59,10 @@ typedef struct cpl_program {
     uint8_t stacks_rows; /* a block's warps take the same part of successive rows */
     uint8_t skeleton, rank, near_rank, width, spacing, unroll, passes;
     bool wide_index, ragged, resident;
-    uint8_t warps;  /* the most that a reduction's block has */
-    uint8_t blocks; /* that must fit a multiprocessor, or 0 */
-    uint8_t unused[2];
+    uint8_t warps;   /* the most that a reduction's block has */
+    uint8_t blocks;  /* that must fit a multiprocessor, or 0 */
+    uint8_t log_run; /* see sum_order.h */
+    uint8_t unused;
     uint8_t value_count;
     cpl_value values[CPL_MAX_VALUES];
 } cpl_program;

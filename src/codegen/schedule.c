@@ -183,6 +183,7 @@ void cpl_job_schedule(cpl_job *job, int multiprocessors, cpl_schedule *schedule)
     cpl_schedule_items(job, multiprocessors, schedule);
     note_still_axes(job, schedule);
     program->wide_index = needs_wide_index(job, schedule);
+    program->log_run = job->reduced_axes && program->passes == 1 ? (uint8_t)job->order.log_run : 0;
     switch ((cpl_skeleton)program->skeleton) {
     case CPL_SKELETON_MAP:
         share_items(job, schedule);

@@ -34,7 +34,7 @@ typedef struct any_step {
     uint8_t work, terms, rank, kept_rank, result, element, accumulator, reduction;
     int64_t count, length;
     uint32_t splits;
-    uint8_t bounds, rows;
+    uint8_t bounds, rows, log_run;
     uint64_t address;
     step_operand operands[CPL_STEP_OPERANDS];
     step_axis axes[];
@@ -257,6 +257,7 @@ static void encode_reduction(const cpl_expression *expression, int part, cpl_sum
     any->accumulator = (uint8_t)how->accumulator;
     any->reduction = (uint8_t)how->reduction;
     any->splits = (uint32_t)order.splits;
+    any->log_run = (uint8_t)order.log_run;
     any->rows = cpl_reduces_rows(expression->ndim, how->axes);
     step->threads = any->count * order.lanes * (part == 0 ? order.splits : 1);
     step->least_block = order.lanes;

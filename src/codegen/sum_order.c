@@ -10,6 +10,10 @@ static int splits_for(int64_t batches, int64_t blocks, int64_t wanted_blocks) {
     return (int)cpl_ceil_divide(batches, cpl_ceil_divide(batches, splits));
 }
 
+static int log_run_for(int64_t width, int64_t batch) {
+    return width == 1 ? __builtin_ctzll((uint64_t)batch) : 0;
+}
+
 cpl_sum_order cpl_order_of_rows(int64_t results, int64_t count, int64_t width, int64_t itemsize,
                                 int multiprocessors) {
     int64_t items = cpl_parts_of(count, width);
@@ -22,11 +26,12 @@ cpl_sum_order cpl_order_of_rows(int64_t results, int64_t count, int64_t width, i
     int64_t batches = cpl_parts_of(items, lanes * batch);
     /* One block keeps a row that it can hold in registers, or sum before several had met. */
     if (batches <= (many ? 4 : 8))
-        return (cpl_sum_order){(int)width, batches > 2 ? CPL_MAX_LANES : (int)lanes, 1, (int)batch};
+        return (cpl_sum_order){(int)width, batches > 2 ? CPL_MAX_LANES : (int)lanes, 1, (int)batch,
+                               log_run_for(width, batch)};
     int64_t wanted =
         (int64_t)multiprocessors * (results == 1 ? CPL_RESIDENT_BLOCKS : CPL_REDUCTION_BLOCKS);
-    return (cpl_sum_order){(int)width, (int)lanes, splits_for(batches, results, wanted),
-                           (int)batch};
+    return (cpl_sum_order){(int)width, (int)lanes, splits_for(batches, results, wanted), (int)batch,
+                           log_run_for(width, batch)};
 }
 
 /* Threads lie side by side along the results, `width` to each. */
@@ -38,8 +43,9 @@ static cpl_sum_order order_of_columns(int64_t results, int64_t count, int64_t wi
     int64_t blocks = cpl_parts_of(items, cpl_power_of_two_above(items, CPL_BLOCK_THREADS / lanes));
     /* The last block combines the splits alone, so it must not get too many. */
     int64_t wanted = cpl_min((int64_t)multiprocessors * CPL_REDUCTION_BLOCKS, blocks * lanes * 32);
-    return (cpl_sum_order){
-        1, (int)lanes, splits_for(cpl_parts_of(count, lanes * batch), blocks, wanted), (int)batch};
+    return (cpl_sum_order){1, (int)lanes,
+                           splits_for(cpl_parts_of(count, lanes * batch), blocks, wanted),
+                           (int)batch, log_run_for(width, batch)};
 }
 
 /* Whether every item of `width` elements could move as one aligned vector. */

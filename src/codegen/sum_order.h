@@ -5,10 +5,10 @@
  * and an unrolled short axis alike.
  *
  * The elements of one result are numbered in the order of their memory, and cut into items of
- * `width`. Item i belongs to lane i % lanes of split i / lanes % splits. Each item is summed from
- * its first element on, and each lane sums its items, starting from zero. Then lanes are added in
- * pairs, neighbours first. If there are several splits, their totals are summed in the same way, as
- * items of one element in a single split. With a width of 2 and 2 lanes, a to f give
+ * `width`. Item i belongs to lane i % lanes of split i / (lanes * run) % splits. Each item is
+ * summed from its first element on, and each lane sums its items, starting from zero. Then lanes
+ * are added in pairs, neighbours first. If there are several splits, their totals are summed in the
+ * same way, as items of one element in a single split. With a width of 2 and 2 lanes, a to f give
  *
  *     (0 + (a + b) + (e + f)) + (0 + (c + d)) */
 #ifndef CPL_CODEGEN_SUM_ORDER_H
@@ -22,6 +22,9 @@ enum { CPL_SHORT_REDUCTION = 8, CPL_MAX_LANES = 512 };
 typedef struct cpl_sum_order {
     int width, lanes, splits; /* the first two are powers of two */
     int batch; /* how many items a thread should load at once; no part of the order */
+    /* The base-2 logarithm of `run`. Lone elements come in runs, or blocks would share most of the
+     * memory's sectors at their borders. */
+    int log_run;
 } cpl_sum_order;
 
 /* For `results` rows of `count` elements, whose items may be `width` elements of `itemsize`. */

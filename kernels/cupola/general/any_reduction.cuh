@@ -89,7 +89,7 @@ CUPOLA_INLINE void reduce(const AnyStep &step) {
     const bool of_partials = step.work == Work::reduce_partials;
     const u32 lanes = 1 << step.head.log_lanes, shares = blockDim.x / lanes;
     const u32 lane = step.rows ? threadIdx.x % lanes : threadIdx.x / shares;
-    const i64 width = of_partials ? 1 : 1 << step.head.log_width;
+    const i64 width = of_partials ? 1 : 1 << step.head.log_width, run = 1 << step.log_run;
     const i64 splits = of_partials ? 1 : step.splits,
               length = of_partials ? step.splits : step.length;
 #pragma unroll 1
@@ -102,12 +102,13 @@ CUPOLA_INLINE void reduce(const AnyStep &step) {
         offsets.advance(step, result, 0, step.kept_rank);
         Total total = CUPOLA_IN_TYPE_OF(dtype, neutral, how), item = total;
 #pragma unroll 1
-        for (i64 at = (split * lanes + lane) * width; exists && at < length; at++) {
+        for (i64 at = (split * run * lanes + lane) * width, items = 0; exists && at < length;
+             at++) {
             Total lifted = lift(step, offsets, result, at);
             item = at & (width - 1) ? combine(how, dtype, item, lifted) : lifted;
             if (((at + 1) & (width - 1)) == 0 || at + 1 == length) {
                 total = combine(how, dtype, total, item);
-                at += (splits * lanes - 1) * width;
+                at += (lanes - 1 + (++items & (run - 1) ? 0 : (splits - 1) * run * lanes)) * width;
             }
         }
 #pragma unroll 1

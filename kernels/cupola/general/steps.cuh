@@ -80,6 +80,7 @@ struct alignas(16) AnyStep {
     u32 splits;
     u8 bounds;
     bool rows;
+    u8 log_run;
     u64 address; // of the partial totals, or of the report of a bad index
     Operand operands[4];
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -77,6 +78,7 @@ COUNTERPARTS = {
     for ufunc in vars(np).values()
     if isinstance(ufunc, np.ufunc) and hasattr(cupola, ufunc.__name__)
 }
+_KNOWN_ARRAYS = (ArrayBase, np.ndarray)
 _KEYWORDS = {"a_min": "min", "a_max": "max", "newshape": "shape"}
 
 
@@ -106,7 +108,7 @@ def call_ufunc(ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> An
     """Implement __array_ufunc__."""
     operands = (*inputs, *options.get("out", ()))
     for operand in operands:
-        if hasattr(operand, "__array_ufunc__") and not isinstance(operand, ArrayBase | np.ndarray):
+        if hasattr(operand, "__array_ufunc__") and not isinstance(operand, _KNOWN_ARRAYS):
             return NotImplemented
     name = ufunc.__name__
     options = {
@@ -133,22 +135,34 @@ def call_ufunc(ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> An
     return _in_face_of(next(x for x in operands if isinstance(x, ArrayBase)), result)
 
 
+@functools.cache
+def _find(function: Any) -> Any:
+    """Return our version of one of NumPy's functions."""
+    name = function.__name__
+    if name in cupola.linalg.__all__ and getattr(np.linalg, name, None) is function:
+        return getattr(cupola.linalg, name)
+    ours = _OTHER_FUNCTIONS.get(name) or getattr(cupola, name, None)
+    if ours is None or getattr(np, name, None) is not function:
+        raise _refusal(f"{function.__module__}.{name}")
+    return ours
+
+
+def _renamed(kwargs: dict[str, Any]) -> dict[str, Any]:
+    for old, new in _KEYWORDS.items():
+        if old in kwargs and new in kwargs:
+            raise ValueError(f"{old} and {new} are two names for one thing; give only one")
+    return {_KEYWORDS.get(key, key): value for key, value in kwargs.items()}
+
+
 def call_function(
     model: ArrayBase, function: Any, types: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Any:
     """Implement __array_function__."""
-    if not all(issubclass(kind, ArrayBase | np.ndarray) for kind in types):
-        return NotImplemented
-    name = function.__name__
-    ours = _OTHER_FUNCTIONS.get(name) or getattr(cupola, name, None)
-    if name in cupola.linalg.__all__ and getattr(np.linalg, name, None) is function:
-        ours = getattr(cupola.linalg, name)
-    elif ours is None or getattr(np, name, None) is not function:
-        raise _refusal(f"{function.__module__}.{name}")
-    for old, new in _KEYWORDS.items():
-        if old in kwargs and new in kwargs:
-            raise ValueError(f"{old} and {new} are two names for one thing; give only one")
-    kwargs = {_KEYWORDS.get(key, key): value for key, value in kwargs.items()}
+    for kind in types:
+        if not issubclass(kind, _KNOWN_ARRAYS):
+            return NotImplemented
+    ours, name = _find(function), function.__name__
+    kwargs = _renamed(kwargs) if kwargs else {}
     if not args and "a" in kwargs:
         args = (kwargs.pop("a"),)
     if name in _POSITIONS:

@@ -118,7 +118,8 @@ static bool adopt_reduction(cpl_group *group, const cpl_expression *expression,
         return false;
     if (!first && !job->is_exact)
         return exact || (order.width == job->order.width && order.lanes == job->order.lanes &&
-                         order.splits == job->order.splits);
+                         order.splits == job->order.splits &&
+                         (order.splits == 1 || order.log_run == job->order.log_run));
     job->reduced_axes = axes;
     job->reduces_rows = rows;
     job->is_exact = exact;

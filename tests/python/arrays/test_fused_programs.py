@@ -58,6 +58,22 @@ def column_statistics(xp, x, total):
     return total, x.max(axis=0)
 
 
+def offset_sum(xp, x):
+    return x[1:].sum()
+
+
+def costly_offset_sum(xp, x):
+    return xp.sin(xp.exp(x[1:]) / (x[:-1] + 1)).sum()
+
+
+def column_sums(xp, x):
+    return x.sum(axis=0)
+
+
+def costly_column_sums(xp, x):
+    return (xp.sin(x) ** xp.exp(x) / (x + 1)).sum(axis=0)
+
+
 def laplacian(xp, u):
     return sum(xp.roll(u, shift, axis) for axis in (0, 1) for shift in (1, -1)) - 4 * u
 
@@ -154,8 +170,13 @@ PROGRAMS = [
     (masked, [3000] * 2),
     (statistics, [50_001]),
     (column_statistics, [(300, 40), 40]),
+    (offset_sum, [200_002]),
+    (costly_offset_sum, [100_003]),
+    (column_sums, [(9001, 15)]),
+    (costly_column_sums, [(9001, 7)]),
     (laplacian, [(20, 1100)]),
     (laplacian, [(70, 600)]),
+    (laplacian, [(260, 1030)]),
     (life, [(30, 400)]),
     (edges, [(20, 300)]),
     (interleave, [3000] * 2),
