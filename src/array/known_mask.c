@@ -1,5 +1,6 @@
 #include "array/known_mask.h"
 
+#include "runtime/context/process.h"
 #include "runtime/memory/buffer.h"
 
 enum { MOST_BYTES = 16 << 20 };
@@ -38,6 +39,9 @@ cupola_array *cpl_mask_recall(const cupola_array *mask, const cupola_stream *str
 }
 
 void cpl_mask_forget(const cupola_array *mask) {
+    /* In a forked child, the lock may be held by a thread that is not there. */
+    if (!cpl_running())
+        return;
     cupola_array *places = NULL;
     cpl_lock(&known.mutex);
     if (known.mask == mask) {
