@@ -75,19 +75,6 @@ CUPOLA_INLINE bool run_passes(const Arguments &arguments, Index row, Batch &batc
     Share share(threadIdx.x, blockDim.x, passes > 1 ? 0 : blockIdx.y, passes > 1 ? 1 : gridDim.y);
     Totals<now> totals;
     totals.clear();
-    // Asking whether each lone element exists would take longer than loading it.
-    if constexpr (width == 1 && unroll >= 8 && near_rank == 1 && passes == 1) {
-#pragma unroll 1
-        for (; space.locate(share.item(unroll - 1), row).has(0); share.advance()) {
-#pragma unroll
-            for (int u = 0; u < unroll; u++) {
-                batch.places[u] = space.locate(share.item(u), row);
-                batch.places[u].room = 1;
-            }
-            batch.load(arguments.operands);
-            add_batch(arguments.operands, batch, known, totals);
-        }
-    }
 #pragma unroll 1
     do {
         if constexpr (!resident || now == 0)
