@@ -28,16 +28,17 @@ CUPOLA_API cupola_status cupola_fusion_set_kernels(cupola_fusion_kernels kernels
 CUPOLA_API cupola_fusion_kernels cupola_fusion_get_kernels(void);
 
 /* An expression over at least this many elements gets a kernel of its own at first sight. A smaller
- * one runs on the general kernel until its own is ready. At the usual 2^22, a program whose large
- * expressions never repeat stops waiting for their kernels. */
+ * one runs on the general kernel until its own is ready. At the usual 2^22, so does one with no
+ * large temporaries, and a program whose large expressions never repeat stops waiting for their
+ * kernels. */
 CUPOLA_API void cupola_fusion_set_threshold(uint64_t elements);
 CUPOLA_API uint64_t cupola_fusion_threshold(void);
 
 /* Launches all deferred work whose results are still referenced, and does not wait for it. */
 CUPOLA_API cupola_status cupola_fusion_flush(void);
 
-/* The CUDA C++ of the generated kernel that the current context launched last, or "". It stays
- * valid while the context lives. */
+/* The CUDA C++ of the generated kernel that the current context launched last, or "". After a list
+ * of small steps, it names them in comments. It stays valid while the context lives. */
 CUPOLA_API cupola_status cupola_fusion_last_source(const char **source);
 /* How many generated kernels this process has compiled or taken from the disk cache. */
 CUPOLA_API uint64_t cupola_fusion_kernel_count(void);

@@ -16,6 +16,7 @@ enum {
     LARGE_TILE_BYTES = 8,
     /* Longer expressions get narrower items, or they would compile slowly. */
     SHORT_PROGRAM_VALUES = 12,
+    /* The instructions an element, the row and the size up to or from which a job streams. */
     LIGHT_COST = 100,
     LONG_ROW = 1000,
     STREAMED_ELEMENTS = 1 << 18,
@@ -158,8 +159,8 @@ static void choose_items(cpl_job *job, cpl_schedule *schedule) {
     int64_t width = width_for(job), length = schedule->row_length;
     bool columns = program->skeleton == CPL_SKELETON_REDUCE_COLUMNS;
     bool vectors = rows_are_contiguous(job, schedule, width);
-    bool is_long_stencil = program->rank > 1 && length >= LONG_ROW && streams(job) &&
-                           job->counts.cost <= LIGHT_COST / 2;
+    bool streams_long_rows = program->rank > 1 && length >= LONG_ROW && streams(job) &&
+                             job->counts.cost <= LIGHT_COST / 2;
     if (!columns && program->rank > 1 && length < CPL_WARP && (!vectors || length % width != 0))
         set_items(job, schedule, cpl_min(width, 4), CPL_WARP, true);
     else if (vectors)
@@ -170,7 +171,7 @@ static void choose_items(cpl_job *job, cpl_schedule *schedule) {
     /* A short row would leave most of its last warp idle. */
     else if ((program->rank == 1 || length >= 4 * width * CPL_WARP) &&
              rows_are_contiguous(job, schedule, 1))
-        set_items(job, schedule, is_long_stencil && width == 4 ? 8 : width, CPL_WARP, false);
+        set_items(job, schedule, streams_long_rows && width == 4 ? 8 : width, CPL_WARP, false);
     else
         set_items(job, schedule, cpl_min(width, 4), 0, false);
 }

@@ -16,10 +16,10 @@ void cpl_job_start(cpl_job *job, int ndim, const int64_t *shape) {
 }
 
 cpl_reach cpl_reach_of(int ndim, const int64_t *shape, const cpl_view *view) {
-    cpl_reach reach = {view->offset, view->offset + cpl_itemsize(view->dtype)};
-    for (int d = 0; d < ndim; d++)
-        *(view->strides[d] < 0 ? &reach.low : &reach.high) += view->strides[d] * (shape[d] - 1);
-    return reach;
+    int64_t low, high;
+    cpl_layout_extent((cpl_layout){ndim, shape, view->strides, cpl_itemsize(view->dtype)}, &low,
+                      &high);
+    return (cpl_reach){view->offset + low, view->offset + high};
 }
 
 bool cpl_job_may_read(const cpl_job *job, const cpl_view *view, const cpl_reach *reach,

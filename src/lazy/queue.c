@@ -18,16 +18,15 @@ __attribute__((constructor)) static void make_locks(void) {
 static void free_spares(cupola_context *context) {
     cpl_queue_set *set = cpl_queues_of(context);
     cpl_lock(&set->mutex);
-    for (int q = 0; q < CPL_SET_QUEUES && !set->in_use; q++) {
-        free(set->queues[q].planner);
-        set->queues[q].planner = NULL;
-        cpl_text_free(&set->queues[q].message);
-    }
-    for (int roomy = 0; roomy < 2 && !set->in_use; roomy++) {
-        for (cpl_node *node; (node = set->spare[roomy]); free(node))
-            set->spare[roomy] = node->next_spare;
-    }
     if (!set->in_use) {
+        for (int q = 0; q < CPL_SET_QUEUES; q++) {
+            free(set->queues[q].planner);
+            set->queues[q].planner = NULL;
+            cpl_text_free(&set->queues[q].message);
+        }
+        for (int roomy = 0; roomy < 2; roomy++)
+            for (cpl_node *node; (node = set->spare[roomy]); free(node))
+                set->spare[roomy] = node->next_spare;
         free(set->launcher);
         set->launcher = NULL;
     }

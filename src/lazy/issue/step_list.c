@@ -166,6 +166,15 @@ static cpl_node *forget_buffers(cpl_launcher *launcher, const cupola_buffer *wan
     return found;
 }
 
+/* For cupola_fusion_last_source. */
+static void note_names(const cpl_launcher *launcher, int count) {
+    _Static_assert((int)CPL_MOST_LISTED <= (int)CPL_MAX_NOTED_STEPS, "the cache keeps them all");
+    const char *names[CPL_MOST_LISTED];
+    for (int n = 0; n < count; n++)
+        names[n] = cpl_expression_name(&launcher->list.nodes[n]->expression);
+    cpl_kernel_cache_note_steps(launcher->stream->context, names, count);
+}
+
 cupola_status cpl_list_close(cpl_launcher *launcher) {
     cpl_step_list *list = &launcher->list;
     if (list->units == 0)
@@ -186,11 +195,8 @@ cupola_status cpl_list_close(cpl_launcher *launcher) {
         cpl_explain_end_of_list();
     if (status != CUPOLA_OK)
         return cpl_launcher_fail(launcher, culprit, status);
-    const char *names[CPL_MOST_LISTED];
-    for (int n = 0; n < count; n++)
-        names[n] = cpl_expression_name(&list->nodes[n]->expression);
     if (count > 0 && !list->stands_in)
-        cpl_kernel_cache_note_steps(launcher->stream->context, names, count);
+        note_names(launcher, count);
     cpl_launch_record launch = {few ? launcher->general->few_steps : launcher->general->steps,
                                 {1, 1, 1},
                                 {(unsigned)cpl_power_of_two_above(threads, CPL_STEP_THREADS), 1, 1},

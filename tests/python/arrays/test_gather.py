@@ -115,7 +115,7 @@ def test_bad_requests():
         cupola.take_along_axis(device, cupola.asarray([[0], [1]]), 1)
 
 
-@pytest.mark.parametrize("size", [0, 1, 511, 512, 4097, 50_000, 140_001])
+@pytest.mark.parametrize("size", [0, 1, 511, 512, 2048, 2049, 4097, 50_000, 140_001])
 @pytest.mark.parametrize("share", [0, 0.3, 1])
 def test_mask_of_every_size(size, share):
     host, mask = sample(size, np.float32), np.random.default_rng(size).random(size) < share
