@@ -8,10 +8,12 @@
 #include <cupola/compile.h>
 #include <cupola/context.h>
 #include <cupola/copy.h>
+#include <cupola/counting.h>
 #include <cupola/cuda_array.h>
 #include <cupola/curand.h>
 #include <cupola/device.h>
 #include <cupola/dtype.h>
+#include <cupola/einsum.h>
 #include <cupola/elementwise.h>
 #include <cupola/event.h>
 #include <cupola/foreign.h>
@@ -30,6 +32,7 @@
 #include <cupola/op_table.h>
 #include <cupola/pool.h>
 #include <cupola/profile.h>
+#include <cupola/quantile.h>
 #include <cupola/random.h>
 #include <cupola/rearrange.h>
 #include <cupola/reduce.h>

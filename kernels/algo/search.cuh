@@ -3,8 +3,14 @@
 
 namespace cupola::algo {
 
-extern "C" __global__ void cupola_search(const Stored<T> *sorted, const Stored<T> *values,
-                                         i64 *places, i64 length, i64 count, i64 right) {
+struct Search {
+    i64 *places;
+    const Stored<T> *sorted, *values;
+    i64 length, count, right;
+};
+
+extern "C" __global__ void cupola_search(const Search search) {
+    const auto [places, sorted, values, length, count, right] = search;
     const i64 at = i64(blockIdx.x) * blockDim.x + threadIdx.x;
     if (at >= count)
         return;

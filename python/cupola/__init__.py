@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from cupola import device, errors, interop, kernels, memory, profiling, streams, textures  # noqa: F401
     from cupola._arrays.namespace import *  # noqa: F403
     from cupola._public import *  # noqa: F403
+    from cupola._routines.namespace import *  # noqa: F403
 
 _moved.install()
 _lazy.take_names_on_first_use(globals(), "cupola._public")

@@ -9,6 +9,8 @@ from cupola._arrays import namespace as _array_namespace
 from cupola._arrays.info import __array_api_version__, __array_namespace_info__
 from cupola._arrays.namespace import *  # noqa: F403
 from cupola._core import version as __version__
+from cupola._routines import namespace as _routine_namespace
+from cupola._routines.namespace import *  # noqa: F403
 from cupola.device import Device, current_device, devices, set_device, synchronize
 from cupola.errors import (
     CompileError,
@@ -77,4 +79,9 @@ __all__ = [
     "sparse",
     "synchronize",
 ]
-__all__ += [name for name in vars(_array_namespace) if not name.startswith("_")]
+__all__ += [
+    name
+    for namespace in (_array_namespace, _routine_namespace)
+    for name in vars(namespace)
+    if not name.startswith("_")
+]

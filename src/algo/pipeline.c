@@ -109,6 +109,16 @@ cupola_array *cpl_pipeline_empty(cpl_pipeline *pipeline, cupola_dtype dtype, int
     return CPL_PIPELINE_CALL(pipeline, cpl_array_allocate, dtype, ndim, shape);
 }
 
+cupola_array *cpl_pipeline_reserve(cpl_pipeline *pipeline, cupola_dtype dtype, int ndim,
+                                   const int64_t *shape) {
+    int64_t strides[CUPOLA_MAX_DIMS], size;
+    if (!CPL_PIPELINE_OK(pipeline, cpl_shape_check(ndim, shape, cpl_itemsize(dtype), &size)))
+        return NULL;
+    cpl_strides_dense(ndim, shape, cpl_itemsize(dtype), CUPOLA_ORDER_C, strides);
+    return CPL_PIPELINE_VIEW(pipeline, cpl_operation_reserve, &pipeline->operation, dtype, ndim,
+                             shape, strides);
+}
+
 static bool is_aligned(const cupola_array *array) {
     int64_t size = cpl_itemsize(array->dtype);
     return array->size == 0 || cpl_array_alignment(array) >= cpl_min(size & -size, 16);
@@ -154,13 +164,9 @@ cupola_array *cpl_pipeline_defer(cpl_pipeline *pipeline, cpl_expression *express
                                  const int64_t *shape) {
     const cpl_operation *operation = &pipeline->operation;
     cupola_dtype dtype = expression->dtype;
-    int64_t strides[CUPOLA_MAX_DIMS], size;
-    if (!CPL_PIPELINE_OK(pipeline, cpl_shape_check(ndim, shape, cpl_itemsize(dtype), &size)))
-        return NULL;
-    cpl_strides_dense(ndim, shape, cpl_itemsize(dtype), CUPOLA_ORDER_C, strides);
-    cupola_array *made =
-        CPL_PIPELINE_VIEW(pipeline, cpl_operation_reserve, operation, dtype, ndim, shape, strides);
-    if (made && size > 0) {
+    cupola_array *made = cpl_pipeline_reserve(pipeline, dtype, ndim, shape);
+    if (made && made->size > 0) {
+        int64_t strides[CUPOLA_MAX_DIMS];
         cpl_strides_dense(expression->ndim, expression->shape, cpl_itemsize(dtype), CUPOLA_ORDER_C,
                           strides);
         expression->target = (cpl_view){made->buffer, 0, strides, dtype};

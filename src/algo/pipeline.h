@@ -66,8 +66,13 @@ cupola_dtype cpl_pipeline_dtype(const cpl_pipeline *pipeline, cupola_dtype other
 /* Uninitialised, aligned and in C order. */
 cupola_array *cpl_pipeline_empty(cpl_pipeline *pipeline, cupola_dtype dtype, int ndim,
                                  const int64_t *shape);
-/* The same, for the final result: it is the caller's `out`, or from their allocator, where that
- * saves a copy. It overlaps no input, except that it may be exactly `same`, which may be NULL. */
+/* The same, but it gets its memory only when deferred work first writes it. It serves as the final
+ * result with no copy, unless the options ask for another place. */
+cupola_array *cpl_pipeline_reserve(cpl_pipeline *pipeline, cupola_dtype dtype, int ndim,
+                                   const int64_t *shape);
+/* As cpl_pipeline_empty, for the final result: it is the caller's `out`, or from their allocator,
+ * where that saves a copy. It overlaps no input, except that it may be exactly `same`, which may be
+ * NULL. */
 cupola_array *cpl_pipeline_target(cpl_pipeline *pipeline, cupola_dtype dtype, int ndim,
                                   const int64_t *shape, const cupola_array *same);
 

@@ -1,4 +1,5 @@
 /* Looking values up in sorted arrays. */
+#include "algo/task.h"
 #include "algo/variant.h"
 
 #include <cupola/indexing.h>
@@ -27,24 +28,17 @@ static const cupola_array *searchsorted(cpl_pipeline *pipeline, const cupola_arr
                                    CUPOLA_BOUNDS_RAISE_LATER);
     sorted = cpl_pipeline_contiguous(pipeline, sorted, dtype);
     const cupola_array *out =
-        cpl_pipeline_target(pipeline, CUPOLA_INT64, values->ndim, values->shape, NULL);
+        cpl_pipeline_reserve(pipeline, CUPOLA_INT64, values->ndim, values->shape);
     values = cpl_pipeline_contiguous(pipeline, values, dtype);
     if (!values || values->size == 0)
         return out;
 
     const cpl_variant variant = {"search.cuh", {{"T", dtype}}};
     cupola_kernel *kernel = cpl_pipeline_kernel(pipeline, &variant, "cupola_search");
-    const struct {
-        uint64_t sorted, values, places;
-        int64_t length, count, right;
-    } parameters = {cpl_pipeline_address(pipeline, sorted),
-                    cpl_pipeline_address(pipeline, values),
-                    cpl_pipeline_address(pipeline, out),
-                    sorted->size,
-                    values->size,
-                    right};
-    cpl_pipeline_launch(pipeline, kernel, cpl_ceil_divide(values->size, THREADS), THREADS,
-                        &parameters, sizeof parameters);
+    const int64_t parameters[] = {sorted->size, values->size, right};
+    cpl_pipeline_defer_launch(
+        pipeline, &(cpl_task_request){"searchsorted", 3, 1, {out, sorted, values}}, kernel,
+        cpl_ceil_divide(values->size, THREADS), THREADS, parameters, sizeof parameters);
     return out;
 }
 

@@ -58,6 +58,8 @@ const char *cpl_expression_name(const cpl_expression *expression) {
         return "concat";
     case CPL_EXPRESSION_GATHER:
         return "take";
+    case CPL_EXPRESSION_TASK:
+        return expression->task.name;
     case CPL_EXPRESSION_MAP:
         break;
     }

@@ -48,6 +48,8 @@ typedef enum cpl_expression_kind {
     CPL_EXPRESSION_JOIN,
     /* The first term, shifted by the others, which are indices into further axes of it. */
     CPL_EXPRESSION_GATHER,
+    /* Anything else, on whole buffers: see lazy/task.h. It has no shape, and gets no code here. */
+    CPL_EXPRESSION_TASK,
 } cpl_expression_kind;
 
 /* For argmin and argmax, the last term numbers the elements, and is no operand of `op`. */
@@ -63,6 +65,17 @@ typedef struct cpl_gather {
     int64_t lengths[CPL_MAX_GATHER_INDICES], strides[CPL_MAX_GATHER_INDICES];
 } cpl_gather;
 
+typedef struct cpl_task {
+    const char *name;
+    const struct cpl_task_type *type; /* NULL for a launch of `kernel` */
+    cupola_kernel *kernel;
+    const void *arguments;
+    uint32_t blocks;
+    uint16_t threads, bytes;
+    int written; /* the leading terms that it changes, as it does its target */
+    bool may_report;
+} cpl_task;
+
 typedef struct cpl_expression {
     cpl_expression_kind kind;
     cupola_op op;
@@ -74,9 +87,15 @@ typedef struct cpl_expression {
         cpl_reduction reduction;
         int join_axis;
         cpl_gather gather;
+        cpl_task task;
     };
     cpl_term terms[CPL_MAX_TERMS];
 } cpl_expression;
+
+/* The terms before this one are written. With the target as term -1, that covers all writes. */
+static inline int cpl_first_read_term(const cpl_expression *expression) {
+    return expression->kind == CPL_EXPRESSION_TASK ? expression->task.written : 0;
+}
 
 static inline uint32_t cpl_reduced_axes(const cpl_expression *expression) {
     return expression->kind == CPL_EXPRESSION_REDUCTION ? expression->reduction.axes : 0;

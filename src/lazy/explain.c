@@ -31,6 +31,7 @@ static const char *const reasons[] = {
     [CPL_BOUNDARY_VIEW] = "sees the result through a view that needs it in memory",
     [CPL_BOUNDARY_REPEATED] = "would compute each element many times",
     [CPL_BOUNDARY_MEMORY] = "would need more memory fused than it does alone",
+    [CPL_BOUNDARY_TASK] = "has kernels of its own",
 };
 
 uint32_t cpl_explain_locate(void) {
@@ -116,6 +117,17 @@ void cpl_explain_step(const cpl_node *node) {
             cpl_text_printf(&report.text, "launch %d: a list of small steps\n", ++report.launches);
         }
         report.in_list = true;
+        add_operation(node);
+    }
+    cpl_unlock(&report.mutex);
+}
+
+void cpl_explain_task(const cpl_node *node) {
+    if (lock_report()) {
+        end_line();
+        cpl_text_printf(&report.text, "launch %d: %s\n", ++report.launches,
+                        node->expression.task.type ? "a library's kernels" : "a kernel of its own");
+        report.in_list = false;
         add_operation(node);
     }
     cpl_unlock(&report.mutex);

@@ -18,6 +18,7 @@ uint32_t cpl_explain_locate(void);
  * there. */
 void cpl_explain_record(const cpl_planner *planner, bool unfused);
 void cpl_explain_step(const cpl_node *node);
+void cpl_explain_task(const cpl_node *node);
 /* The steps so far have left in one launch. */
 void cpl_explain_end_of_list(void);
 

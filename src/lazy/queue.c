@@ -1,10 +1,13 @@
 #include "lazy/queue.h"
 
 #include "base/memory.h"
+#include "lazy/task.h"
 #include "runtime/context/client.h"
 #include "runtime/context/deferred.h"
 
 enum { USUAL_NUMBERS = 20, MOST_NUMBERS = (2 + CPL_MAX_TERMS) * CUPOLA_MAX_DIMS };
+
+_Static_assert(CPL_MAX_TASK_BYTES <= MOST_NUMBERS * sizeof(int64_t), "a node holds any task");
 
 cpl_queue_set cpl_queue_sets[CPL_QUEUE_SETS];
 
@@ -79,6 +82,37 @@ static inline void give_buffer(cpl_queue *queue, cupola_buffer *buffer) {
     cupola_buffer_release(buffer);
 }
 
+/* The queue, which has taken the buffer, has it alone from now on. */
+static inline void begin_write(cpl_queue *queue, cupola_buffer *buffer) {
+    cpl_buffer_may_change(buffer);
+    if (cpl_queue_tags(queue, buffer)) {
+        buffer->tag.queues = queue->bit;
+        cpl_tag_write(&buffer->tag.writes, cpl_tag_read(&buffer->tag.writes) + 1);
+    }
+}
+
+static inline void end_write(cpl_queue *queue, cupola_buffer *buffer) {
+    if (cpl_queue_tags(queue, buffer))
+        cpl_tag_write(&buffer->tag.writes, cpl_tag_read(&buffer->tag.writes) - 1);
+}
+
+static void begin_task(cpl_queue *queue, const cpl_node *node) {
+    const cpl_task *task = &node->expression.task;
+    for (int t = 0; t < task->written; t++)
+        if (cpl_node_buffer(node, t))
+            begin_write(queue, cpl_node_buffer(node, t));
+    if (task->type && task->type->retain)
+        task->type->retain(task->arguments);
+}
+
+static void end_task(cpl_queue *queue, const cpl_node *node) {
+    const cpl_task *task = &node->expression.task;
+    for (int t = 0; t < task->written; t++)
+        end_write(queue, cpl_node_buffer(node, t));
+    if (task->type && task->type->release)
+        task->type->release(task->arguments);
+}
+
 cupola_status cpl_queue_add(cpl_queue_set *set, cpl_queue *queue, const cpl_expression *expression,
                             bool is_fresh, uint32_t location) {
     bool is_roomy = cpl_node_numbers(expression) > USUAL_NUMBERS;
@@ -105,14 +139,12 @@ cupola_status cpl_queue_add(cpl_queue_set *set, cpl_queue *queue, const cpl_expr
                               memory_order_relaxed);
     else
         cpl_retain(&target->references);
-    cpl_buffer_may_change(target);
-    if (cpl_queue_tags(queue, target)) {
-        target->tag.queues = 0;
-        take_buffer(queue, target);
-        cpl_tag_write(&target->tag.writes, cpl_tag_read(&target->tag.writes) + 1);
-    }
+    take_buffer(queue, target);
+    begin_write(queue, target);
+    if (cpl_node_is_task(node))
+        begin_task(queue, node);
     queue->nodes[queue->length++] = node;
-    queue->large_count += !node->is_small;
+    queue->large_count += cpl_node_needs_plan(node);
     queue->changes++;
     return CUPOLA_OK;
 }
@@ -127,16 +159,23 @@ void cpl_queue_redirect(cpl_queue *queue, cpl_view *view, cupola_buffer *buffer)
 void cpl_queue_finish(cpl_queue_set *set, cpl_queue *queue, cpl_node *node) {
     const cpl_expression *expression = &node->expression;
     cupola_buffer *target = expression->target.buffer;
+    if (cpl_node_is_task(node))
+        end_task(queue, node);
     for (int t = 0; t < expression->term_count; t++)
         if (expression->terms[t].view.buffer)
             give_buffer(queue, expression->terms[t].view.buffer);
-    if (cpl_queue_tags(queue, target))
-        cpl_tag_write(&target->tag.writes, cpl_tag_read(&target->tag.writes) - 1);
+    end_write(queue, target);
     give_buffer(queue, target);
-    queue->large_count -= !node->is_small;
+    queue->large_count -= cpl_node_needs_plan(node);
     node->is_done = true;
     node->next_spare = set->spare[node->is_roomy];
     set->spare[node->is_roomy] = node;
+}
+
+void cpl_node_abandon(const cpl_node *node, cupola_status status) {
+    for (int t = -1; t < cpl_first_read_term(&node->expression); t++)
+        if (cpl_node_buffer(node, t))
+            cpl_buffer_abandon(cpl_node_buffer(node, t), status);
 }
 
 void cpl_queue_tidy(cpl_queue_set *set, cpl_queue *queue) {

@@ -101,6 +101,16 @@ static inline cupola_buffer *cpl_node_buffer(const cpl_node *node, int term) {
     return term < 0 ? node->expression.target.buffer : node->expression.terms[term].view.buffer;
 }
 
+static inline bool cpl_node_writes(const cpl_node *node, const cupola_buffer *buffer) {
+    for (int t = -1; buffer && t < cpl_first_read_term(&node->expression); t++)
+        if (cpl_node_buffer(node, t) == buffer)
+            return true;
+    return false;
+}
+
+/* Makes every later use of what the node was to write fail with `status`. */
+void cpl_node_abandon(const cpl_node *node, cupola_status status);
+
 /* A buffer of another context is under another lock, and work on it is never deferred. */
 static inline bool cpl_queue_tags(const cpl_queue *queue, const cupola_buffer *buffer) {
     return buffer && buffer->context == queue->stream->context;

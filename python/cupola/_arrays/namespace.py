@@ -8,7 +8,6 @@ from .creation import *
 from .dtypes import *
 from .elementwise import *
 from .grids import *
-from .histograms import *
 from .info import *
 from .kernels import *
 from .manipulation import *

@@ -8,7 +8,10 @@ from typing_extensions import Self
 from cupola._arrays.annotations import Allocator, Axes, Operand, Shape
 from cupola._arrays.array import Array
 from cupola._arrays.flags import Flags
+from cupola._core.counting import *  # noqa: F403
+from cupola._core.einsum import *  # noqa: F403
 from cupola._core.elementwise import *  # noqa: F403
+from cupola._core.quantile import *  # noqa: F403
 
 class _Reduction(Protocol):
     def __call__(

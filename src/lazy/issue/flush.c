@@ -53,10 +53,10 @@ void cpl_queue_withdraw(cpl_queue_set *set, cpl_queue *queue, cpl_node *node) {
 
 static bool conflict(const cpl_node *earlier, const cpl_node *later) {
     for (int t = -1; t < later->expression.term_count; t++)
-        if (cpl_node_buffer(later, t) == cpl_node_buffer(earlier, -1))
+        if (cpl_node_writes(earlier, cpl_node_buffer(later, t)))
             return true;
     for (int t = 0; t < earlier->expression.term_count; t++)
-        if (cpl_node_buffer(earlier, t) == cpl_node_buffer(later, -1))
+        if (cpl_node_writes(later, cpl_node_buffer(earlier, t)))
             return true;
     return false;
 }
@@ -78,7 +78,7 @@ static int list_runnable(const flush *run, cpl_node **nodes) {
 
 /* For work that can never run. Any use of its result says what happened. */
 static void give_up(cpl_queue_set *set, cpl_queue *queue, cpl_node *node, cupola_status status) {
-    cpl_buffer_abandon(node->expression.target.buffer, status);
+    cpl_node_abandon(node, status);
     cpl_queue_finish(set, queue, node);
 }
 
@@ -221,7 +221,7 @@ static cupola_status detach_readers(cpl_queue *queue, cupola_buffer *buffer, boo
     cupola_buffer *copy = NULL;
     cupola_status status = CUPOLA_OK;
     set_blocked(queue, false);
-    for (int i = 0; i < queue->length && cpl_node_buffer(queue->nodes[i], -1) != buffer; i++) {
+    for (int i = 0; i < queue->length && !cpl_node_writes(queue->nodes[i], buffer); i++) {
         cpl_expression *expression = &queue->nodes[i]->expression;
         for (int t = 0; t < expression->term_count && status == CUPOLA_OK; t++) {
             if (expression->terms[t].view.buffer == buffer &&

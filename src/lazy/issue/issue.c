@@ -148,7 +148,17 @@ static cupola_status issue_job(cpl_launcher *launcher, cpl_issue_attempt *attemp
     return cpl_launch_job(launcher, planner, &schedule, entry, kernel);
 }
 
+static cupola_status issue_task(cpl_launcher *launcher, cpl_node *node) {
+    CPL_TRY(cpl_list_close(launcher));
+    if (cpl_is_explaining())
+        cpl_explain_task(node);
+    return cpl_launch_task(launcher, node);
+}
+
+/* For a node that shares no generated kernel. */
 static cupola_status issue_step(cpl_launcher *launcher, cpl_node *node) {
+    if (cpl_node_is_task(node))
+        return issue_task(launcher, node);
     CPL_TRY(cpl_list_make_room(launcher, node));
     if (cpl_is_explaining())
         cpl_explain_step(node);
@@ -182,13 +192,21 @@ static cupola_status issue_planned(cpl_launcher *launcher, cpl_issue_attempt *at
     return CUPOLA_OK;
 }
 
-/* Small steps need no plan. */
+/* Whether nothing but the node itself refers to what it writes. */
+static bool is_useless(const cpl_node *node) {
+    for (int t = -1; t < cpl_first_read_term(&node->expression); t++) {
+        const cupola_buffer *buffer = cpl_node_buffer(node, t);
+        if (buffer && atomic_load_explicit(&buffer->references, memory_order_acquire) > 1)
+            return false;
+    }
+    return !cpl_node_may_report(node);
+}
+
+/* Small steps and tasks need no plan. */
 static cupola_status issue_steps(cpl_launcher *launcher, const cpl_issue_attempt *attempt) {
     cpl_node **nodes = attempt->nodes;
     for (int i = attempt->count - 1; i >= 0; i--)
-        if (atomic_load_explicit(&nodes[i]->expression.target.buffer->references,
-                                 memory_order_acquire) == 1 &&
-            !cpl_node_may_report(nodes[i]))
+        if (is_useless(nodes[i]))
             cpl_queue_finish(launcher->set, launcher->queue, nodes[i]);
     if (attempt->count == 1 && !nodes[0]->is_done && cpl_node_is_memset(nodes[0]))
         return cpl_launch_memset(launcher, nodes[0]);
@@ -200,7 +218,8 @@ static cupola_status issue_steps(cpl_launcher *launcher, const cpl_issue_attempt
 
 static bool are_all_steps(const cpl_issue_attempt *attempt, int64_t list_limit) {
     for (int i = 0; i < attempt->count; i++)
-        if (!attempt->nodes[i]->is_small || attempt->nodes[i]->elements >= list_limit)
+        if (attempt->nodes[i]->is_small ? attempt->nodes[i]->elements >= list_limit
+                                        : !cpl_node_is_task(attempt->nodes[i]))
             return false;
     return true;
 }

@@ -49,8 +49,8 @@ static cupola_status submit_held(cpl_launcher *launcher) {
     cpl_interrupts_hold(false);
     for (int n = 0; n < launcher->finished_count; n++) {
         cpl_node *node = launcher->finished[n];
-        if (status != CUPOLA_OK && node->is_fresh)
-            cpl_buffer_abandon(node->expression.target.buffer, status);
+        if (status != CUPOLA_OK && (node->is_fresh || cpl_node_is_task(node)))
+            cpl_node_abandon(node, status);
         cpl_queue_finish(launcher->set, launcher->queue, node);
     }
     for (int n = 0; n < launcher->held_count; n++)
@@ -89,7 +89,7 @@ cupola_status cpl_launcher_submit(cpl_launcher *launcher) {
     return submit_held(launcher);
 }
 
-static cupola_status use_buffer(cpl_launcher *launcher, cupola_buffer *buffer) {
+cupola_status cpl_launcher_use(cpl_launcher *launcher, cupola_buffer *buffer) {
     launcher->held_bytes += buffer->address ? 0 : (int64_t)buffer->size;
     return cpl_buffer_use(buffer, launcher->stream);
 }
@@ -125,7 +125,7 @@ static cupola_status use_tensors(cpl_launcher *launcher, const cpl_record *recor
     for (int t = 0; t < job->counts.tensors; t++) {
         cupola_buffer *buffer = job->tensors[t].buffer;
         if (buffer && !takes_over(record->handovers, record->handover_count, buffer))
-            CPL_TRY(use_buffer(launcher, buffer));
+            CPL_TRY(cpl_launcher_use(launcher, buffer));
     }
     CPL_TRY(hand_over(launcher, record->handovers, record->handover_count));
     for (int t = 0; t < job->counts.tensors; t++)
@@ -220,7 +220,7 @@ static cupola_status use_node_buffers(cpl_launcher *launcher, const cpl_node *no
         cupola_buffer *buffer = cpl_node_buffer(node, t);
         if (buffer)
             CPL_TRY(t < 0 && handover ? hand_over(launcher, handover, 1)
-                                      : use_buffer(launcher, buffer));
+                                      : cpl_launcher_use(launcher, buffer));
         *aligned &= !buffer || buffer->address % CPL_VECTOR_BYTES == 0;
     }
     return CUPOLA_OK;
@@ -273,7 +273,7 @@ cupola_status cpl_launch_node(cpl_launcher *launcher, cpl_node *node,
         int64_t bytes = cpl_step_partial_bytes(node->results,
                                                cpl_order_of(expression, context->multiprocessors));
         if ((status = cpl_buffer_reserve(context, (uint64_t)bytes, &partials)) == CUPOLA_OK)
-            status = use_buffer(launcher, partials);
+            status = cpl_launcher_use(launcher, partials);
     }
     if (status == CUPOLA_OK)
         status = use_node_buffers(

@@ -14,6 +14,7 @@
 #include "lazy/general_kernel.h"
 #include "lazy/kernel_cache.h"
 #include "lazy/queue.h"
+#include "lazy/task.h"
 #include "runtime/graph/chain.h"
 
 enum { CPL_LIST_BYTES = 4096, CPL_SHORT_LIST_BYTES = 256, CPL_MOST_LISTED = CPL_LIST_BYTES / 64 };
@@ -55,6 +56,7 @@ typedef struct cpl_launcher {
 
 /* These end the node, or the record's nodes, if they succeed. */
 cupola_status cpl_launch_node(cpl_launcher *launcher, cpl_node *node, const cpl_handover *handover);
+cupola_status cpl_launch_task(cpl_launcher *launcher, cpl_node *node);
 /* Takes over the reference to `entry`, whose kernel is `kernel`. */
 cupola_status cpl_launch_job(cpl_launcher *launcher, cpl_planner *planner,
                              const cpl_schedule *schedule, cpl_cached_kernel *entry,
@@ -65,8 +67,10 @@ cupola_status cpl_launch_memset(cpl_launcher *launcher, cpl_node *node);
 /* Queues all that is gathered or held. */
 cupola_status cpl_launcher_submit(cpl_launcher *launcher);
 
-/* For launcher.c and step_list.c. */
+/* For the files of this folder that launch. */
 
+/* cpl_buffer_use, which also counts the memory that held launches take. */
+cupola_status cpl_launcher_use(cpl_launcher *launcher, cupola_buffer *buffer);
 /* Holds a launch whose parameters are at cpl_launcher_room, and which completes `nodes`. */
 cupola_status cpl_launcher_hold(cpl_launcher *launcher, cpl_launch_record record,
                                 cpl_cached_kernel *entry, cpl_node *const *nodes, int count,

@@ -1,5 +1,16 @@
 #include "lazy/plan/footprint.h"
 
+int64_t cpl_footprint_of_results(const cpl_window *window, int index) {
+    const cpl_window_node *entry = &window->nodes[index];
+    int64_t bytes = 0;
+    for (int t = -1; t < cpl_first_read_term(&entry->node->expression); t++) {
+        int written = cpl_window_operand(entry, t);
+        if (written >= 0 && window->buffers[written].producer == index)
+            bytes += window->buffers[written].facts.size;
+    }
+    return bytes;
+}
+
 int64_t cpl_footprint_one_by_one(const cpl_window *window, const int16_t *nodes, int count,
                                  bool alone) {
     int16_t last_use[CPL_MAX_WINDOW_BUFFERS];
@@ -13,11 +24,10 @@ int64_t cpl_footprint_one_by_one(const cpl_window *window, const int16_t *nodes,
     int64_t bytes = 0, peak = 0;
     for (int n = 0; n < count; n++) {
         const cpl_window_node *entry = &window->nodes[nodes[n]];
-        if (entry->node->is_fresh)
-            bytes += window->buffers[entry->target].facts.size;
+        bytes += cpl_footprint_of_results(window, nodes[n]);
         peak = cpl_max(peak, bytes);
         for (int t = -1; t < entry->node->expression.term_count; t++) {
-            int used = t < 0 ? entry->target : entry->sources[t];
+            int used = cpl_window_operand(entry, t);
             const cpl_window_buffer *buffer = used < 0 ? NULL : &window->buffers[used];
             if (buffer && last_use[used] == n && !buffer->is_live && (alone || buffer->uses == 0)) {
                 bytes -= buffer->facts.size;
@@ -102,11 +112,16 @@ void cpl_footprint_settle(cpl_planner *planner) {
     int taker_count = 0;
     planner->bytes_before_record = planner->bytes;
     for (int r = 0; r < record->root_count; r++) {
-        cpl_window_buffer *target = &window->buffers[window->nodes[record->roots[r]].target];
-        if (!target->is_backed && (!record->job || stores(record->job, target->buffer))) {
-            target->is_backed = true;
-            planner->bytes += target->facts.size;
-            takers[taker_count++] = target;
+        const cpl_window_node *entry = &window->nodes[record->roots[r]];
+        for (int t = -1; t < cpl_first_read_term(&entry->node->expression); t++) {
+            int written = cpl_window_operand(entry, t);
+            cpl_window_buffer *target = written < 0 ? NULL : &window->buffers[written];
+            if (target && !target->is_backed &&
+                (!record->job || stores(record->job, target->buffer))) {
+                target->is_backed = true;
+                planner->bytes += target->facts.size;
+                takers[taker_count++] = target;
+            }
         }
     }
     int64_t peak = planner->bytes;

@@ -24,6 +24,7 @@ typedef enum cpl_boundary {
     CPL_BOUNDARY_VIEW,     /* a result is seen in a way that indices cannot follow */
     CPL_BOUNDARY_REPEATED, /* it would be computed too many times */
     CPL_BOUNDARY_MEMORY,   /* fusing would need more than running one by one */
+    CPL_BOUNDARY_TASK,     /* the next root is one */
     CPL_BOUNDARY_RESHAPE,  /* none, but the group must be built again in the `wanted` space */
 } cpl_boundary;
 

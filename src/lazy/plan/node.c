@@ -76,8 +76,21 @@ static bool is_small(const cpl_node *node, int multiprocessors) {
            cpl_node_fits_list(node, multiprocessors);
 }
 
+static void init_task(cpl_node *node, const cpl_expression *expression) {
+    *node = (cpl_node){.elements = 1, .results = 1};
+    memcpy(&node->expression, expression,
+           offsetof(cpl_expression, terms) + (size_t)expression->term_count * sizeof(cpl_term));
+    if (expression->task.bytes)
+        memcpy(node->numbers, expression->task.arguments, expression->task.bytes);
+    node->expression.task.arguments = node->numbers;
+}
+
 void cpl_node_init(cpl_node *node, const cpl_expression *expression, bool is_fresh,
                    int multiprocessors) {
+    if (expression->kind == CPL_EXPRESSION_TASK) {
+        init_task(node, expression);
+        return;
+    }
     cpl_expression *kept = &node->expression;
     int axes[CUPOLA_MAX_DIMS], ndim = order_axes(expression, axes);
     memcpy(kept, expression, offsetof(cpl_expression, terms));

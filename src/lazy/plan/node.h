@@ -23,7 +23,18 @@ typedef struct cpl_node {
 
 /* How many `numbers` a node for the expression needs at most. */
 static inline int cpl_node_numbers(const cpl_expression *expression) {
-    return (2 + expression->term_count) * expression->ndim;
+    return expression->kind == CPL_EXPRESSION_TASK
+               ? (expression->task.bytes + 7) / 8
+               : (2 + expression->term_count) * expression->ndim;
+}
+
+static inline bool cpl_node_is_task(const cpl_node *node) {
+    return node->expression.kind == CPL_EXPRESSION_TASK;
+}
+
+/* Whether it could share a kernel with others. */
+static inline bool cpl_node_needs_plan(const cpl_node *node) {
+    return !node->is_small && !cpl_node_is_task(node);
 }
 
 /* The expression has at least one element. */
@@ -39,6 +50,8 @@ bool cpl_node_is_long_reduction(const cpl_node *node);
 /* Whether a kernel may find that its input is bad, which the program must hear of. */
 static inline bool cpl_node_may_report(const cpl_node *node) {
     const cpl_expression *expression = &node->expression;
+    if (expression->kind == CPL_EXPRESSION_TASK)
+        return expression->task.may_report;
     return expression->kind == CPL_EXPRESSION_GATHER
                ? expression->gather.bounds == CUPOLA_BOUNDS_RAISE_LATER
                : (int)expression->op == CPL_OP_CHECKED_POW;

@@ -131,6 +131,11 @@ cpl_record *cpl_planner_next(cpl_planner *planner) {
         int index = planner->cursor;
         if (window->nodes[index].role != CPL_ROLE_ROOT) {
             planner->cursor++;
+        } else if (cpl_node_is_task(window->nodes[index].node)) {
+            if (planner->is_open)
+                return emit_group(planner, CPL_BOUNDARY_TASK, index);
+            planner->cursor++;
+            return emit_step(planner, index);
         } else if (!planner->is_open) {
             cpl_record *record = open_group(planner, index);
             if (record)
@@ -173,7 +178,7 @@ static int64_t find_budget(const cpl_window *window) {
         if (entry->role == CPL_ROLE_DEAD)
             continue;
         needed[count++] = (int16_t)i;
-        fresh_bytes += entry->node->is_fresh ? window->buffers[entry->target].facts.size : 0;
+        fresh_bytes += cpl_footprint_of_results(window, i);
     }
     if (fresh_bytes <= CPL_PLAN_SLACK_BYTES)
         return INT64_MAX;

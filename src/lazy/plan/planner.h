@@ -18,7 +18,7 @@ typedef struct cpl_handover {
 } cpl_handover;
 
 typedef struct cpl_record {
-    cpl_job *job; /* NULL for a step, which is the one root */
+    cpl_job *job; /* NULL for a step or a task, which is the one root */
     int root_count;
     const int16_t *roots;
     cpl_boundary boundary;

@@ -57,6 +57,12 @@ static void list_buffers(cpl_window *window, cpl_node *const *nodes) {
             cupola_buffer *buffer = expression->terms[t].view.buffer;
             entry->sources[t] = buffer ? add_use(window, &index, buffer) : (int16_t)-1;
         }
+        for (int t = -1; cpl_node_is_task(nodes[i]) && t < expression->task.written; t++) {
+            int written = cpl_window_operand(entry, t);
+            if (written >= 0 && window->buffers[written].uses == 1 &&
+                !window->buffers[written].is_backed)
+                window->buffers[written].producer = (int16_t)i;
+        }
     }
     for (int b = 0; b < window->buffer_count; b++) {
         cpl_window_buffer *buffer = &window->buffers[b];
@@ -85,7 +91,8 @@ static void estimate_cost(cpl_window *window, int index) {
         const cpl_window_buffer *source = &window->buffers[entry->sources[t]];
         const cpl_window_node *producer =
             source->producer < 0 || source->is_live ? NULL : &window->nodes[source->producer];
-        bool inlined = producer && !cpl_node_is_long_reduction(producer->node);
+        bool inlined =
+            producer && producer->node->is_fresh && !cpl_node_is_long_reduction(producer->node);
         cost += inlined ? producer->cost : LOAD_COST;
         entry->traffic += inlined ? producer->traffic
                                   : distinct_elements(expression, view) * cpl_itemsize(view->dtype);
@@ -103,7 +110,8 @@ static bool covers_buffer(const cpl_node *node, const cpl_window_buffer *buffer)
 }
 
 static bool write_the_same(const cpl_expression *a, const cpl_expression *b) {
-    return cpl_shapes_equal(a->ndim, a->shape, b->ndim, b->shape) &&
+    return b->kind != CPL_EXPRESSION_TASK &&
+           cpl_shapes_equal(a->ndim, a->shape, b->ndim, b->shape) &&
            cpl_views_in_step(a->ndim, a->shape, &a->target, &b->target);
 }
 
@@ -172,11 +180,43 @@ static void drop(cpl_window *window, cpl_window_node *entry) {
             window->buffers[entry->sources[t]].uses--;
 }
 
+/* A task may read all that it writes, and it reads only from memory. */
+static void place_task(cpl_window *window, int index) {
+    cpl_window_node *entry = &window->nodes[index];
+    const cpl_expression *expression = &entry->node->expression;
+    bool is_needed = cpl_node_may_report(entry->node);
+    for (int t = -1; t < expression->task.written; t++) {
+        int written = cpl_window_operand(entry, t);
+        is_needed |= written >= 0 && window->buffers[written].horizon != CPL_NO_NODE;
+    }
+    if (!is_needed) {
+        drop(window, entry);
+        return;
+    }
+    entry->role = CPL_ROLE_ROOT;
+    entry->horizon = CPL_FOREVER;
+    for (int t = -1; t < expression->term_count; t++) {
+        if (cpl_window_operand(entry, t) < 0)
+            continue;
+        cpl_window_buffer *buffer = &window->buffers[cpl_window_operand(entry, t)];
+        buffer->needs_memory = true;
+        buffer->horizon = (int16_t)cpl_max(buffer->horizon, index);
+        buffer->horizon_before_write = (int16_t)cpl_max(buffer->horizon_before_write, index);
+        if (t < expression->task.written)
+            buffer->next_write = (int16_t)index;
+    }
+}
+
 /* Goes backwards, since a node's role follows from those of its readers. */
 static void choose_roles(cpl_window *window) {
     for (int i = window->count - 1, next_root = CPL_NO_NODE; i >= 0; i--) {
         cpl_window_node *entry = &window->nodes[i];
         cpl_window_buffer *result = &window->buffers[entry->target];
+        if (cpl_node_is_task(entry->node)) {
+            place_task(window, i);
+            next_root = entry->role == CPL_ROLE_ROOT ? i : next_root;
+            continue;
+        }
         bool overwritten = result->next_write != CPL_NO_NODE &&
                            write_the_same(&entry->node->expression,
                                           &window->nodes[result->next_write].node->expression);

@@ -69,7 +69,7 @@ typedef struct cpl_window_buffer {
     cpl_buffer_facts facts;
     bool is_live, is_backed;
     int16_t uses;                /* by the nodes that are not done */
-    int16_t producer;            /* the node that makes it fresh */
+    int16_t producer;            /* the node that first gives it contents */
     int16_t last_read;           /* the last root that reads it */
     int16_t read_by, written_by; /* the first member of the latest group that does */
 
@@ -94,6 +94,11 @@ void cpl_window_analyse(cpl_window *window, cpl_node *const *nodes, int count,
 static inline bool cpl_window_is_step(const cpl_window *window, int index) {
     const cpl_node *node = window->nodes[index].node;
     return node->is_small && node->elements < window->options.list_limit;
+}
+
+/* The place in `buffers` of a term, or of the target for a `term` of -1. */
+static inline int cpl_window_operand(const cpl_window_node *entry, int term) {
+    return term < 0 ? entry->target : entry->sources[term];
 }
 
 /* The inlined node behind a term, or CPL_NO_NODE. */

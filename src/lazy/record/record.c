@@ -93,9 +93,10 @@ static cupola_status come_after_others(cpl_queue_set *set, cupola_stream *stream
         if (!buffer || buffer->context != stream->context)
             continue;
         const cpl_queue *own = cpl_queue_find(set, stream, thread);
-        unsigned mask = queues_in_the_way(buffer, own ? own->bit : 0, t < 0);
+        bool writes = t < cpl_first_read_term(expression);
+        unsigned mask = queues_in_the_way(buffer, own ? own->bit : 0, writes);
         if (mask)
-            CPL_TRY(clear_the_way(set, stream, buffer, mask, t < 0));
+            CPL_TRY(clear_the_way(set, stream, buffer, mask, writes));
     }
     return CUPOLA_OK;
 }
@@ -200,6 +201,10 @@ static cupola_status record(cupola_stream *stream, const cpl_expression *express
 
 cupola_status cpl_record_fresh(cupola_stream *stream, const cpl_expression *expression) {
     return record(stream, expression, true);
+}
+
+cupola_status cpl_record_task(cupola_stream *stream, const cpl_expression *expression) {
+    return record(stream, expression, false);
 }
 
 /* Whether a thread could overwrite an element that another has yet to read. */

@@ -11,6 +11,7 @@
 cupola_status cpl_record_fresh(cupola_stream *stream, const cpl_expression *expression);
 /* For a map into any memory, as if all terms were read before the target is written. */
 cupola_status cpl_record_write(cupola_stream *stream, const cpl_expression *expression);
+cupola_status cpl_record_task(cupola_stream *stream, const cpl_expression *expression);
 
 /* Launches what a copy into the buffer must come after. */
 cupola_status cpl_flush_for_write(cupola_buffer *buffer);

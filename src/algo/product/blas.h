@@ -1,6 +1,6 @@
 /* Matrix products through cuBLAS. */
-#ifndef CPL_ALGO_BLAS_H
-#define CPL_ALGO_BLAS_H
+#ifndef CPL_ALGO_PRODUCT_BLAS_H
+#define CPL_ALGO_PRODUCT_BLAS_H
 
 #include "algo/pipeline.h"
 

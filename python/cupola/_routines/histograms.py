@@ -7,16 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cupola._arrays.creation import asarray, asnumpy, zeros
+from cupola._arrays.kernels import ElementwiseKernel
+from cupola._arrays.manipulation import stack
+from cupola._arrays.searching import searchsorted
 from cupola._core.arrays import as_operand
 
-from .creation import asarray, asnumpy, zeros
-from .kernels import ElementwiseKernel
-from .manipulation import stack
-from .searching import searchsorted
-
 if TYPE_CHECKING:
-    from .annotations import Operand
-    from .array import Array
+    from cupola._arrays.annotations import Operand
+    from cupola._arrays.array import Array
 
 __all__ = ["histogram", "histogram_bin_edges"]
 

@@ -1,4 +1,4 @@
-#include "algo/fused_product.h"
+#include "algo/product/fused_product.h"
 
 #include "codegen/sum_order.h"
 

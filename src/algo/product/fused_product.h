@@ -1,5 +1,5 @@
-#ifndef CPL_ALGO_FUSED_PRODUCT_H
-#define CPL_ALGO_FUSED_PRODUCT_H
+#ifndef CPL_ALGO_PRODUCT_FUSED_PRODUCT_H
+#define CPL_ALGO_PRODUCT_FUSED_PRODUCT_H
 
 #include "array/reduce.h"
 

@@ -1,6 +1,6 @@
 /* matmul, tensordot and vecdot. */
-#include "algo/blas.h"
-#include "algo/fused_product.h"
+#include "algo/product/blas.h"
+#include "algo/product/fused_product.h"
 #include "algo/variant.h"
 
 #include <cupola/matrix.h>

@@ -1,4 +1,4 @@
-#include "algo/blas.h"
+#include "algo/product/blas.h"
 
 #include "algo/variant.h"
 #include "base/memory.h"

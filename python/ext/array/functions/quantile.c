@@ -1,0 +1,3 @@
+#include "array/parts.h"
+
+const ext_array_part ext_array_quantile_part = {NULL};
