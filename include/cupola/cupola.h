@@ -16,6 +16,7 @@
 #include <cupola/einsum.h>
 #include <cupola/elementwise.h>
 #include <cupola/event.h>
+#include <cupola/fft.h>
 #include <cupola/foreign.h>
 #include <cupola/fusion.h>
 #include <cupola/gl.h>
@@ -25,6 +26,8 @@
 #include <cupola/indexing.h>
 #include <cupola/ipc.h>
 #include <cupola/kernel.h>
+#include <cupola/libraries.h>
+#include <cupola/linalg.h>
 #include <cupola/linker.h>
 #include <cupola/matrix.h>
 #include <cupola/module.h>

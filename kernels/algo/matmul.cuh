@@ -10,8 +10,14 @@ constexpr int side = 16, tile = side * span;
 // Strides count elements. `outer` runs over the rows of the left operand and the columns of the
 // right, and `inner` is what the sum runs over.
 struct Operand {
-    const Stored<T> *start;
     i64 outer_length, batch_stride, outer_stride, inner_stride;
+};
+
+struct Product {
+    T *out;
+    const Stored<T> *left_start, *right_start;
+    Operand left, right;
+    i64 inner_length;
 };
 
 using Panel = Sum[side][tile + 1];
@@ -24,12 +30,12 @@ template <class S> CUPOLA_INLINE S multiply_add(S a, S b, S sum) {
 }
 
 // Neighbouring threads take the axis whose elements are neighbours.
-CUPOLA_INLINE void load_panel(Panel &panel, const Operand &from, i64 batch, i64 outer_start,
+CUPOLA_INLINE void load_panel(Panel &panel, const Stored<T> *start, const Operand &from, i64 batch, i64 outer_start,
                               i64 inner_start, int depth) {
     const int fast = threadIdx.x % side, slow = threadIdx.x / side;
     const int inner = from.inner_stride == 1 ? fast : slow;
     const Stored<T> *line =
-        from.start + batch * from.batch_stride + (inner_start + inner) * from.inner_stride;
+        start + batch * from.batch_stride + (inner_start + inner) * from.inner_stride;
 #pragma unroll
     for (int k = 0; k < span; k++) {
         const int outer = k * side + (from.inner_stride == 1 ? slow : fast);
@@ -40,7 +46,8 @@ CUPOLA_INLINE void load_panel(Panel &panel, const Operand &from, i64 batch, i64 
 }
 
 extern "C" __global__ void __launch_bounds__(side *side)
-    cupola_matmul(const Operand left, const Operand right, T *out, i64 inner_length) {
+    cupola_matmul(const Product product) {
+    const auto &[out, left_start, right_start, left, right, inner_length] = product;
     __shared__ Panel left_panel, right_panel;
     const i64 rows = left.outer_length, columns = right.outer_length;
     const u32 across = (columns + tile - 1) / tile, down = (rows + tile - 1) / tile;
@@ -51,8 +58,8 @@ extern "C" __global__ void __launch_bounds__(side *side)
     Sum sums[span][span] = {};
     for (i64 inner = 0; inner < inner_length; inner += side) {
         const int depth = ::min(inner_length - inner, i64(side));
-        load_panel(left_panel, left, batch, top, inner, depth);
-        load_panel(right_panel, right, batch, first, inner, depth);
+        load_panel(left_panel, left_start, left, batch, top, inner, depth);
+        load_panel(right_panel, right_start, right, batch, first, inner, depth);
         __syncthreads();
 #pragma unroll 4
         for (int k = 0; k < depth; k++)

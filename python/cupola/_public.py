@@ -4,7 +4,7 @@ The modules of subjects, such as cupola.streams, stay out of `__all__`: `from cu
 would overwrite a program's own `device` or `errors`.
 """
 
-from cupola import fusion, linalg, random, sparse
+from cupola import fft, fusion, linalg, random, sparse
 from cupola._arrays import namespace as _array_namespace
 from cupola._arrays.info import __array_api_version__, __array_namespace_info__
 from cupola._arrays.namespace import *  # noqa: F403
@@ -64,6 +64,7 @@ __all__ = [
     "current_stream",
     "default_pool",
     "devices",
+    "fft",
     "from_dlpack",
     "from_pointer",
     "fusion",

@@ -88,6 +88,10 @@ class CompileError(Error):
         return "\n".join([self.msg, *(text for text in output if text not in self.msg)])
 
 
+class _NeedsGpuError(UnsupportedError):
+    """One of NVIDIA's libraries was needed on the CPU device, where NumPy can stand in."""
+
+
 class CupolaWarning(UserWarning):
     """Something works, but probably not as was meant."""
 
@@ -102,6 +106,7 @@ _CLASS_OF_STATUS: dict[str, type[BaseException]] = {
     "MISSING_LIBRARY": MissingLibraryError,
     "LAUNCH": KernelError,
     "UNSUPPORTED": UnsupportedError,
+    "NEEDS_GPU": _NeedsGpuError,
     "IO": DeviceError,
     "INTERRUPTED": KeyboardInterrupt,
 }
@@ -119,6 +124,10 @@ def _from_status(status: str, message: str, log: str, code: int) -> BaseExceptio
         from numpy.exceptions import AxisError
 
         error = AxisError(message)
+    elif kind == "LINALG":
+        from numpy.linalg import LinAlgError
+
+        error = LinAlgError(message)
     elif kind == "COMPILE":
         error = CompileError(message, stdout="", stderr=log)
     elif code in _CODES_OF_THE_MACHINE and kind not in ("MISSING_LIBRARY", "LAUNCH"):

@@ -36,8 +36,8 @@
     /* array */ \
     X(conversion) X(creation) X(elementwise) X(operators) X(transfer) X(views) \
     /* array/functions */ \
-    X(clip) X(counting) X(dispatch) X(einsum) X(fusion) X(indexing) X(numerics) X(products) \
-    X(quantile) X(random) X(rearrange) X(reductions) X(sorting)
+    X(clip) X(counting) X(dispatch) X(einsum) X(fft) X(fusion) X(indexing) X(linalg) \
+    X(numerics) X(products) X(quantile) X(random) X(rearrange) X(reductions) X(sorting)
 /* clang-format on */
 
 #define DECLARE_PART(part) int ext_##part##_register(PyObject *module);

@@ -67,6 +67,21 @@ cupola_status cpl_pipeline_finish(cpl_pipeline *pipeline, const cupola_array *va
     return cpl_pipeline_end(pipeline);
 }
 
+cupola_status cpl_pipeline_finish_all(cpl_pipeline *pipeline, int count, const cupola_array **values,
+                                      cupola_array **const *results) {
+    if (pipeline->status == CUPOLA_OK && pipeline->operation.options.out)
+        cpl_pipeline_fail(pipeline, CUPOLA_ERROR_VALUE,
+                          "a call with several results takes no `out`; assign them afterwards");
+    for (int i = 0; i < count; i++)
+        if (results[i] && pipeline->status == CUPOLA_OK)
+            values[i] = deliver(pipeline, values[i]);
+    for (int i = 0; i < count; i++)
+        if (results[i])
+            *results[i] =
+                pipeline->status == CUPOLA_OK ? cupola_array_retain((cupola_array *)values[i]) : NULL;
+    return cpl_pipeline_end(pipeline);
+}
+
 cupola_array *cpl_pipeline_keep(cpl_pipeline *pipeline, cupola_status status) {
     cupola_array *made = status == CUPOLA_OK ? pipeline->made : NULL;
     pipeline->made = NULL;
@@ -97,6 +112,15 @@ bool cpl_pipeline_check_numeric(cpl_pipeline *pipeline, const cupola_array *arra
     if (pipeline->status == CUPOLA_OK && !cpl_dtype_is_numeric(array->dtype))
         cpl_pipeline_fail(pipeline, CUPOLA_ERROR_TYPE,
                           "%s needs numbers, but the elements are structs; select one field", what);
+    return pipeline->status == CUPOLA_OK;
+}
+
+bool cpl_pipeline_check_gpu(cpl_pipeline *pipeline, const char *what, const char *library) {
+    if (pipeline->status == CUPOLA_OK && pipeline->operation.context->is_cpu)
+        cpl_pipeline_fail(pipeline, CUPOLA_ERROR_NEEDS_GPU,
+                          "this %s needs %s, which does not run on the CPU device; use a GPU, or "
+                          "download the array and compute on the host",
+                          what, library);
     return pipeline->status == CUPOLA_OK;
 }
 
@@ -158,6 +182,15 @@ cupola_array *cpl_pipeline_target(cpl_pipeline *pipeline, cupola_dtype dtype, in
         pipeline->operation.options.out = made;
     }
     return cpl_pipeline_empty(pipeline, dtype, ndim, shape);
+}
+
+cupola_array *cpl_pipeline_result(cpl_pipeline *pipeline, cupola_dtype dtype, int ndim,
+                                  const int64_t *shape) {
+    if (!suits_new_result(pipeline, dtype) || pipeline->operation.options.allocate)
+        return cpl_pipeline_target(pipeline, dtype, ndim, shape, NULL);
+    cupola_array *made = cpl_pipeline_reserve(pipeline, dtype, ndim, shape);
+    pipeline->delivered = made;
+    return made;
 }
 
 cupola_array *cpl_pipeline_defer(cpl_pipeline *pipeline, cpl_expression *expression, int ndim,
@@ -232,6 +265,20 @@ cupola_array *cpl_pipeline_reshape(cpl_pipeline *pipeline, const cupola_array *a
 cupola_array *cpl_pipeline_flatten(cpl_pipeline *pipeline, const cupola_array *array) {
     return CPL_PIPELINE_CALL(pipeline, cupola_array_reshape, array, 1, &array->size,
                              CUPOLA_COPY_IF_NEEDED);
+}
+
+const cupola_array *cpl_pipeline_stack(cpl_pipeline *pipeline, const cupola_array *array,
+                                    cupola_dtype dtype, int batch_ndim, const int64_t *batch) {
+    int64_t shape[CUPOLA_MAX_DIMS], stacked[3] = {1};
+    for (int a = 0; a < batch_ndim; a++) {
+        shape[a] = batch[a];
+        stacked[0] *= batch[a];
+    }
+    for (int a = 0; a < 2; a++)
+        shape[batch_ndim + a] = stacked[1 + a] = array->shape[array->ndim - 2 + a];
+    array = cpl_pipeline_aligned(pipeline, array, dtype);
+    array = CPL_PIPELINE_VIEW(pipeline, cupola_array_broadcast, array, batch_ndim + 2, shape);
+    return cpl_pipeline_reshape(pipeline, array, 3, stacked);
 }
 
 cupola_array *cpl_pipeline_unary(cpl_pipeline *pipeline, cupola_op op, const cupola_array *a) {

@@ -31,6 +31,9 @@ cupola_status cpl_pipeline_begin(cpl_pipeline *pipeline, const cupola_array_opti
  * the result is in C order and shares no memory with an input. */
 cupola_status cpl_pipeline_finish(cpl_pipeline *pipeline, const cupola_array *value,
                                   cupola_array **result);
+/* The same for several values. Those whose `results` are NULL are skipped. */
+cupola_status cpl_pipeline_finish_all(cpl_pipeline *pipeline, int count, const cupola_array **values,
+                                      cupola_array **const *results);
 /* For operations with no result. */
 cupola_status cpl_pipeline_end(cpl_pipeline *pipeline);
 
@@ -60,6 +63,8 @@ void cpl_pipeline_drop(cpl_pipeline *pipeline, const cupola_array *array);
 /* False, with a failure that names `what`, unless `array` holds numbers. */
 bool cpl_pipeline_check_numeric(cpl_pipeline *pipeline, const cupola_array *array,
                                 const char *what);
+/* False, with a failure that names both, on the CPU device. */
+bool cpl_pipeline_check_gpu(cpl_pipeline *pipeline, const char *what, const char *library);
 /* The options' dtype if they have one. */
 cupola_dtype cpl_pipeline_dtype(const cpl_pipeline *pipeline, cupola_dtype otherwise);
 
@@ -75,6 +80,9 @@ cupola_array *cpl_pipeline_reserve(cpl_pipeline *pipeline, cupola_dtype dtype, i
  * NULL. */
 cupola_array *cpl_pipeline_target(cpl_pipeline *pipeline, cupola_dtype dtype, int ndim,
                                   const int64_t *shape, const cupola_array *same);
+/* For a final result that a task writes: a reserved array, unless the options name a place. */
+cupola_array *cpl_pipeline_result(cpl_pipeline *pipeline, cupola_dtype dtype, int ndim,
+                                  const int64_t *shape);
 
 /* A new array in C order, which deferred work fills from `expression`. That has as many elements,
  * in any shape, and lacks only its target. */
@@ -100,6 +108,9 @@ cupola_array *cpl_pipeline_move_axis(cpl_pipeline *pipeline, const cupola_array 
 cupola_array *cpl_pipeline_reshape(cpl_pipeline *pipeline, const cupola_array *array, int ndim,
                                    const int64_t *shape);
 cupola_array *cpl_pipeline_flatten(cpl_pipeline *pipeline, const cupola_array *array);
+/* The matrices of `array` as `dtype`, one for each position in `batch`, along a single axis. */
+const cupola_array *cpl_pipeline_stack(cpl_pipeline *pipeline, const cupola_array *array,
+                                       cupola_dtype dtype, int batch_ndim, const int64_t *batch);
 
 cupola_array *cpl_pipeline_unary(cpl_pipeline *pipeline, cupola_op op, const cupola_array *a);
 cupola_array *cpl_pipeline_binary(cpl_pipeline *pipeline, cupola_op op, const cupola_array *a,

@@ -16,6 +16,7 @@ import numpy as np
 import cupola
 from cupola import _core
 from cupola._cli.run import OUR_PYCUDA
+from cupola._core.arrays import library_version
 
 _VARIABLE_PREFIXES = ("CUPOLA_", "PYCUDA_", "CUDA_")
 _TRIAL_SOURCE = """
@@ -91,6 +92,23 @@ def _headers() -> Iterator[str]:
     yield _core.compiler_header_dir()
 
 
+def _libraries() -> Iterator[str]:
+    if cupola.Device(0).is_cpu:
+        yield "none needed: on the CPU device, NumPy stands in for cuFFT and cuSOLVER"
+        return
+    missing = False
+    for name in ("cuBLAS", "cuFFT", "cuSOLVER"):
+        try:
+            version = ".".join(map(str, library_version(name)))
+            yield f"{name} {version}{_loaded_from(f'lib{name.lower()}')}"
+        except cupola.MissingLibraryError as error:
+            missing = True
+            yield str(error)
+    if missing:
+        extra = "math" if _core.compiler_version() >= 13000 else "math-cu12"
+        yield f'`pip install "cupola[{extra}]"` installs all three, for products, fft and linalg.'
+
+
 def _general_kernel() -> Iterator[str]:
     missing = False
     for device in cupola.devices():
@@ -142,6 +160,7 @@ _SECTIONS: dict[str, Callable[[], Iterator[str]]] = {
     "Hidden": _hidden_devices,
     "Compiler": _compiler,
     "Headers": _headers,
+    "Libraries": _libraries,
     "General kernel": _general_kernel,
     "Cache": _cache,
     "Variables": _variables,

@@ -11,6 +11,8 @@ from cupola._arrays.flags import Flags
 from cupola._core.counting import *  # noqa: F403
 from cupola._core.einsum import *  # noqa: F403
 from cupola._core.elementwise import *  # noqa: F403
+from cupola._core.fft import *  # noqa: F403
+from cupola._core.linalg import *  # noqa: F403
 from cupola._core.quantile import *  # noqa: F403
 
 class _Reduction(Protocol):

@@ -1,6 +1,7 @@
 /* matmul, tensordot and vecdot. */
 #include "algo/product/blas.h"
 #include "algo/product/fused_product.h"
+#include "algo/task.h"
 #include "algo/variant.h"
 
 #include <cupola/matrix.h>
@@ -14,13 +15,12 @@ enum { SIDE = 16, THREADS = SIDE * SIDE };
 
 /* As Operand in kernels/algo/matmul.cuh. */
 typedef struct operand {
-    uint64_t start;
     int64_t outer_length, batch_stride, outer_stride, inner_stride;
 } operand;
 
-static operand describe_operand(cpl_pipeline *pipeline, const cupola_array *stack, int outer) {
+static operand describe_operand(const cupola_array *stack, int outer) {
     int64_t size = cpl_itemsize(stack->dtype);
-    return (operand){cpl_pipeline_address(pipeline, stack), stack->shape[outer],
+    return (operand){stack->shape[outer],
                      stack->strides[0] / size, stack->strides[outer] / size,
                      stack->strides[3 - outer] / size};
 }
@@ -42,13 +42,11 @@ static void multiply_stacks(cpl_pipeline *pipeline, const cupola_array *a, const
     cupola_kernel *kernel = cpl_pipeline_kernel(pipeline, &variant, "cupola_matmul");
     const struct {
         operand left, right;
-        uint64_t out;
         int64_t inner_length;
-    } parameters = {describe_operand(pipeline, a, 1), describe_operand(pipeline, b, 2),
-                    cpl_pipeline_address(pipeline, out), k};
-    cpl_pipeline_launch(pipeline, kernel,
-                        count * cpl_ceil_divide(m, tile) * cpl_ceil_divide(n, tile), THREADS,
-                        &parameters, sizeof parameters);
+    } parameters = {describe_operand(a, 1), describe_operand(b, 2), k};
+    cpl_pipeline_defer_launch(pipeline, &(cpl_task_request){"matmul", 3, 1, {out, a, b}}, kernel,
+                              count * cpl_ceil_divide(m, tile) * cpl_ceil_divide(n, tile), THREADS,
+                              &parameters, sizeof parameters);
 }
 
 /* CUPOLA_NO_DTYPE on failure. */
@@ -70,21 +68,6 @@ static const cupola_array *fail_shapes(cpl_pipeline *pipeline, const char *what,
     return cpl_pipeline_fail(
         pipeline, CUPOLA_ERROR_VALUE, "%s cannot multiply shapes %s and %s: %s", what,
         cpl_shape_format(a->ndim, a->shape).text, cpl_shape_format(b->ndim, b->shape).text, reason);
-}
-
-/* The matrices of `array`, one for each position in the `batch` shape, along a single axis. */
-static const cupola_array *as_stack(cpl_pipeline *pipeline, const cupola_array *array,
-                                    cupola_dtype dtype, int batch_ndim, const int64_t *batch) {
-    int64_t shape[CUPOLA_MAX_DIMS], stacked[3] = {1};
-    for (int a = 0; a < batch_ndim; a++) {
-        shape[a] = batch[a];
-        stacked[0] *= batch[a];
-    }
-    for (int a = 0; a < 2; a++)
-        shape[batch_ndim + a] = stacked[1 + a] = array->shape[array->ndim - 2 + a];
-    array = cpl_pipeline_aligned(pipeline, array, dtype);
-    array = CPL_PIPELINE_VIEW(pipeline, cupola_array_broadcast, array, batch_ndim + 2, shape);
-    return cpl_pipeline_reshape(pipeline, array, 3, stacked);
 }
 
 /* A reduction spreads one long sum over the device, which a matrix kernel does not. */
@@ -123,7 +106,7 @@ static const cupola_array *matmul(cpl_pipeline *pipeline, const cupola_array *a,
         shape[ndim++] = a->shape[a->ndim - 2];
     if (has_columns)
         shape[ndim++] = b->shape[b->ndim - 1];
-    cupola_array *out = cpl_pipeline_target(pipeline, dtype, ndim, shape, NULL);
+    cupola_array *out = cpl_pipeline_result(pipeline, dtype, ndim, shape);
     if (!out || out->size == 0)
         return out;
 
@@ -133,8 +116,8 @@ static const cupola_array *matmul(cpl_pipeline *pipeline, const cupola_array *a,
         batch_ndim = 0;
     }
     if (a)
-        multiply_stacks(pipeline, as_stack(pipeline, a, dtype, batch_ndim, shape),
-                        as_stack(pipeline, b, dtype, batch_ndim, shape), out);
+        multiply_stacks(pipeline, cpl_pipeline_stack(pipeline, a, dtype, batch_ndim, shape),
+                        cpl_pipeline_stack(pipeline, b, dtype, batch_ndim, shape), out);
     return out;
 }
 
@@ -187,7 +170,7 @@ static const cupola_array *tensordot(cpl_pipeline *pipeline, const cupola_array 
     int64_t shape[2 * CUPOLA_MAX_DIMS];
     memcpy(shape, a->shape, (size_t)free_a * sizeof *shape);
     memcpy(shape + free_a, b->shape + count, (size_t)free_b * sizeof *shape);
-    cupola_array *out = cpl_pipeline_target(pipeline, dtype, free_a + free_b, shape, NULL);
+    cupola_array *out = cpl_pipeline_result(pipeline, dtype, free_a + free_b, shape);
     if (!out || out->size == 0)
         return out;
     int64_t m = product_of(free_a, shape), k = product_of(count, b->shape), n = out->size / m;

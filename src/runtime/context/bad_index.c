@@ -2,6 +2,22 @@
 
 #include <inttypes.h>
 
+/* From CPL_MATRIX_SINGULAR down. The causes begin as NumPy's, which programs look for. */
+static const char *const matrix_faults[][2] = {
+    {"Singular matrix", "use lstsq or pinv for the least-squares solution"},
+    {"Matrix is not positive definite", "add to its diagonal, or use solve or eigh"},
+    {"Array must not contain infs or NaNs, but does", "replace them, or leave that matrix out"},
+    {"The iteration did not converge", "scale the matrix, or use double precision"},
+};
+
+const char *cpl_matrix_fault_cause(cpl_matrix_fault fault) {
+    return matrix_faults[CPL_MATRIX_SINGULAR - fault][0];
+}
+
+const char *cpl_matrix_fault_cure(cpl_matrix_fault fault) {
+    return matrix_faults[CPL_MATRIX_SINGULAR - fault][1];
+}
+
 static void free_report(void *report, bool has_handles) {
     if (has_handles)
         cpl_driver.cuMemFreeHost(report);
@@ -40,6 +56,11 @@ cupola_status cpl_bad_index_take(cupola_context *context) {
                         "met the exponent %" PRId64 " in an array on the device, and gave 0; "
                         "convert the base to a floating dtype",
                         report->index);
+    if (length_plus_one < 0)
+        return cpl_fail(CUPOLA_ERROR_LINALG,
+                        "%s at place %" PRId64 " of its stack, in a graph that was replayed; %s",
+                        cpl_matrix_fault_cause(length_plus_one), report->index,
+                        cpl_matrix_fault_cure(length_plus_one));
     return cpl_bad_index_status((cpl_bad_index){report->index, length_plus_one},
                                 ". An earlier take, put or assignment met it in an index array on "
                                 "the device, and read zero or wrote nothing in its place");

@@ -1,0 +1,28 @@
+// Lower Cholesky factors of tiny matrices, after a flag for one that is not positive definite.
+#include "algo/linalg/tiny.cuh"
+
+namespace cupola::algo {
+
+extern "C" __global__ void __launch_bounds__(threads) cupola_cholesky(const Call call) {
+    const i64 matrix = thread_number();
+    if (matrix >= call.count)
+        return;
+    Matrix a;
+    load<true>(call, matrix, a);
+    bool is_indefinite = false;
+    CUPOLA_EACH(k, 0, rows) {
+        is_indefinite |= op::real(a[k][k]) <= 0;
+        const Real root = ::sqrt(op::real(a[k][k]));
+        a[k][k] = number(root);
+        CUPOLA_EACH(i, k + 1, rows) {
+            a[i][k] = a[i][k] / root;
+            a[k][i] = number(0);
+            CUPOLA_EACH(j, k + 1, i + 1)
+            a[i][j] = a[i][j] - a[i][k] * conjugate(a[j][k]);
+        }
+    }
+    static_cast<i32 *>(call.out[0])[matrix] = is_indefinite;
+    store<columns>(call.out[1], matrix, a);
+}
+
+} // namespace cupola::algo

@@ -1,0 +1,26 @@
+"""numpy.linalg on the device. Leading axes are stacks of matrices.
+
+Calls that can raise LinAlgError wait for the device, and name the first bad matrix of a stack.
+"""
+
+# ruff: noqa: F403, F405
+
+from numpy.linalg import LinAlgError
+
+from cupola._arrays.public import claim_functions as _claim_functions
+
+from ._factorisations import *
+from ._least_squares import *
+from ._norms import *
+from ._products import *
+
+__all__ = [
+    "LinAlgError", "cholesky", "cond", "cross", "det", "diagonal", "eig", "eigh", "eigvals",
+    "eigvalsh", "inv", "lstsq", "matmul", "matrix_norm", "matrix_power", "matrix_rank",
+    "matrix_transpose", "multi_dot", "norm", "outer", "pinv", "qr", "slogdet", "solve", "svd",
+    "svdvals", "tensordot", "tensorinv", "tensorsolve", "trace", "vecdot", "vector_norm",
+]  # fmt: skip
+
+_claim_functions(
+    __name__, {n: globals()[n] for n in __all__ if globals()[n].__module__.startswith(__name__)}
+)
