@@ -212,18 +212,20 @@ cupola_status cupola_array_reduce(cupola_reduction reduction, const cupola_array
 static cupola_status contract(const cpl_operation *operation, const cpl_contraction *product,
                               cupola_array **result) {
     cupola_dtype wanted = operation->options.dtype;
-    CPL_TRY(check_numeric("dot", product->a->dtype));
-    CPL_TRY(check_numeric("dot", product->b->dtype));
+    const cupola_array *a = product->a, *b = product->b ? product->b : a;
+    CPL_TRY(check_numeric("dot", a->dtype));
+    CPL_TRY(check_numeric("dot", b->dtype));
     CPL_TRY(check_numeric("dot", wanted));
     reduce_request asked;
-    asked.dtype = wanted ? wanted : cupola_dtype_promote(product->a->dtype, product->b->dtype);
+    asked.dtype = wanted ? wanted : cupola_dtype_promote(a->dtype, b->dtype);
     cupola_dtype work = cpl_dtype_accumulator(asked.dtype);
     asked.expression.reduction = (cpl_reduction){CUPOLA_REDUCE_SUM, product->axes, work, work};
     asked.keepdims = false;
     asked.in_c_order = true;
-    const cpl_view views[] = {cpl_array_view(product->a, product->a_strides),
-                              cpl_array_view(product->b, product->b_strides)};
-    set_terms(&asked.expression, CUPOLA_OP_MULTIPLY, work, product->ndim, product->shape, 2, views);
+    const cpl_view views[] = {cpl_array_view(a, product->a_strides),
+                              cpl_array_view(b, product->b_strides)};
+    set_terms(&asked.expression, product->b ? CUPOLA_OP_MULTIPLY : CUPOLA_OP_COPY, work,
+              product->ndim, product->shape, product->b ? 2 : 1, views);
     return run(operation, &asked, result);
 }
 

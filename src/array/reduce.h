@@ -5,7 +5,7 @@
 
 /* The products of two arrays' elements, each seen in `shape`, summed along `axes`. */
 typedef struct cpl_contraction {
-    const cupola_array *a, *b;
+    const cupola_array *a, *b; /* with no `b`, the elements of `a` are summed */
     int ndim;
     const int64_t *shape, *a_strides, *b_strides;
     uint32_t axes;

@@ -5,6 +5,11 @@
 /* Multiplications that take about as long as a call of cuBLAS. */
 enum { SMALL_PRODUCT = 1 << 17 };
 
+bool cpl_product_suits_fusion(double work, double inner, double uses) {
+    return work <= SMALL_PRODUCT || uses == 1 || inner <= 2 ||
+           (inner <= CPL_SHORT_REDUCTION && uses <= CPL_SHORT_REDUCTION);
+}
+
 static void add_axis(cpl_fused_product *product, int64_t extent, int64_t a_stride,
                      int64_t b_stride) {
     int d = product->contraction.ndim++;
@@ -48,7 +53,5 @@ bool cpl_matmul_as_fused(const cupola_array *a, const cupola_array *b, cpl_fused
     double work = 1;
     for (int d = 0; d < product->contraction.ndim; d++)
         work *= (double)product->shape[d];
-    double uses = work / (double)cpl_max(a->size, b->size); /* of the larger one's elements */
-    return work <= SMALL_PRODUCT || uses == 1 || inner <= 2 ||
-           (inner <= CPL_SHORT_REDUCTION && uses <= CPL_SHORT_REDUCTION);
+    return cpl_product_suits_fusion(work, (double)inner, work / (double)cpl_max(a->size, b->size));
 }

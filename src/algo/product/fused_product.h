@@ -9,8 +9,13 @@ typedef struct cpl_fused_product {
     int64_t shape[CUPOLA_MAX_DIMS], strides[2][CUPOLA_MAX_DIMS];
 } cpl_fused_product;
 
-/* Describes a valid matmul that a generated kernel does better than a matrix kernel: one that is
- * small, or that uses its operands' elements too few times to be bound by arithmetic. */
+/* Whether a generated kernel does better than a matrix kernel: whether the product is small, or
+ * uses its operands' elements too few times to be bound by arithmetic. It takes `work`
+ * multiplications, sums `inner` for each result, and has `uses` for each of the larger operand's
+ * elements. */
+bool cpl_product_suits_fusion(double work, double inner, double uses);
+
+/* Describes a valid matmul that suits fusion. */
 bool cpl_matmul_as_fused(const cupola_array *a, const cupola_array *b, cpl_fused_product *product);
 
 #endif
