@@ -56,6 +56,8 @@ demo: build
 	"$(INTERPRETER)" examples/mandelbrot.py
 	$(WITH_NVRTC) $(BUILD)/example_integrate
 
+# The tests run side by side, and OpenBLAS's threads would spin against each other.
+test: export OPENBLAS_NUM_THREADS := 1
 test: build $(call needs,test)
 	$(CTEST) $(BUILD)
 	"$(INTERPRETER)" -m pytest -q $(PYTEST)

@@ -23,8 +23,8 @@
     X(CUPOLA_ERROR_IO, "a file could not be read or written")                              \
     X(CUPOLA_ERROR_FORKED, "the process was forked after the device was initialised")      \
     X(CUPOLA_ERROR_INTERRUPTED, "the host program asked to stop")                          \
-    X(CUPOLA_ERROR_NOT_CONVERGED, "an iteration did not reach its tolerance") \
-    X(CUPOLA_ERROR_LINALG, "a matrix does not suit the operation") \
+    X(CUPOLA_ERROR_NOT_CONVERGED, "an iteration did not reach its tolerance")              \
+    X(CUPOLA_ERROR_LINALG, "a matrix does not suit the operation")                         \
     X(CUPOLA_ERROR_NEEDS_GPU, "the call needs a library that does not run on the CPU device")
 
 typedef enum cupola_status {

@@ -30,8 +30,8 @@ template <class S> CUPOLA_INLINE S multiply_add(S a, S b, S sum) {
 }
 
 // Neighbouring threads take the axis whose elements are neighbours.
-CUPOLA_INLINE void load_panel(Panel &panel, const Stored<T> *start, const Operand &from, i64 batch, i64 outer_start,
-                              i64 inner_start, int depth) {
+CUPOLA_INLINE void load_panel(Panel &panel, const Stored<T> *start, const Operand &from, i64 batch,
+                              i64 outer_start, i64 inner_start, int depth) {
     const int fast = threadIdx.x % side, slow = threadIdx.x / side;
     const int inner = from.inner_stride == 1 ? fast : slow;
     const Stored<T> *line =
@@ -45,8 +45,7 @@ CUPOLA_INLINE void load_panel(Panel &panel, const Stored<T> *start, const Operan
     }
 }
 
-extern "C" __global__ void __launch_bounds__(side *side)
-    cupola_matmul(const Product product) {
+extern "C" __global__ void __launch_bounds__(side *side) cupola_matmul(const Product product) {
     const auto &[out, left_start, right_start, left, right, inner_length] = product;
     __shared__ Panel left_panel, right_panel;
     const i64 rows = left.outer_length, columns = right.outer_length;

@@ -67,8 +67,8 @@ cupola_status cpl_pipeline_finish(cpl_pipeline *pipeline, const cupola_array *va
     return cpl_pipeline_end(pipeline);
 }
 
-cupola_status cpl_pipeline_finish_all(cpl_pipeline *pipeline, int count, const cupola_array **values,
-                                      cupola_array **const *results) {
+cupola_status cpl_pipeline_finish_all(cpl_pipeline *pipeline, int count,
+                                      const cupola_array **values, cupola_array **const *results) {
     if (pipeline->status == CUPOLA_OK && pipeline->operation.options.out)
         cpl_pipeline_fail(pipeline, CUPOLA_ERROR_VALUE,
                           "a call with several results takes no `out`; assign them afterwards");
@@ -77,8 +77,9 @@ cupola_status cpl_pipeline_finish_all(cpl_pipeline *pipeline, int count, const c
             values[i] = deliver(pipeline, values[i]);
     for (int i = 0; i < count; i++)
         if (results[i])
-            *results[i] =
-                pipeline->status == CUPOLA_OK ? cupola_array_retain((cupola_array *)values[i]) : NULL;
+            *results[i] = pipeline->status == CUPOLA_OK
+                              ? cupola_array_retain((cupola_array *)values[i])
+                              : NULL;
     return cpl_pipeline_end(pipeline);
 }
 
@@ -268,7 +269,7 @@ cupola_array *cpl_pipeline_flatten(cpl_pipeline *pipeline, const cupola_array *a
 }
 
 const cupola_array *cpl_pipeline_stack(cpl_pipeline *pipeline, const cupola_array *array,
-                                    cupola_dtype dtype, int batch_ndim, const int64_t *batch) {
+                                       cupola_dtype dtype, int batch_ndim, const int64_t *batch) {
     int64_t shape[CUPOLA_MAX_DIMS], stacked[3] = {1};
     for (int a = 0; a < batch_ndim; a++) {
         shape[a] = batch[a];

@@ -32,8 +32,8 @@ cupola_status cpl_pipeline_begin(cpl_pipeline *pipeline, const cupola_array_opti
 cupola_status cpl_pipeline_finish(cpl_pipeline *pipeline, const cupola_array *value,
                                   cupola_array **result);
 /* The same for several values. Those whose `results` are NULL are skipped. */
-cupola_status cpl_pipeline_finish_all(cpl_pipeline *pipeline, int count, const cupola_array **values,
-                                      cupola_array **const *results);
+cupola_status cpl_pipeline_finish_all(cpl_pipeline *pipeline, int count,
+                                      const cupola_array **values, cupola_array **const *results);
 /* For operations with no result. */
 cupola_status cpl_pipeline_end(cpl_pipeline *pipeline);
 

@@ -18,7 +18,7 @@ extern "C" __global__ void __launch_bounds__(threads) cupola_cholesky(const Call
             a[i][k] = a[i][k] / root;
             a[k][i] = number(0);
             CUPOLA_EACH(j, k + 1, i + 1)
-            a[i][j] = a[i][j] - a[i][k] * conjugate(a[j][k]);
+                a[i][j] = a[i][j] - a[i][k] * conjugate(a[j][k]);
         }
     }
     static_cast<i32 *>(call.out[0])[matrix] = is_indefinite;

@@ -10,7 +10,7 @@ extern "C" __global__ void __launch_bounds__(threads) cupola_determinant(const C
     const Factors lu(call, matrix);
     Real parity = 1;
     CUPOLA_EACH(k, 0, rows)
-    parity = lu.pivots[k] == k ? parity : -parity;
+        parity = lu.pivots[k] == k ? parity : -parity;
     T product = number(parity);
     bool is_in_range = !variant;
     CUPOLA_EACH(k, 0, rows) {

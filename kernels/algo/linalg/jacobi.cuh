@@ -13,7 +13,8 @@ struct Rotation {
     Real cosine, shift; // which leaves the first for the second
     T sine;
 
-    // The matrix has been scaled to a size near 1. Ignoring less than rounding does ends the sweeps.
+    // The matrix has been scaled to a size near 1. Ignoring less than rounding does ends the
+    // sweeps.
     static CUPOLA_INLINE bool is_needed(Real first, Real second, T between, Real least) {
         const Real size = largest_part(between);
         return size > least && size > epsilon * ::sqrt(op::abs(first)) * ::sqrt(op::abs(second));
@@ -42,27 +43,27 @@ struct Rotation {
 CUPOLA_INLINE Real normalise(Matrix &a) {
     Real largest = 0;
     CUPOLA_EACH(i, 0, rows)
-    CUPOLA_EACH(j, 0, columns)
-    largest = op::maximum(largest, largest_part(a[i][j]));
+        CUPOLA_EACH(j, 0, columns)
+            largest = op::maximum(largest, largest_part(a[i][j]));
     constexpr int limit = sizeof(Real) == 4 ? 126 : 1022;
     const int exponent = ::max(-limit, ::min(::ilogb(largest), limit));
     const Real inverse = ::ldexp(Real(1), -exponent);
     CUPOLA_EACH(i, 0, rows)
-    CUPOLA_EACH(j, 0, columns)
-    a[i][j] = a[i][j] * inverse;
+        CUPOLA_EACH(j, 0, columns)
+            a[i][j] = a[i][j] * inverse;
     return ::ldexp(Real(1), exponent) + (largest - largest);
 }
 
 template <int order> CUPOLA_INLINE void set_identity(T (&a)[order][order]) {
     CUPOLA_EACH(i, 0, order)
-    CUPOLA_EACH(j, 0, order)
-    a[i][j] = number(i == j);
+        CUPOLA_EACH(j, 0, order)
+            a[i][j] = number(i == j);
 }
 
 template <int height>
 CUPOLA_INLINE void swap_columns_if(bool condition, T (&a)[height][columns], int p, int q) {
     CUPOLA_EACH(i, 0, height)
-    swap_if(condition, a[i][p], a[i][q]);
+        swap_if(condition, a[i][p], a[i][q]);
 }
 
 } // namespace cupola::algo

@@ -23,12 +23,12 @@ struct Factors {
             }
             is_singular |= best == 0;
             CUPOLA_EACH(i, k + 1, rows)
-            CUPOLA_EACH(j, 0, columns)
-            swap_if(pivots[k] == i, a[k][j], a[i][j]);
+                CUPOLA_EACH(j, 0, columns)
+                    swap_if(pivots[k] == i, a[k][j], a[i][j]);
             CUPOLA_EACH(i, k + 1, rows) {
                 a[i][k] = a[i][k] / a[k][k];
                 CUPOLA_EACH(j, k + 1, columns)
-                a[i][j] = a[i][j] - a[i][k] * a[k][j];
+                    a[i][j] = a[i][j] - a[i][k] * a[k][j];
             }
         }
     }

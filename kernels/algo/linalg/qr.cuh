@@ -1,5 +1,6 @@
-// Householder's QR with a block for each matrix, in LAPACK's format: the matrix is stored by columns,
-// and reflector k is 1 - factor[k] v v*, where v is 1 on the diagonal and column k below it.
+// Householder's QR with a block for each matrix, in LAPACK's format: the matrix is stored by
+// columns, and reflector k is 1 - factor[k] v v*, where v is 1 on the diagonal and column k below
+// it.
 //
 // A warp works on one column at a time. Row i always belongs to lane i % 32, so a lane reads only
 // its own writes until the next barrier. Settings: T.

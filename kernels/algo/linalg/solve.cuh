@@ -1,20 +1,20 @@
-// Solves tiny systems. The outputs are a flag for a singular matrix, and the solutions. A matrix has
-// one thread, or one for each right side. With `variant`, the right sides are the identity.
+// Solves tiny systems. The outputs are a flag for a singular matrix, and the solutions. A matrix
+// has one thread, or one for each right side. With `variant`, the right sides are the identity.
 #include "algo/linalg/lu.cuh"
 
 namespace cupola::algo {
 
 CUPOLA_INLINE void substitute(const Factors &lu, T (&x)[rows]) {
     CUPOLA_EACH(k, 0, rows)
-    CUPOLA_EACH(i, k + 1, rows)
-    swap_if(lu.pivots[k] == i, x[k], x[i]);
+        CUPOLA_EACH(i, k + 1, rows)
+            swap_if(lu.pivots[k] == i, x[k], x[i]);
     CUPOLA_EACH(i, 1, rows)
-    CUPOLA_EACH(j, 0, i)
-    x[i] = x[i] - lu.a[i][j] * x[j];
+        CUPOLA_EACH(j, 0, i)
+            x[i] = x[i] - lu.a[i][j] * x[j];
     CUPOLA_EACH(back, 0, rows) {
         const int i = rows - 1 - back;
         CUPOLA_EACH(j, i + 1, rows)
-        x[i] = x[i] - lu.a[i][j] * x[j];
+            x[i] = x[i] - lu.a[i][j] * x[j];
         x[i] = x[i] / lu.a[i][i];
     }
 }
@@ -32,11 +32,12 @@ extern "C" __global__ void __launch_bounds__(threads) cupola_solve(const Call ca
     for (i64 side = first; side < sides; side += call.groups) {
         T x[rows];
         CUPOLA_EACH(i, 0, rows)
-        x[i] = variant ? number(i == side)
+            x[i] = variant
+                       ? number(i == side)
                        : call.b[matrix * strides.matrix + i * strides.row + side * strides.column];
         substitute(lu, x);
         CUPOLA_EACH(i, 0, rows)
-        static_cast<T *>(call.out[1])[(matrix * rows + i) * sides + side] = x[i];
+            static_cast<T *>(call.out[1])[(matrix * rows + i) * sides + side] = x[i];
     }
 }
 

@@ -11,26 +11,26 @@ using Right = T[columns][columns];
 CUPOLA_INLINE T column_product(const Matrix &a, int p, int q) {
     T sum = number(0);
     CUPOLA_EACH(i, 0, rows)
-    sum = sum + conjugate(a[i][p]) * a[i][q];
+        sum = sum + conjugate(a[i][p]) * a[i][q];
     return sum;
 }
 
 CUPOLA_INLINE bool sweep(Matrix &a, Right &v) {
     bool has_turned = false;
     CUPOLA_EACH(p, 0, columns)
-    CUPOLA_EACH(q, p + 1, columns) {
-        const Real first = op::real(column_product(a, p, p));
-        const Real second = op::real(column_product(a, q, q));
-        const T between = column_product(a, p, q);
-        // Rounding leaves the product of orthogonal columns a little above epsilon.
-        if (!Rotation::is_needed(first * rows, second, between, epsilon * epsilon * epsilon))
-            continue;
-        const Rotation rotation(first, second, between);
-        has_turned = true;
-        rotation.turn(a, p, q);
-        if constexpr (variant > 0)
-            rotation.turn(v, p, q);
-    }
+        CUPOLA_EACH(q, p + 1, columns) {
+            const Real first = op::real(column_product(a, p, p));
+            const Real second = op::real(column_product(a, q, q));
+            const T between = column_product(a, p, q);
+            // Rounding leaves the product of orthogonal columns a little above epsilon.
+            if (!Rotation::is_needed(first * rows, second, between, epsilon * epsilon * epsilon))
+                continue;
+            const Rotation rotation(first, second, between);
+            has_turned = true;
+            rotation.turn(a, p, q);
+            if constexpr (variant > 0)
+                rotation.turn(v, p, q);
+        }
     return has_turned;
 }
 
@@ -60,7 +60,7 @@ CUPOLA_INLINE void find_left_vectors(Matrix &a, Left &u) {
     const T last = a[columns - 1][columns - 1];
     if (rows == columns && op::abs(last) >= epsilon * epsilon)
         CUPOLA_EACH(i, 0, rows)
-    u[i][rows - 1] = u[i][rows - 1] * (last / op::abs(last));
+            u[i][rows - 1] = u[i][rows - 1] * (last / op::abs(last));
 }
 
 extern "C" __global__ void __launch_bounds__(threads) cupola_svd(const Call call) {
@@ -77,7 +77,7 @@ extern "C" __global__ void __launch_bounds__(threads) cupola_svd(const Call call
     }
     Real values[columns];
     CUPOLA_EACH(p, 0, columns)
-    values[p] = ::sqrt(op::real(column_product(a, p, p)));
+        values[p] = ::sqrt(op::real(column_product(a, p, p)));
     CUPOLA_EACH(p, 0, columns) {
         CUPOLA_EACH(q, p + 1, columns) {
             const bool swaps = values[q] > values[p];
@@ -93,8 +93,9 @@ extern "C" __global__ void __launch_bounds__(threads) cupola_svd(const Call call
         find_left_vectors(a, u);
         store<variant>(call.out[1], matrix, u);
         CUPOLA_EACH(i, 0, columns)
-        CUPOLA_EACH(j, 0, columns)
-        static_cast<T *>(call.out[3])[(matrix * columns + i) * columns + j] = conjugate(v[j][i]);
+            CUPOLA_EACH(j, 0, columns)
+                static_cast<T *>(call.out[3])[(matrix * columns + i) * columns + j] =
+                    conjugate(v[j][i]);
     }
 }
 

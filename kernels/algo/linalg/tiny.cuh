@@ -31,19 +31,19 @@ CUPOLA_INLINE i64 thread_number() {
 template <bool lower = false> CUPOLA_INLINE void load(const Call &call, i64 matrix, Matrix &a) {
     const T *start = call.a + matrix * call.a_strides.matrix;
     CUPOLA_EACH(i, 0, rows)
-    CUPOLA_EACH(j, 0, (lower ? i + 1 : columns)) {
-        a[i][j] = start[i * call.a_strides.row + j * call.a_strides.column];
-        if constexpr (lower)
-            a[j][i] = i == j ? number(op::real(a[i][j])) : conjugate(a[i][j]);
-    }
+        CUPOLA_EACH(j, 0, (lower ? i + 1 : columns)) {
+            a[i][j] = start[i * call.a_strides.row + j * call.a_strides.column];
+            if constexpr (lower)
+                a[j][i] = i == j ? number(op::real(a[i][j])) : conjugate(a[i][j]);
+        }
 }
 
 // Writes the first `kept` columns.
 template <int kept, int height, int width>
 CUPOLA_INLINE void store(void *out, i64 matrix, const T (&a)[height][width]) {
     CUPOLA_EACH(i, 0, height)
-    CUPOLA_EACH(j, 0, kept)
-    static_cast<T *>(out)[(matrix * height + i) * kept + j] = a[i][j];
+        CUPOLA_EACH(j, 0, kept)
+            static_cast<T *>(out)[(matrix * height + i) * kept + j] = a[i][j];
 }
 
 } // namespace cupola::algo

@@ -25,10 +25,10 @@ def transform(name: str) -> Callable[..., Array]:
     def run(a: Any, *args: Any, out: Array | None = None, stream: Any = None, **kw: Any) -> Array:
         a, out = asarray(a, stream=stream), args[3] if len(args) > 3 else out
         given = a.get(stream=stream)
+        wide = given.astype(np.promote_types(given.dtype, np.float64))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            values = getattr(np.fft, name)(given, *args[:3], **kw)
-        # NumPy 1 computes in double precision.
+            values = getattr(np.fft, name)(wide, *args[:3], **kw)
         like = given.dtype if given.dtype.kind in "fc" else np.dtype(float)
         dtype = np.result_type(like, "c8") if values.dtype.kind == "c" else np.finfo(like).dtype
         result = asarray(values, dtype, device=a.device, stream=stream)

@@ -84,9 +84,10 @@ def matrix_rank(
 
 
 def lstsq(a: Operand, b: Operand, rcond: float | None = None) -> tuple[Array, Array, Array, Array]:
-    """Return the shortest x that minimises norm(b - a @ x), with residuals, rank and singular values.
+    """Return the shortest x that minimises norm(b - a @ x), and three facts about it.
 
-    The residuals are each column's sum of squares, or empty unless a is tall and of full rank.
+    They are the residuals, the rank of a, and its singular values. The residuals are
+    each column's sum of squares, or empty unless a is tall and of full rank.
     Singular values of at most `rcond` times the largest count as 0.
     """
     device = next((x._device_number for x in (a, b) if isinstance(x, ArrayBase)), None)

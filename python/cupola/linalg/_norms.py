@@ -110,7 +110,7 @@ def norm(
 
 
 def cond(x: Operand, p: float | str | None = None) -> Array:
-    """Return the condition number in the matrix norm p, by default 2. It is inf if x is singular."""
+    """Return the condition number in the matrix norm p, by default 2; inf if x is singular."""
     x = as_operand(x)
     real, x = np.finfo(inexact_dtype(x)).dtype, in_double(x)
     if x.ndim < 2 or 0 in x.shape[-2:]:

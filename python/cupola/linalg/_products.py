@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cupola._arrays import products
 from cupola._arrays.creation import eye
 from cupola._arrays.products import matmul, matrix_transpose, tensordot, vecdot
 from cupola._core import arrays as _core
 from cupola._core.arrays import as_operand
-from cupola._routines import namespace as routines
+from cupola._routines import matrices
 
 from ._factorisations import inv, solve
 
@@ -33,12 +34,12 @@ __all__ = [
 
 def diagonal(x: Operand, /, *, offset: int = 0) -> Array:
     """Return a view of a diagonal of the matrices in the last two axes."""
-    return routines.diagonal(x, offset, -2, -1)
+    return products.diagonal(x, offset, -2, -1)
 
 
 def trace(x: Operand, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> Array:
     """Return the sum of that diagonal."""
-    return routines.trace(x, offset, -2, -1, dtype)
+    return products.trace(x, offset, -2, -1, dtype)
 
 
 def cross(x1: Operand, x2: Operand, /, *, axis: int = -1) -> Array:
@@ -48,7 +49,7 @@ def cross(x1: Operand, x2: Operand, /, *, axis: int = -1) -> Array:
         raise ValueError(
             f"cross needs vectors of 3 along axis {axis}, not the shapes {x1.shape} and {x2.shape}"
         )
-    return routines.cross(x1, x2, axis=axis)
+    return matrices.cross(x1, x2, axis=axis)
 
 
 def outer(x1: Operand, x2: Operand, /) -> Array:

@@ -82,7 +82,8 @@ static double scale_of(const fft_request *asked) {
     return divides ? 1 / points : 1;
 }
 
-/* Gives the pass the distinct axes from `*next` on, in the direction `step`, and moves past them. */
+/* Gives the pass the distinct axes from `*next` on, in the direction `step`, and moves past them.
+ */
 static void take_axes(const fft_request *asked, cpl_fft_pass *pass, int *next, int step, int most) {
     uint32_t taken = 0;
     int start = *next;
@@ -127,8 +128,8 @@ static const cupola_array *run_passes(cpl_pipeline *pipeline, const fft_request 
                              : cpl_pipeline_cast(pipeline, array, asked->dtype);
 }
 
-static const cupola_array *fft(cpl_pipeline *pipeline, fft_request *asked, const cupola_array *array,
-                               const int *axes, const int64_t *lengths) {
+static const cupola_array *fft(cpl_pipeline *pipeline, fft_request *asked,
+                               const cupola_array *array, const int *axes, const int64_t *lengths) {
     const char *name = transforms[asked->transform].name;
     int64_t size;
     if (!cpl_pipeline_check_numeric(pipeline, array, name) ||

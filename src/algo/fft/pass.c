@@ -28,7 +28,8 @@ static const cupola_array *pad(cpl_pipeline *pipeline, const cupola_array *array
     int64_t shape[CUPOLA_MAX_DIMS];
     memcpy(shape, array->shape, (size_t)array->ndim * sizeof *shape);
     shape[axis] = length - shape[axis];
-    const cupola_array *zero = CPL_PIPELINE_CALL(pipeline, cupola_array_zeros, array->dtype, 0, NULL);
+    const cupola_array *zero =
+        CPL_PIPELINE_CALL(pipeline, cupola_array_zeros, array->dtype, 0, NULL);
     const cupola_array *pieces[] = {
         array, CPL_PIPELINE_VIEW(pipeline, cupola_array_broadcast, zero, array->ndim, shape)};
     return CPL_PIPELINE_CALL(pipeline, cupola_array_concat, 2, pieces, axis);
@@ -140,7 +141,8 @@ static const cupola_array *make_output(cpl_pipeline *pipeline, const cpl_fft_pas
 /* `in` has its axes in `order`, where the transformed ones start at `first`. */
 static const cupola_array *transform(cpl_pipeline *pipeline, const cpl_fft_pass *pass,
                                      const cupola_array *in, const int *order, int first) {
-    cpl_fft_shape shape = {.count = in->size, .rank = pass->rank, .from = pass->from, .to = pass->to};
+    cpl_fft_shape shape = {
+        .count = in->size, .rank = pass->rank, .from = pass->from, .to = pass->to};
     for (int i = 0; i < pass->rank; i++) {
         shape.lengths[i] = pass->lengths[place_in_pass(pass, order[first + i])];
         shape.count /= in->shape[first + i];
@@ -182,7 +184,8 @@ const cupola_array *cpl_pipeline_fft_pass(cpl_pipeline *pipeline, cpl_fft_pass p
         now = advance(pipeline, array, now,
                       CPL_PIPELINE_VIEW(pipeline, cupola_array_transpose, now, ndim, order));
     bool must_own = pass.rank == 0 || cpl_dtype_is_float(pass.to);
-    if (now && (pass.scale != 1 || !suits_cufft(now, pass.from) || (must_own && !pass.owns_input))) {
+    if (now &&
+        (pass.scale != 1 || !suits_cufft(now, pass.from) || (must_own && !pass.owns_input))) {
         now = advance(pipeline, array, now, scaled_copy(pipeline, now, pass.from, pass.scale));
         pass.owns_input = true;
     }

@@ -112,8 +112,9 @@ static int make_handle(fft_plan *plan) {
     if (code != 0)
         return code;
     if ((code = cufft->set_auto_allocation(plan->handle, false)) == 0)
-        code = cufft->make_plan(plan->handle, shape->rank, shape->lengths, in, stride, 1, from, out,
-                                stride, 1, to, shape->count, &plan->work_bytes, to_real ? from : to);
+        code =
+            cufft->make_plan(plan->handle, shape->rank, shape->lengths, in, stride, 1, from, out,
+                             stride, 1, to, shape->count, &plan->work_bytes, to_real ? from : to);
     if (code != 0)
         cufft->destroy(plan->handle);
     return code;

@@ -27,15 +27,16 @@ static void split_large(cpl_pipeline *pipeline, const cpl_stack *stack, const cu
     if (!cpl_pipeline_lu(pipeline, stack, &lu))
         return;
     const int64_t *strides = lu.a->strides;
-    const cupola_array *diagonal = cpl_pipeline_view(pipeline, lu.a, 0, 2, lu.a->shape,
-                                                     (int64_t[]){strides[0], strides[1] + strides[2]});
+    const cupola_array *diagonal = cpl_pipeline_view(
+        pipeline, lu.a, 0, 2, lu.a->shape, (int64_t[]){strides[0], strides[1] + strides[2]});
     diagonal =
         cpl_pipeline_cast(pipeline, diagonal, cupola_dtype_promote(stack->dtype, CUPOLA_FLOAT64));
     const cupola_array *signs = cpl_pipeline_unary(pipeline, CUPOLA_OP_SIGN, diagonal);
-    const cupola_operand choices[] = {{cpl_pipeline_binary(pipeline, CUPOLA_OP_EQUAL, lu.pivots,
-                                                           cpl_pipeline_range(pipeline, 1, stack->rows))},
-                                      {signs},
-                                      {cpl_pipeline_unary(pipeline, CUPOLA_OP_NEGATIVE, signs)}};
+    const cupola_operand choices[] = {
+        {cpl_pipeline_binary(pipeline, CUPOLA_OP_EQUAL, lu.pivots,
+                             cpl_pipeline_range(pipeline, 1, stack->rows))},
+        {signs},
+        {cpl_pipeline_unary(pipeline, CUPOLA_OP_NEGATIVE, signs)}};
     signs = CPL_PIPELINE_CALL(pipeline, cupola_array_apply, CUPOLA_OP_WHERE, choices);
     const cupola_array *logarithms = cpl_pipeline_unary(
         pipeline, CUPOLA_OP_LOG, cpl_pipeline_unary(pipeline, CUPOLA_OP_ABS, diagonal));
@@ -64,9 +65,10 @@ static void determinant(cpl_pipeline *pipeline, const cpl_stack *stack, bool spl
     cupola_array *logarithm =
         splits ? cpl_stack_reserve(pipeline, stack, real, CPL_VECTORS, CPL_VECTORS) : NULL;
     if (a && a->size > 0)
-        cpl_pipeline_run_tiny(pipeline, stack,
-                              (cpl_tiny_call){"linalg/determinant.cuh", "cupola_determinant", splits,
-                                              {sign, logarithm}, a});
+        cpl_pipeline_run_tiny(
+            pipeline, stack,
+            (cpl_tiny_call){
+                "linalg/determinant.cuh", "cupola_determinant", splits, {sign, logarithm}, a});
     else if (cpl_pipeline_fill(pipeline, sign, cupola_scalar_int(1)) && splits)
         cpl_pipeline_fill(pipeline, logarithm, cupola_scalar_int(0));
     parts[SIGN] = sign;
@@ -81,7 +83,8 @@ cupola_status cupola_array_det(const cupola_array *a, const cupola_array_options
     CPL_TRY(cpl_pipeline_begin(&pipeline, options, 1, &a));
     if (cpl_stack_begin(&pipeline, "det", true, &stack))
         determinant(&pipeline, &stack, false, parts);
-    return cpl_pipeline_finish(&pipeline, cpl_stack_unflatten(&pipeline, &stack, parts[SIGN]), result);
+    return cpl_pipeline_finish(&pipeline, cpl_stack_unflatten(&pipeline, &stack, parts[SIGN]),
+                               result);
 }
 
 cupola_status cupola_array_slogdet(const cupola_array *a, const cupola_array_options *options,
@@ -92,5 +95,5 @@ cupola_status cupola_array_slogdet(const cupola_array *a, const cupola_array_opt
     CPL_TRY(cpl_pipeline_begin(&pipeline, options, 1, &a));
     if (cpl_stack_begin(&pipeline, "slogdet", true, &stack))
         determinant(&pipeline, &stack, true, parts);
-    return cpl_stack_finish(&pipeline, &stack, 2, parts, (cupola_array **[]){sign, logarithm});
+    return cpl_stack_finish(&pipeline, &stack, 2, parts, (cupola_array * *[]){sign, logarithm});
 }

@@ -9,8 +9,8 @@
 
 enum { VALUES, VECTORS, MATRICES };
 
-#define SYEV_OPERANDS(call)                                                                        \
-    CPL_LAPACK(call), (call)->vectors, CPL_CUSOLVER_LOWER, (call)->n, (call)->type,               \
+#define SYEV_OPERANDS(call)                                                         \
+    CPL_LAPACK(call), (call)->vectors, CPL_CUSOLVER_LOWER, (call)->n, (call)->type, \
         (call)->at[VECTORS], (call)->n, (call)->real_type, (call)->at[VALUES], (call)->type
 
 static int measure_syevd(cpl_lapack *call) {
@@ -22,7 +22,8 @@ static int run_syevd(cpl_lapack *call) {
 }
 
 static int measure_batched(cpl_lapack *call) {
-    return call->solver->syev_batched_size(SYEV_OPERANDS(call), CPL_LAPACK_SIZES(call), call->count);
+    return call->solver->syev_batched_size(SYEV_OPERANDS(call), CPL_LAPACK_SIZES(call),
+                                           call->count);
 }
 
 static int run_batched(cpl_lapack *call) {
@@ -66,8 +67,11 @@ static void eigh(cpl_pipeline *pipeline, const cpl_stack *stack, bool upper, boo
         parts[VECTORS] =
             wants_vectors ? cpl_stack_reserve(pipeline, stack, stack->dtype, order, order) : NULL;
         cpl_pipeline_run_tiny(pipeline, stack,
-                              (cpl_tiny_call){"linalg/eigh.cuh", "cupola_eigh", wants_vectors,
-                                              {info, parts[VALUES], parts[VECTORS]}, a});
+                              (cpl_tiny_call){"linalg/eigh.cuh",
+                                              "cupola_eigh",
+                                              wants_vectors,
+                                              {info, parts[VALUES], parts[VECTORS]},
+                                              a});
         cpl_stack_check(pipeline, stack, info, CPL_MATRIX_NOT_FINITE);
     } else {
         eigh_large(pipeline, stack, a, wants_vectors, parts);
@@ -86,12 +90,12 @@ cupola_status cupola_array_eigh(const cupola_array *a, bool upper,
     CPL_TRY(cpl_pipeline_begin(&pipeline, options, 1, &a));
     if (cpl_stack_begin(&pipeline, "eigh", true, &stack))
         eigh(&pipeline, &stack, upper, vectors, parts);
-    return cpl_stack_finish(&pipeline, &stack, 2, parts, (cupola_array **[]){values, vectors});
+    return cpl_stack_finish(&pipeline, &stack, 2, parts, (cupola_array * *[]){values, vectors});
 }
 
-#define GEEV_OPERANDS(call)                                                                      \
-    CPL_LAPACK(call), false, (call)->vectors, (call)->n, (call)->type, (call)->at[MATRICES],     \
-        (call)->n, cpl_dtypes[(call)->arrays[VALUES]->dtype].blas_type, (call)->at[VALUES],      \
+#define GEEV_OPERANDS(call)                                                                  \
+    CPL_LAPACK(call), false, (call)->vectors, (call)->n, (call)->type, (call)->at[MATRICES], \
+        (call)->n, cpl_dtypes[(call)->arrays[VALUES]->dtype].blas_type, (call)->at[VALUES],  \
         (call)->type, 0, (call)->n, (call)->type, (call)->at[VECTORS], (call)->n, (call)->type
 
 static int measure_geev(cpl_lapack *call) {
@@ -115,7 +119,8 @@ static const cupola_array *unpack_pairs(cpl_pipeline *pipeline, const cupola_arr
     const cupola_scalar zero = cupola_scalar_int(0);
     const cupola_array *side = cpl_pipeline_unary(pipeline, CUPOLA_OP_IMAG, values);
     side = CPL_PIPELINE_VIEW(pipeline, cupola_array_expand_dims, side, 1, &(int){2});
-    const cupola_array *is_first = cpl_pipeline_with_scalar(pipeline, CUPOLA_OP_GREATER, side, zero);
+    const cupola_array *is_first =
+        cpl_pipeline_with_scalar(pipeline, CUPOLA_OP_GREATER, side, zero);
     const cupola_array *is_second = cpl_pipeline_with_scalar(pipeline, CUPOLA_OP_LESS, side, zero);
     const cupola_array *earlier =
         CPL_PIPELINE_CALL(pipeline, cupola_array_roll, packed, 1, &(int64_t){1}, &(int){1});
@@ -169,5 +174,5 @@ cupola_status cupola_array_eig(const cupola_array *a, const cupola_array_options
     CPL_TRY(cpl_pipeline_begin(&pipeline, options, 1, &a));
     if (cpl_stack_begin(&pipeline, "eig", true, &stack))
         eig(&pipeline, &stack, vectors, parts);
-    return cpl_stack_finish(&pipeline, &stack, 2, parts, (cupola_array **[]){values, vectors});
+    return cpl_stack_finish(&pipeline, &stack, 2, parts, (cupola_array * *[]){values, vectors});
 }

@@ -25,7 +25,8 @@ static int run_gesv(cpl_lapack *call) {
     if (code != 0 || !call->arrays[SIDES])
         return code;
     return call->solver->getrs(CPL_LAPACK(call), false, call->n, call->k, call->type, at[FACTORS],
-                               call->n, at[PIVOTS], call->type, at[SIDES], call->n, at[UNUSED_INFO]);
+                               call->n, at[PIVOTS], call->type, at[SIDES], call->n,
+                               at[UNUSED_INFO]);
 }
 
 typedef struct batched_lu {
@@ -64,7 +65,8 @@ bool cpl_pipeline_lu(cpl_pipeline *pipeline, const cpl_stack *stack, cpl_lu *lu)
         cpl_stack_reserve(pipeline, stack, CUPOLA_INT32, CPL_VECTORS, CPL_VECTORS);
     if (!blas) {
         static const cpl_lapack_routine gesv = {measure_getrf, run_gesv};
-        cpl_lapack call = {&gesv, {lu->a, lu->pivots, lu->b, lu->b ? info : NULL}, order, order, sides};
+        cpl_lapack call = {
+            &gesv, {lu->a, lu->pivots, lu->b, lu->b ? info : NULL}, order, order, sides};
         return (lu->info = cpl_pipeline_lapack(pipeline, stack, &call));
     }
     static const cpl_task_type type = {run_batched};

@@ -30,15 +30,16 @@ static int measure_orgqr(cpl_lapack *call) {
 
 static int run_orgqr(cpl_lapack *call) {
     int m = (int)call->m;
-    return call->solver->orgqr[call->precision](call->handle, m, (int)call->n, (int)call->k,
-                                                call->at[REFLECTORS], m, call->at[FACTORS], call->work,
-                                                (int)(call->work_bytes / call->itemsize), call->info);
+    return call->solver->orgqr[call->precision](
+        call->handle, m, (int)call->n, (int)call->k, call->at[REFLECTORS], m, call->at[FACTORS],
+        call->work, (int)(call->work_bytes / call->itemsize), call->info);
 }
 
 /* Whether a block gets through a matrix before cuSOLVER gets through the stack. */
 static bool suits_blocks(const cpl_stack *stack, int64_t columns) {
     enum { PRODUCTS_FOR_EACH_MATRIX = 1 << 15, MOST_AT_ONCE = 256 };
-    double products = (double)(stack->rows * columns) * (double)cpl_min(stack->rows, stack->columns);
+    double products =
+        (double)(stack->rows * columns) * (double)cpl_min(stack->rows, stack->columns);
     return products <= (double)(PRODUCTS_FOR_EACH_MATRIX * cpl_min(stack->count, MOST_AT_ONCE));
 }
 
@@ -64,8 +65,9 @@ static void reflect(cpl_pipeline *pipeline, const cpl_stack *stack, const cupola
         run_blocks(pipeline, stack, "cupola_reflect",
                    &(cpl_task_request){"qr", 2, 2, {a, parts[FACTORS]}}, stack->columns);
     else
-        cpl_pipeline_lapack(pipeline, stack,
-                            &(cpl_lapack){&geqrf, {a, parts[FACTORS]}, stack->rows, stack->columns});
+        cpl_pipeline_lapack(
+            pipeline, stack,
+            &(cpl_lapack){&geqrf, {a, parts[FACTORS]}, stack->rows, stack->columns});
 }
 
 static const cupola_array *form_q(cpl_pipeline *pipeline, const cpl_stack *stack,
@@ -80,7 +82,8 @@ static const cupola_array *form_q(cpl_pipeline *pipeline, const cpl_stack *stack
     cupola_array *q = cpl_stack_reserve(pipeline, stack, stack->dtype, columns, rows);
     if (suits_blocks(stack, columns)) {
         run_blocks(pipeline, stack, "cupola_form_q",
-                   &(cpl_task_request){"qr", 3, 1, {q, parts[REFLECTORS], parts[FACTORS]}}, columns);
+                   &(cpl_task_request){"qr", 3, 1, {q, parts[REFLECTORS], parts[FACTORS]}},
+                   columns);
     } else {
         cpl_pipeline_assign(pipeline, cpl_pipeline_slice(pipeline, q, 1, 0, count),
                             cpl_pipeline_slice(pipeline, parts[REFLECTORS], 1, 0, count));
@@ -106,7 +109,7 @@ cupola_status cupola_array_qr(const cupola_array *a, bool complete,
             &pipeline, cpl_pipeline_transposes(&pipeline, parts[REFLECTORS]), 1, 0, inner);
         values[1] = CPL_PIPELINE_CALL(&pipeline, cupola_array_triu, top, 0);
     }
-    return cpl_stack_finish(&pipeline, &stack, 2, values, (cupola_array **[]){q, r});
+    return cpl_stack_finish(&pipeline, &stack, 2, values, (cupola_array * *[]){q, r});
 }
 
 cupola_status cupola_array_qr_raw(const cupola_array *a, const cupola_array_options *options,
@@ -117,5 +120,5 @@ cupola_status cupola_array_qr_raw(const cupola_array *a, const cupola_array_opti
     CPL_TRY(cpl_pipeline_begin(&pipeline, options, 1, &a));
     if (cpl_stack_begin(&pipeline, "qr", false, &stack))
         reflect(&pipeline, &stack, parts);
-    return cpl_stack_finish(&pipeline, &stack, 2, parts, (cupola_array **[]){reflectors, factors});
+    return cpl_stack_finish(&pipeline, &stack, 2, parts, (cupola_array * *[]){reflectors, factors});
 }

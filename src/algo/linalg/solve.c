@@ -16,7 +16,12 @@ static const cupola_array *solve_tiny(cpl_pipeline *pipeline, const cpl_stack *s
     const cupola_array *info =
         cpl_stack_reserve(pipeline, stack, CUPOLA_INT32, CPL_VECTORS, CPL_VECTORS);
     cpl_pipeline_run_tiny(pipeline, stack,
-                          (cpl_tiny_call){"linalg/solve.cuh", "cupola_solve", !b, {info, x}, a, b,
+                          (cpl_tiny_call){"linalg/solve.cuh",
+                                          "cupola_solve",
+                                          !b,
+                                          {info, x},
+                                          a,
+                                          b,
                                           sides > MOST_SIDES_FOR_A_THREAD ? sides : 1});
     return cpl_stack_check(pipeline, stack, info, CPL_MATRIX_SINGULAR) ? x : NULL;
 }
@@ -48,16 +53,17 @@ static const cupola_array *solve(cpl_pipeline *pipeline, const cupola_array *a,
     if (!cpl_stack_begin(pipeline, "solve", true, &own))
         return NULL;
     stack = own;
-    const cupola_array *b =
-        given->ndim == 1 ? CPL_PIPELINE_VIEW(pipeline, cupola_array_expand_dims, given, 1, &(int){1})
-                         : given;
+    const cupola_array *b = given->ndim == 1 ? CPL_PIPELINE_VIEW(pipeline, cupola_array_expand_dims,
+                                                                 given, 1, &(int){1})
+                                             : given;
     if (b && (b->ndim < 2 || b->shape[b->ndim - 2] != stack.rows ||
               cpl_shape_broadcast(&stack.ndim, stack.shape, b->ndim - 2, b->shape) != CUPOLA_OK))
         return cpl_pipeline_fail(
             pipeline, CUPOLA_ERROR_VALUE,
             "matrices of shape %s cannot have right sides of shape %s; give one vector, or columns "
             "such as b[..., None]",
-            cpl_shape_format(a->ndim, a->shape).text, cpl_shape_format(given->ndim, given->shape).text);
+            cpl_shape_format(a->ndim, a->shape).text,
+            cpl_shape_format(given->ndim, given->shape).text);
     stack.count = cpl_count_elements(stack.ndim, stack.shape, UINT32_MAX);
     if (!b || !(b = cpl_stack_flatten(pipeline, &stack, b)))
         return NULL;

@@ -61,7 +61,8 @@ const cupola_array *cpl_stack_unflatten(cpl_pipeline *pipeline, const cpl_stack 
 
 cupola_array *cpl_stack_reserve(cpl_pipeline *pipeline, const cpl_stack *stack, cupola_dtype dtype,
                                 int64_t rows, int64_t columns) {
-    return cpl_pipeline_reserve(pipeline, dtype, 1 + (rows != CPL_VECTORS) + (columns != CPL_VECTORS),
+    return cpl_pipeline_reserve(pipeline, dtype,
+                                1 + (rows != CPL_VECTORS) + (columns != CPL_VECTORS),
                                 (int64_t[]){stack->count, rows, columns});
 }
 
@@ -87,14 +88,15 @@ const cupola_array *cpl_pipeline_by_columns(cpl_pipeline *pipeline, const cupola
     return copy;
 }
 
-static bool report_later(cpl_pipeline *pipeline, const cupola_array *flags, cpl_matrix_fault fault) {
+static bool report_later(cpl_pipeline *pipeline, const cupola_array *flags,
+                         cpl_matrix_fault fault) {
     struct {
         uint64_t report;
         int64_t count, fault;
     } parameters = {0, flags->size, fault};
     const cpl_variant variant = {"linalg/report.cuh"};
-    return CPL_PIPELINE_OK(pipeline,
-                           cpl_bad_index_address(pipeline->operation.context, &parameters.report)) &&
+    return CPL_PIPELINE_OK(
+               pipeline, cpl_bad_index_address(pipeline->operation.context, &parameters.report)) &&
            cpl_pipeline_defer_launch(pipeline, &(cpl_task_request){"check", 1, 1, {flags}, true},
                                      cpl_pipeline_kernel(pipeline, &variant, "cupola_report"),
                                      cpl_ceil_divide(flags->size, THREADS), THREADS, &parameters,
@@ -113,7 +115,8 @@ bool cpl_stack_check(cpl_pipeline *pipeline, const cpl_stack *stack, const cupol
     if (cpl_stream_is_capturing(pipeline->operation.stream))
         return report_later(pipeline, flags, fault);
     int64_t found = 0, index[CUPOLA_MAX_DIMS];
-    if (!cpl_pipeline_read(pipeline, reduce(pipeline, CUPOLA_REDUCE_COUNT_NONZERO, flags), &found) ||
+    if (!cpl_pipeline_read(pipeline, reduce(pipeline, CUPOLA_REDUCE_COUNT_NONZERO, flags),
+                           &found) ||
         found == 0)
         return pipeline->status == CUPOLA_OK;
     flags = cpl_pipeline_cast(pipeline, flags, CUPOLA_BOOL);
@@ -132,8 +135,8 @@ bool cpl_stack_check(cpl_pipeline *pipeline, const cpl_stack *stack, const cupol
 bool cpl_stack_check_finite(cpl_pipeline *pipeline, const cpl_stack *stack,
                             const cupola_array *matrices) {
     const cupola_array *good = cpl_pipeline_unary(pipeline, CUPOLA_OP_ISFINITE, matrices);
-    const cupola_array *all_good = CPL_PIPELINE_CALL(pipeline, cupola_array_reduce,
-                                                     CUPOLA_REDUCE_ALL, good, 2, (int[]){1, 2}, false);
+    const cupola_array *all_good = CPL_PIPELINE_CALL(
+        pipeline, cupola_array_reduce, CUPOLA_REDUCE_ALL, good, 2, (int[]){1, 2}, false);
     cpl_pipeline_drop(pipeline, good);
     const cupola_array *bad = cpl_pipeline_unary(pipeline, CUPOLA_OP_LOGICAL_NOT, all_good);
     return cpl_stack_check(pipeline, stack, cpl_pipeline_cast(pipeline, bad, CUPOLA_INT32),

@@ -9,15 +9,15 @@ enum { U, S, VH, MATRICES };
 enum { LARGEST_FOR_JACOBI = 32, SMALLEST_FOR_POLAR = 128 };
 
 /* `k` is the number of columns of U. */
-#define SVD_OPERANDS(call)                                                                     \
-    (call)->m, (call)->n, (call)->type, (call)->at[MATRICES], (call)->m, (call)->real_type,    \
-        (call)->at[S], (call)->type, (call)->at[U], (call)->m, (call)->type, (call)->at[VH],   \
+#define SVD_OPERANDS(call)                                                                   \
+    (call)->m, (call)->n, (call)->type, (call)->at[MATRICES], (call)->m, (call)->real_type,  \
+        (call)->at[S], (call)->type, (call)->at[U], (call)->m, (call)->type, (call)->at[VH], \
         (call)->n, (call)->type
 #define GESVD_JOBS(call) \
     !(call)->vectors ? 'N' : (call)->k > (call)->n ? 'A' : 'S', (call)->vectors ? 'S' : 'N'
-#define GESVDJ_OPERANDS(call)                                                                  \
-    (call)->handle, (call)->vectors, (int)(call)->m, (int)(call)->n, (call)->at[MATRICES],     \
-        (int)(call)->m, (call)->at[S], (call)->at[U], (int)(call)->m, (call)->at[VH],          \
+#define GESVDJ_OPERANDS(call)                                                              \
+    (call)->handle, (call)->vectors, (int)(call)->m, (int)(call)->n, (call)->at[MATRICES], \
+        (int)(call)->m, (call)->at[S], (call)->at[U], (int)(call)->m, (call)->at[VH],      \
         (int)(call)->n
 
 static int measure_gesvd(cpl_lapack *call) {
@@ -52,9 +52,9 @@ static int measure_jacobi(cpl_lapack *call) {
 }
 
 static int run_jacobi(cpl_lapack *call) {
-    return call->solver->gesvdj_batched[call->precision](GESVDJ_OPERANDS(call), call->work,
-                                                         (int)(call->work_bytes / call->itemsize),
-                                                         call->info, call->jacobi_params, call->count);
+    return call->solver->gesvdj_batched[call->precision](
+        GESVDJ_OPERANDS(call), call->work, (int)(call->work_bytes / call->itemsize), call->info,
+        call->jacobi_params, call->count);
 }
 
 /* QR iteration is the most robust. The polar method is several times as fast on large matrices, but
@@ -69,7 +69,11 @@ static void svd_large(cpl_pipeline *pipeline, const cpl_stack *stack, const cupo
     cpl_lapack call = {m <= LARGEST_FOR_JACOBI && stack->count > 1 ? &jacobi
                        : u_columns && n >= SMALLEST_FOR_POLAR      ? &polar
                                                                    : &gesvd,
-                       {[S] = parts[S]}, m, n, u_columns, .vectors = u_columns > 0};
+                       {[S] = parts[S]},
+                       m,
+                       n,
+                       u_columns,
+                       .vectors = u_columns > 0};
     if (call.routine == &jacobi)
         call.k = m;
     if (call.k > 0) {
@@ -88,8 +92,8 @@ static void svd_large(cpl_pipeline *pipeline, const cpl_stack *stack, const cupo
     }
     if (!cpl_stack_check(pipeline, stack, info, CPL_MATRIX_UNCONVERGED) || !call.vectors)
         return;
-    parts[U] = cpl_pipeline_transposes(pipeline,
-                                       cpl_pipeline_slice(pipeline, call.arrays[U], 1, 0, u_columns));
+    parts[U] = cpl_pipeline_transposes(
+        pipeline, cpl_pipeline_slice(pipeline, call.arrays[U], 1, 0, u_columns));
     /* The other two give V by columns. */
     parts[VH] = call.routine == &gesvd ? cpl_pipeline_transposes(pipeline, call.arrays[VH])
                 : cpl_kind(stack->dtype) == CUPOLA_KIND_COMPLEX
@@ -114,9 +118,11 @@ static void svd_tall(cpl_pipeline *pipeline, const cpl_stack *stack, const cupol
             parts[VH] = cpl_stack_reserve(pipeline, stack, stack->dtype, n, n);
         }
         cpl_pipeline_run_tiny(pipeline, stack,
-                              (cpl_tiny_call){"linalg/svd.cuh", "cupola_svd",
+                              (cpl_tiny_call){"linalg/svd.cuh",
+                                              "cupola_svd",
                                               wants_vectors ? (int)u_columns : 0,
-                                              {info, parts[U], parts[S], parts[VH]}, a});
+                                              {info, parts[U], parts[S], parts[VH]},
+                                              a});
         cpl_stack_check(pipeline, stack, info, CPL_MATRIX_NOT_FINITE);
     } else {
         svd_large(pipeline, stack, a, wants_vectors ? u_columns : 0, parts);
@@ -144,5 +150,5 @@ cupola_status cupola_array_svd(const cupola_array *a, bool complete,
             parts[VH] = cpl_pipeline_transposes(&pipeline, left);
         }
     }
-    return cpl_stack_finish(&pipeline, &stack, 3, parts, (cupola_array **[]){u, s, vh});
+    return cpl_stack_finish(&pipeline, &stack, 3, parts, (cupola_array * *[]){u, s, vh});
 }

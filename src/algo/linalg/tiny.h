@@ -11,7 +11,7 @@ bool cpl_stack_is_tiny(const cpl_stack *stack, int64_t elements);
 typedef struct cpl_tiny_call {
     const char *file; /* under kernels/algo, with a kernel of that `name` */
     const char *name;
-    int variant;             /* the file's own setting */
+    int variant;                /* the file's own setting */
     const cupola_array *out[4]; /* contiguous, or NULL; the first is not */
     const cupola_array *a, *b;
     int64_t groups; /* the threads for each matrix, if that is not 1 */

@@ -39,9 +39,10 @@ static bool is_available(void) {
 static cupola_status check(int status) {
     if (status == 0)
         return CUPOLA_OK;
-    return cpl_fail(
-        status == CPL_CUBLAS_ALLOC_FAILED ? CUPOLA_ERROR_OUT_OF_MEMORY : CUPOLA_ERROR_DRIVER,
-        "cuBLAS failed: %s; with CUPOLA_CUBLAS=0, products do without it", cublas->describe(status));
+    return cpl_fail(status == CPL_CUBLAS_ALLOC_FAILED ? CUPOLA_ERROR_OUT_OF_MEMORY
+                                                      : CUPOLA_ERROR_DRIVER,
+                    "cuBLAS failed: %s; with CUPOLA_CUBLAS=0, products do without it",
+                    cublas->describe(status));
 }
 
 static void destroy_blas(void *blas, bool has_handles) {
@@ -150,7 +151,8 @@ bool cpl_pipeline_blas_product(cpl_pipeline *pipeline, const cupola_array *a, co
     if (cpl_dtypes[out->dtype].blas_type == CPL_NO_BLAS_TYPE ||
         cpl_max(cpl_max(count, m), cpl_max(k, n)) > INT32_MAX)
         return false;
-    blas_product product = {cpl_pipeline_blas(pipeline), out->dtype, (int)count, (int)m, (int)k, (int)n};
+    blas_product product = {
+        cpl_pipeline_blas(pipeline), out->dtype, (int)count, (int)m, (int)k, (int)n};
     if (!product.blas)
         return pipeline->status != CUPOLA_OK;
     product.left = describe_stack(pipeline, &a);

@@ -20,8 +20,7 @@ typedef struct operand {
 
 static operand describe_operand(const cupola_array *stack, int outer) {
     int64_t size = cpl_itemsize(stack->dtype);
-    return (operand){stack->shape[outer],
-                     stack->strides[0] / size, stack->strides[outer] / size,
+    return (operand){stack->shape[outer], stack->strides[0] / size, stack->strides[outer] / size,
                      stack->strides[3 - outer] / size};
 }
 

@@ -1,6 +1,6 @@
-/* How a kernel reports an out-of-range index, a negative integer exponent or a bad matrix without making its
- * caller wait: it writes to host memory of the context, and the next call that has waited for the
- * device looks there. */
+/* How a kernel reports an out-of-range index, a negative integer exponent or a bad matrix without
+ * making its caller wait: it writes to host memory of the context, and the next call that has
+ * waited for the device looks there. */
 #ifndef CPL_RUNTIME_CONTEXT_BAD_INDEX_H
 #define CPL_RUNTIME_CONTEXT_BAD_INDEX_H
 

@@ -1,4 +1,4 @@
-"""On the CPU device these check the arguments and the stand-in, and on a GPU also cuFFT's layouts."""
+"""On the CPU device these check arguments and the stand-in, and on a GPU cuFFT's layouts."""
 
 import inspect
 import pickle

@@ -1,4 +1,4 @@
-"""The orders are chosen to reach each method: a thread for a matrix, batched calls, and one by one."""
+"""The orders reach each method: a thread for a matrix, batched calls, and one by one."""
 
 import inspect
 
@@ -151,7 +151,8 @@ def assert_decomposes(a, full_matrices):
     u, s, vh = (x.get() for x in got)
     assert_orthonormal(u)
     assert_orthonormal(adjoint(vh))
-    assert_close(u[..., : s.shape[-1]] * s[..., None, :] @ vh[..., : s.shape[-1], :], a)
+    product = u[..., : s.shape[-1]] * s[..., None, :] @ vh[..., : s.shape[-1], :]
+    assert_close(product, a, scale=s.max(initial=0))
 
 
 @each_shape
@@ -179,7 +180,9 @@ def test_degenerate_and_badly_scaled_matrices(order, dtype):
             assert_decomposes(given, True)
             values, vectors = (part.get() for part in linalg.eigh(given))
             assert_orthonormal(vectors)
-            assert_close(vectors * values[..., None, :] @ adjoint(vectors), given)
+            assert_close(
+                vectors * values[..., None, :] @ adjoint(vectors), given, abs(values).max()
+            )
             q, r = (part.get() for part in linalg.qr(given))
             assert_orthonormal(q)
             assert_close(q @ r, given)

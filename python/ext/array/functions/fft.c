@@ -100,21 +100,21 @@ static PyObject *run(cupola_transform transform, fft_family family, array_call_s
 #define WHERE_ALL_AXES "along these axes or all, over the shape s"
 
 /* X(name, transform, family, result) */
-#define FAMILY(X, name, transform, result)                                       \
-    X(name, transform, ONE_AXIS, result) X(name##2, transform, TWO_AXES, result) \
-        X(name##n, transform, ALL_AXES, result)
-#define TRANSFORMS(X)                                                                 \
-    FAMILY(X, fft, FFT, "the Fourier transform")                                      \
-    FAMILY(X, ifft, IFFT, "the inverse Fourier transform")                            \
-    FAMILY(X, rfft, RFFT, "the non-negative frequencies of real numbers")             \
+#define FAMILY(X, name, transform, result) \
+    X(name, transform, ONE_AXIS, result)   \
+    X(name##2, transform, TWO_AXES, result) X(name##n, transform, ALL_AXES, result)
+#define TRANSFORMS(X)                                                                    \
+    FAMILY(X, fft, FFT, "the Fourier transform")                                         \
+    FAMILY(X, ifft, IFFT, "the inverse Fourier transform")                               \
+    FAMILY(X, rfft, RFFT, "the non-negative frequencies of real numbers")                \
     FAMILY(X, irfft, IRFFT, "the real numbers that have these non-negative frequencies") \
-    X(hfft, HFFT, ONE_AXIS, "the real spectrum of half a Hermitian signal")           \
+    X(hfft, HFFT, ONE_AXIS, "the real spectrum of half a Hermitian signal")              \
     X(ihfft, IHFFT, ONE_AXIS, "half the Hermitian signal that has this real spectrum")
 
-#define DEFINE_TRANSFORM(name, transform, family, result)                                    \
-    EXT_FUNCTION(name) {                                                                     \
-        static array_call_signature signature = {                                            \
-            {#name, {"a", NAMES_##family, "norm", "out", "stream"}, 1, 1}};                  \
+#define DEFINE_TRANSFORM(name, transform, family, result)                                   \
+    EXT_FUNCTION(name) {                                                                    \
+        static array_call_signature signature = {                                           \
+            {#name, {"a", NAMES_##family, "norm", "out", "stream"}, 1, 1}};                 \
         return run(CUPOLA_TRANSFORM_##transform, family, &signature, args, nargs, kwnames); \
     }
 TRANSFORMS(DEFINE_TRANSFORM)
@@ -128,12 +128,14 @@ static PyObject *clear_plans(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(no
     return ext_check(cupola_fft_clear_plans()) < 0 ? NULL : Py_NewRef(Py_None);
 }
 
-#define TRANSFORM_ENTRY(name, transform, family, result)                              \
-    EXT_KEYWORDS(#name, name,                                                         \
-                 #name "(a, " TEXT_##family ", norm=None, out=None, *, stream=None)"  \
-                       "\n--\n\nReturn " result ", " WHERE_##family ".\n\n"           \
-                       "The input is cut, or padded with zeros, to fit. `norm` says " \
-                       "which direction is\nscaled: \"backward\", \"forward\", or both with \"ortho\"."),
+#define TRANSFORM_ENTRY(name, transform, family, result)                        \
+    EXT_KEYWORDS(                                                               \
+        #name, name,                                                            \
+        #name "(a, " TEXT_##family ", norm=None, out=None, *, stream=None)"     \
+                                   "\n--\n\nReturn " result ", " WHERE_##family \
+        ".\n\n"                                                                 \
+        "The input is cut, or padded with zeros, to fit. `norm` says "          \
+        "which direction is\nscaled: \"backward\", \"forward\", or both with \"ortho\"."),
 static PyMethodDef functions[] = {
     {"plan_count", plan_count, METH_NOARGS,
      "plan_count()\n--\n\nReturn how many of cuFFT's plans the current context keeps."},

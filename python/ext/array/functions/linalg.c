@@ -24,10 +24,10 @@ static PyObject *finish_all(array_call *call, cupola_status status, int count,
 }
 
 /* Opens a function whose arguments are a matrix `a` and those that `format` adds. */
-#define BEGIN(format, ...)                                                                   \
-    array_call call;                                                                         \
-    const cupola_array *a;                                                                   \
-    if (array_call_unpack(&call, args, nargs, kwnames, "a" format, __VA_ARGS__) < 0)         \
+#define BEGIN(format, ...)                                                           \
+    array_call call;                                                                 \
+    const cupola_array *a;                                                           \
+    if (array_call_unpack(&call, args, nargs, kwnames, "a" format, __VA_ARGS__) < 0) \
     return array_call_abandon(&call)
 
 EXT_FUNCTION(solve) {
@@ -108,8 +108,16 @@ static PyObject *library_version(PyObject *Py_UNUSED(module), PyObject *name) {
 
 #define ENTRY(name) EXT_KEYWORDS(#name, name, NULL)
 static PyMethodDef functions[] = {
-    ENTRY(solve), ENTRY(inv), ENTRY(det), ENTRY(slogdet), ENTRY(cholesky), ENTRY(qr), ENTRY(qr_raw),
-    ENTRY(eigh), ENTRY(eig), ENTRY(svd),
+    ENTRY(solve),
+    ENTRY(inv),
+    ENTRY(det),
+    ENTRY(slogdet),
+    ENTRY(cholesky),
+    ENTRY(qr),
+    ENTRY(qr_raw),
+    ENTRY(eigh),
+    ENTRY(eig),
+    ENTRY(svd),
     EXT_ONE_ARGUMENT("library_version", library_version, NULL),
     {NULL},
 };
