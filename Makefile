@@ -54,6 +54,7 @@ configure: $(call needs,build)
 demo: build
 	"$(INTERPRETER)" examples/heat.py
 	"$(INTERPRETER)" examples/mandelbrot.py
+	"$(INTERPRETER)" examples/turbulence.py
 	$(WITH_NVRTC) $(BUILD)/example_integrate
 
 # The tests run side by side, and OpenBLAS's threads would spin against each other.

@@ -5,7 +5,7 @@
  *     array            the array type, with its operators and subscripts
  *     array/functions  the array functions, by family
  *     kernel           calls of the user's kernels
- *     sparse           sparse matrices and their solver
+ *     sparse           sparse matrices and their solvers
  *     pycuda           what only PyCUDA's interface needs
  *
  * Only this file knows them all. A new file that offers something to Python joins a list below. */

@@ -70,6 +70,14 @@ static cpl_view reduce_rows(cupola_reduction how, cpl_view a) {
     return record(&reduction, (cpl_view[]){a, a}, true);
 }
 
+/* It writes the first two arrays, and reads the third. */
+static void task(cpl_view first, cpl_view second, cpl_view input) {
+    /* Any operation of two operands gives it its terms. */
+    record(&(cpl_expression){CPL_EXPRESSION_TASK, CUPOLA_OP_ADD, .shape = matrix, first,
+                             .task = {.written = 1}},
+           (cpl_view[]){second, input}, false);
+}
+
 static cpl_record *plan(bool reuses_memory) {
     cpl_planner_start(
         &planner, nodes, node_count,
@@ -170,6 +178,32 @@ static void test_a_long_chain_is_cut_into_kernels_that_fit(void) {
     forget();
 }
 
+static void test_maps_fuse_across_a_task(void) {
+    cpl_view a = stored(), out = dropped(new_array(BYTES, 0, dense));
+    cpl_view factor = dropped(compute(CUPOLA_OP_EXP, a, a));
+    task(out, dropped(new_array(BYTES, 0, dense)), dropped(compute(CUPOLA_OP_MULTIPLY, a, a)));
+    compute(CUPOLA_OP_MULTIPLY, out, factor);
+    const cpl_record *input = plan(true);
+    CHECK(input->done_count == 1 && input->roots[0] == 1 && input->boundary == CPL_BOUNDARY_TASK);
+    CHECK(!cpl_planner_next(&planner)->job && planner.peak == 3L * BYTES && planner.bytes == BYTES);
+    const cpl_record *product = cpl_planner_next(&planner);
+    CHECK(product->done_count == 2 && product->handover_count == 1);
+    forget();
+}
+
+static void test_a_task_reads_and_changes_all_that_it_writes(void) {
+    cpl_view a = stored(), first = dropped(stored()), second = stored();
+    update(CUPOLA_OP_COPY, matrix, first, a, a);
+    cpl_view before = dropped(compute(CUPOLA_OP_ADD, second, a));
+    task(first, second, a);
+    compute(CUPOLA_OP_ADD, before, second);
+    task(dropped(stored()), dropped(stored()), a);
+    const cpl_record *earlier = plan(true);
+    CHECK(earlier->root_count == 2 && count_values(earlier, CPL_VALUE_OUTPUT) == 2);
+    CHECK(cpl_planner_next(&planner)->roots[0] == 2 && cpl_planner_next(&planner)->roots[0] == 3);
+    forget();
+}
+
 int main(void) {
     test_a_softmax_is_three_passes_of_one_kernel();
     test_only_the_last_of_several_writes_is_stored();
@@ -178,5 +212,7 @@ int main(void) {
     test_results_take_over_dead_inputs();
     test_fusing_yields_to_the_memory_budget();
     test_a_long_chain_is_cut_into_kernels_that_fit();
+    test_maps_fuse_across_a_task();
+    test_a_task_reads_and_changes_all_that_it_writes();
     return 0;
 }

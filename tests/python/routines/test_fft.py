@@ -191,7 +191,8 @@ def test_scaling_and_shifts_join_the_kernel_before_the_transform():
     assert ["library" in launch for launch in launches] == [True, False, True], report
     assert_close(
         result,
-        np.full((512, 512), np.exp(-1), "c8") * (-1) ** np.indices((512, 512), "i1").sum(0, "i1"),
+        np.full((512, 512), np.exp(-1), "c8")
+        * np.float32(1 - np.indices((512, 512)).sum(0) % 2 * 2),
     )
 
 

@@ -20,6 +20,7 @@ def on_gpu_with(example, present, name):
     [
         ("heat.py", "heat.png"),
         ("mandelbrot.py", "mandelbrot.png"),
+        ("turbulence.py", "turbulence.png"),
         on_gpu_with("camera/invert.py", shutil.which("nvcc"), "nvcc"),
         on_gpu_with("fft_overlap.py", ctypes.util.find_library("cufft"), "cuFFT"),
     ],
