@@ -1,6 +1,7 @@
 // What the sparse kernels share. Blocks have `threads` threads, as CPL_SPARSE_THREADS says.
 #pragma once
 
+#include "algo/sparse/numbers.cuh"
 #include "cupola/warp.cuh"
 
 #define CUPOLA_SPARSE_KERNEL extern "C" __global__ __launch_bounds__(256) void

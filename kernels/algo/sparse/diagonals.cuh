@@ -10,7 +10,11 @@ namespace cupola::algo {
 struct Diagonals {
     i64 count;
     i32 offsets[32];    // column - row, ascending
-    double samples[32]; // a value from each
+    double samples[64]; // the parts of a value from each
+
+    template <class T> CUPOLA_INLINE T sample(int diagonal) const {
+        return from_parts<T>(&samples[diagonal * part_count<T>]);
+    }
 };
 
 } // namespace cupola::algo

@@ -6,11 +6,11 @@ namespace cupola::algo {
 // `used` and `samples` have a place for each offset from -reach on. Any value serves as a sample.
 CUPOLA_SPARSE_KERNEL cupola_sparse_find_diagonals(const i32 *rows, const i32 *columns,
                                                   const T *values, i64 count, i64 reach, u32 *used,
-                                                  double *samples) {
+                                                  Wide<T> *samples) {
     for (i64 at = thread_number(); at < count; at += thread_count()) {
         const i64 place = columns[at] - rows[at] + reach;
         if (!used[place] && !atomicExch(&used[place], 1))
-            samples[place] = values[at];
+            samples[place] = widen(values[at]);
     }
 }
 
@@ -24,6 +24,11 @@ struct Packing {
     Diagonals diagonals;
 };
 
+CUPOLA_INLINE bool has_same_bits(Wide<T> a, Wide<T> b) {
+    return bit_cast<u64>(op::real(a)) == bit_cast<u64>(op::real(b)) &&
+           bit_cast<u64>(op::imag(a)) == bit_cast<u64>(op::imag(b));
+}
+
 // Also finds whether any value differs from the sample of its diagonal.
 CUPOLA_SPARSE_KERNEL cupola_sparse_pack_diagonals(Packing job, i64 *varies) {
     bool differs = false;
@@ -32,11 +37,11 @@ CUPOLA_SPARSE_KERNEL cupola_sparse_pack_diagonals(Packing job, i64 *varies) {
         const i64 end = job.starts[row + 1];
         u32 mask = 0;
         for (int d = 0; d < job.diagonals.count; d++) {
-            T value = 0;
+            T value = {};
             if (at < end && job.columns[at] - row == job.diagonals.offsets[d]) {
                 value = job.values[at++];
                 mask |= 1u << d;
-                differs |= bit_cast<u64>(double(value)) != bit_cast<u64>(job.diagonals.samples[d]);
+                differs |= !has_same_bits(widen(value), job.diagonals.sample<Wide<T>>(d));
             }
             if (job.packed)
                 job.packed[d * job.pitch + row] = value;
@@ -55,7 +60,7 @@ CUPOLA_SPARSE_KERNEL cupola_sparse_unpack_diagonals(Packing job) {
         if (job.masks[row] >> d & 1) {
             job.columns[at] = i32(row + job.diagonals.offsets[d]);
             job.values[at++] =
-                job.packed ? job.packed[d * job.pitch + row] : T(job.diagonals.samples[d]);
+                job.packed ? job.packed[d * job.pitch + row] : job.diagonals.sample<T>(d);
         }
     }
 }

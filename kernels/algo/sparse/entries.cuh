@@ -54,10 +54,10 @@ CUPOLA_SPARSE_KERNEL cupola_sparse_add_repeats(const T *values, i64 count, const
     if (run >= runs)
         return;
     const i64 end = run + 1 < runs ? firsts[run + 1] : count;
-    double sum = values[firsts[run]];
+    Wide<T> sum = widen(values[firsts[run]]);
     for (i64 at = firsts[run] + 1; at < end; at++)
-        sum += values[at];
-    sums[run] = T(sum);
+        sum += widen(values[at]);
+    sums[run] = convert<T>(sum);
 }
 
 } // namespace cupola::algo

@@ -25,7 +25,7 @@ CUPOLA_SPARSE_KERNEL cupola_sparse_pack_tiles(Tiles tiles, const i64 *starts,
     const i64 last_slot = row < rows ? slot_starts[row + 1] - 1 : -1;
     tiles.columns[place] =
         (is_entry ? columns[at] : no_column) | (slot == last_slot ? ends_row : 0);
-    tiles.values[place] = is_entry ? values[at] : 0;
+    tiles.values[place] = is_entry ? values[at] : T{};
     if (within == 0)
         tiles.heads[tile] = {
             row, last_slot / tile_slots == tile ? tile - slot_starts[row] / tile_slots : 0};

@@ -10,26 +10,28 @@ CUPOLA_SPARSE_KERNEL cupola_sparse_multiply_tiles(Tiles tiles, V *y, V *carries,
     if (tile >= tiles.count)
         return;
     Column columns[items];
+    Factor<T, V> values[items];
     V terms[items];
 #pragma unroll
     for (int k = 0; k < items; k++)
         columns[k] = __ldcs(&tiles.columns[tile * tile_slots + k * 32 + lane]);
 #pragma unroll
     for (int k = 0; k < items; k++)
-        terms[k] = __ldcs(&tiles.values[tile * tile_slots + k * 32 + lane]);
+        values[k] =
+            convert<Factor<T, V>>(load_once(&tiles.values[tile * tile_slots + k * 32 + lane]));
     y += __ldg(&tiles.heads[tile].row);
 #pragma unroll
     for (int k = 0; k < items; k++) {
         const Column column = columns[k] & no_column;
-        terms[k] *= column != no_column ? __ldg(&x[column]) : 0;
+        terms[k] = values[k] * (column != no_column ? load_cached(&x[column]) : V{});
     }
 
     int ends = 0;
-    V open = 0; // what follows the last end of a row
+    V open = {}; // what follows the last end of a row
 #pragma unroll
     for (int k = 0; k < items; k++) {
         ends += columns[k] >= ends_row;
-        open = columns[k] >= ends_row ? 0 : open + terms[k];
+        open = columns[k] >= ends_row ? V{} : open + terms[k];
     }
     // A lane's open sum takes in those of the lanes back to the nearest that has an end.
     const u32 closing = __ballot_sync(all_lanes, ends > 0) << (31 - lane);
@@ -39,21 +41,21 @@ CUPOLA_SPARSE_KERNEL cupola_sparse_multiply_tiles(Tiles tiles, V *y, V *carries,
     for (int distance = 1; distance < 32; distance *= 2) {
         const V earlier_sum = shuffle_up(open, distance);
         const int earlier_ends = shuffle_up(ends_so_far, distance);
-        open += distance <= span ? earlier_sum : 0;
+        open += distance <= span ? earlier_sum : V{};
         ends_so_far += distance <= lane ? earlier_ends : 0;
     }
     if (lane == 31)
         carries[tile] = open;
 
     open = shuffle_up(open, 1);
-    V sum = lane > 0 ? open : 0;
+    V sum = lane > 0 ? open : V{};
     int row = ends_so_far - ends;
 #pragma unroll
     for (int k = 0; k < items; k++) {
         sum += terms[k];
         if (columns[k] >= ends_row) {
             y[row++] = sum;
-            sum = 0;
+            sum = {};
         }
     }
 }
@@ -64,23 +66,23 @@ CUPOLA_SPARSE_KERNEL cupola_sparse_add_carries(Tiles tiles, V *y, const V *carri
     const i64 tile = thread_number();
     const int lane = threadIdx.x % 32;
     const TileHead head = tile < tiles.count ? tiles.heads[tile] : TileHead{};
-    V sum = 0;
+    V sum = {};
 #pragma unroll
     for (int back = 1; back <= few; back++)
-        sum += back <= head.earlier_tiles ? carries[tile - back] : 0;
+        sum += back <= head.earlier_tiles ? carries[tile - back] : V{};
     for (u32 waiting = __ballot_sync(all_lanes, head.earlier_tiles > few); waiting;
          waiting &= waiting - 1) {
         const int owner = __ffs(waiting) - 1;
         const i64 count = shuffle(head.earlier_tiles, owner);
         const V *end = carries + (tile - lane + owner);
-        V part = 0;
+        V part = {};
 #pragma unroll 16
         for (i64 back = few + 1 + lane; back <= count; back += 32)
             part += end[-back];
         for (int distance = 16; distance > 0; distance /= 2)
             part += shuffle_down(part, distance);
         part = shuffle(part, 0);
-        sum += lane == owner ? part : 0;
+        sum += lane == owner ? part : V{};
     }
     if (head.earlier_tiles > 0)
         y[head.row] += sum;

@@ -6,6 +6,8 @@ import functools
 import operator
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from cupola import _core
 from cupola._arrays import namespace as xp
 
@@ -28,15 +30,53 @@ def _extent_for(indices: Any) -> int:
     return max(int(xp.max(indices)) + 1, 0) if indices.size else 0
 
 
+def _as_number(given: Any) -> Any:
+    """Return a Python or NumPy number, or None if `given` is none."""
+    if isinstance(given, int | float | complex | np.number | np.bool_):
+        return given
+    if getattr(given, "shape", None) == ():
+        return _as_number((given.get() if hasattr(given, "get") else np.asarray(given))[()])
+    return None
+
+
+def _as_factor(given: Any) -> Any:
+    if (number := _as_number(given)) is None:
+        raise TypeError(
+            f"* and / scale a sparse matrix by a number, not by a {type(given).__name__}; "
+            "use @ for the product with a vector"
+        )
+    return number
+
+
+def _as_term(given: Any) -> SparseMatrix | None:
+    """Return the other matrix of a sum, or None for the number 0, with which `sum` starts."""
+    if isinstance(given, SparseMatrix):
+        return given
+    if hasattr(given, "tocoo"):
+        return SparseMatrix(given)
+    number = _as_number(given)
+    if number is None:
+        raise TypeError(
+            f"+ and - take two sparse matrices, not one and a {type(given).__name__}; "
+            "make a SparseMatrix of a dense array first"
+        )
+    if number != 0:
+        raise NotImplementedError(
+            "adding a number to a sparse matrix would fill it; to shift its diagonal, "
+            "add a multiple of scipy.sparse.eye_array(n)"
+        )
+    return None
+
+
 class SparseMatrix(_core.SparseBase):
-    """A sparse matrix of float32 or float64 on the device. It never changes.
+    """A sparse matrix of real or complex floats on the device. It never changes.
 
     `matrix` is in any of SciPy's or CuPy's sparse formats, or is a dense 2-D array. By default
     floats keep their precision, and integers become float64.
     """
 
     ndim = 2
-    # Makes NumPy and cupola arrays leave `x @ matrix` to __rmatmul__.
+    # Makes NumPy and cupola arrays leave `x @ matrix` and `x * matrix` to the reflected methods.
     __array_ufunc__ = None
 
     def __new__(cls, matrix: Any, dtype: DTypeLike | None = None) -> Self:
@@ -97,14 +137,92 @@ class SparseMatrix(_core.SparseBase):
     @functools.cached_property
     def T(self) -> Self:
         """The transpose: a second matrix, which is made on first use and then kept."""
+        return self._transpose(False)
+
+    @functools.cached_property
+    def H(self) -> Self:
+        """The conjugate transpose, which is kept in the same way."""
+        return self._transpose(True) if self.dtype.kind == "c" else self.T
+
+    def transpose(self, axes: tuple[int, int] | None = None, copy: bool = False) -> Self:
+        """Return `T`. A matrix never changes, so `copy` makes no difference, here or elsewhere."""
+        if axes is not None and tuple(axes) != (1, 0):
+            raise ValueError(f"a sparse matrix can only swap its two axes, so axes cannot be {axes}")
+        return self.T
+
+    def conj(self, copy: bool = True) -> Self:
+        """Return the matrix of the complex conjugates."""
+        return self._conjugate() if self.dtype.kind == "c" else self
+
+    conjugate = conj
+
+    def astype(self, dtype: DTypeLike, casting: Any = "unsafe", copy: bool = True) -> Self:
+        """Return the matrix with its values converted, as an array's would be."""
+        if np.dtype(dtype) == self.dtype:
+            return self
         indptr, indices, data = self.to_csr()
-        rows = xp.searchsorted(indptr[1:], xp.arange(self.nnz), side="right")
-        return self.from_coo(indices, rows, data, self.shape[::-1])
+        return self.from_csr(indptr, indices, data.astype(dtype, casting=casting), self.shape, dtype)
+
+    def __mul__(self, factor: Any) -> Self:
+        return self._scale(_as_factor(factor))
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, divisor: Any) -> Self:
+        divisor = _as_factor(divisor)
+        if isinstance(divisor, np.generic):
+            # Its reciprocal must not be rounded to less than the result's precision.
+            divisor = divisor.astype(np.result_type(self.dtype, divisor))
+        return self._scale(1 / divisor)
+
+    def __neg__(self) -> Self:
+        return self._scale(-1)
+
+    def __add__(self, other: Any) -> Self:
+        term = _as_term(other)
+        return self if term is None else self._add(term)
+
+    __radd__ = __add__
+
+    def __sub__(self, other: Any) -> Self:
+        term = _as_term(other)
+        return self if term is None else self._subtract(term)
+
+    def __rsub__(self, other: Any) -> SparseMatrix:
+        term = _as_term(other)
+        return -self if term is None else term._subtract(self)
 
     def __rmatmul__(self, x: Operand) -> Array:
-        if isinstance(x, SparseMatrix):
-            return NotImplemented
+        if hasattr(x, "tocoo"):
+            return self.dot(x)  # which explains the refusal
         return (self.T @ xp.asarray(x).T).T
+
+    def matvec(self, x: Any) -> Any:
+        """Return A @ x for a vector or one column, on the host if x is there.
+
+        This and the next three methods are those of SciPy's LinearOperator.
+        """
+        if np.shape(x)[1:] not in ((), (1,)):
+            raise ValueError(f"expected a vector or one column, not the shape {np.shape(x)}")
+        return self._multiply_beside(x)
+
+    def matmat(self, X: Any) -> Any:
+        """Return A @ X for a 2-D array, on the host if X is there."""
+        if np.ndim(X) != 2:
+            raise ValueError(f"expected a 2-D array, not the shape {np.shape(X)}")
+        return self._multiply_beside(X)
+
+    def rmatvec(self, x: Any) -> Any:
+        """Return `H.matvec(x)`."""
+        return self.H.matvec(x)
+
+    def rmatmat(self, X: Any) -> Any:
+        """Return `H.matmat(X)`."""
+        return self.H.matmat(X)
+
+    def _multiply_beside(self, x: Any) -> Any:
+        product = self.dot(x)
+        return product.get() if isinstance(x, np.ndarray | list | tuple) else product
 
     def to_scipy(self) -> Any:
         """Return a copy on the host, as a scipy.sparse.csr_array."""

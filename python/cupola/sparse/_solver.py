@@ -1,4 +1,4 @@
-"""Conjugate gradients."""
+"""The iterative solvers."""
 
 from __future__ import annotations
 
@@ -21,12 +21,12 @@ if TYPE_CHECKING:
 
 
 class Solution:
-    """What `cg` found. Residuals are 2-norms of b - A x."""
+    """What a solver found. Residuals are 2-norms of b - A x."""
 
     x: Array
     """The solution or, without convergence, the iterate with the least residual."""
     last: Array
-    """The last iterate, which is the guess to go on from."""
+    """The last iterate, from which `cg` should go on."""
     residual: float
     """The true residual of `x`."""
     history: NDArray[np.float64]
@@ -66,14 +66,16 @@ def _on_host(function: Callable[[Any], Any]) -> Callable[[Array], Any]:
     return lambda x: function(x.get())
 
 
+def _is_from_scipy(given: Any) -> bool:
+    return any(kind.__module__.startswith("scipy.sparse.linalg") for kind in type(given).__mro__)
+
+
 def _as_operator(given: Any) -> Any:
     """Return a SparseMatrix, a function, or a vector that stands for a diagonal."""
     if isinstance(given, SparseMatrix):
         return given
     if callable(given):
-        scipy_class = "scipy.sparse.linalg"
-        is_scipy = any(kind.__module__.startswith(scipy_class) for kind in type(given).__mro__)
-        return _on_host(given) if is_scipy else given
+        return _on_host(given) if _is_from_scipy(given) else given
     if not hasattr(given, "tocoo"):
         given = xp.asarray(given)
         if given.ndim == 1:
@@ -96,7 +98,9 @@ def cg(
     capture: bool = False,
     all_reduce: Callable[[Array], object] | None = None,
 ) -> Solution:
-    """Solve A x = b by conjugate gradients, for a symmetric positive definite A.
+    """Solve A x = b by conjugate gradients, for a positive definite A that is Hermitian.
+
+    A real matrix is Hermitian if it is symmetric.
 
     It stops when the true residual is at most `max(rtol * norm(b), atol)`, and raises
     ConvergenceError if that takes more than `maxiter` iterations (default: ten an unknown) or
@@ -107,31 +111,97 @@ def cg(
         that holds its diagonal.
     callback: gets the iteration, its residual and x, after every `callback_interval` iterations.
         Copy x to keep it.
-    check: False goes on with a matrix that is not symmetric or not positive definite.
+    check: False goes on with a matrix that is not Hermitian or not positive definite.
     capture: the functions only queue device work, the same each time, so replay them as a graph.
     all_reduce: for vectors that are spread over processes. It replaces the values of a small
         device array with their sums over all of them.
     """
+    return _solve(_core.solve_cg, **locals())
+
+
+def gmres(
+    A: Any,
+    b: Operand,
+    x0: Operand | None = None,
+    *,
+    rtol: float = 1e-5,
+    atol: float = 0.0,
+    restart: int | None = None,
+    maxiter: int | None = None,
+    preconditioner: Any = None,
+    callback: Callable[[int, float, Array], object] | None = None,
+    callback_interval: int = 1,
+    check: bool = True,
+    capture: bool = False,
+    all_reduce: Callable[[Array], object] | None = None,
+) -> Solution:
+    """Solve A x = b by restarted GMRES, for any square A.
+
+    The arguments, the result and the errors are those of `cg`, except as follows.
+
+    restart: the iterations between restarts (default: 20). More often converge sooner, but each
+        keeps a vector and makes the later ones slower.
+    maxiter: counts iterations of one product each, where SciPy counts restarts.
+    check: False lets Jacobi's preconditioner divide by 1 where the diagonal has a zero.
+    """
+    return _solve(_core.solve_gmres, **locals())
+
+
+def bicgstab(
+    A: Any,
+    b: Operand,
+    x0: Operand | None = None,
+    *,
+    rtol: float = 1e-5,
+    atol: float = 0.0,
+    maxiter: int | None = None,
+    preconditioner: Any = None,
+    callback: Callable[[int, float, Array], object] | None = None,
+    callback_interval: int = 1,
+    check: bool = True,
+    capture: bool = False,
+    all_reduce: Callable[[Array], object] | None = None,
+) -> Solution:
+    """Solve A x = b by BiCGSTAB, for any square A. An iteration takes two products.
+
+    The arguments, the result and the errors are those of `cg`, with `check` as in `gmres`. After a
+    breakdown it starts again from its best iterate, and raises ConvergenceError if that is in vain.
+    """
+    return _solve(_core.solve_bicgstab, **locals())
+
+
+def _solve(
+    method: Callable[..., tuple[Any, ...]],
+    A: Any,
+    b: Operand,
+    x0: Operand | None,
+    preconditioner: Any,
+    **options: Any,
+) -> Solution:
     jacobi = isinstance(preconditioner, str)
     if jacobi and preconditioner != "jacobi":
         raise ValueError(f"the only preconditioner with a name is 'jacobi', not {preconditioner!r}")
-    for name, count in (("maxiter", maxiter), ("callback_interval", callback_interval)):
-        if count is not None and count < 1:
+    for name in ("maxiter", "callback_interval", "restart"):
+        if (count := options.get(name)) is not None and count < 1:
             raise ValueError(f"{name} must be at least 1, not {count}")
-    x, last, residual, history, confirmations, failure = _core.solve_cg(
+    b = _as_vector(b)
+    if _is_from_scipy(A) and np.dtype(A.dtype).kind == "c":
+        b = b.astype(np.result_type(A.dtype, b.dtype), copy=False)
+    x, last, residual, history, confirmations, failure = method(
         _as_operator(A),
-        _as_vector(b),
+        b,
         None if x0 is None else _as_vector(x0),
-        rtol,
-        atol,
-        maxiter or 0,
+        options["rtol"],
+        options["atol"],
+        options["maxiter"] or 0,
         None if jacobi or preconditioner is None else _as_operator(preconditioner),
         jacobi,
-        not check,
-        capture,
-        callback,
-        callback_interval,
-        all_reduce,
+        not options["check"],
+        options["capture"],
+        options["callback"],
+        options["callback_interval"],
+        options["all_reduce"],
+        options.get("restart") or 0,
     )
     solution = Solution(x, last, residual, history, confirmations)
     if failure is not None:

@@ -13,6 +13,18 @@ static const cupola_sparse *unwrap(PyObject *self) {
     return ((sparse_object *)self)->matrix;
 }
 
+/* Takes over `matrix`, or raises for `status`. */
+static PyObject *wrap(PyTypeObject *type, cupola_status status, cupola_sparse *matrix) {
+    if (ext_check(status) < 0)
+        return NULL;
+    sparse_object *made = (sparse_object *)type->tp_alloc(type, 0);
+    if (made)
+        made->matrix = matrix;
+    else
+        cupola_sparse_release(matrix);
+    return (PyObject *)made;
+}
+
 /* _build(is_csr, rows, columns, row_starts_or_indices, column_indices, values, dtype=) */
 EXT_FUNCTION(build) {
     array_call call;
@@ -22,13 +34,51 @@ EXT_FUNCTION(build) {
     if (array_call_unpack(&call, args, nargs, kwnames, "bllaaa", &is_csr, &shape[0], &shape[1],
                           &rows, &columns, &values) < 0)
         return array_call_abandon(&call);
-    PyTypeObject *type = (PyTypeObject *)self;
-    sparse_object *made = (sparse_object *)type->tp_alloc(type, 0);
-    if (made && ext_check((is_csr ? cupola_sparse_from_csr : cupola_sparse_from_coo)(
-                    shape, rows, columns, values, &call.options, &made->matrix)) < 0)
-        Py_CLEAR(made);
+    cupola_sparse *made = NULL;
+    cupola_status status = (is_csr ? cupola_sparse_from_csr : cupola_sparse_from_coo)(
+        shape, rows, columns, values, &call.options, &made);
+    PyObject *wrapped = wrap((PyTypeObject *)self, status, made);
     array_call_abandon(&call);
-    return (PyObject *)made;
+    return wrapped;
+}
+
+static PyObject *scale(PyObject *self, PyObject *number) {
+    cupola_scalar factor;
+    int found = ext_to_scalar(number, &factor);
+    if (found <= 0)
+        return found ? NULL
+                     : PyErr_Format(PyExc_TypeError,
+                                    "a sparse matrix cannot be scaled by a %s; use a float or a "
+                                    "complex number",
+                                    Py_TYPE(number)->tp_name);
+    cupola_sparse *made = NULL;
+    cupola_status status = cupola_sparse_scale(unwrap(self), factor, NULL, &made);
+    return wrap(Py_TYPE(self), status, made);
+}
+
+static PyObject *add(PyObject *self, PyObject *other) {
+    cupola_sparse *made = NULL;
+    cupola_status status = cupola_sparse_add(unwrap(self), ext_sparse_get(other), NULL, &made);
+    return wrap(Py_TYPE(self), status, made);
+}
+
+static PyObject *subtract(PyObject *self, PyObject *other) {
+    cupola_sparse *made = NULL;
+    cupola_status status = cupola_sparse_subtract(unwrap(self), ext_sparse_get(other), NULL, &made);
+    return wrap(Py_TYPE(self), status, made);
+}
+
+static PyObject *conjugate(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    cupola_sparse *made = NULL;
+    cupola_status status = cupola_sparse_conjugate(unwrap(self), NULL, &made);
+    return wrap(Py_TYPE(self), status, made);
+}
+
+static PyObject *transpose(PyObject *self, PyObject *conjugates) {
+    cupola_sparse *made = NULL;
+    cupola_status status =
+        cupola_sparse_transpose(unwrap(self), conjugates == Py_True, NULL, &made);
+    return wrap(Py_TYPE(self), status, made);
 }
 
 static void dealloc(PyObject *self) {
@@ -37,6 +87,12 @@ static void dealloc(PyObject *self) {
 }
 
 static PyObject *finish_product(array_call *call, PyObject *self, PyObject *operand) {
+    if (!ext_array_check(operand) &&
+        (ext_sparse_get(operand) || PyObject_HasAttrString(operand, "tocoo"))) {
+        PyErr_SetString(PyExc_TypeError, "unsupported operand for a sparse product: another sparse "
+                                         "matrix; use A @ (B @ x), or multiply them in SciPy");
+        return array_call_abandon(call);
+    }
     array_call_follow(call, operand);
     const cupola_array *x = array_call_array(call, operand);
     if (!x)
@@ -55,7 +111,7 @@ EXT_FUNCTION(dot) {
 }
 
 static PyObject *matmul(PyObject *left, PyObject *right) {
-    if (!ext_sparse_get(left) || ext_sparse_get(right))
+    if (!ext_sparse_get(left))
         Py_RETURN_NOTIMPLEMENTED;
     array_call call;
     array_call_begin(&call);
@@ -101,6 +157,10 @@ static PyObject *get_is_symmetric(PyObject *self, void *Py_UNUSED(closure)) {
     return PyBool_FromLong(cupola_sparse_is_symmetric(unwrap(self)));
 }
 
+static PyObject *get_is_hermitian(PyObject *self, void *Py_UNUSED(closure)) {
+    return PyBool_FromLong(cupola_sparse_is_hermitian(unwrap(self)));
+}
+
 static PyTypeObject sparse_type = {
     .ob_base = {PyObject_HEAD_INIT(NULL)},
     .tp_name = "cupola._core.SparseBase",
@@ -111,6 +171,11 @@ static PyTypeObject sparse_type = {
     .tp_methods =
         (PyMethodDef[]){
             EXT_METHOD("_build", build, METH_FASTCALL | METH_KEYWORDS | METH_CLASS, NULL),
+            EXT_METHOD("_scale", scale, METH_O, NULL),
+            EXT_METHOD("_add", add, METH_O, NULL),
+            EXT_METHOD("_subtract", subtract, METH_O, NULL),
+            EXT_NO_ARGUMENTS("_conjugate", conjugate, NULL),
+            EXT_METHOD("_transpose", transpose, METH_O, NULL),
             EXT_KEYWORDS("dot", dot,
                          "dot($self, x, out=None, stream=None)\n--\n\n"
                          "Return the product with a vector, or with the columns of a 2-D array."),
@@ -124,12 +189,13 @@ static PyTypeObject sparse_type = {
     .tp_getset =
         (PyGetSetDef[]){
             {"shape", get_shape, NULL, "The numbers of rows and of columns."},
-            {"dtype", get_dtype, NULL, "float32 or float64."},
+            {"dtype", get_dtype, NULL, "float32, float64, complex64 or complex128."},
             {"nnz", get_nnz, NULL, "The number of stored entries."},
             {"nbytes", get_nbytes, NULL, "The device memory that the matrix holds."},
             {"layout", get_layout, NULL, "The name of the way in which it is stored."},
             {"is_symmetric", get_is_symmetric, NULL,
              "Whether it equals its transpose, up to the rounding of an assembly."},
+            {"is_hermitian", get_is_hermitian, NULL, "The same for its conjugate transpose."},
             {0},
         },
 };

@@ -1,4 +1,4 @@
-/* Conjugate gradients, for cupola.sparse.cg to wrap. Python's functions queue their work on the
+/* The iterative solvers, for cupola.sparse to wrap. Python's functions queue their work on the
  * current stream, which is the solver's. An exception that they raise wins over the status. */
 #include "sparse/matrix.h"
 
@@ -84,19 +84,23 @@ static PyObject *describe(const cupola_solution *solution, cupola_status status)
                          history, (long long)cupola_solution_confirmations(solution), failure);
 }
 
-EXT_FUNCTION(solve_cg) {
+typedef cupola_status (*solver)(const cupola_operator *a, const cupola_array *b,
+                                double relative_tolerance, const cupola_solver_options *options,
+                                cupola_solution **solution);
+
+static PyObject *solve(solver method, PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames) {
     enum { SIGNAL_INTERVAL = 256 };
     array_call call;
-    cupola_cg_options options = {sizeof options, .callback = report};
+    cupola_solver_options options = {sizeof options, .callback = report};
     PyObject *given_a, *given_preconditioner, *callback, *summer;
     const cupola_array *b;
     double tolerance;
     cupola_operator a, preconditioner;
-    if (array_call_unpack(&call, args, nargs, kwnames, "oaAddlobbbolo", &given_a, &b,
+    if (array_call_unpack(&call, args, nargs, kwnames, "oaAddlobbbolol", &given_a, &b,
                           &options.guess, &tolerance, &options.absolute_tolerance,
                           &options.max_iterations, &given_preconditioner, &options.jacobi,
                           &options.skip_checks, &options.capture, &callback,
-                          &options.callback_interval, &summer) < 0 ||
+                          &options.callback_interval, &summer, &options.restart) < 0 ||
         read_operator(&call, given_a, &a) < 0)
         return array_call_abandon(&call);
     if (given_preconditioner != Py_None) {
@@ -111,14 +115,31 @@ EXT_FUNCTION(solve_cg) {
     options.all_reduce_state = summer;
 
     cupola_solution *solution;
-    cupola_status status = cupola_solve_cg(&a, b, tolerance, &options, &solution);
+    cupola_status status = method(&a, b, tolerance, &options, &solution);
     PyObject *outcome = solution ? describe(solution, status) : ext_raise(status);
     cupola_solution_release(solution);
     array_call_abandon(&call);
     return outcome;
 }
 
+EXT_FUNCTION(solve_cg) {
+    return solve(cupola_solve_cg, args, nargs, kwnames);
+}
+
+EXT_FUNCTION(solve_gmres) {
+    return solve(cupola_solve_gmres, args, nargs, kwnames);
+}
+
+EXT_FUNCTION(solve_bicgstab) {
+    return solve(cupola_solve_bicgstab, args, nargs, kwnames);
+}
+
 int ext_solver_register(PyObject *module) {
-    static PyMethodDef functions[] = {EXT_KEYWORDS("solve_cg", solve_cg, NULL), {NULL}};
+    static PyMethodDef functions[] = {
+        EXT_KEYWORDS("solve_cg", solve_cg, NULL),
+        EXT_KEYWORDS("solve_gmres", solve_gmres, NULL),
+        EXT_KEYWORDS("solve_bicgstab", solve_bicgstab, NULL),
+        {NULL},
+    };
     return PyModule_AddFunctions(module, functions);
 }

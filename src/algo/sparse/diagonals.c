@@ -82,7 +82,8 @@ static bool find_diagonals(cpl_pipeline *pipeline, cupola_sparse *matrix,
                            const cpl_entries *entries) {
     int64_t reach = matrix->survey.reach, width = 2 * reach + 1;
     const cupola_array *used = cpl_pipeline_empty(pipeline, CUPOLA_UINT32, 1, &width);
-    const cupola_array *samples = cpl_pipeline_empty(pipeline, CUPOLA_FLOAT64, 1, &width);
+    const cupola_array *samples =
+        cpl_pipeline_empty(pipeline, cpl_wide_dtype(matrix->dtype), 1, &width);
     cpl_pipeline_clear(pipeline, used);
     const cpl_variant variant = packing_variant(matrix);
     const uint64_t parameters[] = {cpl_pipeline_address(pipeline, entries->rows),

@@ -46,8 +46,8 @@ static bool check_starts(cpl_pipeline *pipeline, const cupola_sparse *matrix,
     return pipeline->status == CUPOLA_OK;
 }
 
-static const cupola_array *expand_rows(cpl_pipeline *pipeline, const cupola_sparse *matrix,
-                                       const cpl_entries *entries) {
+const cupola_array *cpl_pipeline_expand_rows(cpl_pipeline *pipeline, const cupola_sparse *matrix,
+                                             const cpl_entries *entries) {
     const cupola_array *columns = entries->columns;
     const cupola_array *rows = cpl_pipeline_empty(pipeline, columns->dtype, 1, &columns->size);
     const cpl_variant variant = variant_for(matrix, columns->dtype);
@@ -96,11 +96,17 @@ static const cupola_array *pick(cpl_pipeline *pipeline, const cupola_array *arra
     return picked;
 }
 
-static void sort_by(cpl_pipeline *pipeline, cpl_entries *entries, const cupola_array *key) {
+void cpl_pipeline_pick_entries(cpl_pipeline *pipeline, cpl_entries *entries,
+                               const cupola_array *places) {
+    entries->rows = pick(pipeline, entries->rows, places);
+    entries->columns = pick(pipeline, entries->columns, places);
+    entries->values = pick(pipeline, entries->values, places);
+}
+
+void cpl_pipeline_sort_entries(cpl_pipeline *pipeline, cpl_entries *entries,
+                               const cupola_array *key) {
     const cupola_array *order = CPL_PIPELINE_CALL(pipeline, cupola_array_argsort, key, 0, false);
-    entries->rows = pick(pipeline, entries->rows, order);
-    entries->columns = pick(pipeline, entries->columns, order);
-    entries->values = pick(pipeline, entries->values, order);
+    cpl_pipeline_pick_entries(pipeline, entries, order);
     cpl_pipeline_drop(pipeline, order);
 }
 
@@ -157,7 +163,7 @@ bool cpl_pipeline_order_entries(cpl_pipeline *pipeline, const cupola_sparse *mat
             !check_starts(pipeline, matrix, own, count))
             return false;
         entries->starts = own;
-        entries->rows = expand_rows(pipeline, matrix, entries);
+        entries->rows = cpl_pipeline_expand_rows(pipeline, matrix, entries);
     } else {
         entries->rows = cpl_pipeline_contiguous(pipeline, entries->rows, wide);
     }
@@ -167,8 +173,8 @@ bool cpl_pipeline_order_entries(cpl_pipeline *pipeline, const cupola_sparse *mat
     entries->rows = cpl_pipeline_cast(pipeline, entries->rows, matrix->index_dtype);
     entries->columns = cpl_pipeline_cast(pipeline, entries->columns, matrix->index_dtype);
     if (found.early) {
-        sort_by(pipeline, entries, entries->columns);
-        sort_by(pipeline, entries, entries->rows);
+        cpl_pipeline_sort_entries(pipeline, entries, entries->columns);
+        cpl_pipeline_sort_entries(pipeline, entries, entries->rows);
         if (!check_entries(pipeline, matrix, entries, &found))
             return false;
     }

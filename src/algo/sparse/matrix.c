@@ -14,9 +14,9 @@ static cupola_status check_vector(const cupola_array *array, const char *name, b
         return cpl_fail(CUPOLA_ERROR_VALUE, "the %s must be a vector, but have the shape %s", name,
                         cpl_shape_format(array->ndim, array->shape).text);
     if (of_integers ? array->size > 0 && !cpl_dtype_is_integer(array->dtype)
-                    : cpl_kind(array->dtype) > CUPOLA_KIND_FLOAT)
+                    : !cpl_dtype_is_numeric(array->dtype))
         return cpl_fail(CUPOLA_ERROR_TYPE, "the %s of a sparse matrix must be %s, not %s", name,
-                        of_integers ? "integers" : "real numbers", cupola_dtype_name(array->dtype));
+                        of_integers ? "integers" : "numbers", cupola_dtype_name(array->dtype));
     return CUPOLA_OK;
 }
 
@@ -45,13 +45,18 @@ static cupola_status check_given(const int64_t *shape, const cpl_entries *given)
 
 static cupola_status choose_dtypes(const cpl_pipeline *pipeline, cupola_sparse *matrix,
                                    cupola_dtype given) {
-    bool is_narrow = cpl_dtype_accumulator(given) == CUPOLA_FLOAT32;
-    matrix->dtype = cpl_pipeline_dtype(pipeline, is_narrow ? CUPOLA_FLOAT32 : CUPOLA_FLOAT64);
+    matrix->dtype = cpl_pipeline_dtype(pipeline, cpl_sparse_dtype_for(given));
     matrix->index_dtype = cpl_max(matrix->shape[0], matrix->shape[1]) <= MAX_NARROW_EXTENT
                               ? CUPOLA_INT32
                               : CUPOLA_INT64;
-    if (matrix->dtype != CUPOLA_FLOAT32 && matrix->dtype != CUPOLA_FLOAT64)
-        return cpl_fail(CUPOLA_ERROR_TYPE, "a sparse matrix holds float32 or float64, not %s",
+    if (cpl_sparse_dtype_for(matrix->dtype) != matrix->dtype)
+        return cpl_fail(CUPOLA_ERROR_TYPE,
+                        "a sparse matrix holds float32, float64, complex64 or complex128, not %s",
+                        cupola_dtype_name(matrix->dtype));
+    if (cpl_is_complex(given) && !cpl_is_complex(matrix->dtype))
+        return cpl_fail(CUPOLA_ERROR_TYPE,
+                        "a sparse matrix of %s cannot hold complex values; choose a complex dtype, "
+                        "or give their real parts",
                         cupola_dtype_name(matrix->dtype));
     return CUPOLA_OK;
 }
@@ -74,24 +79,30 @@ static bool build(cpl_pipeline *pipeline, cupola_sparse *matrix, cpl_entries ent
     return CPL_PIPELINE_OK(pipeline, cupola_stream_synchronize(stream));
 }
 
+void cpl_pipeline_make_sparse(cpl_pipeline *pipeline, const int64_t *shape, cpl_entries entries,
+                              cupola_sparse **result) {
+    if (pipeline->status != CUPOLA_OK)
+        return;
+    cupola_sparse *matrix = cpl_malloc(sizeof *matrix);
+    if (!matrix) {
+        pipeline->status = CUPOLA_ERROR_OUT_OF_MEMORY;
+        return;
+    }
+    *matrix = (cupola_sparse){.references = 1, .shape = {shape[0], shape[1]}};
+    if (build(pipeline, matrix, entries))
+        *result = matrix;
+    else
+        cupola_sparse_release(matrix);
+}
+
 static cupola_status create(const int64_t *shape, cpl_entries given,
                             const cupola_array_options *options, cupola_sparse **result) {
     const cupola_array *inputs[] = {given.starts ? given.starts : given.rows, given.columns,
                                     given.values};
     cpl_pipeline pipeline;
     CPL_TRY(cpl_pipeline_begin(&pipeline, options, 3, inputs));
-    if (!CPL_PIPELINE_OK(&pipeline, check_given(shape, &given)))
-        return cpl_pipeline_end(&pipeline);
-    cupola_sparse *matrix = cpl_malloc(sizeof *matrix);
-    if (!matrix) {
-        pipeline.status = CUPOLA_ERROR_OUT_OF_MEMORY;
-        return cpl_pipeline_end(&pipeline);
-    }
-    *matrix = (cupola_sparse){.references = 1, .shape = {shape[0], shape[1]}};
-    if (build(&pipeline, matrix, given))
-        *result = matrix;
-    else
-        cupola_sparse_release(matrix);
+    pipeline.status = check_given(shape, &given);
+    cpl_pipeline_make_sparse(&pipeline, shape, given, result);
     return cpl_pipeline_end(&pipeline);
 }
 
@@ -151,4 +162,8 @@ const char *cupola_sparse_layout(const cupola_sparse *matrix) {
 
 bool cupola_sparse_is_symmetric(const cupola_sparse *matrix) {
     return matrix->shape[0] == matrix->shape[1] && matrix->survey.asymmetric.row < 0;
+}
+
+bool cupola_sparse_is_hermitian(const cupola_sparse *matrix) {
+    return matrix->shape[0] == matrix->shape[1] && matrix->survey.not_hermitian.row < 0;
 }

@@ -6,7 +6,9 @@ enum {
     SHORT_ROW = 32,
     /* With longer ones, a thread a row must be enough to fill the device. */
     MIN_LONG_ROWS = 1 << 15,
+    /* Loads that a thread has in flight. The widest numbers would need too many registers. */
     BATCH = 8,
+    COMPLEX128_BATCH = 4,
 };
 
 /* As Slices. */
@@ -46,9 +48,10 @@ static void unpack(cpl_pipeline *pipeline, const cupola_sparse *matrix,
 
 static void multiply(cpl_pipeline *pipeline, const cpl_product *product) {
     const cupola_sparse *matrix = product->matrix;
+    int batch = product->x->dtype == CUPOLA_COMPLEX128 ? COMPLEX128_BATCH : BATCH;
     const cpl_variant variant = {
         "sparse/slices_product.cuh",
-        {{"T", matrix->dtype}, {"Offset", offset_dtype(matrix)}, {"batch", BATCH}}};
+        {{"T", matrix->dtype}, {"Offset", offset_dtype(matrix)}, {"batch", batch}}};
     struct {
         cpl_row_operands operands;
         slices slices;

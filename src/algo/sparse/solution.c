@@ -1,4 +1,4 @@
-#include "algo/sparse/cg.h"
+#include "algo/sparse/solver.h"
 
 #include <stdlib.h>
 

@@ -3,26 +3,22 @@
 
 #include <cupola/transfer.h>
 
-/* These two are as in kernels/algo/sparse/survey.cuh. */
+/* As Findings in kernels/algo/sparse/survey.cuh. */
 typedef struct findings {
-    int64_t longest_row, slice_steps, reach, not_finite, asymmetric, weak_diagonal;
+    int64_t longest_row, slice_steps, reach, not_finite, asymmetric, not_hermitian, weak_diagonal,
+        zero_diagonal;
 } findings;
-
-typedef struct entry_addresses {
-    uint64_t starts, rows, columns, values;
-    int64_t count, row_count, column_count;
-} entry_addresses;
 
 static const cpl_sparse_entry no_entry = {.row = -1};
 
 static cpl_sparse_entry describe(cpl_pipeline *pipeline, const cpl_variant *variant,
-                                 const entry_addresses *entries, int64_t from_end) {
+                                 const cpl_entry_addresses *entries, int64_t from_end) {
     cpl_sparse_entry entry = no_entry;
     if (!from_end)
         return entry;
     const cupola_array *words = cpl_pipeline_findings(pipeline, sizeof entry / sizeof(int64_t));
     const struct {
-        entry_addresses entries;
+        cpl_entry_addresses entries;
         int64_t place;
         uint64_t entry;
     } parameters = {*entries, entries->count - from_end, cpl_pipeline_address(pipeline, words)};
@@ -38,12 +34,25 @@ static cpl_sparse_entry describe_diagonal(cpl_pipeline *pipeline, const cupola_s
         return no_entry;
     int64_t row = matrix->shape[0] - from_end;
     const cupola_array *one = cpl_pipeline_slice(pipeline, matrix->diagonal, 0, row, 1);
-    double element;
+    double element[2];
     if (!CPL_PIPELINE_OK(pipeline,
-                         cupola_array_download(one, &element, NULL, pipeline->plain.stream)))
+                         cupola_array_download(one, element, NULL, pipeline->plain.stream)))
         return no_entry;
-    double value = cupola_scalar_load(matrix->dtype, &element).value.parts[0];
-    return (cpl_sparse_entry){row, row, value, value};
+    const cupola_scalar value = cupola_scalar_load(matrix->dtype, element);
+    return (cpl_sparse_entry){
+        row, row, {value.value.parts[0], cpl_is_complex(matrix->dtype) ? value.value.parts[1] : 0}};
+}
+
+cpl_entry_addresses cpl_pipeline_entry_addresses(cpl_pipeline *pipeline,
+                                                 const cupola_sparse *matrix,
+                                                 const cpl_entries *entries) {
+    return (cpl_entry_addresses){cpl_pipeline_address(pipeline, entries->starts),
+                                 cpl_pipeline_address(pipeline, entries->rows),
+                                 cpl_pipeline_address(pipeline, entries->columns),
+                                 cpl_pipeline_address(pipeline, entries->values),
+                                 matrix->count,
+                                 matrix->shape[0],
+                                 matrix->shape[1]};
 }
 
 bool cpl_pipeline_survey(cpl_pipeline *pipeline, cupola_sparse *matrix,
@@ -54,22 +63,16 @@ bool cpl_pipeline_survey(cpl_pipeline *pipeline, cupola_sparse *matrix,
     matrix->diagonal = cupola_array_retain(cpl_pipeline_empty(pipeline, matrix->dtype, 1, &length));
     findings found;
     const cupola_array *words = cpl_pipeline_findings(pipeline, sizeof found / sizeof(int64_t));
-    const entry_addresses addresses = {cpl_pipeline_address(pipeline, entries->starts),
-                                       cpl_pipeline_address(pipeline, entries->rows),
-                                       cpl_pipeline_address(pipeline, entries->columns),
-                                       cpl_pipeline_address(pipeline, entries->values),
-                                       matrix->count,
-                                       matrix->shape[0],
-                                       matrix->shape[1]};
+    const cpl_entry_addresses addresses = cpl_pipeline_entry_addresses(pipeline, matrix, entries);
     const struct {
-        entry_addresses entries;
+        cpl_entry_addresses entries;
         uint64_t diagonal, findings;
     } by_row = {addresses, cpl_pipeline_address(pipeline, matrix->diagonal),
                 cpl_pipeline_address(pipeline, words)};
     cpl_pipeline_launch_resident(pipeline, &variant, "cupola_sparse_survey_rows", matrix->shape[0],
                                  &by_row, sizeof by_row);
     const struct {
-        entry_addresses entries;
+        cpl_entry_addresses entries;
         uint64_t findings;
     } by_entry = {addresses, by_row.findings};
     cpl_pipeline_launch_resident(pipeline, &variant, "cupola_sparse_survey_entries", matrix->count,
@@ -81,6 +84,10 @@ bool cpl_pipeline_survey(cpl_pipeline *pipeline, cupola_sparse *matrix,
                                   found.reach,
                                   describe(pipeline, &variant, &addresses, found.not_finite),
                                   describe(pipeline, &variant, &addresses, found.asymmetric),
-                                  describe_diagonal(pipeline, matrix, found.weak_diagonal)};
+                                  describe(pipeline, &variant, &addresses, found.not_hermitian),
+                                  describe_diagonal(pipeline, matrix, found.weak_diagonal),
+                                  describe_diagonal(pipeline, matrix, found.zero_diagonal)};
+    if (!cpl_is_complex(matrix->dtype))
+        matrix->survey.not_hermitian = matrix->survey.asymmetric;
     return pipeline->status == CUPOLA_OK;
 }
