@@ -1,4 +1,4 @@
-"""Sparse products and conjugate gradients, against CuPy, whose product is cuSPARSE's."""
+"""Sparse products and iterative solvers, against CuPy, whose product is cuSPARSE's."""
 
 import functools
 import importlib
@@ -9,6 +9,8 @@ from bench.model import Batch, Target, row
 
 AGAINST_CUPY = {"peers": ("cupy",), "large": True}
 # With sizes.side = 16384 these have 15 to 29 million entries.
+# The default of all three libraries.
+RESTART = 20
 KINDS = {
     "poisson2d": ("2-D Poisson", lambda make, side: make.poisson(side // 8)),
     "poisson3d": ("3-D Poisson", lambda make, side: make.poisson(max(side // 102, 8), 3)),
@@ -31,6 +33,16 @@ def sparse_matrix(lib, matrix):
     return matrix
 
 
+@functools.cache
+def with_convection(side):
+    """Poisson's matrix with a mild flow along one axis, which makes it unsymmetric."""
+    matrix = on_host("poisson2d", side).copy()
+    rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+    offsets = matrix.indices - rows
+    matrix.data += np.where(abs(offsets) == 1, offsets / 16, 0)
+    return matrix
+
+
 def product(kind, dtype, lib, sizes):
     matrix = sparse_matrix(lib, on_host(kind, sizes.side).astype(dtype))
     x = lib.random(matrix.shape[1], dtype)
@@ -44,15 +56,17 @@ for kind, (title, _) in KINDS.items():
         declare(functools.partial(product, kind, dtype))
 
 
-def iterate(lib, matrix, b, count):
+def iterate(lib, method, matrix, b, count):
     """The iterate after `count` iterations, with all that a solve does before and after them."""
     if lib.name != "cupola":
         package = "cupyx.scipy" if lib.name == "cupy" else "scipy"
         solvers = importlib.import_module(f"{package}.sparse.linalg")
-        return solvers.cg(matrix, b, rtol=0, maxiter=count)[0]
+        if method == "gmres" and lib.name != "cupy":
+            count //= RESTART  # SciPy counts cycles
+        return getattr(solvers, method)(matrix, b, rtol=0, maxiter=count)[0]
     solvers = importlib.import_module("cupola.sparse")
     try:
-        solvers.cg(matrix, b, rtol=0, maxiter=count)
+        getattr(solvers, method)(matrix, b, rtol=0, maxiter=count)
     except solvers.ConvergenceError as error:
         if error.solution.iterations == count:
             return error.solution.last
@@ -62,21 +76,40 @@ def iterate(lib, matrix, b, count):
 def iterations(lib, side):
     matrix = sparse_matrix(lib, on_host("poisson2d", side))
     b, count = lib.random(matrix.shape[0], np.float64), min(side // 8, 256)
-    return Batch(lambda: [iterate(lib, matrix, b, count)], count)
+    return Batch(lambda: [iterate(lib, "cg", matrix, b, count)], count)
 
 
 # Replays of a graph count no launches. The result shows that every iteration ran.
-CG = {"unit": "us", "launches": 0, **AGAINST_CUPY}
+SOLVING = {"unit": "us", "launches": 0, **AGAINST_CUPY}
 
 
-@row("sparse.cg_small", "CG iteration, Poisson 256 x 256", Target(1 / 15, "cupy"), **CG)
+@row("sparse.cg_small", "CG iteration, Poisson 256 x 256", Target(1 / 15, "cupy"), **SOLVING)
 def small_cg(lib, sizes):
     return iterations(lib, max(sizes.side // 8, 64))
 
 
-@row("sparse.cg_large", "CG iteration, Poisson 2048 x 2048", Target(1 / 2, "cupy"), **CG)
+@row("sparse.cg_large", "CG iteration, Poisson 2048 x 2048", Target(1 / 2, "cupy"), **SOLVING)
 def large_cg(lib, sizes):
     return iterations(lib, sizes.side)
+
+
+def unsymmetric_iterations(method, is_small, lib, sizes):
+    side = max(sizes.side // 8, 64) if is_small else sizes.side
+    host = with_convection(side)
+    matrix, b = sparse_matrix(lib, host), lib.random(host.shape[0], np.float64)
+    count = RESTART * min(max(side // 256, 1), 8)
+    batch = Batch(lambda: [iterate(lib, method, matrix, b, count)], count)
+    if method == "bicgstab":
+        # It amplifies rounding, so the iterates of two libraries soon have no digit in common.
+        batch.check = lambda x: bool(np.isfinite(x := lib.download(x)).all() and x.any())
+    return batch
+
+
+for method, title in (("gmres", f"GMRES({RESTART})"), ("bicgstab", "BiCGSTAB")):
+    for size, grid, factor in (("small", 256, 1 / 4), ("large", 2048, 2 / 3)):
+        heading = f"{title} iteration, convection {grid} x {grid}"
+        declare = row(f"sparse.{method}_{size}", heading, Target(factor, "cupy"), **SOLVING)
+        declare(functools.partial(unsymmetric_iterations, method, size == "small"))
 
 
 def setting_up(lib, matrix, make):

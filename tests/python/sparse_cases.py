@@ -6,6 +6,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+from scipy import sparse
 
 make = SimpleNamespace(**runpy.run_path(Path(__file__).parents[2] / "bench" / "matrices.py"))
 
@@ -23,8 +24,30 @@ def matrix_of(kind):
     return KINDS[kind][0]()
 
 
+@functools.cache
+def skewed(kind, turn=0.3):
+    """The same layout, with the upper triangle scaled by 1 - turn and the lower by 1 + turn.
+
+    A real turn makes it unsymmetric, and an imaginary one Hermitian.
+    """
+    matrix = matrix_of(kind)
+    sides = sparse.tril(matrix, -1) - sparse.triu(matrix, 1)
+    return (matrix + turn * sides).tocsr()
+
+
 def vector(size, dtype=np.float64, seed=0):
-    return np.random.default_rng(seed).standard_normal(size).astype(dtype)
+    normal = np.random.default_rng(seed).standard_normal
+    values = normal(size)
+    return (values + 1j * normal(size) if np.dtype(dtype).kind == "c" else values).astype(dtype)
+
+
+def assert_same_entries(matrix, expected):
+    expected = sparse.csr_array(expected, copy=True)
+    expected.sum_duplicates()
+    got = matrix.to_scipy()
+    assert (got.shape, matrix.nnz) == (expected.shape, expected.nnz)
+    for name in ("indptr", "indices", "data"):
+        np.testing.assert_array_equal(getattr(got, name), getattr(expected, name))
 
 
 def assert_product(result, matrix, x):
@@ -32,11 +55,13 @@ def assert_product(result, matrix, x):
     result = result.get()
     assert result.dtype == np.result_type(matrix.dtype, x.dtype)
     # In float64, SciPy's running sum of a long row rounds more than the device's tree does.
-    exact, x = matrix.astype(np.longdouble), x.astype(np.longdouble)
+    wide = np.result_type(result.dtype, np.longdouble)
+    exact, x = matrix.astype(wide), x.astype(wide)
     assert result.shape == (exact @ x).shape
     bound = 30 * np.finfo(result.dtype).eps * (abs(exact) @ abs(x))
     assert np.all(abs(result - exact @ x) <= bound)
 
 
 def relative_residual(matrix, x, b):
-    return np.linalg.norm(b - matrix @ x.get().astype(np.float64)) / np.linalg.norm(b)
+    x = x.get().astype(np.result_type(x.dtype, np.float64))
+    return np.linalg.norm(b - matrix @ x) / np.linalg.norm(b)

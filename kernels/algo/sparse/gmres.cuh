@@ -88,10 +88,14 @@ CUPOLA_INLINE void gather_products(const Gmres &w, u32 vectors, u32 groups, u32 
         w.products[i] = {};
 }
 
+// Fewer than would fit, which leaves registers to have all of a chunk's loads in flight.
+constexpr int resident_blocks = is_complex<V> ? 2 : 4;
+
 // Takes the products of each basis vector, and after them of q itself. A block has a group of up to
 // `group` vectors and a part of their length. Neighbouring blocks have the same part, so that all
 // but one find q and u in the cache. There are at least as many blocks as groups.
-CUPOLA_SPARSE_KERNEL cupola_gmres_project(Vectors v, Gmres w) {
+extern "C" __global__
+__launch_bounds__(threads, resident_blocks) void cupola_gmres_project(Vectors v, Gmres w) {
     if (v.state->course.outcome != running)
         return;
     constexpr int chunk = threads * items;

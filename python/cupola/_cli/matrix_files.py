@@ -27,7 +27,16 @@ _HEADER = re.compile(
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _INDEX = rb"\+?0+"
 _REAL = rb"[+-]?(?:(?:0+\.?0*|\.0+)(?:[ed][+-]?0+)?|nan|inf|infinity)"
-_VALUES = {b"real": [_REAL], b"double": [_REAL], b"integer": [rb"[+-]?0+"], b"pattern": []}
+# As NumPy and MATLAB write them: (1+2j) and 1+2i.
+_PARTS = _REAL + rb"(?:[ij]|(?=[+-])" + _REAL + rb"[ij])?"
+_NUMBER = rb"(?:" + _PARTS + rb"|\(" + _PARTS + rb"\))"
+_VALUES = {
+    b"real": {"one real value": _REAL},
+    b"double": {"one double value": _REAL},
+    b"integer": {"one integer value": rb"[+-]?0+"},
+    b"complex": {"a real part": _REAL, "an imaginary part": _REAL},
+    b"pattern": {},
+}
 
 
 class FileError(ValueError):
@@ -73,7 +82,9 @@ def _parse_market(text: bytes) -> Any:
         )
     form, field, symmetry = header.group("form", "field", "symmetry")
     if field not in _VALUES:
-        raise ValueError(f"its values are {field.decode()}, and must be real or integer")
+        raise ValueError(
+            f"its values are {field.decode()}, and must be real, complex, integer or pattern"
+        )
     is_sparse = form == b"coordinate"
     sizes_line = header[0].count(b"\n")
     wanted = "the numbers of rows, columns and entries" if is_sparse else "the two extents"
@@ -86,8 +97,9 @@ def _parse_market(text: bytes) -> Any:
 
     body = text[header.end() :]
     values = _VALUES[field]
-    words = ["a row", "a column"] * is_sparse + [f"one {field.decode()} value"] * len(values)
-    _check_lines(body, sizes_line + 1, [_INDEX] * 2 * is_sparse + values, ", ".join(words))
+    words = ["a row", "a column"] * is_sparse + [*values]
+    fields = [_INDEX] * 2 * is_sparse + [*values.values()]
+    _check_lines(body, sizes_line + 1, fields, ", ".join(words))
     # Lines keep their numbers, for SciPy's own messages.
     banner = b"%%MatrixMarket matrix " + b" ".join((form, field, symmetry))
     head = banner + b"\n%" * (sizes_line - 2) + b"\n" + header["sizes"] + b"\n"
@@ -100,7 +112,30 @@ def _parse_market(text: bytes) -> Any:
                 f"it is called {symmetry.decode()}, but has entries on both sides of the "
                 "diagonal; call it general, or keep one triangle"
             )
+    _check_diagonal(matrix, symmetry)
     return matrix
+
+
+def _check_diagonal(matrix: Any, symmetry: bytes) -> None:
+    """Each entry there is its own mirror image."""
+    if symmetry not in (b"skew-symmetric", b"hermitian"):
+        return
+    diagonal = matrix.diagonal()
+    # The imaginary parts of a Hermitian one may be what rounding left.
+    is_bad = diagonal if symmetry != b"hermitian" else abs(diagonal.imag) > 1e-10 * abs(diagonal)
+    if (rows := np.flatnonzero(is_bad)).size:
+        raise ValueError(
+            f"it is called {symmetry.decode()}, but its diagonal has {diagonal[rows[0]]} in row "
+            f"{rows[0] + 1}; call it general, and give both triangles"
+        )
+
+
+def _parse_numbers(text: bytes) -> np.ndarray[Any, Any]:
+    _check_lines(text, 1, [_NUMBER], "one number, such as 1.5 or 1.5-2j")
+    text = re.sub(rb"i(?![a-z])", b"j", text.replace(b"d", b"e"))
+    if b"j" in text or b"(" in text:
+        return np.array([complex(word) for word in text.decode().split()])
+    return np.array(text.split(), np.float64)
 
 
 def _parse_vector(path: Path) -> Any:
@@ -108,8 +143,7 @@ def _parse_vector(path: Path) -> Any:
         return np.load(path)
     text = _read_text(path)
     if not text.lstrip().startswith(b"%"):
-        _check_lines(text, 1, [_REAL], "one number")
-        return np.array(_plain_numbers(text).split(), np.float64)
+        return _parse_numbers(text)
     values = _parse_market(text)
     return values if isinstance(values, np.ndarray) or min(values.shape) > 1 else values.toarray()
 
@@ -135,18 +169,19 @@ def read_vector(path: Path) -> np.ndarray[Any, Any]:
         values = _parse_vector(path)
     except _FAILURES as error:
         raise _failure(path, error) from error
-    if sum(extent > 1 for extent in values.shape) > 1 or values.dtype.kind not in "biuf":
-        raise FileError(f"{path}: it must hold one real vector, not {values.dtype} {values.shape}")
+    if sum(extent > 1 for extent in values.shape) > 1 or values.dtype.kind not in "biufc":
+        raise FileError(f"{path}: it must hold one vector, not {values.dtype} {values.shape}")
     return np.ravel(values)
 
 
 def write_vector(path: Path, values: np.ndarray[Any, Any]) -> None:
     """Write in the format that the suffix names, with every digit."""
-    suffix = path.suffix.lower()
+    suffix, is_complex = path.suffix.lower(), values.dtype.kind == "c"
     with _open(path, "wb") as file:
         if suffix == ".npy":
             np.save(file, values)
         elif suffix in (".txt", ".csv"):
-            np.savetxt(file, values, "%.17g")
+            np.savetxt(file, values, "%.17g%+.17gj" if is_complex else "%.17g")
         else:
-            scipy.io.mmwrite(file, values[:, None].astype(np.float64), symmetry="general")
+            column = values[:, None].astype(complex if is_complex else float)
+            scipy.io.mmwrite(file, column, symmetry="general")

@@ -147,7 +147,9 @@ class SparseMatrix(_core.SparseBase):
     def transpose(self, axes: tuple[int, int] | None = None, copy: bool = False) -> Self:
         """Return `T`. A matrix never changes, so `copy` makes no difference, here or elsewhere."""
         if axes is not None and tuple(axes) != (1, 0):
-            raise ValueError(f"a sparse matrix can only swap its two axes, so axes cannot be {axes}")
+            raise ValueError(
+                f"a sparse matrix can only swap its two axes, so axes cannot be {axes}"
+            )
         return self.T
 
     def conj(self, copy: bool = True) -> Self:
@@ -161,7 +163,9 @@ class SparseMatrix(_core.SparseBase):
         if np.dtype(dtype) == self.dtype:
             return self
         indptr, indices, data = self.to_csr()
-        return self.from_csr(indptr, indices, data.astype(dtype, casting=casting), self.shape, dtype)
+        return self.from_csr(
+            indptr, indices, data.astype(dtype, casting=casting), self.shape, dtype
+        )
 
     def __mul__(self, factor: Any) -> Self:
         return self._scale(_as_factor(factor))

@@ -10,16 +10,7 @@ from scipy import sparse
 
 import cupola
 from cupola.sparse import SparseMatrix
-from sparse_cases import KINDS, assert_product, make, matrix_of, vector
-
-
-def assert_same_entries(matrix, expected):
-    expected = sparse.csr_array(expected, copy=True)
-    expected.sum_duplicates()
-    got = matrix.to_scipy()
-    assert (got.shape, matrix.nnz) == (expected.shape, expected.nnz)
-    for name in ("indptr", "indices", "data"):
-        np.testing.assert_array_equal(getattr(got, name), getattr(expected, name))
+from sparse_cases import KINDS, assert_product, assert_same_entries, make, matrix_of, vector
 
 
 def with_lengths(lengths, columns, seed=0):
@@ -245,7 +236,7 @@ def test_symmetry_allows_rounding_and_no_more():
         ("coo", ([0, 1], [0], [1, 1]), ValueError, "2 values but 1 column indices"),
         ("coo", ([0], [0, 1], [1, 1]), ValueError, "2 values but 1 row indices"),
         ("coo", ([0.5], [0], [1]), TypeError, "row indices .* must be integers"),
-        ("coo", ([0], [0], [1j]), TypeError, "real numbers, not complex128"),
+        ("coo", ([0], [0], np.zeros(1, "f4,f4")), TypeError, "must be numbers"),
         ("coo", ([0], [0], [[1]]), ValueError, "values must be a vector"),
     ],
 )
@@ -259,13 +250,13 @@ def test_bad_shapes_and_operands():
         SparseMatrix(np.ones(3))
     with pytest.raises(ValueError, match=r"cannot have the shape \(-1, 2\)"):
         SparseMatrix.from_coo([], [], [], (-1, 2))
-    with pytest.raises(TypeError, match="float32 or float64, not int32"):
+    with pytest.raises(TypeError, match="complex64 or complex128, not int32"):
         SparseMatrix(np.eye(2), np.int32)
     matrix = SparseMatrix(np.ones((2, 3)))
     with pytest.raises(ValueError, match=r"\(2, 3\) cannot multiply an array of shape \(2,\)"):
         matrix @ np.ones(2)
-    with pytest.raises(TypeError, match="real numbers"):
-        matrix @ np.ones(3, complex)
+    with pytest.raises(TypeError, match="needs numbers"):
+        matrix @ np.zeros(3, "f4,f4")
     with pytest.raises(TypeError, match="unsupported operand"):
         matrix @ matrix
 

@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.io
+from scipy import sparse
 
 from cupola.__main__ import main
 from cupola._cli.solve import _Progress
-from sparse_cases import matrix_of, vector
+from sparse_cases import matrix_of, skewed, vector
 
 CLEAN = """%%MatrixMarket matrix coordinate real symmetric
 % a comment
@@ -96,7 +97,9 @@ def test_other_spellings_of_one_matrix(solve, text):
         ("2 2 40", "2 2 40 1", "line 6 should hold"),
         ("2 2 40", "2 2.5", "line 6 should hold"),
         ("real", "integer", "line 4 should hold a row, a column, one integer value"),
-        ("real", "complex", "must be real or integer"),
+        ("real", "complex", "line 4 should hold a row, a column, a real part, an imaginary part"),
+        ("real", "quaternion", "must be real, complex"),
+        ("symmetric", "skew-symmetric", "called skew-symmetric, but its diagonal has 4.0 in row 1"),
         ("3 3 5", "3 3", "line 3 should hold the numbers of rows"),
         ("3 3 5", "3 3 6", "Truncated"),
         ("3 3 5", "0 0 0", "no rows"),
@@ -104,18 +107,87 @@ def test_other_spellings_of_one_matrix(solve, text):
         ("3 2 -1", "1 2 -1.5", "both sides of the diagonal"),
         ("%%MatrixMarket", "", "banner"),
         (CLEAN, "", "banner"),
-        ("symmetric", "general", "not symmetric"),
         ("3 3 5", "3 4 5", "not square"),
         ("symmetric\n% a comment\n3 3", "general\n3 4", "not square"),
         ("40", "NaN", "has a NaN"),
-        ("40", "0", "zero on its diagonal"),
-        ("-1.5e0", "99", "not positive definite"),
     ],
 )
 def test_bad_matrices(solve, old, new, message):
     Path("a.mtx").write_text(CLEAN.replace(old, new))
     assert message in solve("a.mtx", status=2)
     assert not Path("a-solution.mtx").exists()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("symmetric", "general", "not symmetric"),
+        ("40", "0", "zero on its diagonal"),
+        ("40", "-40", "not positive definite"),
+        ("-1.5e0", "99", "not positive definite: iteration"),
+    ],
+)
+def test_what_cg_refuses_goes_to_gmres(solve, old, new, message):
+    Path("a.mtx").write_text(CLEAN.replace(old, new))
+    assert message in solve("a.mtx", "--method", "cg", status=2)
+    exact = np.linalg.solve(scipy.io.mmread("a.mtx", spmatrix=False).toarray(), np.ones(3))
+    for method, used in (("auto", "gmres"), ("bicgstab", "bicgstab")):
+        assert f" s, by {used}\n" in solve("a.mtx", "--method", method)
+        np.testing.assert_allclose(read("a-solution.mtx"), exact, rtol=1e-7)
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.coo_array])
+@pytest.mark.parametrize(
+    ("symmetry", "dense", "used"),
+    [
+        ("symmetric", [[2, 1], [1, 2]], "cg"),
+        ("hermitian", [[2, 1j], [-1j, 3]], "cg"),
+        ("hermitian", [[1, 2 + 3j], [2 - 3j, 1]], "gmres"),
+        ("symmetric", [[2, 1j], [1j, 3 + 1j]], "gmres"),
+        ("skew-symmetric", [[0, -2.5], [2.5, 0]], "gmres"),
+        ("skew-symmetric", [[0, -2 - 1j], [2 + 1j, 0]], "gmres"),
+        ("general", [[1, 2j], [3, 0]], "gmres"),
+    ],
+)
+def test_the_method_follows_the_matrix(solve, form, symmetry, dense, used):
+    scipy.io.mmwrite("a.mtx", form(dense), symmetry=symmetry)
+    assert f"by {used}" in solve("a.mtx")
+    np.testing.assert_allclose(read("a-solution.mtx"), np.linalg.solve(dense, [1, 1]), strict=True)
+
+
+def test_a_hermitian_diagonal_is_real(solve):
+    Path("a.mtx").write_text("%%MatrixMarket matrix coordinate complex hermitian\n1 1 1\n1 1 2 3")
+    assert "its diagonal has (2+3j) in row 1" in solve("a.mtx", status=2)
+
+
+def test_complex_vectors(solve):
+    b = np.array([1 - 20j, 3, 0.5j])
+    np.save("b.npy", b)
+    np.savetxt("numpy.txt", b)
+    Path("typed.txt").write_text("1-2.0D+01i\n3\n.5J\n")
+    scipy.io.mmwrite("b.mtx", b[:, None])
+    for name, x, load in [
+        ("b.npy", "x.txt", lambda name: np.loadtxt(name, complex)),
+        ("numpy.txt", "x.npy", np.load),
+        ("typed.txt", "x.mtx", read),
+        ("b.mtx", "x.mtx", read),
+    ]:
+        solve("a.mtx", name, "-o", x)
+        assert_solved(load(x), b)
+        assert "after 0 iterations" in solve("a.mtx", name, "--guess", x)
+    solve("a.mtx", "--guess", "x.npy", "--dtype", "float32", "-o", "single.npy")
+    assert np.load("single.npy").dtype == np.complex64
+
+
+def test_restarts_and_a_singular_matrix(solve):
+    scipy.io.mmwrite("a.mtx", skewed("poisson2d"))
+    counts = [
+        int(solve("a.mtx", *words).split("after ")[1].split()[0])
+        for words in ([], ["--restart", "5"])
+    ]
+    assert counts[0] < counts[1]
+    scipy.io.mmwrite("a.mtx", np.array([[1.0, -1], [-1, 1]]))
+    assert "singular" in solve("a.mtx", status=1)
 
 
 def test_formats_of_vectors(solve):
@@ -138,13 +210,14 @@ def test_formats_of_vectors(solve):
     [
         ("none.mtx", "none.mtx: No such file"),
         ("cut.mtx.gz", "cut.mtx.gz: Compressed file ended"),
-        ("a.mtx a.mtx", "must hold one real vector"),
+        ("a.mtx a.mtx", "must hold one vector"),
         ("a.mtx short.txt", "3 rows, but the right-hand side has 2"),
         ("a.mtx commas.txt", "line 2 should hold one number"),
         ("a.mtx -o a.mtx", "in use"),
         ("a.mtx -o nowhere/x.mtx", "cannot write"),
         ("a.mtx --plot plot.doc", "end it in .png"),
         ("a.mtx --maxiter 0", "at least 1"),
+        ("a.mtx --method gmres --restart 0", "restart must be at least 1"),
     ],
 )
 def test_bad_arguments(solve, words, message):
