@@ -35,11 +35,11 @@ def sparse_matrix(lib, matrix):
 
 @functools.cache
 def with_convection(side):
-    """Poisson's matrix with a mild flow along one axis, which makes it unsymmetric."""
+    """Poisson's matrix with a mild flow along one axis, which makes it unsymmetric, and decay."""
     matrix = on_host("poisson2d", side).copy()
     rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
     offsets = matrix.indices - rows
-    matrix.data += np.where(abs(offsets) == 1, offsets / 16, 0)
+    matrix.data += np.where(abs(offsets) == 1, offsets / 16, 0) + (offsets == 0) / 64
     return matrix
 
 
@@ -100,8 +100,9 @@ def unsymmetric_iterations(method, is_small, lib, sizes):
     count = RESTART * min(max(side // 256, 1), 8)
     batch = Batch(lambda: [iterate(lib, method, matrix, b, count)], count)
     if method == "bicgstab":
-        # It amplifies rounding, so the iterates of two libraries soon have no digit in common.
-        batch.check = lambda x: bool(np.isfinite(x := lib.download(x)).all() and x.any())
+        # It amplifies rounding, so two libraries' iterates drift apart. Each must be near the goal.
+        goal = lib.download(b)
+        batch.check = lambda x: bool(abs(host @ lib.download(x) - goal).mean() < 0.02)
     return batch
 
 

@@ -20,6 +20,7 @@ typedef struct cupola_operator {
     void *state;
 } cupola_operator;
 
+/* Both names serve every method. */
 typedef struct cupola_cg_options cupola_solver_options, cupola_cg_options;
 struct cupola_cg_options {
     size_t size;
@@ -67,8 +68,8 @@ typedef struct cupola_solution cupola_solution;
  * or infinity anywhere are CUPOLA_ERROR_VALUE. With CUPOLA_ERROR_NOT_CONVERGED, unlike any other
  * failure, `*solution` is set, and is the caller's to release. */
 
-/* A matrix that is not Hermitian (if real, symmetric) and positive definite is CUPOLA_ERROR_VALUE.
- */
+/* For a positive definite matrix that is symmetric or, if complex, Hermitian. Any other is
+ * CUPOLA_ERROR_VALUE. */
 CUPOLA_API cupola_status cupola_solve_cg(const cupola_operator *a, const cupola_array *b,
                                          double relative_tolerance,
                                          const cupola_solver_options *options,

@@ -18,6 +18,14 @@ KINDS = {
     "power_law": (lambda: make.power_law(700, 3), "tiles"),
 }
 
+# One for each layout, with enough rows to fill a GPU.
+LARGE = {
+    "stencil": lambda: make.poisson(90, 3),
+    "diagonals": lambda: make.varying_poisson(900),
+    "slices": lambda: make.finite_elements(20000, 4),
+    "tiles": lambda: make.power_law(200000),
+}
+
 
 @functools.cache
 def matrix_of(kind):

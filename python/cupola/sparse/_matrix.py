@@ -32,11 +32,9 @@ def _extent_for(indices: Any) -> int:
 
 def _as_number(given: Any) -> Any:
     """Return a Python or NumPy number, or None if `given` is none."""
-    if isinstance(given, int | float | complex | np.number | np.bool_):
-        return given
     if getattr(given, "shape", None) == ():
-        return _as_number((given.get() if hasattr(given, "get") else np.asarray(given))[()])
-    return None
+        given = np.asarray(given.get() if hasattr(given, "get") else given)[()]
+    return given if isinstance(given, int | float | complex | np.number | np.bool_) else None
 
 
 def _as_factor(given: Any) -> Any:

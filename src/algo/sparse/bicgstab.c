@@ -3,22 +3,22 @@
 
 enum { ITEMS = 2, STEPS_WORDS = 8 };
 
-typedef struct workspace {
+typedef struct bicgstab_workspace {
     cupola_array *steps, *shadow, *s, *y, *z, *u;
     int64_t breakdowns;
-} workspace;
+} bicgstab_workspace;
 
 /* As Vectors and Bicgstab. */
-typedef struct addresses {
+typedef struct bicgstab_addresses {
     cpl_solver_vectors vectors;
     uint64_t steps, shadow, s, y, z, u;
-} addresses;
+} bicgstab_addresses;
 
-static addresses addresses_of(const cpl_solver *solver, const cupola_array *t,
-                              const cupola_array *z) {
+static bicgstab_addresses addresses_of(const cpl_solver *solver, const cupola_array *t,
+                                       const cupola_array *z) {
     cpl_pipeline *pipeline = solver->pipeline;
-    const workspace *own = solver->workspace;
-    return (addresses){
+    const bicgstab_workspace *own = solver->workspace;
+    return (bicgstab_addresses){
         cpl_solver_vectors_of(solver, t, NULL),      cpl_pipeline_address(pipeline, own->steps),
         cpl_pipeline_address(pipeline, own->shadow), cpl_pipeline_address(pipeline, own->s),
         cpl_pipeline_address(pipeline, own->y),      cpl_pipeline_address(pipeline, z),
@@ -27,13 +27,13 @@ static addresses addresses_of(const cpl_solver *solver, const cupola_array *t,
 
 static void update(const cpl_solver *solver, const char *name, const cupola_array *t,
                    const cupola_array *z) {
-    const addresses parameters = addresses_of(solver, t, z);
+    const bicgstab_addresses parameters = addresses_of(solver, t, z);
     cpl_solver_launch(solver, name, &parameters, sizeof parameters);
 }
 
 static void allocate(cpl_solver *solver, int64_t max_iterations) {
     (void)max_iterations;
-    workspace *own = solver->workspace;
+    bicgstab_workspace *own = solver->workspace;
     own->steps = cpl_pipeline_empty(solver->pipeline, CUPOLA_FLOAT64, 1, &(int64_t){STEPS_WORDS});
     own->shadow = cpl_solver_new_vector(solver);
     own->s = cpl_solver_new_vector(solver);
@@ -44,11 +44,11 @@ static void allocate(cpl_solver *solver, int64_t max_iterations) {
 }
 
 static void begin(cpl_solver *solver, cpl_course course) {
-    workspace *own = solver->workspace;
+    bicgstab_workspace *own = solver->workspace;
     /* The residual as the shadow would often lead to the same breakdown again. */
     own->breakdowns += solver->seen.course.outcome == CPL_SOLVER_BREAKDOWN;
     const struct {
-        addresses addresses;
+        bicgstab_addresses addresses;
         cpl_course course;
         int64_t seed;
     } parameters = {addresses_of(solver, NULL, NULL), course, own->breakdowns};
@@ -73,7 +73,7 @@ static const cupola_array *project(cpl_solver *solver, const cupola_array *x,
 }
 
 static void queue_iteration(cpl_solver *solver) {
-    const workspace *own = solver->workspace;
+    const bicgstab_workspace *own = solver->workspace;
     bool preconditions = cpl_solver_has_preconditioner(solver);
     if (preconditions)
         cpl_solver_apply(solver, &solver->preconditioner, solver->p,
@@ -99,5 +99,6 @@ cupola_status cupola_solve_bicgstab(const cupola_operator *a, const cupola_array
         .begin = begin,
         .queue_iteration = queue_iteration,
     };
-    return cpl_solve(&method, &(workspace){0}, a, b, relative_tolerance, options, solution);
+    return cpl_solve(&method, &(bicgstab_workspace){0}, a, b, relative_tolerance, options,
+                     solution);
 }

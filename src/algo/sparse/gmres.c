@@ -11,35 +11,35 @@ enum {
     COLUMN_WORDS = 10,
 };
 
-typedef struct workspace {
+typedef struct gmres_workspace {
     const cupola_array *cycle, *basis, *columns, *products, *partials, *inverse, *triangle;
     int64_t pitch, projecting_blocks;
-} workspace;
+} gmres_workspace;
 
 /* As Vectors and Gmres. */
-typedef struct addresses {
+typedef struct gmres_addresses {
     cpl_solver_vectors vectors;
     uint64_t cycle, basis, columns, products, partials, inverse, triangle;
     int64_t restart, pitch;
-} addresses;
+} gmres_addresses;
 
-static addresses addresses_of(const cpl_solver *solver, const cupola_array *q) {
+static gmres_addresses addresses_of(const cpl_solver *solver, const cupola_array *q) {
     cpl_pipeline *pipeline = solver->pipeline;
-    const workspace *own = solver->workspace;
-    return (addresses){cpl_solver_vectors_of(solver, q, NULL),
-                       cpl_pipeline_address(pipeline, own->cycle),
-                       cpl_pipeline_address(pipeline, own->basis),
-                       cpl_pipeline_address(pipeline, own->columns),
-                       cpl_pipeline_address(pipeline, own->products),
-                       cpl_pipeline_address(pipeline, own->partials),
-                       cpl_pipeline_address(pipeline, own->inverse),
-                       cpl_pipeline_address(pipeline, own->triangle),
-                       solver->cycle_length,
-                       own->pitch};
+    const gmres_workspace *own = solver->workspace;
+    return (gmres_addresses){cpl_solver_vectors_of(solver, q, NULL),
+                             cpl_pipeline_address(pipeline, own->cycle),
+                             cpl_pipeline_address(pipeline, own->basis),
+                             cpl_pipeline_address(pipeline, own->columns),
+                             cpl_pipeline_address(pipeline, own->products),
+                             cpl_pipeline_address(pipeline, own->partials),
+                             cpl_pipeline_address(pipeline, own->inverse),
+                             cpl_pipeline_address(pipeline, own->triangle),
+                             solver->cycle_length,
+                             own->pitch};
 }
 
 static void launch(const cpl_solver *solver, const char *name, int64_t blocks, int64_t threads,
-                   const addresses *parameters) {
+                   const gmres_addresses *parameters) {
     cpl_pipeline_launch(solver->pipeline, cpl_solver_kernel(solver, name), blocks, threads,
                         parameters, sizeof *parameters);
 }
@@ -55,7 +55,7 @@ static const cupola_array *new_words(cpl_pipeline *pipeline, int64_t count) {
 
 static void allocate(cpl_solver *solver, int64_t max_iterations) {
     cpl_pipeline *pipeline = solver->pipeline;
-    workspace *own = solver->workspace;
+    gmres_workspace *own = solver->workspace;
     int64_t restart = solver->options.restart ? solver->options.restart : DEFAULT_RESTART;
     restart = cpl_min(restart, cpl_min((int64_t)solver->seen.unknowns, max_iterations));
     solver->cycle_length = restart;
@@ -84,19 +84,20 @@ static void allocate(cpl_solver *solver, int64_t max_iterations) {
 
 static void begin(cpl_solver *solver, cpl_course course) {
     const struct {
-        addresses addresses;
+        gmres_addresses addresses;
         cpl_course course;
     } parameters = {addresses_of(solver, NULL), course};
     cpl_solver_launch(solver, "cupola_gmres_begin", &parameters, sizeof parameters);
 }
 
 static void queue_iteration(cpl_solver *solver) {
-    const workspace *own = solver->workspace;
+    const gmres_workspace *own = solver->workspace;
     const cpl_application how = {CPL_FOLLOWS_COURSE};
     const cupola_array *z = solver->p;
     if (cpl_solver_has_preconditioner(solver))
         z = cpl_solver_apply(solver, &solver->preconditioner, z, how);
-    const addresses parameters = addresses_of(solver, cpl_solver_apply(solver, &solver->a, z, how));
+    const gmres_addresses parameters =
+        addresses_of(solver, cpl_solver_apply(solver, &solver->a, z, how));
     launch(solver, "cupola_gmres_project", own->projecting_blocks, CPL_SPARSE_THREADS, &parameters);
     cpl_solver_all_reduce(solver, own->products, 0, own->products->size);
     launch(solver, "cupola_gmres_find_coefficients", 1, CPL_SPARSE_THREADS, &parameters);
@@ -108,7 +109,7 @@ static void queue_iteration(cpl_solver *solver) {
 static void form_iterate(cpl_solver *solver) {
     cpl_pipeline *pipeline = solver->pipeline;
     const struct {
-        addresses addresses;
+        gmres_addresses addresses;
         int64_t only_correction;
     } parameters = {addresses_of(solver, NULL), cpl_solver_has_preconditioner(solver)};
     launch(solver, "cupola_gmres_substitute", 1, CPL_SPARSE_THREADS, &parameters.addresses);
@@ -137,5 +138,5 @@ cupola_status cupola_solve_gmres(const cupola_operator *a, const cupola_array *b
         .queue_iteration = queue_iteration,
         .form_iterate = form_iterate,
     };
-    return cpl_solve(&method, &(workspace){0}, a, b, relative_tolerance, options, solution);
+    return cpl_solve(&method, &(gmres_workspace){0}, a, b, relative_tolerance, options, solution);
 }

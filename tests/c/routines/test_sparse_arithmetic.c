@@ -8,12 +8,13 @@
 
 enum { SIZE = 6 };
 
-static long countdown;
+/* Not on the compiler's threads, whose allocations come at any time. */
+static _Thread_local long countdown;
 
 static void *reallocate(void *memory, size_t bytes) {
-    if (countdown > 0 && --countdown == 0)
-        return NULL;
-    return realloc(memory, bytes);
+    if (countdown == 0)
+        return realloc(memory, bytes);
+    return --countdown == 0 ? NULL : realloc(memory, bytes);
 }
 
 static cupola_array *vector(cupola_dtype dtype, const void *values) {

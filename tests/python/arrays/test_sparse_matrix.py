@@ -10,7 +10,7 @@ from scipy import sparse
 
 import cupola
 from cupola.sparse import SparseMatrix
-from sparse_cases import KINDS, assert_product, assert_same_entries, make, matrix_of, vector
+from sparse_cases import KINDS, LARGE, assert_product, assert_same_entries, matrix_of, vector
 
 
 def with_lengths(lengths, columns, seed=0):
@@ -262,16 +262,7 @@ def test_bad_shapes_and_operands():
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize(
-    "build",
-    [
-        lambda: make.poisson(90, 3),
-        lambda: make.varying_poisson(900),
-        lambda: make.finite_elements(20000, 4),
-        lambda: make.power_law(200000),
-    ],
-    ids=["stencil", "diagonals", "slices", "tiles"],
-)
+@pytest.mark.parametrize("build", LARGE.values(), ids=LARGE)
 def test_matrices_that_fill_a_gpu(build):
     host = build()
     matrix, x = SparseMatrix(host), vector(host.shape[1])

@@ -10,7 +10,7 @@ from scipy.sparse import linalg
 
 import cupola
 from cupola.sparse import ConvergenceError, SparseMatrix, bicgstab, cg, gmres
-from sparse_cases import make, matrix_of, relative_residual, skewed, vector
+from sparse_cases import LARGE, matrix_of, relative_residual, skewed, vector
 
 HOST = skewed("varying")
 B = vector(HOST.shape[0])
@@ -266,16 +266,7 @@ def test_bad_input(solve, matrix, options, error, message):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("turn", [0, 0.5j])
-@pytest.mark.parametrize(
-    "build",
-    [
-        lambda: make.poisson(90, 3),
-        lambda: make.varying_poisson(900),
-        lambda: make.finite_elements(20000, 4),
-        lambda: make.power_law(200000),
-    ],
-    ids=["stencil", "diagonals", "slices", "tiles"],
-)
+@pytest.mark.parametrize("build", LARGE.values(), ids=LARGE)
 def test_systems_that_fill_a_gpu(build, turn):
     host = build()
     host = host + (0.05 + turn / 10) * sparse.tril(host)
