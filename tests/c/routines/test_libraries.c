@@ -78,7 +78,7 @@ static void test_transforms(void) {
                 CUPOLA_ERROR_AXIS, "axis");
     CHECK_FAILS(
         cupola_array_fft(CUPOLA_TRANSFORM_FFT, a, 1, NULL, &(int64_t){INT64_MAX}, 0, NULL, &result),
-        CUPOLA_ERROR_VALUE, "large");
+        CUPOLA_ERROR_VALUE, "too big");
     int count = -1, version[3];
     CHECK_OK(cupola_fft_clear_plans());
     CHECK_OK(cupola_fft_plan_count(&count));
