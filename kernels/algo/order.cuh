@@ -7,10 +7,13 @@ namespace cupola::algo {
 
 template <class T> using Key = choose<sizeof(T) == 8, u64, u32>;
 
+// The highest key. Among floats it is that of NaN.
+template <class T> constexpr Key<T> last_key = ~Key<T>(0) >> 8 * (sizeof(Key<T>) - sizeof(T));
+
 // Only the low 8 * sizeof(T) bits differ between keys.
 template <class T> CUPOLA_INLINE Key<T> key_of(T x, bool descending) {
     using K = Key<T>;
-    constexpr K sign = K(1) << (8 * sizeof(T) - 1), all = sign | (sign - 1);
+    constexpr K sign = K(1) << (8 * sizeof(T) - 1), all = last_key<T>;
     if constexpr (is_narrow_float<T>) {
         const K magnitude = x.bits & (sign - 1);
         const bool below = (x.bits >= sign) != descending;
@@ -24,6 +27,17 @@ template <class T> CUPOLA_INLINE Key<T> key_of(T x, bool descending) {
     }
 }
 
+// An element with this ascending key.
+template <class T> CUPOLA_INLINE T element_of(Key<T> key) {
+    constexpr Key<T> sign = Key<T>(1) << (8 * sizeof(T) - 1);
+    if constexpr (is_narrow_float<T>)
+        return bit_cast<T>(u16(key >= sign ? key - sign : sign + (sign - key)));
+    else if constexpr (is_float<T>)
+        return bit_cast<T>(key >= sign ? key ^ sign : ~key);
+    else
+        return T(is_signed<T> ? key ^ sign : key);
+}
+
 // An element whose key has all of its bits set.
 template <class T> CUPOLA_INLINE T last_element(bool descending) {
     constexpr u64 sign = u64(1) << (8 * sizeof(T) - 1);
@@ -32,6 +46,29 @@ template <class T> CUPOLA_INLINE T last_element(bool descending) {
     else
         return T((is_signed<T> ? sign : 0) - !descending);
 }
+
+// Ascending pivots, which divide elements into buckets: those below the first pivot, those equal to
+// it, those between it and the second, and so on.
+template <class T, int Capacity> struct Pivots {
+    static constexpr int bucket_bits = Capacity > 4 ? 5 : Capacity > 2 ? 4 : Capacity + 1;
+    static_assert(Capacity < 16, "buckets have at most five bits");
+    Key<T> keys[Capacity ? Capacity : 1];
+
+    // The last of the `count` pivots fills the places that are left.
+    CUPOLA_INLINE Pivots(const Stored<T> *first, i64 stride, int count) {
+#pragma unroll
+        for (int p = 0; p < Capacity; p++)
+            keys[p] = key_of<T>(first[::min(p, count - 1) * stride], false);
+    }
+
+    CUPOLA_INLINE u32 bucket_of(Key<T> key) const {
+        u32 bucket = 0;
+#pragma unroll
+        for (int p = 0; p < Capacity; p++)
+            bucket += (key >= keys[p]) + (key > keys[p]);
+        return bucket;
+    }
+};
 
 template <class T> CUPOLA_INLINE bool sorts_before(T a, T b) {
     if constexpr (is_complex<T>) {

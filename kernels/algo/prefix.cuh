@@ -19,6 +19,57 @@ template <class Op, class State> CUPOLA_INLINE State scan_lanes(State state, int
     return state;
 }
 
+struct Addition {
+    template <class N> static CUPOLA_INLINE N combine(N a, N b) {
+        return a + b;
+    }
+};
+
+// The sum of `count` over all earlier threads, for the first `Warps` warps. The whole block calls
+// it.
+template <int Warps, class N> CUPOLA_INLINE N sum_before(N count, N *of_warp) {
+    const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+    N sum = scan_lanes<Addition>(count, lane);
+    if (lane == 31)
+        of_warp[warp] = sum;
+    __syncthreads();
+#pragma unroll
+    for (int w = 0; w < Warps - 1; w++)
+        sum += w < warp ? of_warp[w] : 0;
+    return sum - count;
+}
+
+// The lanes that have the same digit. A vote on each bit is quicker than match.any.
+template <int Bits> CUPOLA_INLINE u32 lanes_alike(u32 digit) {
+    u32 alike = all_lanes;
+#pragma unroll
+    for (int bit = 0; bit < Bits; bit++) {
+        // As C++, this compiles to half as many instructions again.
+        u32 agreeing;
+        asm volatile("{ .reg .pred set;\n"
+                     "and.b32 %0, %1, %2;\n"
+                     "setp.ne.u32 set, %0, 0;\n"
+                     "vote.sync.ballot.b32 %0, set, 0xffffffff;\n"
+                     "@!set not.b32 %0, %0; }"
+                     : "=r"(agreeing)
+                     : "r"(digit), "r"(1 << bit));
+        alike &= agreeing;
+    }
+    return alike;
+}
+
+// Gives the lanes, in their order, the next places of their digits, and advances the warp's
+// cursors.
+template <int Bits> CUPOLA_INLINE u32 take_place(u32 *cursors, u32 digit, int lane) {
+    const u32 alike = lanes_alike<Bits>(digit), before = __popc(alike & ((1u << lane) - 1));
+    const u32 place = cursors[digit] + before;
+    __syncwarp();
+    if (alike >> lane == 1)
+        cursors[digit] = place + 1;
+    __syncwarp();
+    return place;
+}
+
 // Passes one State between blocks, through memory that starts as zero. Each 32 bits travel with a
 // mark in one 64-bit word, so no fence is needed.
 template <class State> struct TileState {

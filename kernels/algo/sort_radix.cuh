@@ -1,28 +1,36 @@
 // A stable radix sort of long rows, which reads and writes the elements once for each byte of them
 // ("Onesweep", Adinets and Merrill, 2022). Each block sorts a tile by one digit in shared memory,
 // and learns from the tiles before it where its share of each digit goes.
+// With pivots, the digit is an element's bucket among them, and one pass partitions the row.
 //
 // Settings: T; Count, an unsigned type with two bits to spare above the length of a row; threads;
-// items, for each thread; and whether the elements' first positions move with them, `tracked`.
+// items, for each thread; whether the elements' first positions move with them, `tracked`; and
+// most_pivots, which is 0 for a sort.
 #include "algo/order.cuh"
 #include "algo/prefix.cuh"
 
 namespace cupola::algo {
 
-constexpr int digits = 256, passes = sizeof(T), warps = threads / 32, tile_items = threads * items;
+using RowPivots = Pivots<T, most_pivots>;
+constexpr int digits = most_pivots ? 32 : 256, passes = most_pivots ? 1 : sizeof(T);
+constexpr int digit_bits = most_pivots ? RowPivots::bucket_bits : 8;
+constexpr int warps = threads / 32, tile_items = threads * items;
 static_assert(threads >= digits, "each digit needs a thread");
 
-CUPOLA_INLINE u32 digit_of(Key<T> key, int pass) {
-    if constexpr (sizeof(key) == 8)
+CUPOLA_INLINE u32 digit_of(Key<T> key, int pass, const RowPivots &pivots) {
+    if constexpr (most_pivots > 0)
+        return pivots.bucket_of(key);
+    else if constexpr (sizeof(key) == 8)
         return u32(key >> 8 * pass) % digits;
     else
         return __byte_perm(key, 0, 0x4440 + pass);
 }
 
 // Counts every digit of every pass into `counts` (row, pass, digit), which starts as zero. A row
-// has `parts` blocks.
+// has `parts` blocks. `all_pivots` has the shape (pivot, row).
 extern "C" __global__ void __launch_bounds__(threads)
-    cupola_sort_count(const Stored<T> *in, Count *counts, i64 length, i64 parts, i64 descending) {
+    cupola_sort_count(Count *counts, const Stored<T> *in, const Stored<T> *all_pivots, i64 length,
+                      i64 parts, i64 descending, i64 pivot_count) {
     constexpr int batch = 8;
     __shared__ u32 tally[passes * digits];
     for (int k = threadIdx.x; k < passes * digits; k += threads)
@@ -30,6 +38,7 @@ extern "C" __global__ void __launch_bounds__(threads)
     __syncthreads();
 
     const u32 row = blockIdx.x / u32(parts), part = blockIdx.x % u32(parts);
+    const RowPivots pivots(all_pivots + row, gridDim.x / u32(parts), pivot_count);
     in += row * length;
     for (i64 first = i64(part) * batch * threads + threadIdx.x; first < length;
          first += parts * batch * threads) {
@@ -45,51 +54,13 @@ extern "C" __global__ void __launch_bounds__(threads)
             const Key<T> key = key_of(elements[k], descending);
 #pragma unroll
             for (int pass = 0; pass < passes; pass++)
-                atomicAdd(&tally[pass * digits + digit_of(key, pass)], 1);
+                atomicAdd(&tally[pass * digits + digit_of(key, pass, pivots)], 1);
         }
     }
     __syncthreads();
     for (int k = threadIdx.x; k < passes * digits; k += threads)
         if (tally[k])
             atomicAdd(&counts[i64(row) * passes * digits + k], Count(tally[k]));
-}
-
-struct Addition {
-    template <class N> static CUPOLA_INLINE N combine(N a, N b) {
-        return a + b;
-    }
-};
-
-// The sum of `count` over all earlier threads. The whole block calls it.
-template <class N> CUPOLA_INLINE N sum_before(N count, N *of_warp) {
-    const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
-    N sum = scan_lanes<Addition>(count, lane);
-    if (lane == 31)
-        of_warp[warp] = sum;
-    __syncthreads();
-#pragma unroll
-    for (int w = 0; w < digits / 32 - 1; w++)
-        sum += w < warp ? of_warp[w] : 0;
-    return sum - count;
-}
-
-// The lanes that have the same digit. Eight votes are quicker than match.any.
-CUPOLA_INLINE u32 lanes_alike(u32 digit) {
-    u32 alike = all_lanes;
-#pragma unroll
-    for (int bit = 0; bit < 8; bit++) {
-        // As C++, this compiles to half as many instructions again.
-        u32 agreeing;
-        asm volatile("{ .reg .pred set;\n"
-                     "and.b32 %0, %1, %2;\n"
-                     "setp.ne.u32 set, %0, 0;\n"
-                     "vote.sync.ballot.b32 %0, set, 0xffffffff;\n"
-                     "@!set not.b32 %0, %0; }"
-                     : "=r"(agreeing)
-                     : "r"(digit), "r"(1 << bit));
-        alike &= agreeing;
-    }
-    return alike;
 }
 
 // A tile's note about a digit is zero, then its own count, then where the next tile's share starts.
@@ -117,14 +88,15 @@ CUPOLA_INLINE Count find_start(const volatile Count *note, int tile) {
 }
 
 struct Sweep {
-    const Stored<T> *in;
-    T *out;                    // null if only positions are wanted of this pass
-    const Count *positions_in; // null in the first pass
+    Count *notes; // (row, tile, digit), zero at first
+    T *out;       // null if only positions are wanted of this pass
     Count *positions_out;
     i64 *final_positions; // in the last pass, in place of positions_out
+    const Stored<T> *in;
+    const Count *positions_in; // null in the first pass
     const Count *counts;
-    Count *notes; // (row, tile, digit), zero at first
-    i64 length, tiles, pass, descending;
+    const Stored<T> *pivots;
+    i64 length, tiles, pass, descending, pivot_count;
 };
 
 extern "C" __global__ void __launch_bounds__(threads, 3) cupola_sort_sweep(const Sweep sweep) {
@@ -141,6 +113,7 @@ extern "C" __global__ void __launch_bounds__(threads, 3) cupola_sort_sweep(const
     const i64 row_start = row * sweep.length, tile_start = i64(tile) * tile_items;
     const int present = ::min(sweep.length - tile_start, i64(tile_items));
     const int mine = warp * 32 * items + lane;
+    const RowPivots pivots(sweep.pivots + row, gridDim.x / u32(sweep.tiles), sweep.pivot_count);
 
     // Stand-ins fill the last tile. They sort behind everything, and are not written.
     T elements[items];
@@ -166,7 +139,7 @@ extern "C" __global__ void __launch_bounds__(threads, 3) cupola_sort_sweep(const
     __syncwarp();
 #pragma unroll
     for (int k = 0; k < items; k++)
-        atomicAdd(&cursor[digit_of(key_of(elements[k], descending), pass)], 1);
+        atomicAdd(&cursor[digit_of(key_of(elements[k], descending), pass, pivots)], 1);
     __syncthreads();
 
     const bool has_digit = thread < digits;
@@ -182,11 +155,11 @@ extern "C" __global__ void __launch_bounds__(threads, 3) cupola_sort_sweep(const
     Count start = 0;
     if (tile == 0) {
         const Count *counts = sweep.counts + (i64(row) * passes + pass) * digits;
-        start = sum_before(has_digit ? counts[thread] : 0, row_sums);
+        start = sum_before<digits / 32>(has_digit ? counts[thread] : 0, row_sums);
         if (has_digit)
             *note = is_total | (start + count);
     }
-    const u32 local_start = sum_before(count, tile_sums);
+    const u32 local_start = sum_before<digits / 32>(count, tile_sums);
     if (has_digit) {
         u32 next = local_start;
 #pragma unroll
@@ -200,13 +173,8 @@ extern "C" __global__ void __launch_bounds__(threads, 3) cupola_sort_sweep(const
 
 #pragma unroll
     for (int k = 0; k < items; k++) {
-        const u32 digit = digit_of(key_of(elements[k], descending), pass);
-        const u32 alike = lanes_alike(digit), before = __popc(alike & ((1u << lane) - 1));
-        const u32 place = cursor[digit] + before;
-        __syncwarp();
-        if (alike >> lane == 1)
-            cursor[digit] = place + 1;
-        __syncwarp();
+        const u32 digit = digit_of(key_of(elements[k], descending), pass, pivots);
+        const u32 place = take_place<digit_bits>(cursor, digit, lane);
         sorted[place] = elements[k];
         if constexpr (tracked)
             sorted_positions[place] = positions[k];
@@ -226,7 +194,7 @@ extern "C" __global__ void __launch_bounds__(threads, 3) cupola_sort_sweep(const
     for (int k = 0; k < items; k++) {
         const int place = k * threads + thread;
         const T element = sorted[place];
-        const Count to = shifts[digit_of(key_of(element, descending), pass)] + place;
+        const Count to = shifts[digit_of(key_of(element, descending), pass, pivots)] + place;
         if (place >= present)
             continue;
         if (!tracked || sweep.out)

@@ -4,10 +4,10 @@
 
 namespace cupola::algo {
 
-// A row is padded to 2^`order` slots, and a block takes `block_rows` rows. `out` or `positions` may
-// be null.
-extern "C" __global__ void cupola_sort_short(const Stored<T> *in, T *out, i64 *positions, i64 rows,
-                                             i64 length, i64 order, i64 block_rows,
+// A row is padded to 2^`order` slots, and a block takes `block_rows` rows. The result is the
+// elements or, if `tracked`, the positions that they come from.
+extern "C" __global__ void cupola_sort_short(void *result, const Stored<T> *in, i64 tracked,
+                                             i64 rows, i64 length, i64 order, i64 block_rows,
                                              i64 descending) {
     __shared__ Key<T> keys[capacity];
     __shared__ u16 origins[capacity];
@@ -44,10 +44,10 @@ extern "C" __global__ void cupola_sort_short(const Stored<T> *in, T *out, i64 *p
     for (int slot = threadIdx.x; slot < slots; slot += blockDim.x) {
         const int column = slot & (padded - 1);
         const i64 row_start = (first_row + (slot >> order)) * length;
-        if (column < length && out)
-            out[row_start + column] = in[row_start + origins[slot]];
-        if (column < length && positions)
-            positions[row_start + column] = origins[slot];
+        if (column < length && !tracked)
+            ((T *)result)[row_start + column] = in[row_start + origins[slot]];
+        if (column < length && tracked)
+            ((i64 *)result)[row_start + column] = origins[slot];
     }
 }
 

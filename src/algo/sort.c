@@ -1,6 +1,9 @@
-#include "algo/variant.h"
+#include "algo/sort.h"
 
-#include "runtime/context/context.h"
+#include "algo/task.h"
+#include "algo/variant.h"
+#include "codegen/sum_order.h"
+#include "runtime/stream/stream.h"
 
 #include <cupola/indexing.h>
 #include <cupola/sort.h>
@@ -9,19 +12,25 @@ enum {
     SHORT_ROW = 2048,
     SHORT_THREADS = 512,
     DIGITS = 256,
+    BUCKETS = 32,
     RADIX_THREADS = 256,
     RADIX_BYTES_PER_THREAD = 128,
     COUNT_BLOCKS_PER_MULTIPROCESSOR = 16,
 };
 
-/* Contiguous rows to sort. Exactly one of the outputs is set. */
-typedef struct sorting {
-    const cupola_array *in, *out, *positions;
-    int64_t rows, length;
-    bool descending;
-} sorting;
+static cupola_status clear_words(const void *words, const uint64_t *addresses,
+                                 cupola_stream *stream) {
+    return CPL_DRIVER(cuMemsetD32Async, (addresses[0], 0, *(const size_t *)words, stream->handle));
+}
 
-static void sort_short_rows(cpl_pipeline *pipeline, const sorting *job) {
+bool cpl_pipeline_defer_clear(cpl_pipeline *pipeline, const char *name, const cupola_array *array) {
+    static const cpl_task_type clearing = {clear_words};
+    const size_t words = array ? (size_t)(array->size * cpl_itemsize(array->dtype) / 4) : 0;
+    return cpl_pipeline_defer_call(pipeline, &(cpl_task_request){name, 1, 1, {array}}, &clearing,
+                                   &words, sizeof words);
+}
+
+static void sort_short_rows(cpl_pipeline *pipeline, const cpl_sorting *job) {
     int64_t order = 0;
     while ((INT64_C(1) << order) < job->length)
         order++;
@@ -30,123 +39,120 @@ static void sort_short_rows(cpl_pipeline *pipeline, const sorting *job) {
     const cpl_variant variant = {"sort_short.cuh",
                                  {{"T", job->in->dtype}, {"capacity", SHORT_ROW}}};
     cupola_kernel *kernel = cpl_pipeline_kernel(pipeline, &variant, "cupola_sort_short");
-    const struct {
-        uint64_t in, out, positions;
-        int64_t rows, length, order, block_rows, descending;
-    } parameters = {cpl_pipeline_address(pipeline, job->in),
-                    cpl_pipeline_address(pipeline, job->out),
-                    cpl_pipeline_address(pipeline, job->positions),
-                    job->rows,
-                    job->length,
-                    order,
-                    block_rows,
-                    job->descending};
-    cpl_pipeline_launch(pipeline, kernel, cpl_ceil_divide(job->rows, block_rows), threads,
-                        &parameters, sizeof parameters);
+    const int64_t parameters[] = {job->tracked, job->rows,  job->length,
+                                  order,        block_rows, job->descending};
+    cpl_pipeline_defer_launch(pipeline, &(cpl_task_request){job->name, 2, 1, {job->out, job->in}},
+                              kernel, cpl_ceil_divide(job->rows, block_rows), threads, parameters,
+                              sizeof parameters);
+}
+
+int64_t cpl_most_pivots(const cpl_sorting *job) {
+    return job->pivots ? cpl_power_of_two_above(job->pivot_count, BUCKETS / 2) : 0;
+}
+
+/* What the passes over long rows share. */
+typedef struct radix_plan {
+    cpl_variant variant;
+    cupola_dtype count_dtype;
+    int64_t passes, digits, tiles;
+} radix_plan;
+
+static radix_plan plan_passes(const cpl_sorting *job) {
+    int64_t itemsize = cpl_itemsize(job->in->dtype);
+    /* The stand-ins of the last tile are counted too, hence the margin below 2^30. */
+    cupola_dtype count_dtype = job->length < (1 << 30) - (1 << 16) ? CUPOLA_UINT32 : CUPOLA_UINT64;
+    int64_t item_bytes = cpl_max(itemsize, 4) + (job->tracked ? cpl_itemsize(count_dtype) : 0);
+    int64_t items = cpl_min(RADIX_BYTES_PER_THREAD / item_bytes, itemsize < 4 ? 16 : 32);
+    return (radix_plan){
+        .variant = {"sort_radix.cuh",
+                    {{"T", job->in->dtype},
+                     {"Count", count_dtype},
+                     {"threads", RADIX_THREADS},
+                     {"items", items},
+                     {"tracked", job->tracked},
+                     {"most_pivots", cpl_most_pivots(job)}}},
+        .count_dtype = count_dtype,
+        .passes = job->pivots ? 1 : itemsize,
+        .digits = job->pivots ? BUCKETS : DIGITS,
+        .tiles = cpl_ceil_divide(job->length, RADIX_THREADS * items),
+    };
 }
 
 /* The digits of every pass, counted in one reading. */
-static const cupola_array *count_digits(cpl_pipeline *pipeline, const sorting *job,
-                                        const cpl_variant *variant, cupola_dtype count_dtype,
-                                        int64_t tiles) {
-    const int64_t shape[] = {job->rows, cpl_itemsize(job->in->dtype), DIGITS};
-    const cupola_array *counts = cpl_pipeline_empty(pipeline, count_dtype, 3, shape);
+static const cupola_array *count_digits(cpl_pipeline *pipeline, const cpl_sorting *job,
+                                        const radix_plan *plan) {
+    const int64_t shape[] = {job->rows, plan->passes, plan->digits};
+    const cupola_array *counts = cpl_pipeline_reserve(pipeline, plan->count_dtype, 3, shape);
     int64_t blocks =
         (int64_t)pipeline->operation.context->multiprocessors * COUNT_BLOCKS_PER_MULTIPROCESSOR;
-    int64_t parts = cpl_min(tiles, cpl_ceil_divide(blocks, job->rows));
-    cupola_kernel *kernel = cpl_pipeline_kernel(pipeline, variant, "cupola_sort_count");
-    cpl_pipeline_clear(pipeline, counts);
-    const struct {
-        uint64_t in, counts;
-        int64_t length, parts, descending;
-    } parameters = {cpl_pipeline_address(pipeline, job->in), cpl_pipeline_address(pipeline, counts),
-                    job->length, parts, job->descending};
-    cpl_pipeline_launch(pipeline, kernel, job->rows * parts, RADIX_THREADS, &parameters,
-                        sizeof parameters);
+    int64_t parts = cpl_min(plan->tiles, cpl_ceil_divide(blocks, job->rows));
+    cupola_kernel *kernel = cpl_pipeline_kernel(pipeline, &plan->variant, "cupola_sort_count");
+    cpl_pipeline_defer_clear(pipeline, job->name, counts);
+    const int64_t parameters[] = {job->length, parts, job->descending, job->pivot_count};
+    cpl_pipeline_defer_launch(
+        pipeline, &(cpl_task_request){job->name, 3, 1, {counts, job->in, job->pivots}}, kernel,
+        job->rows * parts, RADIX_THREADS, parameters, sizeof parameters);
     return counts;
 }
 
-/* As Sweep in kernels/algo/sort_radix.cuh. */
-typedef struct radix_pass {
-    uint64_t in, out, positions_in, positions_out, final_positions, counts, notes;
-    int64_t length, tiles, pass, descending;
-} radix_pass;
-
-static void sort_long_rows(cpl_pipeline *pipeline, const sorting *job) {
-    cupola_dtype dtype = job->in->dtype;
-    /* The stand-ins of the last tile are counted too, hence the margin below 2^30. */
-    cupola_dtype count_dtype = job->length < (1 << 30) - (1 << 16) ? CUPOLA_UINT32 : CUPOLA_UINT64;
-    bool tracked = job->positions != NULL;
-    int64_t passes = cpl_itemsize(dtype), size = job->in->size;
-    int64_t item_bytes = cpl_max(passes, 4) + (tracked ? cpl_itemsize(count_dtype) : 0);
-    int64_t items = cpl_min(RADIX_BYTES_PER_THREAD / item_bytes, passes < 4 ? 16 : 32);
-    int64_t tiles = cpl_ceil_divide(job->length, RADIX_THREADS * items);
-    const cpl_variant variant = {
-        "sort_radix.cuh",
-        {{"T", dtype},
-         {"Count", count_dtype},
-         {"threads", RADIX_THREADS},
-         {"items", items},
-         {"tracked", tracked}},
-    };
-    const cupola_array *counts = count_digits(pipeline, job, &variant, count_dtype, tiles);
-    const cupola_array *notes =
-        cpl_pipeline_empty(pipeline, count_dtype, 3, (int64_t[]){job->rows, tiles, DIGITS});
-    cupola_kernel *kernel = cpl_pipeline_kernel(pipeline, &variant, "cupola_sort_sweep");
+void cpl_sort_by_digits(cpl_pipeline *pipeline, const cpl_sorting *job) {
+    const radix_plan plan = plan_passes(job);
+    const cupola_array *counts = count_digits(pipeline, job, &plan);
+    const cupola_array *notes = cpl_pipeline_reserve(
+        pipeline, plan.count_dtype, 3, (int64_t[]){job->rows, plan.tiles, plan.digits});
+    cupola_kernel *kernel = cpl_pipeline_kernel(pipeline, &plan.variant, "cupola_sort_sweep");
 
     /* Passes write to these in turn. The last takes side 0, and needs no room for what it drops. */
-    uint64_t elements[2] = {cpl_pipeline_address(pipeline, job->out)}, positions[2] = {0};
+    const cupola_array *elements[2] = {job->tracked ? NULL : job->out}, *positions[2] = {NULL};
     for (int side = 0; side < 2; side++) {
-        if (passes <= 2 - side)
+        if (plan.passes <= 2 - side)
             continue;
         if (!elements[side])
-            elements[side] =
-                cpl_pipeline_address(pipeline, cpl_pipeline_empty(pipeline, dtype, 1, &size));
-        if (tracked)
-            positions[side] =
-                cpl_pipeline_address(pipeline, cpl_pipeline_empty(pipeline, count_dtype, 1, &size));
+            elements[side] = cpl_pipeline_reserve(pipeline, job->in->dtype, 1, &job->in->size);
+        if (job->tracked)
+            positions[side] = cpl_pipeline_reserve(pipeline, plan.count_dtype, 1, &job->in->size);
     }
-    radix_pass next = {.in = cpl_pipeline_address(pipeline, job->in),
-                       .counts = cpl_pipeline_address(pipeline, counts),
-                       .notes = cpl_pipeline_address(pipeline, notes),
-                       .length = job->length,
-                       .tiles = tiles,
-                       .descending = job->descending};
-    for (; next.pass < passes; next.pass++) {
-        int64_t side = (passes - 1 - next.pass) % 2;
-        bool ends_tracking = tracked && next.pass == passes - 1;
-        next.out = ends_tracking ? 0 : elements[side];
-        next.positions_out = positions[side];
-        next.final_positions = ends_tracking ? cpl_pipeline_address(pipeline, job->positions) : 0;
-        cpl_pipeline_clear(pipeline, notes);
-        cpl_pipeline_launch(pipeline, kernel, job->rows * tiles, RADIX_THREADS, &next, sizeof next);
-        next.in = next.out;
-        next.positions_in = next.positions_out;
+    for (int64_t pass = 0; pass < plan.passes; pass++) {
+        int64_t side = (plan.passes - 1 - pass) % 2;
+        bool ends_tracking = job->tracked && pass == plan.passes - 1;
+        /* As Sweep in kernels/algo/sort_radix.cuh. */
+        const cpl_task_request request = {
+            job->name,
+            8,
+            4,
+            {notes, ends_tracking ? NULL : elements[side], ends_tracking ? NULL : positions[side],
+             ends_tracking ? job->out : NULL, pass ? elements[!side] : job->in,
+             pass ? positions[!side] : NULL, counts, job->pivots}};
+        const int64_t parameters[] = {job->length, plan.tiles, pass, job->descending,
+                                      job->pivot_count};
+        cpl_pipeline_defer_clear(pipeline, job->name, notes);
+        cpl_pipeline_defer_launch(pipeline, &request, kernel, job->rows * plan.tiles, RADIX_THREADS,
+                                  parameters, sizeof parameters);
     }
 }
 
-static const cupola_array *sort_real(cpl_pipeline *pipeline, const cupola_array *array, int axis,
-                                     bool descending, bool wants_positions) {
+const cupola_array *cpl_arrange_rows(cpl_pipeline *pipeline, const cupola_array *array, int axis,
+                                     cpl_sorting job, cpl_arranger *arrange) {
     bool is_last = axis == array->ndim - 1;
     const cupola_array *rows = is_last ? array : cpl_pipeline_move_axis(pipeline, array, axis, -1);
-    rows = cpl_pipeline_contiguous(pipeline, rows, array->dtype);
-    if (!rows)
+    job.in = cpl_pipeline_contiguous(pipeline, rows, array->dtype);
+    if (!job.in)
         return NULL;
-    cupola_dtype dtype = wants_positions ? CUPOLA_INT64 : array->dtype;
-    const cupola_array *out =
-        is_last ? cpl_pipeline_target(pipeline, dtype, rows->ndim, rows->shape, NULL)
-                : cpl_pipeline_empty(pipeline, dtype, rows->ndim, rows->shape);
-    if (out && out->size > 0) {
-        int64_t length = array->shape[axis];
-        const sorting job = {rows,
-                             wants_positions ? NULL : out,
-                             wants_positions ? out : NULL,
-                             rows->size / length,
-                             length,
-                             descending};
-        (length <= SHORT_ROW ? sort_short_rows : sort_long_rows)(pipeline, &job);
+    const cupola_array_options *options = &pipeline->operation.options;
+    cupola_dtype dtype = job.tracked ? CUPOLA_INT64 : array->dtype;
+    job.out = is_last && (options->out || options->allocate || options->pool)
+                  ? cpl_pipeline_target(pipeline, dtype, rows->ndim, rows->shape, NULL)
+                  : cpl_pipeline_reserve(pipeline, dtype, rows->ndim, rows->shape);
+    if (job.out && job.out->size > 0) {
+        job.length = array->shape[axis];
+        job.rows = array->size / job.length;
+        arrange(pipeline, &job);
     }
-    return is_last ? out : cpl_pipeline_move_axis(pipeline, out, -1, axis);
+    return is_last ? job.out : cpl_pipeline_move_axis(pipeline, job.out, -1, axis);
+}
+
+static void sort_rows(cpl_pipeline *pipeline, const cpl_sorting *job) {
+    (job->length <= SHORT_ROW ? sort_short_rows : cpl_sort_by_digits)(pipeline, job);
 }
 
 /* Refines `order`, which may be NULL, by a more significant key. */
@@ -182,8 +188,9 @@ static const cupola_array *sort(cpl_pipeline *pipeline, const cupola_array *arra
     if (!cpl_pipeline_check_numeric(pipeline, array, "sorting") ||
         !CPL_PIPELINE_OK(pipeline, cpl_axis_normalize(axis, array->ndim, &axis)))
         return NULL;
+    const cpl_sorting job = {wants_positions ? "argsort" : "sort", wants_positions, descending};
     if (cpl_kind(array->dtype) != CUPOLA_KIND_COMPLEX)
-        return sort_real(pipeline, array, axis, descending, wants_positions);
+        return cpl_arrange_rows(pipeline, array, axis, job, sort_rows);
     const cupola_array *order = order_complex(pipeline, array, axis, descending);
     if (wants_positions)
         return order;

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import sys
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from types import ModuleType
 
+    from cupola._routines import quantiles
     from cupola.device import Device
 
     from . import devices, elementwise, manipulation, products, searching, statistics, storage
@@ -24,6 +26,7 @@ else:
     elementwise = LazyFunctions("cupola._arrays.elementwise")
     manipulation = LazyFunctions("cupola._arrays.manipulation")
     products = LazyFunctions("cupola._arrays.products")
+    quantiles = LazyFunctions("cupola._routines.quantiles")
     searching = LazyFunctions("cupola._arrays.searching")
     statistics = LazyFunctions("cupola._arrays.statistics")
     storage = LazyFunctions("cupola._arrays.storage")
@@ -81,6 +84,7 @@ class Array(_core.ArrayBase, Sharing):
     device = Fixed(devices.device_of, "to_device() gives a copy on another device")
     mT = Fixed(products.matrix_transpose, "assign to x.mT[...] to set the elements")
 
+    argpartition = quantiles.argpartition
     argsort = searching.argsort
     cumprod = statistics.cumprod
     cumsum = statistics.cumsum
@@ -108,6 +112,10 @@ class Array(_core.ArrayBase, Sharing):
     def sort(self, axis: int = -1, kind: str | None = None, *, stable: bool = True) -> None:
         """Sort the elements along `axis`, in place."""
         self[...] = searching.sort(self, axis, kind, stable=stable)
+
+    def partition(self, kth: Any, axis: int = -1, kind: str = "introselect") -> None:
+        """Partition the elements along `axis`, in place."""
+        self[...] = quantiles.partition(self, kth, operator.index(axis), kind)
 
     def tolist(self) -> Any:
         """Wait for the elements, and return them as nested lists of Python numbers."""
