@@ -1,8 +1,8 @@
 // Selects from very short rows. A thread sorts a row in its registers, so rows may have any
 // strides.
 //
-// Settings: as selection.cuh; items, at least the length of a row; threads; and `staged` if the
-// rows are contiguous and are to be fetched through shared memory.
+// Settings: as selection.cuh; items, at least the length of a row; threads; for_median; and
+// `staged` if the rows are contiguous and are to be fetched through shared memory.
 #include "algo/quantile/selection.cuh"
 
 namespace cupola::algo {
@@ -61,7 +61,13 @@ CUPOLA_INLINE void fetch_strided(const Selection &selection, i64 row, T (&elemen
         elements[k] = k < length ? T(*in) : last_element<T>(false);
 }
 
-extern "C" __global__ void __launch_bounds__(threads) cupola_select(const Selection selection) {
+extern "C" __global__ void __launch_bounds__(threads) cupola_select(Selection selection) {
+    // In rows so short, finding the ranks is much of the work. These constants fold it away.
+    if constexpr (for_median) {
+        selection.method = Method::median;
+        selection.count = 1;
+        selection.interpolates = false;
+    }
     const i64 row = i64(blockIdx.x) * threads + threadIdx.x;
     T elements[items];
     if constexpr (staged)
@@ -84,11 +90,12 @@ extern "C" __global__ void __launch_bounds__(threads) cupola_select(const Select
 #pragma unroll 1
     for (int quantile = 0; quantile < int(selection.count); quantile++) {
         const Spot spot = selection.spot_of(quantile, numbers);
+        // The compiler would turn a test for equality into an index, and spill the keys.
         K lower = keys[0], next = keys[1];
 #pragma unroll
         for (int k = 1; k < items; k++) {
-            lower = k == int(spot.lower) ? keys[k] : lower;
-            next = k == int(spot.lower) ? keys[::min(k + 1, items - 1)] : next;
+            lower = k <= int(spot.lower) ? keys[k] : lower;
+            next = k <= int(spot.lower) ? keys[::min(k + 1, items - 1)] : next;
         }
         selection.out[quantile * selection.rows + row] =
             selection.result_of(spot, numbers, lower, spot.upper > spot.lower ? next : lower);

@@ -61,21 +61,22 @@ struct Source {
     i64 first, step, end;
 };
 
-// Where a warp copies the elements that it counts. `count` goes on past the capacity.
+// Where a warp copies the elements that it counts. They are of no use once `count` is past the
+// capacity.
 struct Candidates {
     Stored<T> *elements;
     u32 capacity, count;
 
     CUPOLA_INLINE void add(const Stored<T> (&tile)[items], u32 marks, int lane) {
+        const u32 own = __popc(marks), through = scan_lanes<Addition>(own, lane);
+        u32 place = count + through - own;
+        count += shuffle(through, 31);
+        if (count > capacity)
+            return;
 #pragma unroll
-        for (int k = 0; k < items; k++) {
-            const bool marked = marks >> k & 1;
-            const u32 votes = __ballot_sync(all_lanes, marked);
-            const u32 place = count + __popc(votes & ((1u << lane) - 1));
-            if (marked && place < capacity)
-                elements[place] = tile[k];
-            count += __popc(votes);
-        }
+        for (int k = 0; k < items; k++)
+            if (marks >> k & 1)
+                elements[place++] = tile[k];
     }
 };
 

@@ -136,12 +136,12 @@ def _variance(
     own = _mean_dtype(a, dtype, out)
     work = np.result_type(own, a.dtype, np.float32)
     total, count = _sum_and_count(a, axis, True, where, work)
+    freedom = _core.where(count > ddof, count - ddof, math.nan)
     mean = _core.asarray(total / count if mean is None else mean, work, device=a.device)
     # This pass has a mask of its own, since one that both passes read would be stored.
     distances = _core.where(_included(a, where), a - _core.broadcast(mean, a.shape), 0)
     squares = (distances * distances.conj()).real if work.kind == "c" else distances * distances
-    total = squares.sum(axis, keepdims=True)
-    result = _core.where(count > ddof, total / (count - ddof), math.nan)
+    result = squares.sum(axis, keepdims=True) / freedom
     result = _core.sqrt(result) if root else result
     result = result.astype(np.finfo(own).dtype if dtype is None else own)
     if not keepdims:

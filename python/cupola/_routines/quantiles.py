@@ -25,18 +25,18 @@ if TYPE_CHECKING:
             weights: Operand | None = None,
         ) -> Array: ...  # fmt: skip
 
+
 __all__ = [
     "argpartition", "median", "nanmedian", "nanpercentile", "nanquantile", "partition",
     "percentile", "quantile",
 ]  # fmt: skip
 
 
-def _listed(axis: Axes | None, ndim: int) -> list[int]:
-    """Return the axes as a list. An empty reduction refuses those that are bad."""
+def _listed(a: Array, axis: Axes | None) -> list[int]:
     if axis is None:
-        return list(range(ndim))
-    np.empty((0,) * ndim).sum(tuple(axis) if isinstance(axis, list) else axis)  # type: ignore[arg-type]
-    return [int(each) % ndim for each in np.ravel(axis)]
+        return list(range(a.ndim))
+    _core.any(a, axis)  # refuses bad axes; a result that is dropped is never computed
+    return [int(each) % a.ndim for each in np.ravel(axis) if a.ndim]
 
 
 def _as_rows(a: Array, axes: list[int], keepdims: bool) -> Array:
@@ -54,7 +54,7 @@ def _complex_median(a: Array, axis: Axes | None, keepdims: bool, skips_nans: boo
     """Complex numbers have no key to select by, so they are sorted."""
     if a.size == 0:
         return a.mean(axis, keepdims=keepdims)
-    rows = _core.sort(_as_rows(a, _listed(axis, a.ndim), keepdims), -1, False, False)
+    rows = _core.sort(_as_rows(a, _listed(a, axis), keepdims), -1, False, False)
     numbers = _core.count_nonzero(rows == rows, -1, keepdims=True)
     lower, upper = _pick(rows, (numbers - 1) // 2), _pick(rows, numbers // 2)
     middle = _core.where(numbers % 2 == 1, lower, (lower + upper) / 2)
@@ -112,7 +112,7 @@ def _weight_rows(weights: Array, a: Array, axes: list[int] | None, keepdims: boo
     if weights.dtype.kind not in "biuf":
         raise TypeError(f"weights must be real numbers, not {weights.dtype}")
     if weights.shape == a.shape:
-        return _as_rows(weights, _listed(axes, a.ndim), keepdims)
+        return _as_rows(weights, _listed(a, axes), keepdims)
     if axes is None:
         raise TypeError("weights of another shape than the array's need an axis")
     if weights.shape != (shape := tuple(a.shape[d] for d in axes)):
@@ -155,7 +155,7 @@ def _quantile(
     # The library refuses complex numbers, and knows what having no elements gives.
     if weights is None or a.size == 0 or a.dtype.kind == "c":
         return _core.quantile(a, q, method, axis, keepdims, skips_nans, out=out)
-    axes, weights = _listed(axis, a.ndim), _core.asarray(weights, device=a.device)
+    axes, weights = _listed(a, axis), _core.asarray(weights, device=a.device)
     weights = _weight_rows(weights, a, None if axis is None else axes, keepdims)
     q = _fractions(q.get(), 1) if isinstance(q, ArrayBase) else q
     q = _core.asarray(q, device=a.device)

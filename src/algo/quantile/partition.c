@@ -36,8 +36,8 @@ static void partition_rows(cpl_pipeline *pipeline, const cpl_sorting *asked) {
         cpl_pipeline_reserve(pipeline, job.in->dtype, 2, (int64_t[]){job.pivot_count, job.rows});
     if (!job.pivots)
         return;
-    const cpl_selection selection = {job.name, CPL_METHOD_GIVEN_RANKS, .count = job.pivot_count,
-                                     .ranks = job.ranks};
+    const cpl_rank_query selection = {job.name, CPL_METHOD_GIVEN_RANKS, .count = job.pivot_count,
+                                      .ranks = job.ranks};
     cpl_select(pipeline, &selection, job.in, UINT32_C(1) << (job.in->ndim - 1), job.pivots);
     (job.length <= WARP_ROW ? split_short_rows : cpl_sort_by_digits)(pipeline, &job);
 }

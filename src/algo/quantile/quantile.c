@@ -6,7 +6,7 @@
 #include <math.h>
 
 typedef struct quantile_request {
-    cpl_selection selection;
+    cpl_rank_query selection;
     const cupola_operand *q; /* NULL for a median */
     int axis_count;
     const int *axes;
@@ -32,7 +32,7 @@ static cupola_dtype dtype_of(const cupola_operand *q) {
 }
 
 /* Completes the selection with the quantiles. */
-static bool read_q(cpl_pipeline *pipeline, const cupola_operand *q, cpl_selection *selection) {
+static bool read_q(cpl_pipeline *pipeline, const cupola_operand *q, cpl_rank_query *selection) {
     if (!CPL_PIPELINE_OK(pipeline, check_real(selection->name, "q", dtype_of(q))))
         return false;
     if (selection->method == CUPOLA_QUANTILE_LINEAR && cpl_kind(dtype_of(q)) != CUPOLA_KIND_FLOAT)
@@ -88,7 +88,7 @@ static const cupola_array *of_nothing(cpl_pipeline *pipeline, const quantile_req
 
 static const cupola_array *quantile(cpl_pipeline *pipeline, const cupola_array *array,
                                     quantile_request *asked) {
-    cpl_selection *selection = &asked->selection;
+    cpl_rank_query *selection = &asked->selection;
     uint32_t axes = UINT32_MAX;
     if (!CPL_PIPELINE_OK(pipeline, check_real(selection->name, "elements", array->dtype)) ||
         (asked->q && !read_q(pipeline, asked->q, selection)) ||

@@ -50,7 +50,7 @@ typedef struct parameters {
 } parameters;
 
 typedef struct select_job {
-    const cpl_selection *selection;
+    const cpl_rank_query *selection;
     const cupola_array *out, *shared_rows, *candidates, *candidate_counts;
     const cupola_array *in; /* (outer, inner, length) */
     parameters parameters;
@@ -80,7 +80,8 @@ static void select_by_network(cpl_pipeline *pipeline, const select_job *job) {
                                   {"R", job->out->dtype},
                                   {"items", items},
                                   {"threads", threads},
-                                  {"staged", staged}}};
+                                  {"staged", staged},
+                                  {"for_median", job->selection->method == CPL_METHOD_MEDIAN}}};
     launch(pipeline, job, &variant, cpl_ceil_divide(job->parameters.rows, threads), threads);
 }
 
@@ -99,21 +100,21 @@ static void select_from_sorted(cpl_pipeline *pipeline, const select_job *job) {
 }
 
 /* The settings of kernels/algo/quantile/radix.cuh. */
-typedef struct radix_plan {
+typedef struct radix_settings {
     cupola_dtype count_dtype;
     bool alone;
     int64_t threads, items, counter_bits, slots;
-} radix_plan;
+} radix_settings;
 
 static int64_t resident_blocks(const cpl_pipeline *pipeline) {
     return (int64_t)pipeline->operation.context->multiprocessors * RADIX_BLOCKS_PER_MULTIPROCESSOR;
 }
 
-static radix_plan plan_radix(const cpl_pipeline *pipeline, const select_job *job) {
+static radix_settings plan_radix(const cpl_pipeline *pipeline, const select_job *job) {
     int64_t length = job->parameters.length;
     bool is_small = length <= SMALL_BLOCK_ROW, is_huge = length > UINT32_MAX;
     int64_t items = RADIX_BYTES_PER_THREAD / cpl_max(cpl_itemsize(job->in->dtype), 4);
-    return (radix_plan){
+    return (radix_settings){
         .count_dtype = is_huge ? CUPOLA_UINT64 : CUPOLA_UINT32,
         .alone =
             length <= BLOCK_ROW || (job->parameters.rows >= resident_blocks(pipeline) && !is_huge),
@@ -125,7 +126,7 @@ static radix_plan plan_radix(const cpl_pipeline *pipeline, const select_job *job
 }
 
 /* Shares each row among blocks, and gives the most passes that they may need. */
-static int64_t share_rows(cpl_pipeline *pipeline, select_job *job, const radix_plan *plan) {
+static int64_t share_rows(cpl_pipeline *pipeline, select_job *job, const radix_settings *plan) {
     int64_t rows = job->parameters.rows, length = job->parameters.length;
     int64_t tiles = cpl_ceil_divide(length, plan->threads * plan->items);
     int64_t parts = cpl_min(tiles, cpl_max(resident_blocks(pipeline) / rows, 1));
@@ -153,7 +154,7 @@ static int64_t share_rows(cpl_pipeline *pipeline, select_job *job, const radix_p
 }
 
 static void select_by_radix(cpl_pipeline *pipeline, select_job *job) {
-    const radix_plan plan = plan_radix(pipeline, job);
+    const radix_settings plan = plan_radix(pipeline, job);
     const cpl_variant variant = {
         "quantile/radix.cuh",
         {{"T", job->in->dtype},
@@ -193,7 +194,7 @@ static const cupola_array *as_rows(cpl_pipeline *pipeline, const cupola_array *a
     return cpl_pipeline_reshape(pipeline, array, 3, shape);
 }
 
-static parameters describe(const cpl_selection *selection, const cupola_array *rows) {
+static parameters describe(const cpl_rank_query *selection, const cupola_array *rows) {
     int64_t itemsize = cpl_itemsize(rows->dtype);
     parameters described = {
         .rows = rows->shape[0] * rows->shape[1],
@@ -214,7 +215,7 @@ static parameters describe(const cpl_selection *selection, const cupola_array *r
     return described;
 }
 
-void cpl_select(cpl_pipeline *pipeline, const cpl_selection *selection, const cupola_array *array,
+void cpl_select(cpl_pipeline *pipeline, const cpl_rank_query *selection, const cupola_array *array,
                 uint32_t axes, const cupola_array *out) {
     int64_t rows = out->size / selection->count, length = array->size / rows;
     /* A thread's network sorts its row anyway, but then gives the results one after another. */

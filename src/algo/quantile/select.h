@@ -9,7 +9,7 @@ enum { CPL_MAX_GIVEN_RANKS = 8 };
 /* Besides those of cupola_quantile_method. */
 enum { CPL_METHOD_GIVEN_RANKS = -2, CPL_METHOD_MEDIAN = -1 };
 
-typedef struct cpl_selection {
+typedef struct cpl_rank_query {
     const char *name; /* of the NumPy function */
     int method;
     bool interpolates, skips_nans;
@@ -18,11 +18,11 @@ typedef struct cpl_selection {
     const cupola_array *all_q;
     double q;
     const int64_t *ranks; /* of CPL_METHOD_GIVEN_RANKS */
-} cpl_selection;
+} cpl_rank_query;
 
 /* Fills the contiguous `out`, whose elements are in the order (result, row). A row is all that lies
  * along the `axes` of `array`, a set of bits. The array is real, and neither is empty. */
-void cpl_select(cpl_pipeline *pipeline, const cpl_selection *selection, const cupola_array *array,
+void cpl_select(cpl_pipeline *pipeline, const cpl_rank_query *selection, const cupola_array *array,
                 uint32_t axes, const cupola_array *out);
 
 #endif

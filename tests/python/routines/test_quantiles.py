@@ -139,7 +139,9 @@ def test_weights(name):
             strided(host), [0, 0.3, 0.5, 1], axis, method="inverted_cdf", weights=given
         )
         given = np.broadcast_to(given, host.shape)
-        expected = getattr(np, name)(host, [0, 0.3, 0.5, 1], axis, method="inverted_cdf", weights=given)
+        expected = getattr(np, name)(
+            host, [0, 0.3, 0.5, 1], axis, method="inverted_cdf", weights=given
+        )
         assert_same(got, expected)
 
 
@@ -188,12 +190,17 @@ def test_errors(call, error, message):
         eval(f"cupola.{call}", {"cupola": cupola, "np": np, "x": cupola.ones((2, 3))})
 
 
-def test_a_result_that_is_dropped_costs_no_launch():
+def test_selection_and_sorting_are_deferred():
     device = cupola.asarray(normal(40_000))
     with cupola.fusion.explain() as report:
         cupola.median(device)
         cupola.sort(device)
-    assert "launch" not in str(report)
+        kept = cupola.partition(2 * device + 1, 5)
+    assert ": multiply, add\n" in str(report)
+    assert ": partition\n" in str(report)
+    assert ": median" not in str(report)
+    assert ": sort" not in str(report)
+    assert_same(kept[5], np.sort(2 * device.get() + 1)[5])
 
 
 def test_replays_see_new_elements():
