@@ -214,25 +214,23 @@ struct Bin {
 // Makes a window of each distinct bin. The lanes are the slots, repeated.
 CUPOLA_INLINE void open_windows(Progress &progress, const Bin &bin, Count rank, K lowest) {
     const int lane = threadIdx.x;
-    const u32 alike = lanes_alike<counter_bits>(bin.index);
-    const u32 leaders = __ballot_sync(all_lanes, (alike & ((1u << lane) - 1)) == 0);
-    int window = 0;
+    int window = 0, window_count = 0;
     Count before = 0, matches = 0;
-    for (u32 left = leaders; left; left &= left - 1) {
+    for (u32 left = all_lanes; left; window_count++) {
         const Bin other = shuffle(bin, __ffs(left) - 1);
+        left &= __ballot_sync(all_lanes, bin.index != other.index);
         window += other.index < bin.index;
         before += other.index < bin.index ? other.size : 0;
         matches += other.size;
     }
-    if (leaders >> lane & 1)
-        progress.windows[window] = lowest;
-    if (lane >= __popc(leaders) && lane < slots)
+    progress.windows[window] = lowest;
+    if (lane >= window_count && lane < slots)
         progress.windows[lane] = ~K(0);
     if (lane < slots)
         progress.ranks[lane] = before + (rank - bin.start);
     if (lane == 0) {
         progress.matches = matches;
-        progress.window_count = __popc(leaders);
+        progress.window_count = window_count;
     }
 }
 

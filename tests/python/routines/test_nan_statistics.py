@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import cupola
+from fusion_programs import modes
 from samples import assert_close, assert_same, sample, strided
 
 REDUCTIONS = ["nansum", "nanprod", "nanmean", "nanvar", "nanstd", "nanmin", "nanmax"]
@@ -90,7 +91,7 @@ def test_errors(call, error, message):
 def test_temporaries_are_fused(name, launches):
     host = with_gaps("f4", 1 << 22)
     device = cupola.asarray(host)
-    with cupola.fusion.explain() as report:
+    with modes.LISTS_AND_GENERATED.active(), cupola.fusion.explain() as report:
         got = getattr(cupola, name)(device)
     assert str(report).count("launch ") == launches
     assert "#define CUPOLA_OUTPUTS(X)\n" in cupola.fusion.last_source()

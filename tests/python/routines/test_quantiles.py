@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import cupola
+from fusion_programs import modes
 from samples import LAYOUTS, assert_same, sample, strided
 
 PICKING = ["lower", "higher", "nearest", "inverted_cdf", "closest_observation"]
@@ -192,7 +193,7 @@ def test_errors(call, error, message):
 
 def test_selection_and_sorting_are_deferred():
     device = cupola.asarray(normal(40_000))
-    with cupola.fusion.explain() as report:
+    with modes.LISTS_AND_GENERATED.active(), cupola.fusion.explain() as report:
         cupola.median(device)
         cupola.sort(device)
         kept = cupola.partition(2 * device + 1, 5)
