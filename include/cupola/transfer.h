@@ -28,5 +28,8 @@ CUPOLA_API cupola_status cupola_array_download_async(const cupola_array *array, 
 
 /* The only element of a numeric array of size 1. */
 CUPOLA_API cupola_status cupola_array_item(const cupola_array *array, cupola_scalar *item);
+/* The same value, for loops that read their indices from an array. While that array is not written,
+ * most of these calls neither wait nor start pending work. */
+CUPOLA_API cupola_status cupola_array_peek(const cupola_array *array, cupola_scalar *item);
 
 #endif

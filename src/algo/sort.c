@@ -3,7 +3,6 @@
 #include "algo/task.h"
 #include "algo/variant.h"
 #include "codegen/sum_order.h"
-#include "runtime/stream/stream.h"
 
 #include <cupola/indexing.h>
 #include <cupola/sort.h>
@@ -17,18 +16,6 @@ enum {
     RADIX_BYTES_PER_THREAD = 128,
     COUNT_BLOCKS_PER_MULTIPROCESSOR = 16,
 };
-
-static cupola_status clear_words(const void *words, const uint64_t *addresses,
-                                 cupola_stream *stream) {
-    return CPL_DRIVER(cuMemsetD32Async, (addresses[0], 0, *(const size_t *)words, stream->handle));
-}
-
-bool cpl_pipeline_defer_clear(cpl_pipeline *pipeline, const char *name, const cupola_array *array) {
-    static const cpl_task_type clearing = {clear_words};
-    const size_t words = array ? (size_t)(array->size * cpl_itemsize(array->dtype) / 4) : 0;
-    return cpl_pipeline_defer_call(pipeline, &(cpl_task_request){name, 1, 1, {array}}, &clearing,
-                                   &words, sizeof words);
-}
 
 static void sort_short_rows(cpl_pipeline *pipeline, const cpl_sorting *job) {
     int64_t order = 0;

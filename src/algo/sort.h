@@ -30,7 +30,4 @@ const cupola_array *cpl_arrange_rows(cpl_pipeline *pipeline, const cupola_array 
 /* For long rows: a radix sort or, if the job has pivots, a stable partition around them. */
 void cpl_sort_by_digits(cpl_pipeline *pipeline, const cpl_sorting *job);
 
-/* A task that sets a contiguous array of 4-byte or 8-byte elements to zero. */
-bool cpl_pipeline_defer_clear(cpl_pipeline *pipeline, const char *name, const cupola_array *array);
-
 #endif

@@ -47,6 +47,18 @@ bool cpl_pipeline_defer_call(cpl_pipeline *pipeline, const cpl_task_request *req
                  (cpl_task){.type = type, .arguments = arguments, .bytes = (uint16_t)bytes});
 }
 
+static cupola_status clear_words(const void *words, const uint64_t *addresses,
+                                 cupola_stream *stream) {
+    return CPL_DRIVER(cuMemsetD32Async, (addresses[0], 0, *(const size_t *)words, stream->handle));
+}
+
+bool cpl_pipeline_defer_clear(cpl_pipeline *pipeline, const char *name, const cupola_array *array) {
+    static const cpl_task_type clearing = {clear_words};
+    const size_t words = array ? (size_t)(array->size * cpl_itemsize(array->dtype) / 4) : 0;
+    return cpl_pipeline_defer_call(pipeline, &(cpl_task_request){name, 1, 1, {array}}, &clearing,
+                                   &words, sizeof words);
+}
+
 static cupola_status call_now(const cpl_task_request *request, const cpl_task_type *type,
                               const void *arguments, cupola_stream *stream) {
     uint64_t addresses[CPL_MAX_TASK_ARRAYS] = {0};

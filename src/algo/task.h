@@ -22,6 +22,8 @@ bool cpl_pipeline_defer_launch(cpl_pipeline *pipeline, const cpl_task_request *r
                                const void *parameters, size_t bytes);
 bool cpl_pipeline_defer_call(cpl_pipeline *pipeline, const cpl_task_request *request,
                              const cpl_task_type *type, const void *arguments, size_t bytes);
+/* A task that sets a contiguous array of 4-byte or 8-byte elements to zero. */
+bool cpl_pipeline_defer_clear(cpl_pipeline *pipeline, const char *name, const cupola_array *array);
 /* For a call that may keep the host busy, or the device for long. It runs now and under no lock,
  * after this thread's pending work and any other that it depends on. */
 bool cpl_pipeline_call_now(cpl_pipeline *pipeline, const cpl_task_request *request,

@@ -129,7 +129,7 @@ struct Selection {
         const double given = all_q ? all_q[quantile] : q;
         if (given >= 0 && given <= 1)
             return given;
-        BadIndex{{i64(given > 1 ? given * length : ::floor(given * length)), length + 1}, report};
+        BadIndex{{quantile, -6}, report}; // CPL_BAD_QUANTILE
         return 0;
     }
 

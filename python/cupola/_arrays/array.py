@@ -88,6 +88,7 @@ class Array(_core.ArrayBase, Sharing):
     argsort = searching.argsort
     cumprod = statistics.cumprod
     cumsum = statistics.cumsum
+    diagonal = products.diagonal
     nonzero = searching.nonzero
     put = searching.put
     repeat = manipulation.repeat
@@ -96,6 +97,7 @@ class Array(_core.ArrayBase, Sharing):
     std = statistics.std
     swapaxes = manipulation.swapaxes
     take = searching.take
+    trace = products.trace
     var = statistics.var
 
     @property

@@ -20,7 +20,8 @@ static PyObject *to_number(const cupola_scalar *scalar) {
 }
 
 /* `error` is the class to raise, with `advice`, if there is not exactly one element. */
-static PyObject *only_element(PyObject *self, PyObject *error, const char *advice) {
+static PyObject *read_element(PyObject *self, PyObject *error, const char *advice,
+                              cupola_status (*read)(const cupola_array *, cupola_scalar *)) {
     cupola_array *array = ext_element_check_on_host(self) < 0 ? NULL : ext_array_get(self);
     if (!array)
         return NULL;
@@ -29,10 +30,14 @@ static PyObject *only_element(PyObject *self, PyObject *error, const char *advic
                             (long long)cupola_array_size(array), advice);
     cupola_scalar scalar;
     ((ext_array *)self)->borrowers++;
-    cupola_status status = cupola_array_item(array, &scalar);
+    cupola_status status = read(array, &scalar);
     ext_array_end_loan((ext_array *)self);
     EXT_TRY_OBJECT(status);
     return to_number(&scalar);
+}
+
+static PyObject *only_element(PyObject *self, PyObject *error, const char *advice) {
+    return read_element(self, error, advice, cupola_array_item);
 }
 
 static const char use_get[] = ".get() copies all of them to the host";
@@ -71,7 +76,7 @@ PyObject *ext_array_to_index(PyObject *self) {
         return NULL;
     if (cupola_array_ndim(array) != 0 || !PyDataType_ISINTEGER(((ext_array *)self)->descr))
         return PyErr_Format(PyExc_TypeError, "only a 0-d array of integers is an index");
-    return convert(self, &PyLong_Type);
+    return read_element(self, PyExc_TypeError, use_get, cupola_array_peek);
 }
 
 static PyObject *to_complex(PyObject *self, PyObject *Py_UNUSED(nothing)) {

@@ -56,6 +56,13 @@ cupola_status cpl_bad_index_take(cupola_context *context) {
                         "met the exponent %" PRId64 " in an array on the device, and gave 0; "
                         "convert the base to a floating dtype",
                         report->index);
+    if (length_plus_one == CPL_BAD_QUANTILE)
+        return cpl_fail(
+            CUPOLA_ERROR_VALUE,
+            "quantiles must be in the range [0, 1], and percentiles in [0, 100], but an "
+            "earlier call met another at place %" PRId64 " of an array on the device, "
+            "and took it as 0",
+            report->index);
     if (length_plus_one < 0)
         return cpl_fail(CUPOLA_ERROR_LINALG,
                         "%s at place %" PRId64 " of its stack, in a graph that was replayed; %s",

@@ -17,6 +17,9 @@ typedef enum cpl_matrix_fault {
     CPL_MATRIX_UNCONVERGED = -5,
 } cpl_matrix_fault;
 
+/* The same for a place among quantiles. As checked_q in algo/quantile/selection.cuh. */
+enum { CPL_BAD_QUANTILE = -6 };
+
 const char *cpl_matrix_fault_cause(cpl_matrix_fault fault);
 const char *cpl_matrix_fault_cure(cpl_matrix_fault fault);
 

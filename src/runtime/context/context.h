@@ -17,6 +17,7 @@
 typedef enum cpl_owner {
     CPL_OWNER_ARRAYS,
     CPL_OWNER_READ_BACK,
+    CPL_OWNER_READ_AHEAD,
     CPL_OWNER_GENERAL_KERNEL,
     CPL_OWNER_LAUNCH_CHAINS,
     CPL_OWNER_ALGO,
@@ -64,6 +65,8 @@ struct cupola_context {
     atomic_uint_fast64_t work_count;
     /* A buffer that nothing can have written since it was put here. It is only compared. */
     _Atomic(const cupola_buffer *) unchanged;
+    /* Set by work that may write any buffer, and so voids their tickets. */
+    atomic_bool has_untracked_work;
     /* Rises, roughly, with every wait that the program asks for. */
     atomic_uint_fast64_t wait_count;
     /* The stamps of the streams that have run deferred work, and a count that rises when they do.

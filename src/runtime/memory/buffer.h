@@ -59,6 +59,7 @@ struct cupola_buffer {
     atomic_bool backed_in_capture; /* and no captured work has used it since */
     atomic_bool never_replayed;    /* only a graph that never ran would have written it */
     bool is_workspace;             /* the program asked for memory, and for no contents */
+    _Atomic uint32_t ticket;       /* 0 after a write; see array/read_ahead.c */
 };
 
 /* A buffer of the default pool with no memory yet. */
@@ -109,7 +110,8 @@ cupola_status cpl_buffer_stamp(cupola_buffer *buffer, cupola_stream *stream);
 cupola_status cpl_buffer_use_slowly(cupola_buffer *buffer, cupola_stream *stream, bool writes);
 
 /* See `unchanged` in the context, and cpl_stream_queued_tracked. */
-static inline void cpl_buffer_may_change(const cupola_buffer *buffer) {
+static inline void cpl_buffer_may_change(cupola_buffer *buffer) {
+    atomic_store_explicit(&buffer->ticket, 0, memory_order_relaxed);
     if (atomic_load_explicit(&buffer->context->unchanged, memory_order_relaxed) == buffer)
         atomic_store_explicit(&buffer->context->unchanged, NULL, memory_order_relaxed);
 }

@@ -92,7 +92,8 @@ static cupola_status transfer(cupola_pointer pointer, cpl_transfer work, bool wa
         cpl_span_flag(span);
     if (blocks)
         cpl_wait_begin();
-    cupola_status status = cpl_stream_queued(stream, run_transfer(&work, pointer.buffer, wait));
+    cupola_status status = (work.upload ? cpl_stream_queued : cpl_stream_queued_tracked)(
+        stream, run_transfer(&work, pointer.buffer, wait));
     cpl_span_end(span, status);
     if (blocks)
         cpl_wait_end();

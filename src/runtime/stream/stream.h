@@ -69,6 +69,7 @@ static inline cupola_status cpl_stream_queued_tracked(cupola_stream *stream, cup
  * of queueing it, unless that was good and this fails. */
 static inline cupola_status cpl_stream_queued(cupola_stream *stream, cupola_status status) {
     atomic_store_explicit(&stream->context->unchanged, NULL, memory_order_relaxed);
+    atomic_store_explicit(&stream->context->has_untracked_work, true, memory_order_relaxed);
     return cpl_stream_queued_tracked(stream, status);
 }
 

@@ -112,7 +112,7 @@ def test_creation_agrees_with_numpy(call):
     ("call", "error", "message"),
     [
         ("np.asarray(x)", TypeError, r"\.get\(\)"),
-        ("np.median(x)", TypeError, r"numpy.median.*\.get\(\)"),
+        ("np.array2string(x)", TypeError, r"numpy.array2string.*\.get\(\)"),
         ("np.add(x, x, out=M.copy())", TypeError, r"\.get\(\)"),
         ("np.add(x, x, where=x > 0)", TypeError, "where"),
         ("float(x)", TypeError, r"\.get\(\)"),

@@ -1,5 +1,6 @@
 """The calls that inner loops make run no Python code of ours, and agree with NumPy."""
 
+import operator
 import sys
 import tracemalloc
 import weakref
@@ -150,3 +151,46 @@ def test_garbage_is_collected_when_memory_runs_out(run_python, statement):
             print("only one fits")
     """
     assert run_python(source, env={"CUPOLA_CPU_MEMORY": "8M"}).stdout == "only one fits\n"
+
+
+def test_indices_from_an_unchanged_array_need_no_round_trip_each():
+    host = np.arange(3000, dtype="i2")
+    starts, ends = cupola.asarray(host), cupola.asarray(host + 2)[::-1]
+    before = cupola.launch_count()
+    assert [range(starts[i], ends[-1 - i]) for i in range(3000)] == [range(i, i + 2) for i in host]
+    assert cupola.launch_count() - before <= 2
+
+
+def on_another_stream(x):
+    cupola.synchronize()
+    with cupola.Stream(non_blocking=True):
+        x += 5
+    cupola.synchronize()
+
+
+def by_graph(x):
+    with cupola.capture() as graph:
+        x += 5
+    assert [operator.index(x[2]) for _ in range(3)] == [2] * 3
+    graph.replay()
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda x: x[2:].fill(7),
+        lambda x: x.view("u1").__setitem__(16, 7),
+        lambda x: x.set(np.full(9, 7)),
+        lambda x: x.put([2], 7),
+        lambda x: cupola.cumsum(cupola.asarray([7] + [0] * 8), out=x),
+        lambda x: cupola.ElementwiseKernel("long long *x", "x[i] = 7")(x),
+        lambda x: cupola.from_pointer(x.ptr, x.shape, x.dtype).fill(7),
+        on_another_stream,
+        by_graph,
+    ],
+)
+def test_an_index_is_read_anew_after_any_write(write):
+    x = cupola.asarray(np.arange(9))
+    assert [operator.index(x[i]) for i in range(4)] == [0, 1, 2, 3]
+    write(x)
+    assert [operator.index(x[2]) for _ in range(3)] == [7] * 3

@@ -39,7 +39,9 @@ def sources(run_command, tmp_path_factory):
     program = Path(__file__).parents[1] / "programs/every_kernel.py"
     run_command(sys.executable, program, env={"CUPOLA_DUMP_DIR": folder})
     general = '#include "cupola/general.cuh"\n'  # which is shipped, so no program compiles it
-    return [general, *sorted({path.read_text() for path in folder.iterdir()})]
+    # Only cuFFT's transforms use this one.
+    fft = '#include "cupola/types.cuh"\nusing T = cupola::c64;\n#include "algo/fft_ends.cuh"\n'
+    return [general, fft, *sorted({path.read_text() for path in folder.iterdir()})]
 
 
 def test_no_family_is_missed(sources):

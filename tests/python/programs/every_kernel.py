@@ -50,3 +50,16 @@ for kind in KINDS:
     matrix = cp.sparse.SparseMatrix(matrix_of(kind))
     use(matrix @ cp.asarray(vector(matrix.shape[1])))
 cp.sparse.cg(cp.sparse.SparseMatrix(matrix_of("poisson2d")), vector(23 * 23))
+unsymmetric = 1j * cp.sparse.SparseMatrix(matrix_of("poisson2d"))
+cp.sparse.gmres(unsymmetric + unsymmetric.T, vector(23 * 23))
+cp.sparse.bicgstab(matrix_of("poisson2d"), vector(23 * 23))
+
+use(cp.median(half), cp.median(long), cp.nanmedian(square, 1), cp.partition(square, 3))
+use(cp.quantile(double, np.linspace(0, 1, 20)), cp.argpartition(long, [1, 9]))
+use(cp.median(ones(3000, "f8")))
+
+real, complex_ = cp.eye(3, dtype="f4"), cp.eye(2, dtype="c16")
+use(cp.linalg.det(real), cp.linalg.cholesky(complex_), *cp.linalg.qr(complex_))
+use(*cp.linalg.eigh(real), *cp.linalg.svd(complex_))
+with cp.capture():
+    cp.linalg.inv(real)

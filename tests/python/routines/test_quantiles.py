@@ -161,7 +161,7 @@ def test_q_on_the_device():
     host = normal(4, "f8")
     device = cupola.asarray(host)
     assert_same(cupola.percentile(device, cupola.asarray([20, 70])), np.percentile(host, [20, 70]))
-    with pytest.raises(IndexError, match="out of bounds"):
+    with pytest.raises(ValueError, match=r"range \[0, 1\].* place 1 "):
         cupola.quantile(device, cupola.asarray([0.5, 1.5])).get()
 
 
