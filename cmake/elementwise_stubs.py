@@ -8,23 +8,46 @@ from pathlib import Path
 ROW = re.compile(r'X\(_, \w+, (\w+), (\d), \w+, \w+, (UFUNC|PLAIN|NONE), "([\w ]*)",')
 HEADING = "# The build writes this file from include/cupola/op_table.h.\n"
 IMPORTS = """\
-from typing import Any, Protocol
+from typing import Any
 
 from numpy.typing import DTypeLike
 
-from cupola._arrays.annotations import Allocator, Operand
+from cupola._arrays.annotations import Allocator, Axes, Operand
 from cupola._arrays.array import Array
 from cupola._core.arrays import ArrayBase
 """
+UFUNC = """\
+class ufunc:
+    __name__: str
+    nin: int
+    nout: int
+    nargs: int
+    identity: Any
+    _op: int
+    __call__: Any
+    def at(
+        self, a: ArrayBase, indices: Any, b: Operand | None = None, /, *, stream: Any = None
+    ) -> None: ...
+    def reduce(
+        self, array: Operand, axis: Axes | None = 0, {typing}, keepdims: bool = False,
+        initial: Any = ..., where: Operand = True, *, {options}
+    ) -> Array: ...
+    def accumulate(self, array: Operand, axis: int = 0, {typing}, *, {options}) -> Array: ...
+    def reduceat(
+        self, array: Operand, indices: Operand, axis: int = 0, {typing}, *, {options}
+    ) -> Array: ...
+    def outer(self, A: Operand, B: Operand, /, **options: Any) -> Array: ...
+"""
+TYPING = "dtype: DTypeLike | None = None, out: ArrayBase | None = None"
+OPTIONS = "stream: Any = None, allocator: Allocator | None = None"
 OPERANDS = {"1": ["x"], "2": ["x1", "x2"], "3": ["x1", "x2", "x3"]}
-PROTOCOLS = {"1": "_Unary", "2": "_Binary", "3": "_Ternary"}
+SUBCLASSES = {"1": "_Unary", "2": "_Binary", "3": "_Ternary"}
 UFUNC_KEYWORDS = 'dtype: DTypeLike | None = None, casting: str = "same_kind", order: str = "K", '
 
 
 def signature(count: str, keywords: str = "") -> str:
     operands = "".join(f"{name}: Operand, " for name in OPERANDS[count])
-    options = "stream: Any = None, allocator: Allocator | None = None"
-    return f"{operands}/, out: ArrayBase | None = None, *, {keywords}{options}"
+    return f"{operands}/, out: ArrayBase | None = None, *, {keywords}{OPTIONS}"
 
 
 def write(path: Path, lines: list[str], names: list[str]) -> None:
@@ -41,13 +64,14 @@ def main(table: Path, package: Path) -> None:
     names = [name for name, *_ in rows]
     aliases = {alias: name for name, _, _, others in rows for alias in others.split()}
 
-    lines = [IMPORTS]
-    for count, protocol in PROTOCOLS.items():
-        lines.append(f"class {protocol}(Protocol):")
+    lines = [IMPORTS, UFUNC.format(typing=TYPING, options=OPTIONS)]
+    for count, subclass in SUBCLASSES.items():
+        lines.append(f"class {subclass}(ufunc):")
         lines.append(f"    def __call__(self, {signature(count, UFUNC_KEYWORDS)}) -> Array: ...\n")
     for name, count, python, _ in rows:
         plain = f"def {name}({signature(count)}) -> Array: ..."
-        lines.append(plain if python == "PLAIN" else f"{name}: {PROTOCOLS[count]}")
+        lines.append(plain if python == "PLAIN" else f"{name}: {SUBCLASSES[count]}")
+    names.append("ufunc")
     write(package / "_core/elementwise.pyi", lines, names)
 
     lines = [f"from cupola._core.elementwise import {name}" for name in names]

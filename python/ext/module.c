@@ -22,7 +22,7 @@
     X(memory_view) X(pool) X(host_memory) X(ipc) X(cuda_array) X(texture) \
     X(code_module) X(graph) X(profile) \
     /* array and array/functions */ \
-    X(array) X(interop) X(scan) \
+    X(array) X(interop) X(scan) X(ufunc) \
     /* kernel */ \
     X(kernel_base) X(kernel) X(plain_launch) X(snippet) \
     /* sparse */ \

@@ -1,19 +1,9 @@
 /* Indexing by integer arrays. */
-#include "algo/gather.h"
+#include "algo/indexing.h"
 
 #include <cupola/view.h>
 
 #include <string.h>
-
-/* A request in the terms that all the public calls share. */
-typedef struct index_request {
-    const cupola_array *array;
-    int axis, count;
-    const cupola_array *const *indices;
-    cupola_bounds bounds;
-    bool along_axis;
-    const cupola_array *values; /* NULL for a read */
-} index_request;
 
 /* A write must not change what it has yet to read. */
 static const cupola_array *apart_from(cpl_pipeline *pipeline, const cupola_array *source,
@@ -23,7 +13,7 @@ static const cupola_array *apart_from(cpl_pipeline *pipeline, const cupola_array
     return source;
 }
 
-static bool prepare_indices(cpl_pipeline *pipeline, const index_request *asked,
+static bool prepare_indices(cpl_pipeline *pipeline, const cpl_index_request *asked,
                             cpl_selection *selection) {
     cupola_dtype dtype = asked->indices[0]->dtype;
     for (int j = 0; j < asked->count; j++) {
@@ -41,7 +31,7 @@ static bool prepare_indices(cpl_pipeline *pipeline, const index_request *asked,
             index = cpl_pipeline_with_scalar(pipeline, CUPOLA_OP_MINIMUM, index,
                                              cupola_scalar_int(INT64_MAX));
         index = cpl_pipeline_aligned(pipeline, index, dtype);
-        selection->indices[j] = asked->values ? apart_from(pipeline, index, asked->array) : index;
+        selection->indices[j] = asked->writes ? apart_from(pipeline, index, asked->array) : index;
     }
     return pipeline->status == CUPOLA_OK;
 }
@@ -97,8 +87,8 @@ static bool select_along_axis(cpl_pipeline *pipeline, cpl_selection *selection) 
     return true;
 }
 
-static bool make_selection(cpl_pipeline *pipeline, const index_request *asked,
-                           cpl_selection *selection) {
+bool cpl_pipeline_select(cpl_pipeline *pipeline, const cpl_index_request *asked,
+                         cpl_selection *selection) {
     if (!CPL_PIPELINE_OK(pipeline,
                          cpl_axis_normalize(asked->axis, asked->array->ndim, &selection->axis)))
         return false;
@@ -119,9 +109,9 @@ static bool make_selection(cpl_pipeline *pipeline, const index_request *asked,
                                                      cpl_itemsize(asked->array->dtype), &size));
 }
 
-static const cupola_array *gather(cpl_pipeline *pipeline, const index_request *asked) {
+static const cupola_array *gather(cpl_pipeline *pipeline, const cpl_index_request *asked) {
     cpl_selection selection;
-    if (!make_selection(pipeline, asked, &selection))
+    if (!cpl_pipeline_select(pipeline, asked, &selection))
         return NULL;
     if (cpl_selection_can_defer(&selection))
         return cpl_pipeline_defer_selected(pipeline, &selection);
@@ -132,31 +122,36 @@ static const cupola_array *gather(cpl_pipeline *pipeline, const index_request *a
     return out;
 }
 
-static bool scatter(cpl_pipeline *pipeline, const index_request *asked) {
-    cpl_selection selection;
-    if (!make_selection(pipeline, asked, &selection))
-        return false;
-    const cupola_array *values = cpl_pipeline_cast(pipeline, asked->values, asked->array->dtype);
-    values = apart_from(pipeline, values, asked->array);
-    if (!values)
-        return false;
+const cupola_array *cpl_pipeline_values_for(cpl_pipeline *pipeline, const cpl_selection *selection,
+                                            const cupola_array *values, int64_t *strides) {
+    if (!(values = apart_from(pipeline, values, selection->table)))
+        return NULL;
     cpl_layout layout = cpl_array_layout(values);
-    for (; layout.ndim > selection.ndim && layout.shape[0] == 1; layout.ndim--) {
+    for (; layout.ndim > selection->ndim && layout.shape[0] == 1; layout.ndim--) {
         layout.shape++;
         layout.strides++;
     }
-    int64_t strides[CUPOLA_MAX_DIMS];
-    if (!cpl_strides_broadcast(layout, selection.ndim, selection.shape, strides))
+    if (!cpl_strides_broadcast(layout, selection->ndim, selection->shape, strides))
         return cpl_pipeline_fail(pipeline, CUPOLA_ERROR_VALUE,
                                  "values of shape %s cannot be broadcast to the indexed shape %s",
                                  cpl_shape_format(values->ndim, values->shape).text,
-                                 cpl_shape_format(selection.ndim, selection.shape).text);
-    return cpl_pipeline_move_selected(pipeline, &selection, values, strides, true);
+                                 cpl_shape_format(selection->ndim, selection->shape).text);
+    return values;
 }
 
-/* `inputs` has room for the array, the values and every index. */
-static cupola_status begin(cpl_pipeline *pipeline, const index_request *asked,
-                           const cupola_array_options *options, const cupola_array **inputs) {
+static bool scatter(cpl_pipeline *pipeline, const cpl_index_request *asked) {
+    cpl_selection selection;
+    if (!cpl_pipeline_select(pipeline, asked, &selection))
+        return false;
+    int64_t strides[CUPOLA_MAX_DIMS];
+    const cupola_array *values = cpl_pipeline_cast(pipeline, asked->values, asked->array->dtype);
+    values = cpl_pipeline_values_for(pipeline, &selection, values, strides);
+    return values && cpl_pipeline_move_selected(pipeline, &selection, values, strides, true);
+}
+
+cupola_status cpl_pipeline_begin_indexing(cpl_pipeline *pipeline, const cpl_index_request *asked,
+                                          const cupola_array_options *options,
+                                          const cupola_array **inputs) {
     if (asked->count < 1 || asked->count > CUPOLA_MAX_DIMS || !asked->indices)
         return cpl_fail(CUPOLA_ERROR_INDEX, "indexing takes 1 to %d index arrays, not %d",
                         CUPOLA_MAX_DIMS, asked->indices ? asked->count : 0);
@@ -167,24 +162,25 @@ static cupola_status begin(cpl_pipeline *pipeline, const index_request *asked,
     return cpl_pipeline_begin(pipeline, options, 2 + asked->count, inputs);
 }
 
-static cupola_status run_read(index_request asked, bool flat, const cupola_array_options *options,
-                              cupola_array **result) {
+static cupola_status run_read(cpl_index_request asked, bool flat,
+                              const cupola_array_options *options, cupola_array **result) {
     const cupola_array *inputs[2 + CUPOLA_MAX_DIMS];
     cpl_pipeline pipeline;
-    CPL_TRY(begin(&pipeline, &asked, options, inputs));
+    CPL_TRY(cpl_pipeline_begin_indexing(&pipeline, &asked, options, inputs));
     if (flat && asked.array->ndim != 1)
         asked.array = cpl_pipeline_flatten(&pipeline, asked.array);
     return cpl_pipeline_finish(&pipeline, gather(&pipeline, &asked), result);
 }
 
-static cupola_status run_write(index_request asked, bool flat, cupola_stream *stream) {
+static cupola_status run_write(cpl_index_request asked, bool flat, cupola_stream *stream) {
     if (!asked.values)
         return cpl_fail(CUPOLA_ERROR_VALUE, "the values to write are NULL");
     const cupola_array *inputs[2 + CUPOLA_MAX_DIMS];
     const cupola_array_options options = {sizeof options, stream};
     cupola_array *whole = (cupola_array *)asked.array;
+    asked.writes = true;
     cpl_pipeline pipeline;
-    CPL_TRY(begin(&pipeline, &asked, &options, inputs));
+    CPL_TRY(cpl_pipeline_begin_indexing(&pipeline, &asked, &options, inputs));
     if (flat && whole->ndim != 1)
         asked.array = cpl_pipeline_flatten(&pipeline, whole);
     if (scatter(&pipeline, &asked) && asked.array->buffer != whole->buffer)
@@ -197,39 +193,41 @@ static cupola_status run_write(index_request asked, bool flat, cupola_stream *st
 cupola_status cupola_array_gather(const cupola_array *array, int axis, int count,
                                   const cupola_array *const *indices, cupola_bounds bounds,
                                   const cupola_array_options *options, cupola_array **result) {
-    return run_read((index_request){array, axis, count, indices, bounds}, false, options, result);
+    return run_read((cpl_index_request){array, axis, count, indices, bounds}, false, options,
+                    result);
 }
 
 cupola_status cupola_array_scatter(cupola_array *array, int axis, int count,
                                    const cupola_array *const *indices, const cupola_array *values,
                                    cupola_bounds bounds, cupola_stream *stream) {
-    return run_write((index_request){array, axis, count, indices, bounds, false, values}, false,
+    return run_write((cpl_index_request){array, axis, count, indices, bounds, false, values}, false,
                      stream);
 }
 
 cupola_status cupola_array_take(const cupola_array *array, const cupola_array *indices,
                                 cupola_bounds bounds, const cupola_array_options *options,
                                 cupola_array **result) {
-    return run_read((index_request){array, 0, 1, &indices, bounds}, true, options, result);
+    return run_read((cpl_index_request){array, 0, 1, &indices, bounds}, true, options, result);
 }
 
 cupola_status cupola_array_put(cupola_array *array, const cupola_array *indices,
                                const cupola_array *values, cupola_bounds bounds,
                                cupola_stream *stream) {
-    return run_write((index_request){array, 0, 1, &indices, bounds, false, values}, true, stream);
+    return run_write((cpl_index_request){array, 0, 1, &indices, bounds, false, values}, true,
+                     stream);
 }
 
 cupola_status cupola_array_take_along_axis(const cupola_array *array, const cupola_array *indices,
                                            int axis, cupola_bounds bounds,
                                            const cupola_array_options *options,
                                            cupola_array **result) {
-    return run_read((index_request){array, axis, 1, &indices, bounds, true}, false, options,
+    return run_read((cpl_index_request){array, axis, 1, &indices, bounds, true}, false, options,
                     result);
 }
 
 cupola_status cupola_array_put_along_axis(cupola_array *array, const cupola_array *indices,
                                           const cupola_array *values, int axis,
                                           cupola_bounds bounds, cupola_stream *stream) {
-    return run_write((index_request){array, axis, 1, &indices, bounds, true, values}, false,
+    return run_write((cpl_index_request){array, axis, 1, &indices, bounds, true, values}, false,
                      stream);
 }

@@ -127,6 +127,20 @@ def _positions(view: ArrayBase, axis: int, indices: list[Any]) -> tuple[Any, ...
     return tuple(positions)
 
 
+def basic_view(array: Any, key: Any) -> Any:
+    """Return the view that `key` selects, or None if it holds an array."""
+    items = key if isinstance(key, tuple) else (key,)
+    if any(map(_is_array, items)):
+        return None
+    return array[items if ... in items else (*items, ...)]
+
+
+def chosen_places(array: Any, key: Any) -> tuple[Any, int, tuple[Any, ...], int]:
+    """Return the view, axis, integer arrays and bounds of a scatter to `array[key]`."""
+    view, axis, indices = _split(array, key)
+    return view, axis, _positions(view, axis, indices), bounds_for(*indices)
+
+
 def _field(array: Array, name: str) -> Array:
     fields = array.dtype.fields
     if fields is None:

@@ -11,9 +11,9 @@ import cupola
 from cupola._core import arrays as _core
 from cupola._core.arrays import ArrayBase
 
-from . import statistics
 from .array import Array
 from .casting import KEYWORDS, call, check_cast, with_dtype
+from .ufunc_methods import paired
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -36,20 +36,6 @@ def _divmod(x1: Any, x2: Any) -> tuple[Array, Array]:
     return _core.floor_divide(x1, x2), _core.remainder(x1, x2)
 
 
-_REDUCTIONS: dict[str, Callable[..., Any]] = {
-    "add": _core.sum,
-    "multiply": _core.prod,
-    "minimum": _core.min,
-    "maximum": _core.max,
-    "logical_or": _core.any,
-    "logical_and": _core.all,
-}
-_ACCUMULATIONS = {
-    "add": statistics.SUM,
-    "multiply": statistics.PROD,
-    "minimum": statistics.MIN,
-    "maximum": statistics.MAX,
-}
 # NumPy's functions that have another name in the cupola namespace, or none.
 _OTHER_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "amax": _core.max,
@@ -78,6 +64,7 @@ COUNTERPARTS = {
     for ufunc in vars(np).values()
     if isinstance(ufunc, np.ufunc) and hasattr(cupola, ufunc.__name__)
 }
+_SUBMODULES = ("linalg", "fft")
 _KNOWN_ARRAYS = (ArrayBase, np.ndarray)
 _KEYWORDS = {"a_min": "min", "a_max": "max", "newshape": "shape"}
 
@@ -88,9 +75,12 @@ def _refusal(name: str) -> TypeError:
 
 def _in_face_of(model: Any, result: Any) -> Any:
     """Return the arrays in `result` as GPUArrays if `model` is one."""
-    if type(result) is tuple:
-        return tuple(_in_face_of(model, item) for item in result)
-    if type(result) is not Array or type(model) is Array:
+    if type(model) is Array or model is None:
+        return result
+    if isinstance(result, tuple | list):
+        items = [_in_face_of(model, item) for item in result]
+        return getattr(result, "_make", type(result))(items)  # which a named tuple has
+    if type(result) is not Array:
         return result
     return _core.broadcast(result, result.shape, like=model)
 
@@ -110,37 +100,38 @@ def call_ufunc(ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> An
     for operand in operands:
         if hasattr(operand, "__array_ufunc__") and not isinstance(operand, _KNOWN_ARRAYS):
             return NotImplemented
-    name = ufunc.__name__
     options = {
         key: value
         for key, value in options.items()
-        if value is not None or key in ("axis", "where")
+        if value is not None or key in ("axis", "where", "initial")
     }
     if "out" in options and ufunc.nout == 1:
         options["out"] = options["out"][0]
     if method == "__call__":
         result = _call_elementwise(ufunc, inputs, options)
-    elif method == "reduce" and name in _REDUCTIONS:
-        result = _REDUCTIONS[name](*inputs, options.pop("axis", 0), **options)
-    elif method == "accumulate" and name in _ACCUMULATIONS:
-        axis = options.pop("axis", 0)
-        result = _core.accumulate(_ACCUMULATIONS[name], *inputs, axis, False, **options)
     elif method == "outer":
-        first, second = map(_core.as_operand, inputs)
-        result = _call_elementwise(ufunc, (first[(...,) + (None,) * second.ndim], second), options)
+        result = _call_elementwise(ufunc, paired(*inputs), options)
+    elif isinstance(ours := COUNTERPARTS.get(ufunc), _core.ufunc):
+        # NumPy passes an operand that was given by keyword in both ways.
+        options.pop("array", None)
+        options.pop("indices", None)
+        result = getattr(ours, method)(*inputs, **options)
     else:
-        raise _refusal(f"{name}.{method}")
+        raise _refusal(f"{ufunc.__name__}.{method}")
     if "out" in options:
         return result
-    return _in_face_of(next(x for x in operands if isinstance(x, ArrayBase)), result)
+    return _in_face_of(next((x for x in operands if isinstance(x, ArrayBase)), None), result)
 
 
 @functools.cache
 def _find(function: Any) -> Any:
     """Return our version of one of NumPy's functions."""
     name = function.__name__
-    if name in cupola.linalg.__all__ and getattr(np.linalg, name, None) is function:
-        return getattr(cupola.linalg, name)
+    for module in _SUBMODULES:
+        if getattr(getattr(np, module), name, None) is function:
+            submodule = getattr(cupola, module, None)
+            if name in getattr(submodule, "__all__", ()):
+                return getattr(submodule, name)
     ours = _OTHER_FUNCTIONS.get(name) or getattr(cupola, name, None)
     if ours is None or getattr(np, name, None) is not function:
         raise _refusal(f"{function.__module__}.{name}")

@@ -10,5 +10,5 @@ _FUNCTIONS = {
     for name, _, _, aliases in _core.elementwise_table()
     for alias in (name, *aliases.split())
 }
-globals().update(_FUNCTIONS)
-__all__ = sorted(_FUNCTIONS)
+globals().update(_FUNCTIONS, ufunc=_core.ufunc)
+__all__ = sorted([*_FUNCTIONS, "ufunc"])

@@ -149,7 +149,7 @@ static PyObject *call_as_ufunc(const char *name, PyObject *const *args, Py_ssize
     return result;
 }
 
-static PyObject *call_function(cupola_op op, bool is_ufunc, array_call_signature *signature,
+PyObject *ext_call_elementwise(cupola_op op, bool is_ufunc, array_call_signature *signature,
                                PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames) {
     int count = signature->keywords.required;
     array_call call;
@@ -168,45 +168,6 @@ static PyObject *call_function(cupola_op op, bool is_ufunc, array_call_signature
     return ext_apply(&call, op, count, given);
 }
 
-#define NAMES_1 "x"
-#define NAMES_2 "x1", "x2"
-#define NAMES_3 "x1", "x2", "x3"
-#define NAMES_WHERE "condition", "x1", "x2"
-#define TEXT_1 "x"
-#define TEXT_2 "x1, x2"
-#define TEXT_3 "x1, x2, x3"
-#define TEXT_WHERE "condition, x1, x2"
-#define KEYWORDS_0 ""
-#define KEYWORDS_1 "dtype=None, casting='same_kind', order='K', "
-
-/* F(is_ufunc, op, name, count, parameters, rule, aliases, summary) for each row of the table that
- * asks for a Python function. `parameters` picks among the names above. */
-#define TABLE_FUNCTIONS(F) CUPOLA_OP_TABLE(TABLE_FUNCTION, F)
-#define TABLE_FUNCTION(F, constant, name, count, rule, header, python, ...) \
-    PYTHON_##python(F, CUPOLA_OP_##constant, name, count, count, #rule, __VA_ARGS__)
-#define PYTHON_NONE(F, ...)
-#define PYTHON_PLAIN(F, ...) F(0, __VA_ARGS__)
-#define PYTHON_UFUNC(F, ...) F(1, __VA_ARGS__)
-
-#define FUNCTIONS(F)   \
-    TABLE_FUNCTIONS(F) \
-    F(0, CUPOLA_OP_WHERE, where, 3, WHERE, "", "", "x1 where condition is true, and x2 elsewhere")
-
-#define DEFINE_FUNCTION(is_ufunc, op, name, count, parameters, ...)                 \
-    EXT_FUNCTION(cupola_##name) {                                                   \
-        static array_call_signature signature = {                                   \
-            {#name, {NAMES_##parameters, "out", "stream", "allocator"}, count, 2}}; \
-        return call_function(op, is_ufunc, &signature, args, nargs, kwnames);       \
-    }
-FUNCTIONS(DEFINE_FUNCTION)
-
-static PyObject *elementwise_table(PyObject *Py_UNUSED(self), PyObject *Py_UNUSED(unused)) {
-#define ROW_FORMAT(...) "(siss)"
-#define ROW_VALUES(is_ufunc, op, name, count, parameters, rule, aliases, summary) \
-    , #name, count, rule, aliases
-    return Py_BuildValue("[" TABLE_FUNCTIONS(ROW_FORMAT) "]" TABLE_FUNCTIONS(ROW_VALUES));
-}
-
 /* apply(name, *operands, **options) serves Python code, with any operation of the library. */
 EXT_FUNCTION(apply) {
     array_call call;
@@ -220,17 +181,7 @@ EXT_FUNCTION(apply) {
     return array_call_abandon(&call);
 }
 
-#define FUNCTION_ENTRY(is_ufunc, op, name, count, parameters, rule, aliases, summary) \
-    EXT_KEYWORDS(#name, cupola_##name,                                                \
-                 #name "(" TEXT_##parameters ", /, out=None, *, " KEYWORDS_##is_ufunc \
-                 "stream=None, allocator=None)"                                       \
-                 "\n--\n\nReturn " summary ", element by element."),
-static PyMethodDef functions[] = {
-    EXT_KEYWORDS("apply", apply, NULL),
-    {"elementwise_table", elementwise_table, METH_NOARGS,
-     "Return the name, number of operands, typing rule and aliases of each function."},
-    FUNCTIONS(FUNCTION_ENTRY){NULL},
-};
+static PyMethodDef functions[] = {EXT_KEYWORDS("apply", apply, NULL), {NULL}};
 
 static PyObject *call_pycuda(cupola_op op, array_call_signature *signature, PyObject *const *args,
                              Py_ssize_t nargs, PyObject *kwnames) {
@@ -275,9 +226,10 @@ static PyObject *call_pycuda(cupola_op op, array_call_signature *signature, PyOb
     X(MINIMUM, minimum, 2, "a, b, out=None", "a", "b", "out", "stream", "allocator")              \
     X(WHERE, where, 3, "criterion, then_, else_, out=None", "criterion", "then_", "else_", "out", \
       "stream", "allocator")                                                                      \
-    X(LOGICAL_AND, logical_and, 2, "x1, x2, /, out=None", NAMES_2, "out", "stream", "allocator")  \
-    X(LOGICAL_OR, logical_or, 2, "x1, x2, /, out=None", NAMES_2, "out", "stream", "allocator")    \
-    X(LOGICAL_NOT, logical_not, 1, "x, /, out=None", NAMES_1, "out", "stream", "allocator")
+    X(LOGICAL_AND, logical_and, 2, "x1, x2, /, out=None", "x1", "x2", "out", "stream",            \
+      "allocator")                                                                                \
+    X(LOGICAL_OR, logical_or, 2, "x1, x2, /, out=None", "x1", "x2", "out", "stream", "allocator") \
+    X(LOGICAL_NOT, logical_not, 1, "x, /, out=None", "x", "out", "stream", "allocator")
 
 #define DEFINE_PYCUDA_FUNCTION(constant, name, count, text, ...)                    \
     EXT_FUNCTION(pycuda_##name) {                                                   \

@@ -17,6 +17,11 @@ PyObject *ext_apply_following(array_call *call, cupola_op op, int count, PyObjec
 bool ext_apply_plainly(PyTypeObject *face, cupola_op op, int count, PyObject *const *operands,
                        PyObject *out, cupola_dtype dtype, PyObject **result);
 
+/* A call of one of cupola's elementwise functions, whose parameters are the operands, out, stream
+ * and allocator. A ufunc also takes the keywords below. */
+PyObject *ext_call_elementwise(cupola_op op, bool is_ufunc, array_call_signature *signature,
+                               PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames);
+
 /* Whether a call has dtype, casting or order, which follow NumPy's rules and are left to Python. */
 bool ext_has_ufunc_keyword(PyObject *kwnames);
 

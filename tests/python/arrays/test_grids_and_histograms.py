@@ -101,7 +101,7 @@ def test_few_and_odd_values(values, options):
         ([1], {"bins": [2, 1]}, ValueError),
         ([1], {"range": (2, 1)}, ValueError),
         ([1], {"weights": [1, 2]}, ValueError),
-        ([1], {"bins": "auto"}, NotImplementedError),
+        ([1], {"bins": "automatic"}, ValueError),
         ([1j], {}, TypeError),
     ],
 )

@@ -1,11 +1,11 @@
 /* Gathers, scatters and masks, for Python code to wrap. */
-#include "array/call.h"
+#include "array/functions/indexing.h"
+
 #include "array/parts.h"
 
 #include <cupola/indexing.h>
 
-/* Returns how many index arrays the tuple holds, or -1. */
-static int read_indices(array_call *call, PyObject *tuple, const cupola_array **indices) {
+int ext_read_axis_arrays(array_call *call, PyObject *tuple, const cupola_array **indices) {
     if (!PyTuple_Check(tuple) || PyTuple_GET_SIZE(tuple) > CUPOLA_MAX_DIMS) {
         PyErr_SetString(PyExc_IndexError, "too many index arrays");
         return -1;
@@ -24,7 +24,7 @@ EXT_FUNCTION(gather) {
     int axis, bounds, count;
     if (array_call_unpack(&call, args, nargs, kwnames, "aioi", &array, &axis, &tuple, &bounds) <
             0 ||
-        (count = read_indices(&call, tuple, indices)) < 0)
+        (count = ext_read_axis_arrays(&call, tuple, indices)) < 0)
         return array_call_abandon(&call);
     return array_call_finish(&call, cupola_array_gather(array, axis, count, indices, bounds,
                                                         &call.options, &call.result));
@@ -38,7 +38,7 @@ EXT_FUNCTION(scatter) {
     int axis, bounds, count;
     if (array_call_unpack(&call, args, nargs, kwnames, "wioai", &array, &axis, &tuple, &values,
                           &bounds) < 0 ||
-        (count = read_indices(&call, tuple, indices)) < 0)
+        (count = ext_read_axis_arrays(&call, tuple, indices)) < 0)
         return array_call_abandon(&call);
     return array_call_finish_none(&call, cupola_array_scatter(array, axis, count, indices, values,
                                                               bounds, call.options.stream));
