@@ -13,22 +13,19 @@ using Partial =
 
 template <class T> using BitsOf = choose<sizeof(T) == 8, u64, u32>;
 
-#if __CUDA_ARCH__ >= 700
-constexpr int architecture = 70;
-#elif __CUDA_ARCH__ >= 600
-constexpr int architecture = 60;
+#if __CUDA_ARCH__ >= 600
+constexpr bool can_add_doubles = true;
 #else
-constexpr int architecture = 50;
+constexpr bool can_add_doubles = false;
 #endif
 
 constexpr bool adds = CUPOLA_OPERATION_IS(add);
 
+// Even CUDA's own atomic sum of one float16 is a loop of swaps.
 template <class T>
 constexpr bool has_instruction =
-    is_same<T, float>    ? adds
-    : is_same<T, double> ? adds && architecture >= 60
-    : is_same<T, f16>    ? adds && architecture >= 70
-                         : sizeof(T) >= 4 && !CUPOLA_OPERATION_IS(multiply);
+    sizeof(T) >= 4 &&
+    (is_float<T> ? adds && (sizeof(T) == 4 || can_add_doubles) : !CUPOLA_OPERATION_IS(multiply));
 
 // An element of 1 or 2 bytes is swapped with the 4 bytes around it, which must all exist.
 template <class T> CUPOLA_INLINE void update_by_swapping(T *place, Partial<T> value) {
@@ -54,8 +51,6 @@ template <class T> CUPOLA_INLINE void update(T *place, Partial<T> value) {
     using Word = BitsOf<T>;
     if constexpr (!has_instruction<T>)
         update_by_swapping(place, value);
-    else if constexpr (is_same<T, f16>)
-        asm volatile("red.add.noftz.f16 [%0], %1;" ::"l"(place), "h"(T(value).bits) : "memory");
     else if constexpr (is_float<T>)
         atomicAdd(place, value);
     else if constexpr (adds)

@@ -1,7 +1,7 @@
 // Combines a block's updates of a table in shared memory, since atomics on one address take turns.
 //
-// An update is a key, which numbers an element of the table, and a value. Neighbouring lanes with
-// one key first merge their values. The rest depends on the table's size:
+// An update is a key, which numbers an element of the table, and a value. Neighbouring updates
+// with one key first merge, within a thread and then a warp. The rest depends on the table's size:
 //   - A small table is privatised: each element has a slot, or several that the lanes share out.
 //   - For a large one the slots are a cache. The first key that hashes to a slot keeps it, so the
 //     frequent keys are likely to get one. Other updates go straight to the table.
@@ -61,12 +61,12 @@ template <class T, class Value, bool counts = false> struct Combiner {
             update_global(table + key, value);
     }
 
-    // The first lane of each run of equal keys gets the run's value, and the others no key. Short
-    // runs are not worth the shuffles.
-    CUPOLA_INLINE Key merge_runs(Key key, Value &value) {
+    // The first lane of each run of equal keys gets the run's value, and the others no key. More
+    // than `most` runs are not worth the shuffles.
+    CUPOLA_INLINE Key merge_runs(Key key, Value &value, int most) {
         const bool starts_run = (shuffle_up(key, 1) != key) | (lane == 0);
         const u32 starts = __ballot_sync(all_lanes, starts_run);
-        if (__popc(starts) > 24)
+        if (__popc(starts) > most || (starts == 1 && key == no_key))
             return key;
         const u32 later = starts >> lane >> 1, length = later ? __ffs(later) : 32 - lane;
 #pragma unroll
@@ -101,11 +101,20 @@ template <class T, class Value, bool counts = false> struct Combiner {
                 commit(keys[k], values[k]);
             return;
         }
+        constexpr bool merges = !(privatises && counts);
+        // Lanes that each have a copy do not wait for each other. Warps start at different ones.
+        const int most_runs = sharing.copy_bits < 5 ? 24 : 2;
+        const u32 copy = (threadIdx.x + threadIdx.x / 32) & ((1 << sharing.copy_bits) - 1);
         bool gained = false;
 #pragma unroll
         for (int k = 0; k < count; k++) {
-            const bool needs_merging = !privatises || (!counts && sharing.copy_bits < 5);
-            const Key key = needs_merging ? merge_runs(keys[k], values[k]) : keys[k];
+            Key key = keys[k];
+            if (merges && k + 1 < count && key == keys[k + 1]) {
+                values[k + 1] = operate<Value>(values[k], values[k + 1]);
+                key = no_key;
+            }
+            if (merges)
+                key = merge_runs(key, values[k], most_runs);
             if (key == no_key)
                 gained |= keys[k] != no_key;
             else if constexpr (!privatises)
@@ -113,8 +122,7 @@ template <class T, class Value, bool counts = false> struct Combiner {
             else if constexpr (counts)
                 update(partials() + key, Value(1));
             else
-                update(partials() + (key << sharing.copy_bits) + lane % (1u << sharing.copy_bits),
-                       values[k]);
+                update(partials() + (key << sharing.copy_bits) + copy, values[k]);
         }
         // About one update in 40 must gain.
         if (!privatises && __popc(__ballot_sync(all_lanes, gained)) < ::max(1, count * 32 / 40))
@@ -131,7 +139,7 @@ template <class T, class Value, bool counts = false> struct Combiner {
             if constexpr (!privatises)
                 key = key == no_key ? key : owners()[slot];
             else if (sharing.copy_bits > 0)
-                key = merge_runs(key, value);
+                key = merge_runs(key, value, 32);
             commit(key, value);
         }
     }

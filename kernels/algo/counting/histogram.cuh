@@ -31,14 +31,15 @@ template <class T>
 CUPOLA_INLINE void load(T (&elements)[items], const char *start, i64 stride, i64 first, i64 end,
                         bool is_full) {
     if (width > 1 && is_full) {
-        Pack<T, width> packs[rows];
+        // Casting straight from memory would load byte by byte.
+        WordsOf<T, width> packs[rows];
 #pragma unroll
         for (int row = 0; row < rows; row++)
-            packs[row] = bit_cast<Pack<T, width>>(*reinterpret_cast<const WordsOf<T, width> *>(
-                start + (first + row * threads * width) * sizeof(T)));
+            packs[row] = *reinterpret_cast<const WordsOf<T, width> *>(
+                start + (first + row * threads * width) * sizeof(T));
 #pragma unroll
         for (int k = 0; k < items; k++)
-            elements[k] = packs[k / width][k % width];
+            elements[k] = bit_cast<Pack<T, width>>(packs[k / width])[k % width];
         return;
     }
 #pragma unroll

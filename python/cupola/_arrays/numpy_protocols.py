@@ -64,7 +64,7 @@ COUNTERPARTS = {
     for ufunc in vars(np).values()
     if isinstance(ufunc, np.ufunc) and hasattr(cupola, ufunc.__name__)
 }
-_SUBMODULES = ("linalg", "fft")
+_SUBMODULES = ("numpy.fft", "numpy.linalg")
 _KNOWN_ARRAYS = (ArrayBase, np.ndarray)
 _KEYWORDS = {"a_min": "min", "a_max": "max", "newshape": "shape"}
 
@@ -127,11 +127,10 @@ def call_ufunc(ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> An
 def _find(function: Any) -> Any:
     """Return our version of one of NumPy's functions."""
     name = function.__name__
-    for module in _SUBMODULES:
-        if getattr(getattr(np, module), name, None) is function:
-            submodule = getattr(cupola, module, None)
-            if name in getattr(submodule, "__all__", ()):
-                return getattr(submodule, name)
+    if function.__module__ in _SUBMODULES:
+        submodule = getattr(cupola, function.__module__.removeprefix("numpy."), None)
+        if name in getattr(submodule, "__all__", ()):
+            return getattr(submodule, name)
     ours = _OTHER_FUNCTIONS.get(name) or getattr(cupola, name, None)
     if ours is None or getattr(np, name, None) is not function:
         raise _refusal(f"{function.__module__}.{name}")

@@ -40,7 +40,9 @@ def at(
             "with cupola.asarray"
         )
     if (b is None) != (self.nin == 1):
-        raise ValueError(f"{self.__name__}.at {'needs a' if b is None else 'takes no'} second operand")
+        raise ValueError(
+            f"{self.__name__}.at {'needs a' if b is None else 'takes no'} second operand"
+        )
     if isinstance(indices, ArrayBase) and indices.dtype.kind in "iu" and a.ndim:
         return _core.apply_at(self._op, a, 0, (indices,), b, BOUNDS_RAISE_LATER, stream=stream)
     if (view := indexing.basic_view(a, indices)) is not None:
@@ -130,7 +132,9 @@ def reduceat(
 def outer(self: ufunc, A: Operand, B: Operand, /, **options: Any) -> Any:
     """Return the ufunc's results for all pairs of an element of A and one of B."""
     if self.nin != 2:
-        raise ValueError(f"outer needs a ufunc of two operands, but {self.__name__} takes {self.nin}")
+        raise ValueError(
+            f"outer needs a ufunc of two operands, but {self.__name__} takes {self.nin}"
+        )
     if "out" in options:
         options["out"] = _only(options["out"])
     return self(*paired(A, B), **options)

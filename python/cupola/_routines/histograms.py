@@ -27,6 +27,8 @@ __all__ = [
     "bincount", "digitize", "histogram", "histogram2d", "histogram_bin_edges", "histogramdd",
 ]  # fmt: skip
 
+_MOST_AXES = 32
+
 
 def bincount(x: Operand, /, weights: Operand | None = None, minlength: int = 0) -> Array:
     """Wait, and return how often each of 0, 1, 2... occurs in x, or the total of its weights."""
@@ -178,8 +180,10 @@ def _one_for_each_axis(name: str, given: Any, count: int) -> Any:
 
 def _coordinates(sample: Any) -> list[Array]:
     """Return a vector for each axis, in one dtype, from rows of points or a list of vectors."""
-    if isinstance(sample, list | tuple) and any(isinstance(x, ArrayBase) and x.ndim for x in sample):
-        device = next(x.device for x in sample if isinstance(x, ArrayBase))
+    if isinstance(sample, list | tuple) and any(
+        isinstance(x, ArrayBase) and x.ndim for x in sample
+    ):
+        device = next(x._device_number for x in sample if isinstance(x, ArrayBase))
         vectors = [_real(asarray(x, device=device)) for x in sample]
         dtype = np.result_type(*(x.dtype for x in vectors))
         return [x.astype(dtype, copy=False) for x in vectors]
@@ -205,6 +209,11 @@ def histogramdd(
     and `range` have an entry for each axis, as in `histogram`; one number of bins serves for all.
     """
     vectors = _coordinates(sample)
+    if len(vectors) > _MOST_AXES:
+        raise ValueError(
+            f"points have at most {_MOST_AXES} coordinates, not {len(vectors)}; an array needs a "
+            "row for each point"
+        )
     bins = _one_for_each_axis("bins", bins, len(vectors))
     ranges = _one_for_each_axis("range", range, len(vectors))
     edges = list(map(_axis_edges, vectors, bins, ranges))

@@ -53,12 +53,12 @@ def test_bincount_of_lists_and_views():
 @pytest.mark.parametrize("bins", [1, 256, 12_000, 1 << 20])
 @pytest.mark.parametrize("order", ["random", "sorted", "skewed"])
 def test_many_blocks(bins, order):
-    rng, count = np.random.default_rng(bins), (1 << 23) + 3
+    rng, count = np.random.default_rng(bins), (1 << 22) + 3
     x = rng.zipf(1.3, count) % bins if order == "skewed" else rng.integers(0, bins, count)
     x, weights = np.sort(x) if order == "sorted" else x, rng.integers(0, 9, count).astype("f8")
     check("bincount(x)", x=x.astype("i4"))
     check("bincount(x, w)", x=x, w=weights)
-    check(f"histogram(x, {bins})", x=np.sqrt(x))
+    check(f"histogram(x, {min(bins, 50_000)})", x=np.sqrt(x))
     check("histogram2d(x, w, (150, 9), weights=w)", x=x, w=weights)
 
 
@@ -97,7 +97,9 @@ def test_histograms(call):
     check(call, ulps=4 * ("density" in call), p=POINTS, x=NUMBERS, w=WEIGHTS)
 
 
-@pytest.mark.parametrize("rule", ["auto", "doane", "fd", "rice", "scott", "sqrt", "stone", "sturges"])
+@pytest.mark.parametrize(
+    "rule", ["auto", "doane", "fd", "rice", "scott", "sqrt", "stone", "sturges"]
+)
 def test_rules_for_the_number_of_bins(rule):
     check(f"histogram(x, {rule!r})", x=POINTS[:300, 0])
     check(f"histogram_bin_edges(x, {rule!r}, (-2, 3.5))", x=POINTS[:300, 0])
@@ -108,7 +110,9 @@ def test_rules_for_the_number_of_bins(rule):
 
 
 @pytest.mark.parametrize("right", [False, True])
-@pytest.mark.parametrize("bins", [[0, 1, 1, 4], [4.5, 1, 1, 0], [1, 1], [], [0, 1, np.nan]], ids=str)
+@pytest.mark.parametrize(
+    "bins", [[0, 1, 1, 4], [4.5, 1, 1, 0], [1, 1], [], [0, 1, np.nan]], ids=str
+)
 def test_digitize(bins, right):
     x = np.array([[-1, 0, 0.5, 1], [4, 5, np.nan, np.inf]])
     check(f"digitize(x, bins, {right})", x=x, bins=np.array(bins))

@@ -93,7 +93,10 @@ def test_many_blocks(kind, length, case):
 def test_many_rows():
     rng = np.random.default_rng(0)
     for rows in (10, 5000):
-        indices, values = spread("skewed", rng, 40_000, rows), whole_numbers(rng, (40_000, 48), "f4")
+        indices, values = (
+            spread("skewed", rng, 40_000, rows),
+            whole_numbers(rng, (40_000, 48), "f4"),
+        )
         check("add", np.zeros((rows, 48), "f4"), indices, values)
 
 
@@ -140,6 +143,8 @@ def test_numbers_are_converted_as_numpy_does():
     check("add", np.zeros(4, "i4"), ROWS, 1.5)
     check("add", np.zeros(4, "u1"), np.s_[1:], 300)
     check("subtract", np.zeros(4, "c8"), ROWS, 1j)
+    with pytest.raises(OverflowError):
+        cupola.add.at(cupola.zeros(4, "i8"), ROWS, 1 << 70)
 
 
 @pytest.mark.parametrize("name", ["maximum", "fmin"])

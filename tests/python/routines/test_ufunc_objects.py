@@ -6,11 +6,11 @@ import types
 
 import numpy as np
 import pytest
-from pycuda import gpuarray
 
 import cupola
 from array_cases import Pair, assert_same, needs_numpy_2, random_values
 from cupola._arrays import numpy_protocols
+from pycuda import gpuarray
 
 pytestmark = needs_numpy_2
 
@@ -103,7 +103,9 @@ def test_a_scan_of_several_tiles():
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("shape", [(1, 5_000_001, 1), (3, 300_001, 5), (20_000, 300, 1), (1, 600, 9000)])
+@pytest.mark.parametrize(
+    "shape", [(1, 5_000_001, 1), (3, 300_001, 5), (20_000, 300, 1), (1, 600, 9000)]
+)
 def test_many_blocks(shape):
     host = np.random.default_rng(0).integers(0, 1 << 30, shape, "i4")
     check("bitwise_xor.reduce(x, 1)", host)
@@ -177,7 +179,9 @@ def test_in_a_graph():
 
 def test_numpy_reaches_submodules_and_keeps_the_forms_of_results(monkeypatch):
     Spectrum = collections.namedtuple("Spectrum", "values parts")
-    fft = types.SimpleNamespace(__all__=["fft"], fft=lambda x: Spectrum(cupola.copy(x), [cupola.copy(x)]))
+    fft = types.SimpleNamespace(
+        __all__=["fft"], fft=lambda x: Spectrum(cupola.copy(x), [cupola.copy(x)])
+    )
     monkeypatch.setattr(cupola, "fft", fft, raising=False)
     monkeypatch.setattr(numpy_protocols, "_find", numpy_protocols._find.__wrapped__)
     x = gpuarray.to_gpu(VALUES)

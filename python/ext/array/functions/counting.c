@@ -12,6 +12,12 @@ static int read_values(array_call *call, PyObject *given, const cupola_array *ar
                        cupola_operand *values) {
     if (array_call_operand(call, given, values) < 0)
         return -1;
+    /* A Python int beyond 64 bits arrives as a float. */
+    if (PyLong_CheckExact(given) && values->scalar.dtype == CUPOLA_FLOAT64 &&
+        cupola_dtype_kind(cupola_array_dtype(array)) < CUPOLA_KIND_FLOAT) {
+        PyErr_Format(PyExc_OverflowError, "%S does not fit any integer dtype", given);
+        return -1;
+    }
     return ext_check_real_parts(values->array ? cupola_array_dtype(values->array)
                                               : values->scalar.dtype,
                                 cupola_array_dtype(array));
