@@ -40,8 +40,8 @@ class Excerpt:
             return f"the shape is {self.shape}, not {oracle.shape}"
         if self.shape and self.values.dtype != oracle.values.dtype:
             return f"the dtype is {self.values.dtype}, not {oracle.values.dtype}"
-        expected = oracle.values.astype(np.float64)
+        expected = oracle.values.astype(np.complex128)
         error = np.abs(self.values - expected).max() / np.abs(expected).max()
-        if error <= TOLERANCES.get(oracle.values.dtype.name, 0):
+        if error <= TOLERANCES.get(oracle.values.real.dtype.name, 0):
             return None
         return f"the relative error is {error:.2g}"

@@ -16,7 +16,7 @@ typedef struct cpl_task_request {
 
 /* These say whether all is still well. Their `bytes` are at most CPL_MAX_TASK_BYTES. */
 
-/* The kernel's one parameter is a struct of the arrays' addresses and then these `bytes`. */
+/* The kernel's parameters are the arrays' addresses, and then these `bytes`. */
 bool cpl_pipeline_defer_launch(cpl_pipeline *pipeline, const cpl_task_request *request,
                                cupola_kernel *kernel, int64_t blocks, int64_t threads,
                                const void *parameters, size_t bytes);

@@ -7,7 +7,7 @@
 
 #include "runtime/module/launch.h"
 
-/* The kernel is a built-in one, with a single parameter of `bytes`, at most 4 KiB. */
+/* The kernel is a built-in one, whose parameters take `bytes`, at most 4 KiB. */
 typedef struct cpl_launch_record {
     cupola_kernel *kernel;
     unsigned grid[3], block[3];

@@ -21,17 +21,18 @@ struct cpl_linear_graph {
     graph_node nodes[];
 };
 
-/* The result points into `record`. */
-static CUDA_KERNEL_NODE_PARAMS describe(const cpl_launch_record *record) {
+enum { EXTRA_WORDS = 5 };
+
+/* The result points into both arguments. */
+static CUDA_KERNEL_NODE_PARAMS describe(const cpl_launch_record *record, void *extra[EXTRA_WORDS]) {
+    void *const words[EXTRA_WORDS] = {CU_LAUNCH_PARAM_BUFFER_POINTER, (void *)record->parameters,
+                                      CU_LAUNCH_PARAM_BUFFER_SIZE, (void *)&record->bytes,
+                                      CU_LAUNCH_PARAM_END};
+    memcpy((void *)extra, (const void *)words, sizeof words);
     const unsigned *grid = record->grid, *block = record->block;
-    return (CUDA_KERNEL_NODE_PARAMS){record->kernel->handle,
-                                     grid[0],
-                                     grid[1],
-                                     grid[2],
-                                     block[0],
-                                     block[1],
-                                     block[2],
-                                     .kernelParams = (void **)&record->parameters};
+    return (CUDA_KERNEL_NODE_PARAMS){
+        record->kernel->handle, grid[0], grid[1], grid[2], block[0], block[1], block[2],
+        .extra = extra};
 }
 
 static bool holds(const graph_node *node, const cpl_launch_record *record) {
@@ -64,7 +65,8 @@ static cupola_status build(cpl_linear_graph *graph, const cpl_launch_record *rec
     graph->original = original;
     for (int i = 0; i < graph->length; i++) {
         graph_node *node = &graph->nodes[i];
-        CUDA_KERNEL_NODE_PARAMS launch = describe(&records[i]);
+        void *extra[EXTRA_WORDS];
+        CUDA_KERNEL_NODE_PARAMS launch = describe(&records[i], extra);
         CPL_TRY(make_room(node, records[i].bytes));
         CPL_TRY(
             CPL_DRIVER(cuGraphAddKernelNode,
@@ -112,7 +114,8 @@ cupola_status cpl_linear_graph_patch(cpl_linear_graph *graph, const cpl_launch_r
         graph_node *node = &graph->nodes[i];
         if (holds(node, &records[i]))
             continue;
-        CUDA_KERNEL_NODE_PARAMS launch = describe(&records[i]);
+        void *extra[EXTRA_WORDS];
+        CUDA_KERNEL_NODE_PARAMS launch = describe(&records[i], extra);
         CPL_TRY(make_room(node, records[i].bytes));
         CPL_TRY(
             CPL_DRIVER(cuGraphExecKernelNodeSetParams, (graph->executable, node->handle, &launch)));

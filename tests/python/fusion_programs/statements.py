@@ -214,7 +214,19 @@ def pad(b):
 def opaque(b):
     """Work that is never fused, between work that is."""
     x = b.operand(b.shape(b.pick(1, 2)), np.dtype("int32"))
-    b.bind(b.pick(f"xp.sort({x})", f"xp.cumsum({x}, axis=-1)"))
+    b.bind(f"xp.cumsum({x}, axis=-1)")
+
+
+def task(b):
+    """The same, but deferred: it may be dropped, and maps may fuse across it."""
+    name = b.writable()
+    array, shape = b.arrays[name], b.shape(b.pick(1, 2))
+    if array.dtype.name in ("int32", "int64") and array.ndim == 1:
+        places, values = b.positions(shape, len(array)), b.operand(shape, array.dtype)
+        b.update(name, f"xp.add.at({name}, {places}, {values})")
+    else:
+        form = b.pick("xp.sort({})", "xp.median({}, -1)", "xp.searchsorted(xp.arange(-9, 9), {})")
+        b.bind(form.format(b.operand(shape, np.dtype("int32"))))
 
 
 def user_kernel(b):
@@ -248,5 +260,5 @@ def wait(b):
 # Nothing in these runs pending work, so that it can pile up.
 DEFERRED = {compute: 10, rebind: 4, math_function: 3, create: 2, alias: 3, assign: 5, shift: 4}
 DEFERRED |= {fill: 2, assign_by_mask: 2, update: 5, flip_signs: 1, into_out: 2, reduce: 8}
-DEFERRED |= {product: 4, pad: 1, drop: 2}
+DEFERRED |= {product: 4, pad: 1, task: 3, drop: 2}
 BOUNDARIES = {scatter: 1, opaque: 0.5, user_kernel: 1.5, read_back: 3, wait: 0.5}

@@ -63,3 +63,8 @@ use(cp.linalg.det(real), cp.linalg.cholesky(complex_), *cp.linalg.qr(complex_))
 use(*cp.linalg.eigh(real), *cp.linalg.svd(complex_))
 with cp.capture():
     cp.linalg.inv(real)
+
+for ufunc, table in ((cp.add, half), (cp.add, double), (cp.add, square), (cp.power, z)):
+    ufunc.at(table, long[:4], 1)
+use(cp.bitwise_xor.reduce(long), cp.hypot.accumulate(double), cp.bincount(long))
+use(cp.histogram(square, weights=square)[0], cp.interp(half, double, z))
