@@ -70,7 +70,8 @@ def transform(name, shape, dtype, axis=None):
 def spectral_filter(side):
     def prepare(lib, n):
         xp, a = functions(lib), random(lib, (n(side), n(side)))
-        k = random(lib, (n(side), n(side) // 2 + 1), seed=1)
+        waves = np.hypot(np.fft.fftfreq(n(side))[:, None], np.fft.rfftfreq(n(side)))
+        k = upload(lib, np.float32(4 * waves))
         return lambda: xp.fft.irfft2(xp.fft.rfft2(a * a) * xp.exp(-k * k))
 
     return prepare

@@ -4,11 +4,8 @@
 namespace cupola::algo {
 
 extern "C" __global__ void __launch_bounds__(threads) cupola_cholesky(const Call call) {
-    const i64 matrix = thread_number();
-    if (matrix >= call.count)
-        return;
     Matrix a;
-    load<true>(call, matrix, a);
+    load<true>(call, own_matrix(call), a);
     bool is_indefinite = false;
     CUPOLA_EACH(k, 0, rows) {
         is_indefinite |= op::real(a[k][k]) <= 0;
@@ -21,8 +18,8 @@ extern "C" __global__ void __launch_bounds__(threads) cupola_cholesky(const Call
                 a[i][j] = a[i][j] - a[i][k] * conjugate(a[j][k]);
         }
     }
-    static_cast<i32 *>(call.out[0])[matrix] = is_indefinite;
-    store<columns>(call.out[1], matrix, a);
+    store_one<i32>(call, 0, is_indefinite);
+    store<1, columns>(call, a);
 }
 
 } // namespace cupola::algo

@@ -27,12 +27,9 @@ CUPOLA_INLINE bool sweep(Matrix &a, Real (&values)[rows], Matrix &vectors) {
 }
 
 extern "C" __global__ void __launch_bounds__(threads) cupola_eigh(const Call call) {
-    const i64 matrix = thread_number();
-    if (matrix >= call.count)
-        return;
     Matrix a, vectors;
     Real values[rows];
-    load<true>(call, matrix, a);
+    load<true>(call, own_matrix(call), a);
     const Real scale = normalise(a);
     set_identity(vectors);
     CUPOLA_EACH(i, 0, rows)
@@ -46,11 +43,11 @@ extern "C" __global__ void __launch_bounds__(threads) cupola_eigh(const Call cal
             swap_if(swaps, values[p], values[q]);
             swap_columns_if(swaps, vectors, p, q);
         }
-        static_cast<Real *>(call.out[1])[matrix * rows + p] = values[p] * scale;
+        store_one(call, 1, values[p] * scale, p, rows);
     }
-    static_cast<i32 *>(call.out[0])[matrix] = op::isnan(scale);
+    store_one<i32>(call, 0, op::isnan(scale));
     if constexpr (variant)
-        store<columns>(call.out[2], matrix, vectors);
+        store<2, columns>(call, vectors);
 }
 
 } // namespace cupola::algo

@@ -1,5 +1,6 @@
-// Solves tiny systems. The outputs are a flag for a singular matrix, and the solutions. A matrix
-// has one thread, or one for each right side. With `variant`, the right sides are the identity.
+// Solves tiny systems. The outputs are a flag for a singular matrix, and the solutions. `variant`
+// is the number of right sides, or -1 for those of the identity, or 0 if each has a thread of its
+// own.
 #include "algo/linalg/lu.cuh"
 
 namespace cupola::algo {
@@ -19,25 +20,42 @@ CUPOLA_INLINE void substitute(const Factors &lu, T (&x)[rows]) {
     }
 }
 
-extern "C" __global__ void __launch_bounds__(threads) cupola_solve(const Call call) {
-    const i64 at = thread_number(), matrix = call.groups == 1 ? at : at / call.groups;
-    const i64 first = at - matrix * call.groups, sides = variant ? rows : call.sides;
-    if (matrix >= call.count)
-        return;
-    const Factors lu(call, matrix);
-    if (first == 0)
-        static_cast<i32 *>(call.out[0])[matrix] = lu.is_singular;
+CUPOLA_INLINE void solve_side(const Call &call, const Factors &lu, i64 matrix, i64 side,
+                              T (&x)[rows]) {
     const Strides strides = call.b_strides;
+    CUPOLA_EACH(i, 0, rows)
+        x[i] = variant < 0
+                   ? number(i == side)
+                   : call.b[matrix * strides.matrix + i * strides.row + side * strides.column];
+    substitute(lu, x);
+}
+
+extern "C" __global__ void __launch_bounds__(threads) cupola_solve(const Call call) {
+    T x[rows];
+    if constexpr (variant == 0) {
+        const i64 matrix = thread_number() / call.groups, side = thread_number() % call.groups;
+        if (matrix >= call.count)
+            return;
+        const Factors lu(call, matrix);
+        if (side == 0)
+            static_cast<i32 *>(call.out[0])[matrix] = lu.is_singular;
+        if (side < call.sides) {
+            solve_side(call, lu, matrix, side, x);
+            CUPOLA_EACH(i, 0, rows)
+                static_cast<T *>(call.out[1])[(matrix * rows + i) * call.sides + side] = x[i];
+        }
+    } else {
+        constexpr int sides = variant > 0 ? variant : rows;
+        using Box = Outbox<rows * sides, 1>;
+        const Factors lu(call, own_matrix(call));
+        store_one<i32>(call, 0, lu.is_singular);
 #pragma unroll 1
-    for (i64 side = first; side < sides; side += call.groups) {
-        T x[rows];
-        CUPOLA_EACH(i, 0, rows)
-            x[i] = variant
-                       ? number(i == side)
-                       : call.b[matrix * strides.matrix + i * strides.row + side * strides.column];
-        substitute(lu, x);
-        CUPOLA_EACH(i, 0, rows)
-            static_cast<T *>(call.out[1])[(matrix * rows + i) * sides + side] = x[i];
+        for (int side = 0; side < sides; side++) {
+            solve_side(call, lu, own_matrix(call), side, x);
+            CUPOLA_EACH(i, 0, rows)
+                Box::of_thread(threadIdx.x)[i * sides + side] = x[i];
+        }
+        Box::send(call);
     }
 }
 

@@ -64,12 +64,9 @@ CUPOLA_INLINE void find_left_vectors(Matrix &a, Left &u) {
 }
 
 extern "C" __global__ void __launch_bounds__(threads) cupola_svd(const Call call) {
-    const i64 matrix = thread_number();
-    if (matrix >= call.count)
-        return;
     Matrix a;
     Right v;
-    load(call, matrix, a);
+    load(call, own_matrix(call), a);
     const Real scale = normalise(a);
     set_identity(v);
 #pragma unroll 1
@@ -85,17 +82,18 @@ extern "C" __global__ void __launch_bounds__(threads) cupola_svd(const Call call
             swap_columns_if(swaps, a, p, q);
             swap_columns_if(swaps, v, p, q);
         }
-        static_cast<Real *>(call.out[2])[matrix * columns + p] = values[p] * scale;
+        store_one(call, 2, values[p] * scale, p, columns);
     }
-    static_cast<i32 *>(call.out[0])[matrix] = op::isnan(scale);
+    store_one<i32>(call, 0, op::isnan(scale));
     if constexpr (variant > 0) {
         Left u;
         find_left_vectors(a, u);
-        store<variant>(call.out[1], matrix, u);
+        store<1, variant>(call, u);
+        Right adjoint;
         CUPOLA_EACH(i, 0, columns)
             CUPOLA_EACH(j, 0, columns)
-                static_cast<T *>(call.out[3])[(matrix * columns + i) * columns + j] =
-                    conjugate(v[j][i]);
+                adjoint[i][j] = conjugate(v[j][i]);
+        store<3, columns>(call, adjoint);
     }
 }
 

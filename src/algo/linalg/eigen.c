@@ -30,6 +30,11 @@ static int run_batched(cpl_lapack *call) {
     return call->solver->syev_batched(SYEV_OPERANDS(call), CPL_LAPACK_WORK(call), call->count);
 }
 
+static bool suits_batches(const cpl_stack *stack) {
+    enum { ORDER_FOR_EACH_MATRIX = 40 };
+    return stack->count > 1 && stack->rows / ORDER_FOR_EACH_MATRIX < stack->count;
+}
+
 /* `a` has its elements in the lower triangle. */
 static void eigh_large(cpl_pipeline *pipeline, const cpl_stack *stack, const cupola_array *a,
                        bool wants_vectors, const cupola_array **parts) {
@@ -42,7 +47,7 @@ static void eigh_large(cpl_pipeline *pipeline, const cpl_stack *stack, const cup
     const cpl_cusolver *solver = cpl_pipeline_cusolver(pipeline, stack);
     if (!solver)
         return;
-    cpl_lapack call = {solver->syev_batched && stack->count > 1 ? &batched : &syevd,
+    cpl_lapack call = {solver->syev_batched && suits_batches(stack) ? &batched : &syevd,
                        {parts[VALUES], columns},
                        .n = stack->rows,
                        .vectors = wants_vectors};

@@ -8,9 +8,15 @@ enum { FACTORS, PIVOTS, SIDES, UNUSED_INFO };
 
 /* cuBLAS gives each matrix about one block, so it needs more matrices as they grow. */
 static bool suits_batches(const cpl_stack *stack, int64_t sides) {
-    enum { ORDER_FOR_EACH_MATRIX = 32, LARGEST_ORDER = 1024, MOST_SIDES = 1 << 15 };
-    return stack->rows <= cpl_min(ORDER_FOR_EACH_MATRIX * stack->count, LARGEST_ORDER) &&
-           sides <= MOST_SIDES && stack->count <= INT32_MAX;
+    enum {
+        ORDER_OF_ONE = 32,
+        ORDER_FOR_EACH_MORE = 100,
+        LARGEST_ORDER = 1024,
+        MOST_SIDES = 1 << 15
+    };
+    return stack->count <= INT32_MAX && sides <= MOST_SIDES &&
+           stack->rows <=
+               cpl_min(ORDER_OF_ONE + ORDER_FOR_EACH_MORE * (stack->count - 1), LARGEST_ORDER);
 }
 
 static int measure_getrf(cpl_lapack *call) {
@@ -27,6 +33,22 @@ static int run_gesv(cpl_lapack *call) {
     return call->solver->getrs(CPL_LAPACK(call), false, call->n, call->k, call->type, at[FACTORS],
                                call->n, at[PIVOTS], call->type, at[SIDES], call->n,
                                at[UNUSED_INFO]);
+}
+
+const cupola_array *cpl_lu_diagonals(cpl_pipeline *pipeline, const cpl_lu *lu) {
+    const int64_t *strides = lu->a->strides;
+    return cpl_pipeline_view(pipeline, lu->a, 0, 2, lu->a->shape,
+                             (int64_t[]){strides[0], strides[1] + strides[2]});
+}
+
+/* cuSOLVER's own report would also call a matrix of NaNs singular. */
+static const cupola_array *count_zeros(cpl_pipeline *pipeline, const cpl_lu *lu) {
+    const cupola_array *zeros =
+        cpl_pipeline_unary(pipeline, CUPOLA_OP_LOGICAL_NOT, cpl_lu_diagonals(pipeline, lu));
+    cupola_array_options options = pipeline->plain;
+    options.dtype = CUPOLA_INT32;
+    return CPL_PIPELINE_VIEW(pipeline, cupola_array_reduce, CUPOLA_REDUCE_SUM, zeros, 1, &(int){1},
+                             false, &options);
 }
 
 typedef struct batched_lu {
@@ -67,7 +89,8 @@ bool cpl_pipeline_lu(cpl_pipeline *pipeline, const cpl_stack *stack, cpl_lu *lu)
         static const cpl_lapack_routine gesv = {measure_getrf, run_gesv};
         cpl_lapack call = {
             &gesv, {lu->a, lu->pivots, lu->b, lu->b ? info : NULL}, order, order, sides};
-        return (lu->info = cpl_pipeline_lapack(pipeline, stack, &call));
+        return cpl_pipeline_lapack(pipeline, stack, &call) &&
+               (lu->info = count_zeros(pipeline, lu));
     }
     static const cpl_task_type type = {run_batched};
     const cupola_array *a_addresses = cpl_pipeline_addresses(pipeline, &lu->a);

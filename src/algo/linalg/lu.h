@@ -14,5 +14,7 @@ typedef struct cpl_lu {
 } cpl_lu;
 
 bool cpl_pipeline_lu(cpl_pipeline *pipeline, const cpl_stack *stack, cpl_lu *lu);
+/* A view of the diagonals of U. */
+const cupola_array *cpl_lu_diagonals(cpl_pipeline *pipeline, const cpl_lu *lu);
 
 #endif

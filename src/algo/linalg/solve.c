@@ -5,24 +5,24 @@
 #include <cupola/linalg.h>
 #include <cupola/rearrange.h>
 
-/* A thread takes all of a tiny matrix's right sides, or beyond this many only one. */
-enum { MOST_SIDES_FOR_A_THREAD = 8 };
-
-/* NULL `b` are identity matrices. */
+/* NULL `b` are identity matrices. With more right sides than unknowns, each gets a thread. */
 static const cupola_array *solve_tiny(cpl_pipeline *pipeline, const cpl_stack *stack,
                                       const cupola_array *a, const cupola_array *b) {
     int64_t sides = b ? b->shape[2] : stack->rows;
     const cupola_array *x = cpl_stack_reserve(pipeline, stack, stack->dtype, stack->rows, sides);
     const cupola_array *info =
         cpl_stack_reserve(pipeline, stack, CUPOLA_INT32, CPL_VECTORS, CPL_VECTORS);
+    bool spreads = sides > stack->rows;
     cpl_pipeline_run_tiny(pipeline, stack,
                           (cpl_tiny_call){"linalg/solve.cuh",
                                           "cupola_solve",
-                                          !b,
+                                          !b        ? -1
+                                          : spreads ? 0
+                                                    : (int)sides,
                                           {info, x},
                                           a,
                                           b,
-                                          sides > MOST_SIDES_FOR_A_THREAD ? sides : 1});
+                                          spreads ? sides : 1});
     return cpl_stack_check(pipeline, stack, info, CPL_MATRIX_SINGULAR) ? x : NULL;
 }
 

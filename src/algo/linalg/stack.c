@@ -108,17 +108,21 @@ static const cupola_array *reduce(cpl_pipeline *pipeline, cupola_reduction reduc
     return CPL_PIPELINE_CALL(pipeline, cupola_array_reduce, reduction, array, 0, NULL, false);
 }
 
+int64_t cpl_pipeline_count_flags(cpl_pipeline *pipeline, const cupola_array *flags) {
+    int64_t count = 0;
+    cpl_pipeline_read(pipeline, reduce(pipeline, CUPOLA_REDUCE_COUNT_NONZERO, flags), &count);
+    return count;
+}
+
 bool cpl_stack_check(cpl_pipeline *pipeline, const cpl_stack *stack, const cupola_array *flags,
                      cpl_matrix_fault fault) {
     if (pipeline->status != CUPOLA_OK)
         return false;
     if (cpl_stream_is_capturing(pipeline->operation.stream))
         return report_later(pipeline, flags, fault);
-    int64_t found = 0, index[CUPOLA_MAX_DIMS];
-    if (!cpl_pipeline_read(pipeline, reduce(pipeline, CUPOLA_REDUCE_COUNT_NONZERO, flags),
-                           &found) ||
-        found == 0)
+    if (cpl_pipeline_count_flags(pipeline, flags) == 0)
         return pipeline->status == CUPOLA_OK;
+    int64_t found, index[CUPOLA_MAX_DIMS];
     flags = cpl_pipeline_cast(pipeline, flags, CUPOLA_BOOL);
     if (!cpl_pipeline_read(pipeline, reduce(pipeline, CUPOLA_REDUCE_ARGMAX, flags), &found))
         return false;

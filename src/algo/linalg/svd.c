@@ -6,7 +6,7 @@
 #include <cupola/linalg.h>
 
 enum { U, S, VH, MATRICES };
-enum { LARGEST_FOR_JACOBI = 32, SMALLEST_FOR_POLAR = 128 };
+enum { LARGEST_BATCHED = 32, WIDEST_FOR_JACOBI = 160, MOST_FOR_JACOBI = 1 << 28 };
 
 /* `k` is the number of columns of U. */
 #define SVD_OPERANDS(call)                                                                   \
@@ -15,10 +15,9 @@ enum { LARGEST_FOR_JACOBI = 32, SMALLEST_FOR_POLAR = 128 };
         (call)->n, (call)->type
 #define GESVD_JOBS(call) \
     !(call)->vectors ? 'N' : (call)->k > (call)->n ? 'A' : 'S', (call)->vectors ? 'S' : 'N'
-#define GESVDJ_OPERANDS(call)                                                              \
-    (call)->handle, (call)->vectors, (int)(call)->m, (int)(call)->n, (call)->at[MATRICES], \
-        (int)(call)->m, (call)->at[S], (call)->at[U], (int)(call)->m, (call)->at[VH],      \
-        (int)(call)->n
+#define GESVDJ_OPERANDS(call)                                                            \
+    (int)(call)->m, (int)(call)->n, (call)->at[MATRICES], (int)(call)->m, (call)->at[S], \
+        (call)->at[U], (int)(call)->m, (call)->at[VH], (int)(call)->n
 
 static int measure_gesvd(cpl_lapack *call) {
     return call->solver->gesvd_size(CPL_LAPACK(call), GESVD_JOBS(call), SVD_OPERANDS(call),
@@ -45,56 +44,77 @@ static int run_polar(cpl_lapack *call) {
 
 static int measure_jacobi(cpl_lapack *call) {
     int elements = 0;
-    int code = call->solver->gesvdj_batched_size[call->precision](GESVDJ_OPERANDS(call), &elements,
-                                                                  call->jacobi_params, call->count);
+    int code = call->solver->gesvdj_size[call->precision](call->handle, call->vectors,
+                                                          call->k == call->n, GESVDJ_OPERANDS(call),
+                                                          &elements, call->jacobi_params);
     call->work_bytes = (size_t)elements * call->itemsize;
     return code;
 }
 
 static int run_jacobi(cpl_lapack *call) {
-    return call->solver->gesvdj_batched[call->precision](
-        GESVDJ_OPERANDS(call), call->work, (int)(call->work_bytes / call->itemsize), call->info,
-        call->jacobi_params, call->count);
+    return call->solver->gesvdj[call->precision](
+        call->handle, call->vectors, call->k == call->n, GESVDJ_OPERANDS(call), call->work,
+        (int)(call->work_bytes / call->itemsize), call->info, call->jacobi_params);
 }
 
-/* QR iteration is the most robust. The polar method is several times as fast on large matrices, but
- * must perturb those that are nearly singular. */
+static int measure_batched(cpl_lapack *call) {
+    int elements = 0;
+    int code = call->solver->gesvdj_batched_size[call->precision](call->handle, call->vectors,
+                                                                  GESVDJ_OPERANDS(call), &elements,
+                                                                  call->jacobi_params, call->count);
+    call->work_bytes = (size_t)elements * call->itemsize;
+    return code;
+}
+
+static int run_batched(cpl_lapack *call) {
+    return call->solver->gesvdj_batched[call->precision](
+        call->handle, call->vectors, GESVDJ_OPERANDS(call), call->work,
+        (int)(call->work_bytes / call->itemsize), call->info, call->jacobi_params, call->count);
+}
+
+/* Jacobi's method and the polar one are several times as fast as QR iteration. That is the last
+ * resort, for when they do not converge or must perturb a matrix that is nearly singular. */
 static const cpl_lapack_routine gesvd = {measure_gesvd, run_gesvd, false, true},
                                 polar = {measure_polar, run_polar, false, true},
-                                jacobi = {measure_jacobi, run_jacobi, true, true};
+                                jacobi = {measure_jacobi, run_jacobi, false, true},
+                                batched = {measure_batched, run_batched, true, true};
+
+static const cupola_array *try_routine(cpl_pipeline *pipeline, const cpl_stack *stack,
+                                       const cupola_array *a, cpl_lapack *call) {
+    call->arrays[MATRICES] = cpl_pipeline_by_columns(pipeline, a);
+    const cupola_array *info = cpl_pipeline_lapack(pipeline, stack, call);
+    cpl_pipeline_drop(pipeline, call->arrays[MATRICES]);
+    return info;
+}
 
 static void svd_large(cpl_pipeline *pipeline, const cpl_stack *stack, const cupola_array *a,
                       int64_t u_columns, const cupola_array **parts) {
     int64_t m = stack->rows, n = stack->columns;
-    cpl_lapack call = {m <= LARGEST_FOR_JACOBI && stack->count > 1 ? &jacobi
-                       : u_columns && n >= SMALLEST_FOR_POLAR      ? &polar
-                                                                   : &gesvd,
-                       {[S] = parts[S]},
+    /* The batched routine always has a square U, and some others want room for vectors anyway. */
+    int64_t k = m <= LARGEST_BATCHED ? m : cpl_max(u_columns, n);
+    cpl_lapack call = {m <= LARGEST_BATCHED                                 ? &batched
+                       : n <= WIDEST_FOR_JACOBI && m * k <= MOST_FOR_JACOBI ? &jacobi
+                                                                            : &polar,
+                       {[U] = cpl_stack_reserve(pipeline, stack, stack->dtype, k, m),
+                        [S] = parts[S],
+                        [VH] = cpl_stack_reserve(pipeline, stack, stack->dtype, n, n)},
                        m,
                        n,
-                       u_columns,
+                       k,
                        .vectors = u_columns > 0};
-    if (call.routine == &jacobi)
-        call.k = m;
-    if (call.k > 0) {
-        call.arrays[U] = cpl_stack_reserve(pipeline, stack, stack->dtype, call.k, m);
-        call.arrays[VH] = cpl_stack_reserve(pipeline, stack, stack->dtype, n, n);
-    }
     if (!cpl_stack_check_finite(pipeline, stack, a))
         return;
-    const cupola_array *info;
-    for (;; call.routine = &gesvd) {
-        call.arrays[MATRICES] = cpl_pipeline_by_columns(pipeline, a);
-        info = cpl_pipeline_lapack(pipeline, stack, &call);
-        cpl_pipeline_drop(pipeline, call.arrays[MATRICES]);
-        if (call.routine != &polar || !call.was_perturbed)
-            break;
+    if (cpl_pipeline_count_flags(pipeline, try_routine(pipeline, stack, a, &call)) ||
+        call.was_perturbed) {
+        call.routine = &gesvd;
+        cpl_stack_check(pipeline, stack, try_routine(pipeline, stack, a, &call),
+                        CPL_MATRIX_UNCONVERGED);
     }
-    if (!cpl_stack_check(pipeline, stack, info, CPL_MATRIX_UNCONVERGED) || !call.vectors)
+    if (!call.vectors)
         return;
     parts[U] = cpl_pipeline_transposes(
         pipeline, cpl_pipeline_slice(pipeline, call.arrays[U], 1, 0, u_columns));
-    /* The other two give V by columns. */
+    /* The others give V by columns. */
     parts[VH] = call.routine == &gesvd ? cpl_pipeline_transposes(pipeline, call.arrays[VH])
                 : cpl_kind(stack->dtype) == CUPOLA_KIND_COMPLEX
                     ? cpl_pipeline_unary(pipeline, CUPOLA_OP_CONJ, call.arrays[VH])

@@ -3,7 +3,7 @@
 #include "algo/variant.h"
 
 enum {
-    THREADS = 128,
+    THREADS = 64, /* whose results fit in shared memory */
     /* A thread has 1,020 bytes of registers. The code is unrolled, and grows as the order cubed. */
     MOST_BYTES = 640,
     LONGEST_SIDE = 8,

@@ -34,7 +34,7 @@ SHAPES = [
     ((5, 1, 3), "f8"),
     *[
         (shape, dtype)
-        for shape in [(2, 3, 20, 9), (3, 9, 20), (40, 33), (2, 130, 200)]
+        for shape in [(2, 3, 20, 9), (3, 9, 20), (40, 33), (2, 170, 200)]
         for dtype in FLOATING
     ],
     ((3, 0), "f8"),
@@ -94,6 +94,7 @@ def test_solve_inv_and_determinants(stack, order, dtype):
     a = well_conditioned(stack, order, dtype)
     assert_agrees("solve", a.mT, random((order,), "f4", 1))
     assert_agrees("solve", a, random((*stack, order, 11), dtype, 1))
+    assert_agrees("solve", a, a[..., :2])
     assert_agrees("inv", a)
     assert_agrees("slogdet", a)
     assert_agrees("det", a / np.float32(40 * max(order, 1) ** 0.5))
@@ -164,7 +165,7 @@ def test_svd(shape, dtype):
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8", "c16"])
-@pytest.mark.parametrize("order", [3, 12, 140])
+@pytest.mark.parametrize("order", [3, 12, 40, pytest.param(170, marks=pytest.mark.gpu)])
 def test_degenerate_and_badly_scaled_matrices(order, dtype):
     x, limits = random((order, order), dtype), np.finfo(dtype)
     pieces = [
@@ -207,6 +208,7 @@ def test_determinants_at_the_ends_of_the_range(order):
     wide[:3, :3] = np.diag([1e200, -1e200, 1e-300])
     for a in (singular, wide, np.stack([wide, 0 * wide]), wide * np.nan):
         assert_agrees("det", a)
+    assert np.isnan(linalg.inv(wide * np.nan).get()).all()
     assert_agrees("slogdet", np.stack([singular, wide, wide * 1e100]))
 
 

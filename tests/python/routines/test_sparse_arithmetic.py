@@ -192,6 +192,7 @@ def test_streams_and_graphs():
     ("method", "shape"),
     [("matvec", 9), ("matvec", (9, 1)), ("rmatvec", 7), ("matmat", (9, 3)), ("rmatmat", (7, 3))],
 )
+@pytest.mark.filterwarnings("ignore:Calling `r?matvec` on:FutureWarning")
 def test_products_stay_where_their_operand_is(method, shape):
     matrix, x = SparseMatrix(OBLONG), np.round(vector(shape, complex))
     expected = getattr(linalg.aslinearoperator(OBLONG), method)(x)
