@@ -28,7 +28,8 @@ typedef enum cupola_fft_norm {
  * -1 is the input's own. NULL are all the input's own, except that m frequencies give 2 (m - 1)
  * real numbers. Floats of up to 4 bytes are transformed in single precision, and all else in
  * double. The result is dense, but its axes may lie in memory in any order unless the options name
- * one. The first call for a shape makes a plan, which waits for the default stream. */
+ * one. The first call for a shape makes a plan, which waits for the default stream. If a length has
+ * a prime factor above 127, that call must come before a graph captures it. */
 CUPOLA_API cupola_status cupola_array_fft(cupola_transform transform, const cupola_array *array,
                                           int count, const int *axes, const int64_t *lengths,
                                           cupola_fft_norm norm, const cupola_array_options *options,

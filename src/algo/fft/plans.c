@@ -15,7 +15,7 @@
 
 #include <string.h>
 
-enum { KEPT_PLANS = 32 };
+enum { KEPT_PLANS = 32, LARGEST_RADIX = 127 };
 
 typedef struct fft_plan {
     cpl_refcount references;
@@ -120,7 +120,27 @@ static int make_handle(fft_plan *plan) {
     return code;
 }
 
-static cupola_status complete_plan(fft_plan *plan) {
+/* For those, cuFFT uses Bluestein's method, and waits for the whole context as it plans. */
+static bool has_large_factor(const cpl_fft_shape *shape) {
+    for (int i = 0; i < shape->rank; i++) {
+        int64_t rest = shape->lengths[i];
+        for (int factor = 2; factor <= LARGEST_RADIX; factor++)
+            while (rest % factor == 0)
+                rest /= factor;
+        if (rest > 1)
+            return true;
+    }
+    return false;
+}
+
+static cupola_status complete_plan(fft_plan *plan, const cupola_stream *stream) {
+    bool waits = has_large_factor(&plan->shape);
+    if (waits && (cpl_stream_is_capturing(stream) || !cpl_whole_wait_begin(stream->context)))
+        return cpl_fail(CUPOLA_ERROR_STATE,
+                        "cuFFT cannot plan for the lengths %s, with a prime factor above %d, while "
+                        "a graph is being captured; run that transform once before the capture",
+                        cpl_shape_format(plan->shape.rank, plan->shape.lengths).text,
+                        LARGEST_RADIX);
     cpl_wait_begin();
     int mode = cpl_capture_mode_relax(), code = make_handle(plan);
     /* cuFFT fills its tables on the legacy stream, which others need not wait for. */
@@ -128,11 +148,14 @@ static cupola_status complete_plan(fft_plan *plan) {
         cpl_driver.cuStreamSynchronize(NULL);
     cpl_capture_mode_restore(mode);
     cpl_wait_end();
+    if (waits)
+        cpl_whole_wait_end(stream->context);
     return check(code, &plan->shape);
 }
 
-static cupola_status make_plan(cupola_context *context, plan_cache *cache,
+static cupola_status make_plan(const cupola_stream *stream, plan_cache *cache,
                                const cpl_fft_shape *shape, fft_plan **retained) {
+    cupola_context *context = stream->context;
     fft_plan *plan = cpl_malloc(sizeof *plan);
     if (!plan)
         return CUPOLA_ERROR_OUT_OF_MEMORY;
@@ -140,12 +163,13 @@ static cupola_status make_plan(cupola_context *context, plan_cache *cache,
     cupola_status status = cpl_cufft_open(&plan->cufft);
     if (status == CUPOLA_OK) {
         trim(context, cache, KEPT_PLANS - 1);
-        status = complete_plan(plan);
+        status = complete_plan(plan, stream);
     }
     /* cuFFT cannot use what the pool holds, and has several codes for a lack of memory. */
-    if (status != CUPOLA_OK && plan->cufft && cpl_buffer_make_room(context) == CUPOLA_OK) {
+    if (status != CUPOLA_OK && status != CUPOLA_ERROR_STATE && plan->cufft &&
+        cpl_buffer_make_room(context) == CUPOLA_OK) {
         trim(context, cache, 0);
-        status = complete_plan(plan);
+        status = complete_plan(plan, stream);
     }
     if (status != CUPOLA_OK) {
         free(plan);
@@ -158,10 +182,10 @@ static cupola_status make_plan(cupola_context *context, plan_cache *cache,
     return CUPOLA_OK;
 }
 
-static cupola_status find_plan(cupola_context *context, const cpl_fft_shape *shape,
+static cupola_status find_plan(const cupola_stream *stream, const cpl_fft_shape *shape,
                                fft_plan **retained) {
     plan_cache *cache;
-    CPL_TRY(find_cache(context, &cache));
+    CPL_TRY(find_cache(stream->context, &cache));
     cpl_lock(&cache->mutex);
     fft_plan **link = &cache->newest, *plan;
     while ((plan = *link) && memcmp(&plan->shape, shape, sizeof *shape) != 0)
@@ -173,7 +197,7 @@ static cupola_status find_plan(cupola_context *context, const cpl_fft_shape *sha
         cpl_retain(&plan->references);
     }
     cpl_unlock(&cache->mutex);
-    return plan ? CUPOLA_OK : make_plan(context, cache, shape, retained);
+    return plan ? CUPOLA_OK : make_plan(stream, cache, shape, retained);
 }
 
 typedef struct fft_run {
@@ -220,7 +244,7 @@ bool cpl_pipeline_run_fft(cpl_pipeline *pipeline, const cpl_fft_shape *shape, bo
                           const cupola_array *in, const cupola_array *out) {
     static const cpl_task_type type = {execute, retain_run, release_run};
     fft_run run = {NULL, is_inverse ? CPL_CUFFT_INVERSE : CPL_CUFFT_FORWARD};
-    if (!CPL_PIPELINE_OK(pipeline, find_plan(pipeline->operation.context, shape, &run.plan)))
+    if (!CPL_PIPELINE_OK(pipeline, find_plan(pipeline->operation.stream, shape, &run.plan)))
         return false;
     int64_t work_bytes = (int64_t)run.plan->work_bytes;
     const cupola_array *work =

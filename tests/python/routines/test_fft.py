@@ -197,11 +197,12 @@ def test_scaling_and_shifts_join_the_kernel_before_the_transform():
 
 
 @pytest.mark.gpu
-def test_a_graph_keeps_its_plan_while_the_cache_turns_over():
+@pytest.mark.parametrize("shape", [(5, 1024), (3, 127 * 15), (1 << 21,)], ids=str)
+def test_a_graph_keeps_its_plan_while_the_cache_turns_over(shape):
     fft.clear_plans()
-    x = cupola.zeros((5, 1013))
+    x = cupola.zeros(shape)
     with cupola.capture() as graph:
-        y = fft.irfft(fft.rfft(x) * 2, 1013)
+        y = fft.irfft(fft.rfft(x) * 2, shape[-1])
     for n in range(2, 42):
         assert_close(fft.fft(cupola.ones(n)), np.fft.fft(np.ones(n)))
     assert 32 <= fft.plan_count() <= 34
@@ -214,6 +215,23 @@ def test_a_graph_keeps_its_plan_while_the_cache_turns_over():
     del graph
     fft.clear_plans()
     assert fft.plan_count() == 0
+
+
+@pytest.mark.gpu
+def test_a_large_prime_length_is_planned_before_a_capture():
+    fft.clear_plans()
+    x = cupola.ones(262, complex)
+    with cupola.capture() as graph:
+        with pytest.raises(cupola.LogicError, match="once before the capture"):
+            fft.fft(x)
+        x += 1
+    graph.replay()
+    expected = fft.fft(x).get()
+    with cupola.capture() as graph:
+        y = fft.fft(x)
+    graph.replay()
+    assert_same(y, expected)
+    assert expected[0] == pytest.approx(524)
 
 
 def test_threads_on_their_own_streams_share_a_plan():
