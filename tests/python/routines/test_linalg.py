@@ -280,8 +280,8 @@ def test_a_graph_reports_a_bad_matrix_at_the_next_wait(order):
     for got, one in zip(results, (*wanted, np.linalg.qr(square).R), strict=True):
         assert_close(got, one)
     a[1] *= -1
-    graph.replay()
     with pytest.raises(LinAlgError, match="not positive definite at place 1 .* graph"):
+        graph.replay()
         cupola.synchronize()
     cupola.synchronize()
 
