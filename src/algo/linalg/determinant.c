@@ -26,9 +26,8 @@ static void split_large(cpl_pipeline *pipeline, const cpl_stack *stack, const cu
     cpl_lu lu = {cpl_pipeline_by_columns(pipeline, a)};
     if (!cpl_pipeline_lu(pipeline, stack, &lu))
         return;
-    const cupola_array *diagonal =
-        cpl_pipeline_cast(pipeline, cpl_lu_diagonals(pipeline, &lu),
-                          cupola_dtype_promote(stack->dtype, CUPOLA_FLOAT64));
+    const cupola_array *diagonal = cpl_pipeline_cast(
+        pipeline, lu.diagonals, cupola_dtype_promote(stack->dtype, CUPOLA_FLOAT64));
     const cupola_array *signs = cpl_pipeline_unary(pipeline, CUPOLA_OP_SIGN, diagonal);
     const cupola_operand choices[] = {
         {cpl_pipeline_binary(pipeline, CUPOLA_OP_EQUAL, lu.pivots,

@@ -4,6 +4,8 @@
 #include "algo/product/blas.h"
 #include "algo/task.h"
 
+#include <math.h>
+
 enum { FACTORS, PIVOTS, SIDES, UNUSED_INFO };
 
 /* cuBLAS gives each matrix about one block, so it needs more matrices as they grow. */
@@ -35,20 +37,43 @@ static int run_gesv(cpl_lapack *call) {
                                at[UNUSED_INFO]);
 }
 
-const cupola_array *cpl_lu_diagonals(cpl_pipeline *pipeline, const cpl_lu *lu) {
-    const int64_t *strides = lu->a->strides;
-    return cpl_pipeline_view(pipeline, lu->a, 0, 2, lu->a->shape,
-                             (int64_t[]){strides[0], strides[1] + strides[2]});
+static const cupola_array *diagonals_of(cpl_pipeline *pipeline, const cupola_array *a) {
+    return cpl_pipeline_view(pipeline, a, 0, 2, a->shape,
+                             (int64_t[]){a->strides[0], a->strides[1] + a->strides[2]});
 }
 
-/* cuSOLVER's own report would also call a matrix of NaNs singular. */
-static const cupola_array *count_zeros(cpl_pipeline *pipeline, const cpl_lu *lu) {
-    const cupola_array *zeros =
-        cpl_pipeline_unary(pipeline, CUPOLA_OP_LOGICAL_NOT, cpl_lu_diagonals(pipeline, lu));
-    cupola_array_options options = pipeline->plain;
-    options.dtype = CUPOLA_INT32;
-    return CPL_PIPELINE_VIEW(pipeline, cupola_array_reduce, CUPOLA_REDUCE_SUM, zeros, 1, &(int){1},
-                             false, &options);
+static const cupola_array *unless_finite(cpl_pipeline *pipeline, const cupola_array *is_finite,
+                                         const cupola_array *stack, cupola_scalar otherwise) {
+    if (!stack)
+        return NULL;
+    const cupola_operand operands[] = {{cpl_pipeline_reshape(pipeline, is_finite, stack->ndim,
+                                                             (int64_t[]){stack->shape[0], 1, 1})},
+                                       {stack},
+                                       {NULL, otherwise}};
+    return CPL_PIPELINE_CALL(pipeline, cupola_array_apply, CUPOLA_OP_WHERE, operands);
+}
+
+/* cuSOLVER turns NaNs into zeros as it goes, so that a result could look sound or the matrix
+ * singular. They are put back here. */
+static bool factor_one_by_one(cpl_pipeline *pipeline, const cpl_stack *stack, cpl_lu *lu,
+                              const cupola_array *unused_info) {
+    static const cpl_lapack_routine gesv = {measure_getrf, run_gesv};
+    const cupola_array *is_finite = cpl_pipeline_are_finite(pipeline, lu->a);
+    cpl_lapack call = {&gesv,
+                       {lu->a, lu->pivots, lu->b, lu->b ? unused_info : NULL},
+                       stack->rows,
+                       stack->rows,
+                       lu->b ? lu->b->shape[1] : 0};
+    const cupola_array *info = cpl_pipeline_lapack(pipeline, stack, &call);
+    if (!info)
+        return false;
+    lu->info = unless_finite(pipeline, is_finite, info, cupola_scalar_int(0));
+    if (lu->b)
+        lu->b = unless_finite(pipeline, is_finite, lu->b, cupola_scalar_float(NAN));
+    else
+        lu->diagonals = unless_finite(pipeline, is_finite, diagonals_of(pipeline, lu->a),
+                                      cupola_scalar_float(NAN));
+    return pipeline->status == CUPOLA_OK;
 }
 
 typedef struct batched_lu {
@@ -85,13 +110,8 @@ bool cpl_pipeline_lu(cpl_pipeline *pipeline, const cpl_stack *stack, cpl_lu *lu)
         cpl_stack_reserve(pipeline, stack, blas ? CUPOLA_INT32 : CUPOLA_INT64, order, CPL_VECTORS);
     const cupola_array *info =
         cpl_stack_reserve(pipeline, stack, CUPOLA_INT32, CPL_VECTORS, CPL_VECTORS);
-    if (!blas) {
-        static const cpl_lapack_routine gesv = {measure_getrf, run_gesv};
-        cpl_lapack call = {
-            &gesv, {lu->a, lu->pivots, lu->b, lu->b ? info : NULL}, order, order, sides};
-        return cpl_pipeline_lapack(pipeline, stack, &call) &&
-               (lu->info = count_zeros(pipeline, lu));
-    }
+    if (!blas)
+        return factor_one_by_one(pipeline, stack, lu, info);
     static const cpl_task_type type = {run_batched};
     const cupola_array *a_addresses = cpl_pipeline_addresses(pipeline, &lu->a);
     const cupola_array *b_addresses = lu->b ? cpl_pipeline_addresses(pipeline, &lu->b) : NULL;
@@ -99,5 +119,6 @@ bool cpl_pipeline_lu(cpl_pipeline *pipeline, const cpl_stack *stack, cpl_lu *lu)
                             (int)stack->count};
     const cpl_task_request request = {
         stack->name, 6, 4, {lu->info = info, lu->pivots, lu->a, lu->b, a_addresses, b_addresses}};
-    return cpl_pipeline_call_now(pipeline, &request, &type, &run);
+    return cpl_pipeline_call_now(pipeline, &request, &type, &run) &&
+           (lu->b || (lu->diagonals = diagonals_of(pipeline, lu->a)));
 }

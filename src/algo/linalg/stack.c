@@ -136,13 +136,18 @@ bool cpl_stack_check(cpl_pipeline *pipeline, const cpl_stack *stack, const cupol
                              cpl_matrix_fault_cure(fault));
 }
 
+const cupola_array *cpl_pipeline_are_finite(cpl_pipeline *pipeline, const cupola_array *matrices) {
+    const cupola_array *each = cpl_pipeline_unary(pipeline, CUPOLA_OP_ISFINITE, matrices);
+    const cupola_array *all = CPL_PIPELINE_CALL(pipeline, cupola_array_reduce, CUPOLA_REDUCE_ALL,
+                                                each, 2, (int[]){1, 2}, false);
+    cpl_pipeline_drop(pipeline, each);
+    return all;
+}
+
 bool cpl_stack_check_finite(cpl_pipeline *pipeline, const cpl_stack *stack,
                             const cupola_array *matrices) {
-    const cupola_array *good = cpl_pipeline_unary(pipeline, CUPOLA_OP_ISFINITE, matrices);
-    const cupola_array *all_good = CPL_PIPELINE_CALL(
-        pipeline, cupola_array_reduce, CUPOLA_REDUCE_ALL, good, 2, (int[]){1, 2}, false);
-    cpl_pipeline_drop(pipeline, good);
-    const cupola_array *bad = cpl_pipeline_unary(pipeline, CUPOLA_OP_LOGICAL_NOT, all_good);
+    const cupola_array *bad = cpl_pipeline_unary(pipeline, CUPOLA_OP_LOGICAL_NOT,
+                                                 cpl_pipeline_are_finite(pipeline, matrices));
     return cpl_stack_check(pipeline, stack, cpl_pipeline_cast(pipeline, bad, CUPOLA_INT32),
                            CPL_MATRIX_NOT_FINITE);
 }

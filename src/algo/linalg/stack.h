@@ -36,6 +36,8 @@ const cupola_array *cpl_pipeline_transposes(cpl_pipeline *pipeline, const cupola
 /* A new copy that is stored by columns, as the transposes in C order. */
 const cupola_array *cpl_pipeline_by_columns(cpl_pipeline *pipeline, const cupola_array *matrices);
 
+/* A bool for each matrix. */
+const cupola_array *cpl_pipeline_are_finite(cpl_pipeline *pipeline, const cupola_array *matrices);
 /* Waits, and gives how many are not 0. */
 int64_t cpl_pipeline_count_flags(cpl_pipeline *pipeline, const cupola_array *flags);
 /* Fails with the first matrix whose int32 `flags` is not 0. It waits, unless a graph is being

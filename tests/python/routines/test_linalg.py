@@ -208,7 +208,10 @@ def test_determinants_at_the_ends_of_the_range(order):
     wide[:3, :3] = np.diag([1e200, -1e200, 1e-300])
     for a in (singular, wide, np.stack([wide, 0 * wide]), wide * np.nan):
         assert_agrees("det", a)
-    assert np.isnan(linalg.inv(wide * np.nan).get()).all()
+    for place in ((2, 1), (-1, -1), ...):
+        a = np.eye(order)
+        a[place] = np.nan
+        assert np.isnan(linalg.inv(a).get()).any() and np.isnan(linalg.det(a).get())
     assert_agrees("slogdet", np.stack([singular, wide, wide * 1e100]))
 
 
