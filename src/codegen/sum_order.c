@@ -48,7 +48,7 @@ static cpl_sum_order order_of_columns(int64_t results, int64_t count, int64_t wi
                            (int)batch, log_run_for(width, batch)};
 }
 
-/* Whether every item of `width` elements could move as one aligned vector. */
+/* Whether every item of `width` elements could move as one aligned vector, or nearly as fast. */
 static bool suits_vectors(const cpl_expression *expression, const cpl_view *view, int64_t width) {
     int last = expression->ndim - 1, d = last;
     int64_t run = cpl_itemsize(view->dtype), vector = width * run, bits = view->offset;
@@ -61,7 +61,9 @@ static bool suits_vectors(const cpl_expression *expression, const cpl_view *view
         return false;
     for (; d >= 0; d--)
         bits |= view->strides[d];
-    return (bits & (vector - 1)) == 0;
+    /* Over a whole array, wide items of single loads are still faster than lone elements. */
+    bool is_whole = cpl_count_elements(expression->ndim, expression->shape, ~axes) == 1;
+    return (bits & (vector - 1)) == 0 || (is_whole && cpl_itemsize(view->dtype) >= 4);
 }
 
 cpl_sum_order cpl_order_of(const cpl_expression *reduction, int multiprocessors) {

@@ -189,6 +189,23 @@ def test_degenerate_and_badly_scaled_matrices(order, dtype):
             assert_close(q @ r, given)
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("dtype", FLOATING)
+@pytest.mark.parametrize("name", ["eigh", "qr", "svd"])
+def test_matrices_of_exactly_low_rank_have_orthonormal_factors(name, dtype):
+    """What is left of one after each reflection shrinks until its square underflows."""
+    for order in (9, 20, 32, 33, 50, 64, 90, 129, 200):
+        ones = np.ones((order, order), dtype)
+        halves = np.kron(np.eye(2, dtype=dtype), ones[: order // 2, : order // 2])
+        for a in (ones, 3.7 * ones, np.stack([halves, halves * 3.7])):
+            parts = [part.get() for part in getattr(linalg, name)(a)]
+            assert_orthonormal(parts[name == "eigh"])
+            if name == "eigh":
+                assert_close(a @ parts[1], parts[1] * parts[0][..., None, :], scale=order)
+            if name == "svd":
+                assert_orthonormal(parts[2])
+
+
 @seeds(4)
 def test_any_view_will_do(seed):
     rng = np.random.default_rng(seed)
