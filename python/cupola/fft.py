@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -65,7 +65,7 @@ def ifftshift(x: Operand, axes: Axes | None = None) -> Array:
     return _shift(x, axes, -1)
 
 
-def _frequencies(cycles: Array, n: int, d: Operand, dtype: DTypeLike | None) -> Array:
+def _frequencies(cycles: Array, n: int, d: Any, dtype: DTypeLike | None) -> Array:
     if dtype is not None and np.dtype(dtype).kind != "f":
         raise ValueError(f"frequencies need a real floating dtype, not {np.dtype(dtype)}")
     frequencies = cycles * (1.0 / (n * d))

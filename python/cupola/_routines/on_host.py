@@ -29,7 +29,7 @@ def transform(name: str) -> Callable[..., Array]:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             values = getattr(np.fft, name)(wide, *args[:3], **kw)
-        like = given.dtype if given.dtype.kind in "fc" else np.dtype(float)
+        like: Any = given.dtype if given.dtype.kind in "fc" else np.dtype(float)
         dtype = np.result_type(like, "c8") if values.dtype.kind == "c" else np.finfo(like).dtype
         result = asarray(values, dtype, device=a.device, stream=stream)
         return result if out is None else out.fill(result, stream)

@@ -200,7 +200,8 @@ static void test_a_task_reads_and_changes_all_that_it_writes(void) {
     task(dropped(stored()), dropped(stored()), a);
     const cpl_record *earlier = plan(true);
     CHECK(earlier->root_count == 2 && count_values(earlier, CPL_VALUE_OUTPUT) == 2);
-    CHECK(cpl_planner_next(&planner)->roots[0] == 2 && cpl_planner_next(&planner)->roots[0] == 3);
+    for (int root = 2; root <= 3; root++)
+        CHECK(cpl_planner_next(&planner)->roots[0] == root);
     forget();
 }
 
