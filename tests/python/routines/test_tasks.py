@@ -30,8 +30,8 @@ def explained(function):
 @each_call
 def test_a_dropped_result_is_never_computed(name):
     x = cupola.asarray(HOST)
-    assert "launch" in explained(lambda: CALLS[name](cupola, x))[1]
-    assert "launch" not in explained(lambda: CALLS[name](cupola, x).shape)[1]
+    assert "launch 1" in explained(lambda: CALLS[name](cupola, x))[1]
+    assert "launch 1" not in explained(lambda: CALLS[name](cupola, x).shape)[1]
 
 
 @each_call
