@@ -88,12 +88,12 @@ typedef struct cupola_parameter {
     int64_t offset, bytes;
     cupola_parameter_class type_class;
     /* Of a scalar, or of what a pointer points to. CUPOLA_NO_DTYPE for pointers to void, plain
-     * char, vectors, structs and pointers. */
+     * char, vectors, structs, pointers, bfloat16 and float8. */
     cupola_dtype dtype;
     /* A pointer to const. */
     bool read_only;
-    /* For a pointer to a vector: the cupola_dtype of its components. A pointer, a bfloat16 and a
-     * float8 count as a vector of one unsigned integer. Otherwise CUPOLA_NO_DTYPE. */
+    /* For a pointer to a vector: the cupola_dtype of its components. A bfloat16 or a float8 counts
+     * as a vector of one, and a pointer as one of one uint64. Otherwise CUPOLA_NO_DTYPE. */
     uint8_t component_dtype;
     /* For a pointer to a vector or struct: its size, or 0 if that is unknown. */
     int32_t pointee_bytes;

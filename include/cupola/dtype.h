@@ -24,6 +24,10 @@ enum {
     CUPOLA_FLOAT64,
     CUPOLA_COMPLEX64,
     CUPOLA_COMPLEX128,
+    /* These follow the Python package ml_dtypes. Like float16, they compute and sum as float32. */
+    CUPOLA_BFLOAT16,      /* the upper half of a float32 */
+    CUPOLA_FLOAT8_E4M3FN, /* up to 448; it has no infinity, so what overflows is NaN */
+    CUPOLA_FLOAT8_E5M2,   /* the upper half of a float16 */
 };
 
 /* In NumPy's order of kinds. */
@@ -45,7 +49,7 @@ CUPOLA_API int64_t cupola_dtype_size(cupola_dtype dtype);
 CUPOLA_API cupola_kind cupola_dtype_kind(cupola_dtype dtype);
 /* NumPy's name, such as "float32"; "struct" for an opaque type. */
 CUPOLA_API const char *cupola_dtype_name(cupola_dtype dtype);
-/* NumPy 2's common type, or CUPOLA_NO_DTYPE where there is none. */
+/* The common type of NumPy 2 and ml_dtypes, or CUPOLA_NO_DTYPE where there is none. */
 CUPOLA_API cupola_dtype cupola_dtype_promote(cupola_dtype a, cupola_dtype b);
 
 /* A number on the host. The kind of `dtype` says which member holds it. */

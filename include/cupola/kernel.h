@@ -30,8 +30,9 @@ CUPOLA_API cupola_status cupola_kernel_occupancy(cupola_kernel *kernel, int bloc
 
 typedef enum cupola_argument_class {
     /* Converts to the declared type if the value fits; never a float to an integer. An integer
-     * that is not weak passes as bits to an integer, pointer, half or bfloat16 of its size, and any
-     * number that is not weak to a struct or unknown type of its size. */
+     * that is not weak passes as bits to an integer, pointer or narrow float of its size, as
+     * does a bfloat16 or float8 to an integer, and any number that is not weak to a struct or
+     * unknown type of its size. */
     CUPOLA_ARGUMENT_SCALAR,
     /* For a pointer, or any other parameter of eight bytes that is no float. */
     CUPOLA_ARGUMENT_POINTER,
@@ -43,8 +44,9 @@ typedef enum cupola_argument_class {
 typedef struct cupola_argument {
     cupola_argument_class type_class;
     /* The elements behind a pointer, or CUPOLA_NO_DTYPE. They must match the pointee in size, and
-     * in being integers or floats. Complex elements also suit a pointer to their real type.
-     * A mismatch with a vector, struct, pointer or bfloat16 only gives a warning. */
+     * in being integers or floats. Complex elements also suit a pointer to their real type,
+     * and bfloat16 and float8 one to integers of their size. A mismatch with a vector, struct,
+     * pointer, bfloat16 or float8 only gives a warning. */
     cupola_dtype dtype;
     union {
         cupola_scalar scalar;

@@ -31,7 +31,7 @@ template <class T> CUPOLA_INLINE Key<T> key_of(T x, bool descending) {
 template <class T> CUPOLA_INLINE T element_of(Key<T> key) {
     constexpr Key<T> sign = Key<T>(1) << (8 * sizeof(T) - 1);
     if constexpr (is_narrow_float<T>)
-        return bit_cast<T>(u16(key >= sign ? key - sign : sign + (sign - key)));
+        return bit_cast<T>(decltype(T::bits)(key >= sign ? key - sign : sign + (sign - key)));
     else if constexpr (is_float<T>)
         return bit_cast<T>(key >= sign ? key ^ sign : ~key);
     else

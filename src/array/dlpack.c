@@ -93,8 +93,9 @@ static void delete_legacy(struct DLManagedTensor *self) {
 
 cupola_status cupola_array_to_dlpack(cupola_array *array, uint64_t flags, cupola_stream *stream,
                                      struct DLManagedTensorVersioned **tensor) {
+    bool is_float8 = cpl_dtype_is_float(array->dtype) && cpl_itemsize(array->dtype) == 1;
     struct DLManagedTensorVersioned made = {
-        .major = 1, .deleter = delete_versioned, .flags = flags};
+        .major = 1, .minor = is_float8, .deleter = delete_versioned, .flags = flags};
     exported *holder;
     CPL_TRY(export_array(array, stream, &made.tensor, &holder));
     made.manager = cupola_array_retain(array);
@@ -120,8 +121,8 @@ static cupola_status find_dtype(const cpl_dl_tensor *tensor, cupola_dtype *dtype
             8 * cpl_itemsize(*dtype) == tensor->bits && tensor->lanes == 1)
             return CUPOLA_OK;
     return cpl_fail(CUPOLA_ERROR_UNSUPPORTED,
-                    "the tensor's type (DLPack code %d, %d bits, %d lanes) has no NumPy dtype, as "
-                    "bfloat16 has none; convert it, or view it as integers",
+                    "the tensor's type (DLPack code %d, %d bits, %d lanes) has no dtype here; "
+                    "convert it, or view it as integers",
                     tensor->type_code, tensor->bits, tensor->lanes);
 }
 

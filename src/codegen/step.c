@@ -51,7 +51,7 @@ typedef struct step_space {
 } step_space;
 
 static bool knows_dtype(cupola_dtype dtype) {
-    const uint64_t known = ((uint64_t)2 << CUPOLA_COMPLEX128) - 1;
+    const uint64_t known = ((uint64_t)2 << CUPOLA_BFLOAT16) - 1;
     return (unsigned)dtype < 64 && known >> dtype & 1;
 }
 

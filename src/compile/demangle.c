@@ -1,5 +1,7 @@
 #include "compile/demangle.h"
 
+#include "layout/dtype.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -63,14 +65,22 @@ static const struct {
     const char *stem;
     cupola_dtype component;
 } vectors[] = {
-    {"char", CUPOLA_INT8},           {"uchar", CUPOLA_UINT8},
-    {"short", CUPOLA_INT16},         {"ushort", CUPOLA_UINT16},
-    {"int", CUPOLA_INT32},           {"uint", CUPOLA_UINT32},
-    {"long", CUPOLA_INT64},          {"ulong", CUPOLA_UINT64},
-    {"longlong", CUPOLA_INT64},      {"ulonglong", CUPOLA_UINT64},
-    {"float", CUPOLA_FLOAT32},       {"double", CUPOLA_FLOAT64},
-    {"__half", CUPOLA_FLOAT16},      {"__nv_bfloat16", CUPOLA_UINT16},
-    {"__nv_fp8_e4m3", CUPOLA_UINT8}, {"__nv_fp8_e5m2", CUPOLA_UINT8},
+    {"char", CUPOLA_INT8},
+    {"uchar", CUPOLA_UINT8},
+    {"short", CUPOLA_INT16},
+    {"ushort", CUPOLA_UINT16},
+    {"int", CUPOLA_INT32},
+    {"uint", CUPOLA_UINT32},
+    {"long", CUPOLA_INT64},
+    {"ulong", CUPOLA_UINT64},
+    {"longlong", CUPOLA_INT64},
+    {"ulonglong", CUPOLA_UINT64},
+    {"float", CUPOLA_FLOAT32},
+    {"double", CUPOLA_FLOAT64},
+    {"__half", CUPOLA_FLOAT16},
+    {"__nv_bfloat16", CUPOLA_BFLOAT16},
+    {"__nv_fp8_e4m3", CUPOLA_FLOAT8_E4M3FN},
+    {"__nv_fp8_e5m2", CUPOLA_FLOAT8_E5M2},
 };
 
 static type parse_type(parser *p);
@@ -118,9 +128,15 @@ static type named(const char *text) {
     for (size_t i = 0; i < CPL_COUNT(vectors); i++) {
         size_t length = strlen(vectors[i].stem);
         int count = strncmp(text, vectors[i].stem, length) == 0 ? vector_length(text + length) : 0;
-        if (count)
-            return (type){text, CUPOLA_PARAMETER_STRUCT, .component = vectors[i].component,
-                          .bytes = count * (int32_t)cupola_dtype_size(vectors[i].component)};
+        if (!count)
+            continue;
+        /* By value a bfloat16 or float8 is a number. A pointer to one is held to the looser rules
+         * of vectors, since programs also keep them in integers. */
+        cupola_dtype component = vectors[i].component;
+        bool is_number = !text[length] && cpl_dtype_is_ml_float(component);
+        return (type){text, is_number ? CUPOLA_PARAMETER_SCALAR : CUPOLA_PARAMETER_STRUCT,
+                      is_number ? component : CUPOLA_NO_DTYPE, component,
+                      count * (int32_t)cupola_dtype_size(component)};
     }
     return (type){text, CUPOLA_PARAMETER_STRUCT};
 }
@@ -254,7 +270,8 @@ static type modify(parser *p, type base, const char *modifier) {
         return (type){
             .text = join(p, base.text, is_pointer ? "" : " ", modifier),
             .type_class = CUPOLA_PARAMETER_POINTER,
-            .dtype = is_pointer || base.is_plain_char ? CUPOLA_NO_DTYPE : base.dtype,
+            .dtype =
+                is_pointer || base.is_plain_char || base.component ? CUPOLA_NO_DTYPE : base.dtype,
             .component = is_pointer ? CUPOLA_UINT64 : base.component,
             .bytes = is_pointer ? (int32_t)sizeof(void *) : base.bytes,
             .points_to_const = base.is_const,

@@ -44,10 +44,11 @@ cupola_dtype cpl_dtype_real(cupola_dtype dtype) {
     return cpl_dtype_is_numeric(dtype) ? cpl_dtypes[dtype].real : dtype;
 }
 
-/* Of two types of one kind. Narrow floats of one size do not hold each other's values. */
+/* Of two types of one kind. Two narrow floats meet in float32, unless the wider is bfloat16. */
 static cupola_dtype wider(cupola_dtype a, cupola_dtype b) {
-    if (a != b && cpl_itemsize(a) == cpl_itemsize(b))
-        return cpl_dtype_accumulator(a);
+    if (a != b && cpl_dtype_is_narrow_float(a) && cpl_dtype_is_narrow_float(b) &&
+        (cpl_itemsize(a) == cpl_itemsize(b) || a == CUPOLA_FLOAT16 || b == CUPOLA_FLOAT16))
+        return CUPOLA_FLOAT32;
     return cpl_itemsize(a) > cpl_itemsize(b) ? a : b;
 }
 
@@ -76,6 +77,8 @@ cupola_dtype cupola_dtype_promote(cupola_dtype a, cupola_dtype b) {
             return CUPOLA_FLOAT64;
         return wider(high, signed_above(low));
     }
+    if (cpl_kind(high) == CUPOLA_KIND_FLOAT && cpl_itemsize(low) == 1)
+        return high;
     cupola_dtype real = wider(cpl_dtype_inexact(low), cpl_dtype_real(high));
     return cpl_kind(high) == CUPOLA_KIND_COMPLEX ? complex_of(real) : real;
 }

@@ -9,8 +9,24 @@
 enum { CPL_OPAQUE_BASE = 256, CPL_OPAQUE_MAX_BYTES = 1 << 20 };
 
 /* DLPack's DLDataTypeCode. */
-enum { CPL_DL_INT = 0, CPL_DL_UINT = 1, CPL_DL_FLOAT = 2, CPL_DL_COMPLEX = 5, CPL_DL_BOOL = 6 };
+enum {
+    CPL_DL_INT = 0,
+    CPL_DL_UINT = 1,
+    CPL_DL_FLOAT = 2,
+    CPL_DL_BFLOAT = 4,
+    CPL_DL_COMPLEX = 5,
+    CPL_DL_BOOL = 6,
+    CPL_DL_FLOAT8_E4M3FN = 10, /* this and the next are new in DLPack 1.1 */
+    CPL_DL_FLOAT8_E5M2 = 12,
+};
 enum { CPL_NO_BLAS_TYPE = -1 };
+
+/* A float of one or two bytes: a sign, an exponent and a fraction, as in IEEE 754. */
+typedef struct cpl_float_format {
+    uint8_t exponent_bits, fraction_bits;
+    uint16_t largest; /* the greatest magnitude that is no NaN, as bits */
+    uint16_t nan;
+} cpl_float_format;
 
 typedef struct cpl_dtype_facts {
     const char *name;
@@ -21,9 +37,7 @@ typedef struct cpl_dtype_facts {
     uint8_t real;        /* the dtype of its real part */
     uint8_t dlpack_code;
     int16_t blas_type; /* its cudaDataType, or CPL_NO_BLAS_TYPE if cuBLAS is not to multiply it */
-    /* Only for narrow floats, which C has no type for. */
-    double (*decode)(uint16_t bits);
-    uint16_t (*encode)(double value);
+    cpl_float_format format; /* only for narrow floats, which C has no type for */
 } cpl_dtype_facts;
 
 extern const cpl_dtype_facts cpl_dtypes[CPL_OPAQUE_BASE];
@@ -53,6 +67,11 @@ static inline cupola_dtype cpl_dtype_accumulator(cupola_dtype dtype) {
 /* Whether it is a float that computes as a wider one, as float16 does. */
 static inline bool cpl_dtype_is_narrow_float(cupola_dtype dtype) {
     return cpl_dtype_accumulator(dtype) != dtype;
+}
+
+/* Whether it is a narrow float that NumPy lacks. Programs often keep those in integers. */
+static inline bool cpl_dtype_is_ml_float(cupola_dtype dtype) {
+    return cpl_dtype_is_narrow_float(dtype) && dtype != CUPOLA_FLOAT16;
 }
 
 /* These take valid dtypes only. */

@@ -1,31 +1,15 @@
 /* The one table of dtypes. docs/extending.md tells how to add one. */
 #include "layout/dtype.h"
 
-#include <math.h>
-
 /* From CUDA's library_types.h. */
-enum { CUDA_R_32F = 0, CUDA_R_64F = 1, CUDA_R_16F = 2, CUDA_C_32F = 4, CUDA_C_64F = 5 };
-
-enum { HALF_SIGN = 0x8000, HALF_INFINITY = 0x7C00, HALF_NAN = 0x7E00, HALF_ONE_UNIT = 0x400 };
-
-static double half_to_double(uint16_t bits) {
-    int exponent = (bits & HALF_INFINITY) / HALF_ONE_UNIT, fraction = bits % HALF_ONE_UNIT;
-    double magnitude = exponent == 31  ? (fraction ? NAN : INFINITY)
-                       : exponent == 0 ? ldexp(fraction, -24)
-                                       : ldexp(fraction + HALF_ONE_UNIT, exponent - 25);
-    return bits & HALF_SIGN ? -magnitude : magnitude;
-}
-
-static uint16_t double_to_half(double value) {
-    unsigned sign = signbit(value) ? HALF_SIGN : 0;
-    double magnitude = fabs(value);
-    if (!(magnitude < 65520))
-        return (uint16_t)(sign | (isnan(value) ? HALF_NAN : HALF_INFINITY));
-    int exponent = magnitude < 0x1p-14 ? -14 : ilogb(magnitude);
-    /* A significand that rounds up to 2 carries into the exponent, as it should. */
-    unsigned significand = (unsigned)nearbyint(ldexp(magnitude, 10 - exponent));
-    return (uint16_t)(sign | ((unsigned)(exponent + 14) * HALF_ONE_UNIT + significand));
-}
+enum {
+    CUDA_R_32F = 0,
+    CUDA_R_64F = 1,
+    CUDA_R_16F = 2,
+    CUDA_C_32F = 4,
+    CUDA_C_64F = 5,
+    CUDA_R_16BF = 14,
+};
 
 /* The columns are those of cpl_dtype_facts. */
 /* clang-format off */
@@ -46,10 +30,16 @@ const cpl_dtype_facts cpl_dtypes[CPL_OPAQUE_BASE] = {
     ROW(UINT32, "uint32", "cupola::u32", 4, UNSIGNED, UINT32, UINT32, UINT, CPL_NO_BLAS_TYPE),
     ROW(UINT64, "uint64", "cupola::u64", 8, UNSIGNED, UINT64, UINT64, UINT, CPL_NO_BLAS_TYPE),
     ROW(FLOAT16, "float16", "cupola::f16", 2, FLOAT, FLOAT32, FLOAT16, FLOAT, CUDA_R_16F,
-        half_to_double, double_to_half),
+        {5, 10, 0x7c00, 0x7e00}),
     ROW(FLOAT32, "float32", "float", 4, FLOAT, FLOAT32, FLOAT32, FLOAT, CUDA_R_32F),
     ROW(FLOAT64, "float64", "double", 8, FLOAT, FLOAT64, FLOAT64, FLOAT, CUDA_R_64F),
     ROW(COMPLEX64, "complex64", "cupola::c64", 8, COMPLEX, COMPLEX64, FLOAT32, COMPLEX, CUDA_C_32F),
     ROW(COMPLEX128, "complex128", "cupola::c128", 16, COMPLEX, COMPLEX128, FLOAT64, COMPLEX,
         CUDA_C_64F),
+    ROW(BFLOAT16, "bfloat16", "cupola::bf16", 2, FLOAT, FLOAT32, BFLOAT16, BFLOAT, CUDA_R_16BF,
+        {8, 7, 0x7f80, 0x7fc0}),
+    ROW(FLOAT8_E4M3FN, "float8_e4m3fn", "cupola::e4m3", 1, FLOAT, FLOAT32, FLOAT8_E4M3FN,
+        FLOAT8_E4M3FN, CPL_NO_BLAS_TYPE, {4, 3, 0x7e, 0x7f}),
+    ROW(FLOAT8_E5M2, "float8_e5m2", "cupola::e5m2", 1, FLOAT, FLOAT32, FLOAT8_E5M2, FLOAT8_E5M2,
+        CPL_NO_BLAS_TYPE, {5, 2, 0x7c, 0x7e}),
 };

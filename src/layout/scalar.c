@@ -17,6 +17,45 @@ cupola_scalar cupola_scalar_complex(double real, double imaginary) {
     return (cupola_scalar){CUPOLA_COMPLEX128, true, {.parts = {real, imaginary}}};
 }
 
+static unsigned sign_bit(cpl_float_format format) {
+    return 1U << (format.exponent_bits + format.fraction_bits);
+}
+
+/* That of the least normal number, which subnormal ones share. */
+static int least_exponent(cpl_float_format format) {
+    return 2 - (1 << (format.exponent_bits - 1));
+}
+
+/* Infinity, which has no fraction, or NaN where the format has none. */
+static unsigned overflow_bits(cpl_float_format format) {
+    return format.largest % (1U << format.fraction_bits) == 0 ? format.largest : format.nan;
+}
+
+static double decode(cpl_float_format format, unsigned bits) {
+    unsigned magnitude = bits % sign_bit(format), one = 1U << format.fraction_bits;
+    int steps = magnitude < one ? 0 : (int)(magnitude / one) - 1;
+    double value = magnitude > format.largest ? NAN
+                   : magnitude == overflow_bits(format)
+                       ? INFINITY
+                       : ldexp(magnitude - (unsigned)steps * one,
+                               steps + least_exponent(format) - format.fraction_bits);
+    return bits & sign_bit(format) ? -value : value;
+}
+
+/* Rounds once, to the nearest even: by way of a float, a number could be rounded twice. */
+static uint16_t encode(cpl_float_format format, double value) {
+    unsigned sign = signbit(value) ? sign_bit(format) : 0;
+    if (!isfinite(value))
+        return (uint16_t)(sign | (isnan(value) ? format.nan : overflow_bits(format)));
+    int least = least_exponent(format);
+    int exponent = value == 0 || ilogb(value) < least ? least : ilogb(value);
+    /* A significand that rounds up to 2 carries into the exponent, as it should. */
+    unsigned magnitude = ((unsigned)(exponent - least) << format.fraction_bits) +
+                         (unsigned)nearbyint(ldexp(fabs(value), format.fraction_bits - exponent));
+    return (uint16_t)(sign |
+                      (magnitude < overflow_bits(format) ? magnitude : overflow_bits(format)));
+}
+
 typedef union element_bits {
     uint64_t natural; /* little-endian, so narrower integers are its first bytes */
     uint16_t narrow;
@@ -38,7 +77,7 @@ cupola_scalar cupola_scalar_load(cupola_dtype dtype, const void *element) {
     } else if (cpl_kind(dtype) == CUPOLA_KIND_UNSIGNED) {
         scalar.value.natural = bits.natural;
     } else if (cpl_dtype_is_narrow_float(dtype)) {
-        scalar.value.parts[0] = cpl_dtypes[dtype].decode(bits.narrow);
+        scalar.value.parts[0] = decode(cpl_dtypes[dtype].format, bits.narrow);
     } else {
         for (int part = 0; part < 2; part++)
             scalar.value.parts[part] =
@@ -97,7 +136,7 @@ __attribute__((noinline)) static cupola_status store_any(const cupola_scalar *sc
     else if (cpl_dtype_is_integer(dtype))
         CPL_TRY(to_integer(scalar, dtype, &bits.natural));
     else if (cpl_dtype_is_narrow_float(dtype))
-        bits.narrow = cpl_dtypes[dtype].encode(real);
+        bits.narrow = encode(cpl_dtypes[dtype].format, real);
     else if (cpl_dtype_real(dtype) == CUPOLA_FLOAT32)
         bits = (element_bits){.singles = {(float)real, (float)imaginary}};
     memcpy(element, &bits, (size_t)cpl_itemsize(dtype));

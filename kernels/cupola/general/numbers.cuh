@@ -41,17 +41,23 @@ template <class T> CUPOLA_INLINE T unpack(Number number) {
     return value;
 }
 
+CUPOLA_INLINE bool computes_as_float(Dtype dtype) {
+    return dtype == Dtype::f32 || dtype == Dtype::f16 || dtype == Dtype::bf16;
+}
+
 // Calls a function template for the type that `dtype` computes in.
-#define CUPOLA_IN_TYPE_OF(dtype, function, ...)                                   \
-    (dtype == Dtype::f64                          ? function<double>(__VA_ARGS__) \
-     : dtype == Dtype::f32 || dtype == Dtype::f16 ? function<float>(__VA_ARGS__)  \
-     : dtype == Dtype::c64                        ? function<c64>(__VA_ARGS__)    \
-     : dtype == Dtype::c128                       ? function<c128>(__VA_ARGS__)   \
-     : dtype == Dtype::u64                        ? function<u64>(__VA_ARGS__)    \
-                                                  : function<i64>(__VA_ARGS__))
+#define CUPOLA_IN_TYPE_OF(dtype, function, ...)                 \
+    (dtype == Dtype::f64        ? function<double>(__VA_ARGS__) \
+     : computes_as_float(dtype) ? function<float>(__VA_ARGS__)  \
+     : dtype == Dtype::c64      ? function<c64>(__VA_ARGS__)    \
+     : dtype == Dtype::c128     ? function<c128>(__VA_ARGS__)   \
+     : dtype == Dtype::u64      ? function<u64>(__VA_ARGS__)    \
+                                : function<i64>(__VA_ARGS__))
 
 CUPOLA_INLINE Number widen(Number number, Dtype dtype) {
-    return dtype == Dtype::f16 ? pack(float(unpack<f16>(number))) : number;
+    return dtype == Dtype::f16    ? pack(float(unpack<f16>(number)))
+           : dtype == Dtype::bf16 ? pack(float(unpack<bf16>(number)))
+                                  : number;
 }
 
 template <class From> CUPOLA_INLINE Number narrow_from(Number number, Dtype to) {
@@ -64,7 +70,7 @@ template <class From> CUPOLA_INLINE Number narrow_from(Number number, Dtype to) 
     CUPOLA_NARROW(b8, bool) CUPOLA_NARROW(i8, i8) CUPOLA_NARROW(i16, i16) CUPOLA_NARROW(i32, i32)
     CUPOLA_NARROW(i64, i64) CUPOLA_NARROW(u8, u8) CUPOLA_NARROW(u16, u16) CUPOLA_NARROW(u32, u32)
     CUPOLA_NARROW(u64, u64) CUPOLA_NARROW(f16, f16) CUPOLA_NARROW(f32, float)
-    CUPOLA_NARROW(f64, double) CUPOLA_NARROW(c64, c64)
+    CUPOLA_NARROW(f64, double) CUPOLA_NARROW(c64, c64) CUPOLA_NARROW(bf16, bf16)
             // clang-format on
             default : return pack(convert<c128>(value));
     }
@@ -72,6 +78,14 @@ template <class From> CUPOLA_INLINE Number narrow_from(Number number, Dtype to) 
 
 // From the type that `from` computes in.
 __device__ __noinline__ Number narrow(Number number, Dtype from, Dtype to) {
+    if (from == Dtype::bf16) { // as generated kernels round a result, and convert to an integer
+        const float value = unpack<float>(number);
+        const u32 integer = u32(to) - u32(Dtype::i8);
+        if (to == Dtype::bf16)
+            return pack(bf16(value));
+        if (integer < 8 && !fits_integer(value, 8 << integer % 4, integer < 4))
+            return {};
+    }
     return CUPOLA_IN_TYPE_OF(from, narrow_from, number, to);
 }
 
@@ -81,7 +95,8 @@ CUPOLA_INLINE Number recast(Number number, Dtype from, Dtype to) {
 
 // Rounds or wraps what was computed for `dtype`.
 CUPOLA_INLINE Number settle(Number number, Dtype dtype) {
-    constexpr u32 own_types = 1 << int(Dtype::i64) | 1 << int(Dtype::u64) | ~0u << int(Dtype::f32);
+    constexpr u32 own_types = 1 << int(Dtype::i64) | 1 << int(Dtype::u64) | 1 << int(Dtype::f32) |
+                              1 << int(Dtype::f64) | 1 << int(Dtype::c64) | 1 << int(Dtype::c128);
     return own_types >> int(dtype) & 1 ? number : narrow(number, dtype, dtype);
 }
 

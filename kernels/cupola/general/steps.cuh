@@ -48,7 +48,24 @@ struct alignas(16) PlainStep {
 };
 
 // As cupola_dtype and cupola_reduction.
-enum class Dtype : u8 { none, b8, i8, i16, i32, i64, u8, u16, u32, u64, f16, f32, f64, c64, c128 };
+enum class Dtype : u8 {
+    none,
+    b8,
+    i8,
+    i16,
+    i32,
+    i64,
+    u8,
+    u16,
+    u32,
+    u64,
+    f16,
+    f32,
+    f64,
+    c64,
+    c128,
+    bf16
+};
 enum class Reduction : u8 { sum, prod, min, max, any, all, argmin, argmax, mean, count_nonzero };
 
 enum class Source : u8 { memory, number, position };

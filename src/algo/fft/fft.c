@@ -64,7 +64,9 @@ static cupola_status choose_dtypes(fft_request *asked, cupola_dtype given) {
         return cpl_fail(CUPOLA_ERROR_TYPE,
                         "%s takes real numbers, not %s; use fft, or take the real part",
                         transforms[asked->transform].name, cupola_dtype_name(given));
-    cupola_dtype inexact = kind < CUPOLA_KIND_FLOAT ? CUPOLA_FLOAT64 : given;
+    cupola_dtype inexact = kind < CUPOLA_KIND_FLOAT       ? CUPOLA_FLOAT64
+                           : cpl_dtype_is_ml_float(given) ? CUPOLA_FLOAT32
+                                                          : given;
     asked->complex_dtype = cupola_dtype_promote(inexact, CUPOLA_COMPLEX64);
     asked->dtype =
         transforms[asked->transform].to_real ? cpl_dtype_real(inexact) : asked->complex_dtype;

@@ -151,6 +151,9 @@ bool cpl_pipeline_blas_product(cpl_pipeline *pipeline, const cupola_array *a, co
     if (cpl_dtypes[out->dtype].blas_type == CPL_NO_BLAS_TYPE ||
         cpl_max(cpl_max(count, m), cpl_max(k, n)) > INT32_MAX)
         return false;
+    /* cuBLAS multiplies bfloat16 from compute capability 8.0 on. */
+    if (out->dtype == CUPOLA_BFLOAT16 && pipeline->operation.context->capability < 80)
+        return false;
     blas_product product = {
         cpl_pipeline_blas(pipeline), out->dtype, (int)count, (int)m, (int)k, (int)n};
     if (!product.blas)

@@ -102,26 +102,6 @@ static cupola_status convert_scalar(const cupola_scalar *scalar, cupola_dtype dt
                     cupola_dtype_name(dtype));
 }
 
-/* Rounds once, to the nearest even: by way of a float, a number could be rounded twice. */
-static cupola_status convert_to_bfloat16(const cupola_scalar *scalar, void *place) {
-    enum { DIGITS = 8 };
-    double value;
-    CPL_TRY(convert_scalar(scalar, CUPOLA_FLOAT64, &value));
-    if (isfinite(value)) {
-        int exponent;
-        frexp(value, &exponent);
-        int last_digit = (exponent < FLT_MIN_EXP ? FLT_MIN_EXP : exponent) - DIGITS;
-        value = ldexp(nearbyint(ldexp(value, -last_digit)), last_digit);
-        if (fabs(value) > FLT_MAX)
-            return cpl_fail(CUPOLA_ERROR_OVERFLOW,
-                            "the number is too large for bfloat16; declare a wider type");
-    }
-    uint32_t bits;
-    memcpy(&bits, &(float){(float)value}, sizeof bits);
-    memcpy(place, &(uint16_t){(uint16_t)(bits >> 16)}, sizeof(uint16_t));
-    return CUPOLA_OK;
-}
-
 /* Most numbers given to kernels are an int or a float that plainly fits. */
 static inline bool pack_plain_scalar(const cupola_scalar *scalar, cupola_dtype dtype, void *place) {
     if (dtype == CUPOLA_INT32 && (scalar->dtype == CUPOLA_INT32 || scalar->dtype == CUPOLA_INT64) &&
@@ -141,20 +121,23 @@ static inline bool pack_plain_scalar(const cupola_scalar *scalar, cupola_dtype d
     return true;
 }
 
+/* For two dtypes of one size. */
+static bool passes_as_bits(cupola_dtype given, cupola_dtype wanted) {
+    if (cpl_dtype_is_integer(given))
+        return cpl_dtype_is_integer(wanted) || cpl_dtype_is_narrow_float(wanted);
+    return cpl_dtype_is_ml_float(given) && cpl_dtype_is_integer(wanted);
+}
+
 static cupola_status pack_scalar(const cupola_scalar *scalar, const slot *target) {
     const cupola_parameter *parameter = target->parameter;
     if (!cpl_dtype_is_numeric(scalar->dtype))
         return cpl_fail(CUPOLA_ERROR_TYPE, "the scalar has no numeric dtype");
-    if (parameter->bytes == sizeof(uint16_t) && strcmp(parameter->type, "__nv_bfloat16") == 0 &&
-        (scalar->weak || (scalar->dtype != CUPOLA_INT16 && scalar->dtype != CUPOLA_UINT16)))
-        return convert_to_bfloat16(scalar, target->place);
     bool is_pointer = parameter->type_class == CUPOLA_PARAMETER_POINTER;
     cupola_dtype dtype = is_pointer ? CUPOLA_UINT64 : parameter->dtype;
     bool typed = is_pointer ||
                  (parameter->type_class == CUPOLA_PARAMETER_SCALAR && cpl_dtype_is_numeric(dtype));
     if (!scalar->weak && cpl_itemsize(scalar->dtype) == parameter->bytes &&
-        (!typed || (cpl_dtype_is_integer(scalar->dtype) &&
-                    (cpl_dtype_is_integer(dtype) || dtype == CUPOLA_FLOAT16))))
+        (!typed || passes_as_bits(scalar->dtype, dtype)))
         return cupola_scalar_store(scalar, scalar->dtype, target->place);
     if (!typed)
         return refuse_scalar(scalar,
@@ -164,15 +147,20 @@ static cupola_status pack_scalar(const cupola_scalar *scalar, const slot *target
     return convert_scalar(scalar, dtype, target->place);
 }
 
+static bool may_be_bits(cupola_dtype dtype) {
+    return cupola_dtype_kind(dtype) < CUPOLA_KIND_FLOAT || cpl_dtype_is_ml_float(dtype);
+}
+
 static bool elements_suit(cupola_dtype given, cupola_dtype pointee) {
     if (given == pointee)
         return true;
     cupola_kind kind = cupola_dtype_kind(given);
     if (kind == CUPOLA_KIND_COMPLEX)
         return cpl_dtype_real(given) == pointee;
+    bool has_integers = kind < CUPOLA_KIND_FLOAT || cupola_dtype_kind(pointee) < CUPOLA_KIND_FLOAT;
     return cupola_dtype_size(given) == cupola_dtype_size(pointee) &&
            (kind == CUPOLA_KIND_OPAQUE ||
-            (kind < CUPOLA_KIND_FLOAT && cupola_dtype_kind(pointee) < CUPOLA_KIND_FLOAT));
+            (has_integers && may_be_bits(given) && may_be_bits(pointee)));
 }
 
 /* Bytes suit any vector or struct. Numbers may be its members, or its bits where several narrow
@@ -182,11 +170,13 @@ static bool elements_fill(cupola_dtype given, const cupola_parameter *parameter)
     if (given == component)
         return true;
     int64_t size = cupola_dtype_size(given), whole = parameter->pointee_bytes;
-    if (size <= 1)
+    if (size <= 1 && !(cpl_dtype_is_float(given) && cpl_dtype_is_float(component)))
         return true;
     if (!component)
         return size == whole || (cpl_dtype_is_numeric(given) && whole % size == 0);
     if (!cpl_dtype_is_numeric(given))
+        return whole % size == 0;
+    if (cpl_dtype_is_ml_float(given) && cpl_dtype_is_integer(component))
         return whole % size == 0;
     return elements_suit(given, component) ||
            (size == whole && cpl_dtype_is_integer(given) && cpl_itemsize(component) < 4);
@@ -233,9 +223,13 @@ __attribute__((cold)) static cupola_status report_elements(cupola_dtype given, c
 
 static cupola_status check_elements(cupola_dtype given, const slot *target, bool lenient) {
     const cupola_parameter *parameter = target->parameter;
-    if (parameter->dtype)
-        return elements_suit(given, parameter->dtype) ? CUPOLA_OK
-                                                      : report_elements(given, target, lenient);
+    if (parameter->dtype) {
+        if (elements_suit(given, parameter->dtype))
+            return CUPOLA_OK;
+        /* Some kernels that only move 16-bit floats declare them all as __half. */
+        bool has_same_size = given == CUPOLA_BFLOAT16 && parameter->dtype == CUPOLA_FLOAT16;
+        return report_elements(given, target, lenient || has_same_size);
+    }
     /* Kernels often reinterpret memory through a vector or struct, so this is never an error. */
     return !parameter->pointee_bytes || elements_fill(given, parameter)
                ? CUPOLA_OK

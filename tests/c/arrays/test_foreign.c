@@ -45,7 +45,7 @@ static void test_import(uint64_t address) {
                                               .deleter = count_tensor_deletion,
                                               .flags = CUPOLA_DLPACK_READ_ONLY,
                                               .tensor = {(void *)(uintptr_t)address, CPL_DL_CUDA, 0,
-                                                         1, 4 /* bfloat */, 16, 1, (int64_t[]){2},
+                                                         1, 3 /* handle */, 16, 1, (int64_t[]){2},
                                                          (int64_t[]){3}, sizeof(float)}};
     cupola_array *array;
     uint64_t flags;
@@ -54,7 +54,7 @@ static void test_import(uint64_t address) {
                 "version 2");
     theirs.major = 1;
     CHECK_FAILS(cupola_array_from_dlpack(&theirs, 0, &flags, &array), CUPOLA_ERROR_UNSUPPORTED,
-                "bfloat16");
+                "DLPack code 3");
     theirs.tensor.type_code = CPL_DL_FLOAT;
     theirs.tensor.bits = 32;
     CHECK_OK(cupola_array_from_dlpack(&theirs, 0, &flags, &array));
