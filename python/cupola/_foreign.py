@@ -10,10 +10,12 @@ import numpy as np
 
 from cupola import _core
 from cupola._allocation import Shape, read_shape
+from cupola._arrays.dtypes import is_ml_float, to_dtype
 from cupola._sharing import (
     DLPACK_CPU,
     DLPACK_CUDA,
     DLPACK_PINNED,
+    FLOAT8_E5M2_TYPESTR,
     LEGACY_STREAM,
     PER_THREAD_STREAM,
     InContextOf,
@@ -33,9 +35,13 @@ def _is_dense(shape: Sequence[int], strides: Sequence[int], itemsize: int) -> bo
     return True
 
 
+def _dtype_of_typestr(typestr: str) -> np.dtype[Any]:
+    return to_dtype("float8_e5m2" if typestr == FLOAT8_E5M2_TYPESTR else typestr)
+
+
 def summarize_interface(interface: Mapping[str, Any]) -> tuple[int, np.dtype[Any], bool, int]:
     """The address, dtype, gaps and stream (or 0) of a `__cuda_array_interface__`."""
-    dtype = np.dtype(interface["typestr"])
+    dtype = _dtype_of_typestr(interface["typestr"])
     shape, strides = interface["shape"], interface.get("strides")
     contiguous = (
         strides is None
@@ -59,7 +65,7 @@ def view_of_address(
     if strides is not None and len(strides) != len(shape):
         raise InvalidValueError(f"the strides {tuple(strides)} do not match the shape {shape}")
     steps = () if strides is None else tuple(strides)
-    return _core.from_pointer(_address(address), shape, np.dtype(dtype), steps, owner, read_only)
+    return _core.from_pointer(_address(address), shape, to_dtype(dtype), steps, owner, read_only)
 
 
 def _address(address: Any) -> int:
@@ -104,9 +110,12 @@ def from_producer(producer: Any) -> Array:
 def _from_interface(producer: Any, interface: dict[str, Any]) -> Array:
     if interface.get("mask") is not None:
         raise UnsupportedError("masked arrays cannot be shared; pass their data and mask apart")
-    dtype = np.dtype(interface["typestr"])
+    dtype = _dtype_of_typestr(interface["typestr"])
     if dtype.kind == "V" and "descr" in interface:
         dtype = np.lib.format.descr_to_dtype(interface["descr"])
+    own = getattr(producer, "dtype", None)  # which may tell what the plain bytes are
+    if isinstance(own, np.dtype) and is_ml_float(own) and dtype.str == f"|V{own.itemsize}":
+        dtype = own
     address, read_only = interface["data"]
     array = view_of_address(
         address or 0,

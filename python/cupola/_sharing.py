@@ -17,6 +17,9 @@ _NO_STREAM, LEGACY_STREAM, PER_THREAD_STREAM = -1, 1, 2
 
 _HOST = (DLPACK_CPU, 0)
 
+# What NumPy writes for this dtype, and cannot read.
+FLOAT8_E5M2_TYPESTR = "<f1"
+
 # The wrapped streams that each array's interface has named, by the array's id and their handles.
 _named_streams: dict[int, dict[int, _core.Stream]] = {}
 
@@ -100,12 +103,14 @@ class Sharing:
 
     @property
     def __cuda_array_interface__(self: Any) -> dict[str, Any]:
+        # The interface has no names for bfloat16 and float8, so they go as plain bytes.
+        dtype = np.dtype("V1") if self.dtype.str == FLOAT8_E5M2_TYPESTR else self.dtype
         with InContextOf(self):
             return {
                 "version": 3,
                 "shape": self.shape,
-                "typestr": self.dtype.str,
-                "descr": self.dtype.descr,
+                "typestr": dtype.str,
+                "descr": dtype.descr,
                 "data": _core.share(self),
                 "strides": _pytorch.guard(self._interface_strides()),
                 "stream": self._interface_stream(),

@@ -1,9 +1,10 @@
-"""Element types, which are NumPy's own, and questions about them."""
+"""Element types, which are those of NumPy and ml_dtypes, and questions about them."""
 
 from __future__ import annotations
 
 import builtins
 import functools
+import sys
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -50,6 +51,12 @@ _KINDS = {
     "numeric": "iufc",
 }
 _RANKS = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
+# The floats that the package ml_dtypes gives NumPy, and their types in CUDA C++.
+CUDA_NAMES = {
+    "bfloat16": "__nv_bfloat16",
+    "float8_e4m3fn": "__nv_fp8_e4m3",
+    "float8_e5m2": "__nv_fp8_e5m2",
+}
 
 
 class FloatInfo(NamedTuple):
@@ -73,9 +80,37 @@ class IntegerInfo(NamedTuple):
     dtype: np.dtype[Any]
 
 
+def to_dtype(dtype: DTypeLike) -> np.dtype[Any]:
+    """As numpy.dtype, but a name such as "bfloat16" first imports ml_dtypes, which defines it."""
+    if isinstance(dtype, str) and dtype in CUDA_NAMES:
+        try:
+            import ml_dtypes
+        except ImportError as error:
+            raise ImportError(
+                f"{dtype} needs the package ml_dtypes; install it with: pip install ml_dtypes"
+            ) from error
+        return np.dtype(getattr(ml_dtypes, dtype))
+    return np.dtype(dtype)
+
+
+def is_ml_float(dtype: np.dtype[Any]) -> builtins.bool:
+    """Return whether dtype is bfloat16 or one of the two float8 types."""
+    return dtype.type.__name__ in CUDA_NAMES
+
+
+def kind_of(dtype: np.dtype[Any]) -> str:
+    """Return `dtype.kind`, but "f" for bfloat16 and float8, which NumPy files with structs."""
+    return "f" if dtype.kind == "V" and is_ml_float(dtype) else dtype.kind
+
+
+def is_narrow_float(dtype: np.dtype[Any]) -> builtins.bool:
+    """Return whether dtype is a float that computes and sums as float32."""
+    return dtype.itemsize < 4 and kind_of(dtype) == "f"
+
+
 def native(dtype: DTypeLike) -> np.dtype[Any]:
     """Return `dtype` in the machine's byte order, which is the device's."""
-    given = np.dtype(dtype)
+    given = to_dtype(dtype)
     return given if given.isnative else given.newbyteorder("=")
 
 
@@ -94,12 +129,13 @@ def can_cast(
     from_: DTypeLike | ArrayBase, to: DTypeLike, /, casting: Any = "safe"
 ) -> builtins.bool:
     """Return whether the first type may become the second: by promotion, or under `casting`."""
-    return np.can_cast(_dtype_of(from_), to, casting)
+    return np.can_cast(_dtype_of(from_), to_dtype(to), casting)
 
 
 def finfo(type: DTypeLike | ArrayBase, /) -> FloatInfo:
     """Return the limits of a floating-point type, or of the parts of a complex one."""
-    limits = np.finfo(_dtype_of(type))
+    dtype = _dtype_of(type)
+    limits = sys.modules["ml_dtypes"].finfo(dtype) if is_ml_float(dtype) else np.finfo(dtype)
     eps, most, tiny = float(limits.eps), float(limits.max), float(limits.smallest_normal)
     return FloatInfo(limits.bits, eps, most, -most, tiny, tiny, limits.dtype)
 
@@ -115,18 +151,18 @@ def isdtype(dtype: DTypeLike, kind: Any) -> builtins.bool:
     if isinstance(kind, tuple):
         return any(isdtype(dtype, one) for one in kind)
     if not isinstance(kind, str):
-        return builtins.bool(np.dtype(dtype) == np.dtype(kind))
+        return builtins.bool(to_dtype(dtype) == np.dtype(kind))
     if kind not in _KINDS:
         raise ValueError(f"kind must be a dtype or one of {list(_KINDS)}, not {kind!r}")
-    return np.dtype(dtype).kind in _KINDS[kind]
+    return kind_of(to_dtype(dtype)) in _KINDS[kind]
 
 
 def _with_number(dtype: np.dtype[Any], number: complex) -> np.dtype[Any]:
     """Promote as NumPy 2 does, whichever NumPy is installed."""
     default = np.dtype(type(number))
-    if _RANKS[default.kind] <= _RANKS.get(dtype.kind, 3):
+    if _RANKS[default.kind] <= _RANKS.get(kind_of(dtype), 3):
         return dtype
-    return np.promote_types(dtype, complex64 if dtype.kind == "f" else default)
+    return np.promote_types(dtype, complex64 if kind_of(dtype) == "f" else default)
 
 
 def result_type(*arrays_and_dtypes: Any) -> np.dtype[Any]:

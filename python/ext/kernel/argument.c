@@ -132,11 +132,6 @@ static int take_single_element(PyArrayObject *array, cupola_argument *argument) 
     return found;
 }
 
-static bool is_number(const cupola_parameter *parameter) {
-    return parameter->type_class == CUPOLA_PARAMETER_SCALAR ||
-           strcmp(parameter->type, "__nv_bfloat16") == 0;
-}
-
 static int take_index(PyObject *object, cupola_argument *argument) {
     PyObject *number = PyNumber_Index(object);
     int found = number ? ext_to_scalar(number, &argument->value.scalar) : -1;
@@ -162,7 +157,7 @@ static int take_other(ext_call *call, int index, PyObject *object, cupola_argume
     if (found)
         return found < 0 ? -1 : take_memory(call, index, object, &memory, argument);
     if (PyArray_Check(object) && PyArray_SIZE((PyArrayObject *)object) == 1 &&
-        (is_number(parameter_at(call, index)) || PyArray_NDIM((PyArrayObject *)object) == 0)) {
+        (wanted == CUPOLA_PARAMETER_SCALAR || PyArray_NDIM((PyArrayObject *)object) == 0)) {
         found = take_single_element((PyArrayObject *)object, argument);
         if (found)
             return found < 0 ? -1 : 0;

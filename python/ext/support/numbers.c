@@ -95,13 +95,58 @@ _Static_assert(sizeof(long) == 8, "CUDA runs on 64-bit systems only");
 static const cupola_dtype dtype_of_number[] = {
     [NPY_LONGLONG] = CUPOLA_INT64, [NPY_ULONGLONG] = CUPOLA_UINT64, NUMPY_DTYPES(DTYPE_OF_NUMBER)};
 
-/* NULL for a dtype that NumPy lacks. */
-#define NO_DESCR_YET(dtype, number) [dtype] = NULL,
-static PyArray_Descr *descr_of_dtype[] = {NUMPY_DTYPES(NO_DESCR_YET)};
+/* The package ml_dtypes gives NumPy these, under the library's names. */
+static const cupola_dtype ml_dtypes[] = {CUPOLA_BFLOAT16, CUPOLA_FLOAT8_E4M3FN, CUPOLA_FLOAT8_E5M2};
+
+/* One of ml_dtypes's is NULL until it is first met, which is before any array has it. */
+static PyArray_Descr *descr_of_dtype[CUPOLA_FLOAT8_E5M2 + 1];
+
+static cupola_dtype ml_dtype_named(const char *name) {
+    for (size_t i = 0; i < EXT_COUNT(ml_dtypes); i++)
+        if (strcmp(name, cupola_dtype_name(ml_dtypes[i])) == 0)
+            return ml_dtypes[i];
+    return CUPOLA_NO_DTYPE;
+}
+
+/* Knows a scalar type by its name, so that the package need not be imported to tell. */
+static cupola_dtype ml_dtype_of(PyTypeObject *type) {
+    static const char prefix[] = "ml_dtypes.";
+    if (strncmp(type->tp_name, prefix, sizeof prefix - 1) != 0)
+        return CUPOLA_NO_DTYPE;
+    cupola_dtype dtype = ml_dtype_named(type->tp_name + sizeof prefix - 1);
+    if (dtype && !descr_of_dtype[dtype])
+        descr_of_dtype[dtype] = PyArray_DescrFromTypeObject((PyObject *)type);
+    return descr_of_dtype[dtype] ? dtype : CUPOLA_NO_DTYPE;
+}
+
+bool ext_is_ml_number(PyObject *object) {
+    return ml_dtype_of(PyArray_Check(object) ? PyArray_DESCR((PyArrayObject *)object)->typeobj
+                                             : Py_TYPE(object));
+}
+
+int ext_load_dtype(cupola_dtype dtype) {
+    static PyObject *load;
+    if (ext_descr_from_dtype(dtype))
+        return 0;
+    if (!ext_import(&load, "cupola._arrays.dtypes", "to_dtype"))
+        return -1;
+    descr_of_dtype[dtype] =
+        (PyArray_Descr *)PyObject_CallFunction(load, "s", cupola_dtype_name(dtype));
+    return descr_of_dtype[dtype] ? 0 : -1;
+}
+
+int ext_to_descr(PyObject *object, PyArray_Descr **descr) {
+    if (PyUnicode_Check(object)) {
+        const char *name = PyUnicode_AsUTF8(object);
+        if (!name || (ml_dtype_named(name) && ext_load_dtype(ml_dtype_named(name)) < 0))
+            return -1;
+    }
+    return PyArray_DescrConverter(object, descr) ? 0 : -1;
+}
 
 cupola_dtype ext_unswapped_dtype(const PyArray_Descr *descr) {
     bool is_listed = (size_t)descr->type_num < EXT_COUNT(dtype_of_number);
-    return is_listed ? dtype_of_number[descr->type_num] : CUPOLA_NO_DTYPE;
+    return is_listed ? dtype_of_number[descr->type_num] : ml_dtype_of(descr->typeobj);
 }
 
 cupola_dtype ext_numeric_dtype(const PyArray_Descr *descr) {
@@ -145,7 +190,7 @@ int ext_dtype_from_descr(PyArray_Descr *descr, cupola_dtype *dtype) {
 
 int ext_to_dtype(PyObject *object, cupola_dtype *dtype, PyArray_Descr **descr) {
     PyArray_Descr *converted;
-    if (!PyArray_DescrConverter(object, &converted))
+    if (ext_to_descr(object, &converted) < 0)
         return -1;
     int result = ext_dtype_from_descr(converted, dtype);
     if (descr && result == 0)
@@ -181,7 +226,7 @@ static int read_numpy_scalar(PyObject *object, cupola_scalar *scalar) {
             return 1;
         }
     }
-    if (!PyArray_IsScalar(object, Number))
+    if (!PyArray_IsScalar(object, Number) && !ml_dtype_of(Py_TYPE(object)))
         return 0;
     PyArray_Descr *descr = PyArray_DescrFromScalar(object);
     if (!descr)

@@ -64,10 +64,17 @@ int ext_dtype_from_descr(PyArray_Descr *descr, cupola_dtype *dtype);
 bool ext_is_swapped(PyArray_Descr *descr);
 /* As ext_numeric_dtype, for either byte order. */
 cupola_dtype ext_unswapped_dtype(const PyArray_Descr *descr);
-/* Takes whatever numpy.dtype() does. `descr` may be NULL; otherwise it gets a new reference. */
+/* Takes whatever numpy.dtype() does, and a name such as "bfloat16", for which it imports ml_dtypes.
+ * `descr` gets a new reference. */
+int ext_to_descr(PyObject *object, PyArray_Descr **descr);
+/* The same, with the library's dtype. `descr` may be NULL; otherwise it gets a new reference. */
 int ext_to_dtype(PyObject *object, cupola_dtype *dtype, PyArray_Descr **descr);
 /* NumPy's descriptor of a numeric dtype, borrowed; NULL, with no exception, for any other. */
 PyArray_Descr *ext_descr_from_dtype(cupola_dtype dtype);
+/* Makes sure of that descriptor, for a numeric dtype that did not come from one. */
+int ext_load_dtype(cupola_dtype dtype);
+/* Whether it is a NumPy scalar or array of bfloat16 or float8, which NumPy takes for no numbers. */
+bool ext_is_ml_number(PyObject *object);
 
 /* Reads a Python number (weak), or a NumPy scalar or 0-d array (not weak). Returns 1, or 0 with no
  * exception for anything else, or -1. A Python int beyond 64 bits becomes a weak float. */

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from cupola import _vectors
+from cupola._arrays.dtypes import CUDA_NAMES, to_dtype
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -20,12 +21,19 @@ class TypeNameNotKnown(RuntimeError):
     """No dtype is registered under a C name."""
 
 
+class _DTypesByName(dict[str, np.dtype[Any]]):
+    """Also knows bfloat16 and float8, whose names stay free for a program to register."""
+
+    def __missing__(self, name: str) -> np.dtype[Any]:
+        return to_dtype({c_name: own for own, c_name in CUDA_NAMES.items()}[name])
+
+
 class DTypeRegistry:
     """Maps C type names to dtypes and back. A dtype's first name is the one that it is given."""
 
     def __init__(self) -> None:
         self.dtype_to_name: dict[np.dtype[Any], str] = {}
-        self.name_to_dtype: dict[str, np.dtype[Any]] = {}
+        self.name_to_dtype: dict[str, np.dtype[Any]] = _DTypesByName()
 
     def get_or_register_dtype(
         self, names: str | Sequence[str], dtype: DTypeLike | None = None
@@ -51,13 +59,15 @@ class DTypeRegistry:
         try:
             return self.dtype_to_name[np.dtype(dtype)]
         except KeyError:
+            if name := CUDA_NAMES.get(np.dtype(dtype).name):
+                return name
             raise ValueError(
                 f"dtype '{np.dtype(dtype)}' has no C name; give it one with get_or_register_dtype"
             ) from None
 
     def _look_up(self, names: list[str]) -> np.dtype[Any]:
         for name in names:
-            if name not in self.name_to_dtype:
+            if name not in self.name_to_dtype and name not in CUDA_NAMES.values():
                 raise TypeNameNotKnown(name)
         found = {self.name_to_dtype[name] for name in names}
         if len(found) != 1:

@@ -85,6 +85,10 @@ static PyObject *from_capsule(PyObject *Py_UNUSED(module), PyObject *capsule) {
                             "has consumed yet, not %R",
                             capsule);
     }
+    if (ext_load_dtype(cupola_array_dtype(array)) < 0) {
+        cupola_array_release(array);
+        return NULL;
+    }
     return wrap(array, NULL, flags & CUPOLA_DLPACK_READ_ONLY);
 }
 
