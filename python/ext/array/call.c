@@ -31,7 +31,7 @@ int array_call_read_out(array_call *call, PyObject *value) {
 
 int array_call_read_dtype(array_call *call, PyObject *value) {
     PyArray_Descr *given;
-    if (!PyArray_DescrConverter(value, &given))
+    if (ext_to_descr(value, &given) < 0)
         return -1;
     Py_XSETREF(call->descr, ext_native_descr(given));
     Py_XSETREF(call->swapped, call->descr == given ? NULL : (PyArray_Descr *)Py_NewRef(given));

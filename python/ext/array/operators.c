@@ -12,8 +12,9 @@ static bool is_operand(PyObject *object) {
         PyFloat_Check(object) || PyComplex_Check(object))
         return true;
     if (PyArray_Check(object))
-        return PyArray_ISNUMBER((PyArrayObject *)object);
-    return PyArray_IsScalar(object, Number) || PyArray_IsScalar(object, Bool);
+        return PyArray_ISNUMBER((PyArrayObject *)object) || ext_is_ml_number(object);
+    return PyArray_IsScalar(object, Number) || PyArray_IsScalar(object, Bool) ||
+           ext_is_ml_number(object);
 }
 
 static bool is_gpuarray(PyObject *object) {

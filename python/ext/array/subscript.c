@@ -69,7 +69,7 @@ static PyObject *get_item(PyObject *self, PyObject *key) {
         ext_array_wrap_view((ext_array *)self, ((ext_array *)self)->pycuda, view, NULL);
     /* Here NumPy gives a number. For a struct it gives a view too. */
     if (result && kind == ONLY_INTEGERS && cupola_array_ndim(view) == 0 &&
-        PyDataType_ISNUMBER(((ext_array *)result)->descr))
+        ext_unswapped_dtype(((ext_array *)result)->descr) != CUPOLA_NO_DTYPE)
         ext_element_watch((ext_array *)result);
     return result;
 }
