@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cupola._arrays.creation import arange
+from cupola._arrays.dtypes import kind_of, to_dtype
 from cupola._arrays.manipulation import roll
 from cupola._arrays.public import claim_functions
 from cupola._core.arrays import (
@@ -66,7 +67,7 @@ def ifftshift(x: Operand, axes: Axes | None = None) -> Array:
 
 
 def _frequencies(cycles: Array, n: int, d: Operand, dtype: DTypeLike | None) -> Array:
-    if dtype is not None and np.dtype(dtype).kind != "f":
+    if dtype is not None and kind_of(to_dtype(dtype)) != "f":
         raise ValueError(f"frequencies need a real floating dtype, not {np.dtype(dtype)}")
     frequencies = cycles * (1.0 / (n * d))
     return frequencies if dtype is None else frequencies.astype(dtype, copy=False)

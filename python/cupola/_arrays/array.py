@@ -141,7 +141,7 @@ class Array(_core.ArrayBase, Sharing):
         return bool(_core.any(_core.equal(self, value)))
 
     def __round__(self, ndigits: int | None = None) -> Any:
-        if ndigits is None or self.dtype.kind != "f" or self.size != 1:
+        if ndigits is None or self.dtype.char not in "efd" or self.size != 1:
             return round(self.item(), ndigits)
         # NumPy's digits, as the shortest Python float that stands for them.
         return float(str(round(self.get().flat[0], ndigits)))

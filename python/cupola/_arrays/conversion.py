@@ -13,6 +13,8 @@ from cupola._core import arrays as _core
 from cupola._core.arrays import ArrayBase
 from cupola._foreign import view_of_foreign
 
+from .dtypes import kind_of
+
 
 def _holds_device_arrays(value: object) -> bool:
     if isinstance(value, list | tuple):
@@ -51,7 +53,7 @@ def as_comparand(value: Any) -> Any:
     ):
         return value
     array = to_either_array(value)
-    if array.dtype.kind not in "biufc":
+    if kind_of(array.dtype) not in "biufc":
         raise TypeError(
             f"an array cannot be compared with this {type(value).__name__}; convert it to bools, "
             "integers, floats or complex numbers"

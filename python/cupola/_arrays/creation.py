@@ -22,7 +22,7 @@ from cupola._core.arrays import (
     zeros_like,
 )
 
-from .dtypes import native, result_type
+from .dtypes import finfo, kind_of, native, result_type
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -66,7 +66,7 @@ def _number(value: Any) -> Any:
 
 def _float_range(first: Any, second: Any, count: int, dtype: Any, **options: Any) -> Array:
     """NumPy rounds the first two values to `dtype`, and goes on by their difference in it."""
-    real = np.finfo(dtype).dtype
+    real = finfo(dtype).dtype
     work = np.promote_types(real, np.float32)
     with np.errstate(all="ignore"):
         start = np.array([first, second], real).astype(work)
@@ -118,7 +118,7 @@ def arange(
         raise TypeError(f"there are not {count} bools to count through; use an integer dtype")
     if count <= 1:
         first, stride = first if count == 1 else 0, 0
-    elif wanted.kind in "fc":
+    elif kind_of(wanted) in "fc":
         return _float_range(first, first + stride, count, wanted, device=device, **options)
     elif wanted.kind in "biu":
         whole = bool if wanted.kind == "b" else int
@@ -161,7 +161,7 @@ def linspace(
     ends: list[Any] = [x if np.isscalar(x) else as_operand(x) for x in (start, stop)]
     work = result_type(*ends, 0.0)
     wanted = work if dtype is None else native(dtype)
-    if np.finfo(work).bits == 64 and all(map(np.isscalar, ends)):
+    if finfo(work).bits == 64 and all(map(np.isscalar, ends)):
         return _core.linspace(*ends, num, endpoint, dtype=wanted, device=device)
     if device is None:
         device = next((x._device_number for x in ends if isinstance(x, ArrayBase)), None)

@@ -26,7 +26,7 @@ from cupola._core.arrays import (
 )
 
 from . import casting
-from .dtypes import result_type
+from .dtypes import is_ml_float, result_type
 
 if TYPE_CHECKING:
     from .annotations import Operand
@@ -53,7 +53,8 @@ def rint(x: Operand, /, out: Array | None = None, **options: Any) -> Array:
     if options.keys() & casting.KEYWORDS:
         return casting.call(rint, np.rint, [x], out, **options)
     x = as_operand(x)
-    floats = x.astype(result_type(x, np.float16), options.get("stream"), copy=False)
+    dtype = x.dtype if is_ml_float(x.dtype) else result_type(x, np.float16)
+    floats = x.astype(dtype, options.get("stream"), copy=False)
     return _core.apply("round", floats, out=out, **options)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from cupola._core import arrays as _core
 
-from .dtypes import native
+from .dtypes import CUDA_NAMES, native
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -40,11 +40,15 @@ def with_headers(preamble: str, *texts: str | None) -> str:
     headers = ["pycuda-complex.hpp"] if re.search(r"\bpycuda\b", source) else []
     if re.search(r"\b__half|\bhalf2?\s*(\*|\w+\s*[,)])", source):
         headers.append("cuda_fp16.h")
+    for prefix, header in (("__nv_bfloat16", "cuda_bf16.h"), ("__nv_fp8", "cuda_fp8.h")):
+        if prefix in source and header not in preamble:
+            headers.append(header)
     return "".join(f"#include <{header}>\n" for header in headers) + preamble
 
 
 def _type_name(dtype: np.dtype[Any], given: str | None) -> str | None:
     """Return the C name of a dtype for which the library has none of its own."""
+    given = given or CUDA_NAMES.get(dtype.name)
     if given or dtype.kind != "V":
         return given or _TYPE_NAMES.get(dtype.char)
     from cupola._vectors import dtypes

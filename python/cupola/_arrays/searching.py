@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from cupola._core import arrays as _core
 from cupola._core.arrays import argmax, argmin, as_operand, count_nonzero
 
+from .dtypes import kind_of
 from .indexing import as_index_array, as_values, bounds_for
 
 if TYPE_CHECKING:
@@ -160,7 +161,7 @@ def unique(
     """NumPy's form of the unique functions, in which all NaNs count as one value."""
     results = _core.unique(x, return_index, return_inverse, return_counts)
     values = results[0]
-    surplus = int(count_nonzero(_core.isnan(values))) - 1 if values.dtype.kind in "fc" else 0
+    surplus = int(count_nonzero(_core.isnan(values))) - 1 if kind_of(values.dtype) in "fc" else 0
     if surplus > 0:
         last = values.size - surplus - 1
         if return_counts:

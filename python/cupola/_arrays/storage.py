@@ -11,6 +11,7 @@ import numpy as np
 from cupola._core.arrays import ArrayBase, apply, asarray
 
 from .creation import asnumpy
+from .dtypes import is_ml_float, to_dtype
 
 if TYPE_CHECKING:
     from .annotations import Operand
@@ -25,7 +26,10 @@ _PICKLE_VERSION = 1
 
 def save(file: Any, x: Operand, /) -> None:
     """Write x to a path or open file in NumPy's .npy format, as numpy.save does."""
-    np.save(file, asnumpy(x), allow_pickle=False)
+    host = asnumpy(x)
+    # The format has no names for bfloat16 and float8, so they go as plain bytes.
+    plain = host.view(f"V{host.itemsize}") if is_ml_float(host.dtype) else host
+    np.save(file, plain, allow_pickle=False)
 
 
 def load(file: Any, /) -> Array:
@@ -58,11 +62,16 @@ def pickled(array: ArrayBase) -> tuple[Any, ...]:
     """Return what __reduce__ does. The .npy format outlives the module paths in NumPy's pickles."""
     npy = io.BytesIO()
     save(npy, array)
-    return unpickle_array, (_PICKLE_VERSION, type(array), npy.getvalue()), vars(array) or None
+    named = (array.dtype.name,) if is_ml_float(array.dtype) else ()
+    arguments = (_PICKLE_VERSION, type(array), npy.getvalue(), *named)
+    return unpickle_array, arguments, vars(array) or None
 
 
-def unpickle_array(version: int, cls: type[_Array], npy: bytes) -> _Array:
+def unpickle_array(version: int, cls: type[_Array], npy: bytes, dtype: str | None = None) -> _Array:
     """Rebuild a pickled array on the current device. Pickles name this function."""
     if version != _PICKLE_VERSION:
         raise ValueError(f"this array was pickled in format {version}, which needs a newer Cupola")
-    return _as_instance(cls, load(io.BytesIO(npy)))
+    if npy.startswith(b"{'descr': '<f1'", 10):  # as older pickles have it, and NumPy cannot read
+        npy, dtype = npy.replace(b"<f1", b"|V1", 1), "float8_e5m2"
+    array = load(io.BytesIO(npy))
+    return _as_instance(cls, array if dtype is None else array.view(to_dtype(dtype)))

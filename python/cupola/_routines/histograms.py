@@ -11,6 +11,7 @@ import numpy as np
 
 from cupola._arrays.casting import check_cast, with_dtype
 from cupola._arrays.creation import asarray, asnumpy
+from cupola._arrays.dtypes import is_ml_float, kind_of
 from cupola._arrays.manipulation import stack
 from cupola._core import arrays as _core
 from cupola._core.arrays import ArrayBase, as_operand
@@ -40,9 +41,9 @@ def bincount(x: Operand, /, weights: Operand | None = None, minlength: int = 0) 
 
 def _real(a: Operand) -> Array:
     a = as_operand(a)
-    if a.dtype.kind not in "biuf":
+    if kind_of(a.dtype) not in "biuf":
         raise TypeError(f"bins hold real numbers, not {a.dtype}")
-    return a
+    return a.astype(np.float32) if is_ml_float(a.dtype) else a  # they are too coarse for edges
 
 
 def _cannot_check(bins: Any) -> bool:

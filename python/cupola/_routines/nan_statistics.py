@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cupola._arrays import statistics
+from cupola._arrays.dtypes import finfo, is_narrow_float, kind_of
 from cupola._core import arrays as _core
 from cupola._core.arrays import as_operand
 
@@ -52,7 +53,7 @@ def _included(a: Array, where: Operand) -> Array:
 def _filled(a: Operand, value: Any, where: Operand = True) -> Array:
     """Return the array with `value` for the elements that are left out."""
     a = as_operand(a)
-    if where is True and a.dtype.kind not in "fc":
+    if where is True and kind_of(a.dtype) not in "fc":
         return a
     return _core.where(_included(a, where), a, value)
 
@@ -96,10 +97,10 @@ def nancumprod(
 
 
 def _mean_dtype(a: Array, dtype: DTypeLike | None, out: Array | None) -> np.dtype[Any]:
-    if a.dtype.kind not in "fc":
+    if kind_of(a.dtype) not in "fc":
         return np.dtype(np.float64 if dtype is None else dtype)
     own = a.dtype if dtype is None else np.dtype(dtype)
-    if own.kind not in "fc" or (out is not None and out.dtype.kind not in "fc"):
+    if kind_of(own) not in "fc" or (out is not None and kind_of(out.dtype) not in "fc"):
         raise TypeError("a result that may be NaN needs a dtype and an out of floats")
     return own if dtype is not None or out is None else np.promote_types(own, out.dtype)
 
@@ -108,7 +109,7 @@ def _sum_and_count(
     a: Array, axis: Axes | None, keepdims: bool, where: Operand, dtype: np.dtype[Any]
 ) -> tuple[Array, Array]:
     """A sum of float16 would soon overflow, so it is kept as float32."""
-    included, wide = _included(a, where), np.float32 if dtype.char == "e" else dtype
+    included, wide = _included(a, where), np.float32 if is_narrow_float(dtype) else dtype
     total = _core.sum(_core.where(included, a, 0), axis, dtype=wide, keepdims=keepdims)
     return total, _core.count_nonzero(included, axis, keepdims=keepdims)
 
@@ -119,7 +120,7 @@ def nanmean(
 ) -> Array:  # fmt: skip
     """Return the mean of the elements that are not NaN, or NaN where there are none."""
     a = as_operand(a)
-    if where is True and a.dtype.kind not in "fc":
+    if where is True and kind_of(a.dtype) not in "fc":
         return _core.mean(a, axis, dtype=dtype, out=out, keepdims=keepdims)
     dtype = _mean_dtype(a, dtype, out)
     total, count = _sum_and_count(a, axis, keepdims, where, dtype)
@@ -131,7 +132,7 @@ def _variance(
     ddof: float, keepdims: bool, where: Operand, mean: Operand | None, correction: float | None,
 ) -> Array:  # fmt: skip
     a, ddof = as_operand(a), statistics._lessening(correction, ddof)
-    if where is True and mean is None and a.dtype.kind not in "fc":
+    if where is True and mean is None and kind_of(a.dtype) not in "fc":
         return _core.variance(a, axis, keepdims, ddof, root, dtype=dtype, out=out)
     own = _mean_dtype(a, dtype, out)
     work = np.result_type(own, a.dtype, np.float32)
@@ -143,7 +144,7 @@ def _variance(
     squares = (distances * distances.conj()).real if work.kind == "c" else distances * distances
     result = squares.sum(axis, keepdims=True) / freedom
     result = _core.sqrt(result) if root else result
-    result = result.astype(np.finfo(own).dtype if dtype is None else own)
+    result = result.astype(finfo(own).dtype if dtype is None else own)
     if not keepdims:
         result = _core.squeeze(result, axis)
     return deliver(result, out)
@@ -169,7 +170,8 @@ def nanstd(
 
 def _worst(dtype: np.dtype[Any], highest: bool) -> Any:
     """Return a value that beats no number in a search for the highest, or for the lowest."""
-    infinity = -math.inf if highest else math.inf
+    most = finfo(dtype).max if dtype.type.__name__ == "float8_e4m3fn" else math.inf  # it has none
+    infinity = -most if highest else most
     return complex(infinity, infinity) if dtype.kind == "c" else infinity
 
 
@@ -183,7 +185,7 @@ def _extreme(
     initial = initial if initial is None else a.dtype.type(initial)
     if initial is not None and a.size == 0:
         return _core.empty_like(a.any(axis, keepdims=keepdims), a.dtype).fill(initial)
-    if a.dtype.kind in "fc":
+    if kind_of(a.dtype) in "fc":
         included = _included(a, where)
         best = reduce(_core.where(included, a, _worst(a.dtype, highest)), axis, keepdims=keepdims)
         best = _core.where(_core.any(included, axis, keepdims=keepdims), best, math.nan)
@@ -212,7 +214,7 @@ def _position(
     highest: bool, a: Operand, axis: int | None, out: Array | None, keepdims: bool
 ) -> Array:
     a, find = as_operand(a), _core.argmax if highest else _core.argmin
-    if a.dtype.kind not in "fc":
+    if kind_of(a.dtype) not in "fc":
         return find(a, axis, out=out, keepdims=keepdims)
     positions = find(_filled(a, _worst(a.dtype, highest)), axis, keepdims=keepdims)
     found = _core.any(_core.equal(a, a), axis, keepdims=keepdims)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cupola._arrays.creation import asarray
+from cupola._arrays.dtypes import is_ml_float
 from cupola._core.arrays import ArrayBase
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ def transform(name: str) -> Callable[..., Array]:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             values = getattr(np.fft, name)(wide, *args[:3], **kw)
+        given = given.astype(np.float32) if is_ml_float(given.dtype) else given
         like = given.dtype if given.dtype.kind in "fc" else np.dtype(float)
         dtype = np.result_type(like, "c8") if values.dtype.kind == "c" else np.finfo(like).dtype
         result = asarray(values, dtype, device=a.device, stream=stream)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from cupola._arrays.conversion import to_either_array
+from cupola._arrays.dtypes import kind_of
 from cupola._core import BOUNDS_CLIP, REDUCE_SUM
 from cupola._core import arrays as _core
 from cupola._core.arrays import ArrayBase, as_operand
@@ -98,7 +99,7 @@ def _fractions(q: Any, whole: int) -> Any:
     is_number = type(q) in (int, float)
     if not is_number and not isinstance(q, ArrayBase):
         q = to_either_array(q)
-    if not is_number and q.dtype.kind not in "biuf":
+    if not is_number and kind_of(q.dtype) not in "biuf":
         raise TypeError(f"q must be real numbers, not {q.dtype}")
     if not isinstance(q, ArrayBase) and not (
         0 <= q <= whole if is_number else q.size == 0 or (q.min() >= 0 and q.max() <= whole)
@@ -109,7 +110,7 @@ def _fractions(q: Any, whole: int) -> Any:
 
 
 def _weight_rows(weights: Array, a: Array, axes: list[int] | None, keepdims: bool) -> Array:
-    if weights.dtype.kind not in "biuf":
+    if kind_of(weights.dtype) not in "biuf":
         raise TypeError(f"weights must be real numbers, not {weights.dtype}")
     if weights.shape == a.shape:
         return _as_rows(weights, _listed(a, axes), keepdims)
@@ -132,7 +133,7 @@ def _weighted(rows: Array, weights: Array, q: Array, skips_nans: bool) -> Array:
     total = running[..., -1]
     if (weights < 0).any() | ~(is_void | ((total > 0) & (total < math.inf))).all():
         raise ValueError("weights must be finite and not negative, and not all zero in any slice")
-    parts = (running / total[..., None]).astype(q.dtype if q.dtype.kind == "f" else np.float64)
+    parts = (running / total[..., None]).astype(q.dtype if kind_of(q.dtype) == "f" else np.float64)
     counts = is_number & (weights > 0)
     highest = _core.where(counts, rows, rows[..., :1]).max(-1, keepdims=True)
     reached = counts & (parts >= q.reshape(q.shape + (1,) * rows.ndim))

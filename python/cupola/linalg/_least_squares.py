@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cupola._arrays.creation import asarray, empty
+from cupola._arrays.dtypes import is_narrow_float
 from cupola._core.arrays import ArrayBase, as_operand, count_nonzero, where
 
 from ._factorisations import svd, svdvals
@@ -22,8 +23,9 @@ _NOT_GIVEN: Any = object()
 
 def inexact_dtype(*arrays: Array) -> np.dtype[Any]:
     """Return the dtype of a factorisation of these arrays."""
-    if any(x.dtype == np.float16 for x in arrays):
-        raise TypeError("linalg does not take float16; convert it to float32")
+    for x in arrays:
+        if is_narrow_float(x.dtype):
+            raise TypeError(f"linalg does not take {x.dtype}; convert it to float32")
     return np.result_type(*(x.dtype if x.dtype.kind in "fc" else np.float64 for x in arrays))
 
 

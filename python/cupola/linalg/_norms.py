@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cupola._arrays.creation import eye
+from cupola._arrays.dtypes import kind_of
 from cupola._core.arrays import apply, as_operand, isnan, moveaxis, sqrt, where
 
 from ._factorisations import inv, slogdet, svdvals
@@ -23,12 +24,12 @@ __all__ = ["cond", "matrix_norm", "norm", "vector_norm"]
 
 def _inexact(x: Operand) -> Array:
     x = as_operand(x)
-    return x if x.dtype.kind in "fc" else x.astype(np.float64)
+    return x if kind_of(x.dtype) in "fc" else x.astype(np.float64)
 
 
 def _euclidean(x: Array, axis: Axes | None, keepdims: bool) -> Array:
     dtype = x.dtype
-    if dtype.itemsize == 2:  # its squares would overflow
+    if dtype.itemsize <= 2:  # its squares would overflow
         return _euclidean(x.astype(np.float32), axis, keepdims).astype(dtype)
     if dtype.kind == "c":
         real, imaginary = apply("real", x), apply("imag", x)

@@ -12,6 +12,7 @@ from mpi4py import MPI
 
 import cupola
 from cupola import _core
+from cupola._arrays.dtypes import is_narrow_float, kind_of
 from cupola._foreign import view_of_foreign
 from cupola.mpi._routes import Direct, Staged
 from cupola.mpi._setup import is_cuda_aware
@@ -168,7 +169,7 @@ class Communicator:
         """
         view = _on_device(array)
         header = self._agree(view, op)
-        kind = header.dtype.kind
+        kind = kind_of(header.dtype)
         if op not in _OPERATIONS:
             raise ValueError(f"op is {op!r}; choose from {', '.join(_OPERATIONS)}")
         if kind not in "biufc" or (kind == "c" and op in ("min", "max")):
@@ -176,7 +177,7 @@ class Communicator:
         operation = (_BOOLEAN_OPERATIONS if kind == "b" else _OPERATIONS)[op]
         target = None if out is None else _on_device(out)
         with self._receiving(header, target) as result:
-            if header.dtype == np.float16:  # which MPI lacks
+            if is_narrow_float(header.dtype):  # which MPI lacks
                 result[...] = self.allreduce(view.astype(np.float32), op)
             else:
                 self._reduce_pieces(view, result, operation)
