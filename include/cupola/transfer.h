@@ -1,4 +1,4 @@
-/* Moving array elements between the host and the device, in any layout on either side.
+/* Moving array elements between the host and a device, or between devices, in any layout.
  *
  * Host elements have the array's dtype and shape. `host` addresses the one whose indices are all 0,
  * and `strides` are in bytes; NULL means C order. Only the elements are touched, never the gaps. */
@@ -25,6 +25,18 @@ CUPOLA_API cupola_status cupola_array_upload_async(cupola_array *array, const vo
                                                    const int64_t *strides, cupola_stream *stream);
 CUPOLA_API cupola_status cupola_array_download_async(const cupola_array *array, void *host,
                                                      const int64_t *strides, cupola_stream *stream);
+
+/* A new array in `context`, or in the thread's if that is NULL, with the elements of `array` from
+ * any device. The options may give a dtype, an order, a pool or allocator of that context, and the
+ * stream of either side; a side without one uses its current stream.
+ *
+ * The copy follows all queued work on the array, and later work on the two streams follows the
+ * copy. The host does not wait for it, and the array may be released at once. Peer access is not
+ * needed. A copy between two contexts cannot be captured. */
+CUPOLA_API cupola_status cupola_array_copy_to_context(const cupola_array *array,
+                                                      cupola_context *context,
+                                                      const cupola_array_options *options,
+                                                      cupola_array **result);
 
 /* The only element of a numeric array of size 1. */
 CUPOLA_API cupola_status cupola_array_item(const cupola_array *array, cupola_scalar *item);

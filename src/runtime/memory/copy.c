@@ -200,6 +200,52 @@ cupola_status cpl_copy_on_device(cupola_pointer to, cupola_pointer from, uint64_
     return copy_between(to, NULL, from, NULL, bytes, stream);
 }
 
+static cupola_status use_on(cupola_pointer pointer, uint64_t bytes, cupola_stream *stream,
+                            const char *role, uint64_t *address) {
+    cpl_call call;
+    CPL_TRY(cpl_call_begin(NULL, stream, &call));
+    return cpl_call_end(&call, cpl_pointer_use(pointer, bytes, call.stream, role, address));
+}
+
+static cupola_status send_to_peer(cpl_copy_end target, uint64_t source, uint64_t bytes,
+                                  cupola_stream *stream) {
+    cpl_scope scope;
+    CPL_TRY(cpl_context_enter(stream->context, &scope));
+    cpl_span *span = cpl_span_begin(CPL_SPAN_COPY, "peer to peer", bytes, stream);
+    cupola_status status = cpl_stream_queued(
+        stream, CPL_DRIVER(cuMemcpyPeerAsync, (target.address, target.context->handle, source,
+                                               stream->context->handle, bytes, stream->handle)));
+    cpl_span_end(span, status);
+    cpl_context_leave(&scope);
+    return status;
+}
+
+/* The wait counts as the stream's work, since its stamp stands for the copy. */
+static cupola_status receive_from_peer(cupola_stream *stream, cupola_stream *sender) {
+    CPL_TRY(cupola_stream_wait_stream(stream, sender));
+    cpl_scope scope;
+    CPL_TRY(cpl_context_enter(stream->context, &scope));
+    cupola_status status = cpl_stream_queued(stream, CUPOLA_OK);
+    /* What arrives on the legacy stream is there for every stream, as an upload is. */
+    if (status == CUPOLA_OK && !stream->handle)
+        status = cpl_late_uploads_add(stream->context);
+    cpl_context_leave(&scope);
+    return status;
+}
+
+/* Each buffer is stamped only by a stream of its own context, so its pool needs to know nothing of
+ * the other. The first wait is for the earlier owner of the destination's memory. */
+cupola_status cpl_copy_across(cupola_pointer to, cupola_stream *to_stream, cupola_pointer from,
+                              cupola_stream *from_stream, uint64_t bytes) {
+    cpl_copy_end target = {.context = to_stream->context};
+    uint64_t source;
+    CPL_TRY(use_on(to, bytes, to_stream, "destination", &target.address));
+    CPL_TRY(use_on(from, bytes, from_stream, "source", &source));
+    CPL_TRY(cupola_stream_wait_stream(from_stream, to_stream));
+    CPL_TRY(send_to_peer(target, source, bytes, from_stream));
+    return receive_from_peer(to_stream, from_stream);
+}
+
 cupola_status cupola_copy_peer(cupola_pointer to, cupola_context *to_context, cupola_pointer from,
                                cupola_context *from_context, uint64_t bytes,
                                cupola_stream *stream) {

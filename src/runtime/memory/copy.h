@@ -20,6 +20,11 @@ cupola_status cpl_copy_on_device(cupola_pointer to, cupola_pointer from, uint64_
 cupola_status cpl_memset(cupola_pointer to, uint32_t value, unsigned element_bytes, uint64_t count,
                          cupola_stream *stream);
 
+/* Queues a copy between the contexts of two resolved streams, of which neither need be current. It
+ * follows the earlier work of both, and their later work follows it. This one flushes. */
+cupola_status cpl_copy_across(cupola_pointer to, cupola_stream *to_stream, cupola_pointer from,
+                              cupola_stream *from_stream, uint64_t bytes);
+
 /* Whether `host` is ordinary memory, which the driver has neither allocated nor pinned. */
 bool cpl_is_pageable(const void *host);
 
