@@ -127,10 +127,6 @@ class Array(_core.ArrayBase, Sharing):
         """Return the array if it is on `device`, and otherwise a copy that is."""
         return _core.asarray(self, device=device, stream=stream)
 
-    def _leaving_for(self, device: Device | int) -> Any:
-        stays = self._device_number in (None, devices.device_number(device))
-        return self if stays else self.get()
-
     def __iter__(self) -> Iterator[Array]:
         return map(self.__getitem__, range(len(self)))
 

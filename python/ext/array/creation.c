@@ -7,6 +7,8 @@
 #include "array/transfer.h"
 #include "support/numbers.h"
 
+#include <cupola/buffer.h>
+#include <cupola/context.h>
 #include <cupola/transfer.h>
 
 void array_call_default_dtype(array_call *call) {
@@ -152,6 +154,17 @@ static PyObject *refuse_copy(array_call *call) {
     return array_call_abandon(call);
 }
 
+/* The device that a call names is the current one. */
+static bool is_on_other_device(const cupola_array *array) {
+    const cupola_buffer *buffer = cupola_array_buffer(array);
+    cupola_context *current;
+    if (!buffer || cupola_context_current(&current) != CUPOLA_OK)
+        return false;
+    int device = cupola_context_device(current);
+    cupola_context_release(current);
+    return cupola_context_device(cupola_buffer_context(buffer)) != device;
+}
+
 static PyObject *adopt(array_call *call, PyObject *object, copying copy) {
     cupola_operand operand = {array_call_array(call, object)};
     if (!operand.array)
@@ -161,10 +174,14 @@ static PyObject *adopt(array_call *call, PyObject *object, copying copy) {
     cupola_order order = call->order_of_source ? CUPOLA_ORDER_KEEP : call->options.order;
     bool suits = (dtype == CUPOLA_NO_DTYPE || dtype == cupola_array_dtype(operand.array)) &&
                  (order == CUPOLA_ORDER_KEEP || cupola_array_is_contiguous(operand.array, order));
-    if (!suits && copy == COPY_NEVER)
+    bool moves = call->names_device && is_on_other_device(operand.array);
+    if ((moves || !suits) && copy == COPY_NEVER)
         return refuse_copy(call);
     if (ext_check_real_parts(cupola_array_dtype(operand.array), dtype) < 0)
         return array_call_abandon(call);
+    if (moves)
+        return array_call_finish(
+            call, cupola_array_copy_to_context(operand.array, NULL, &call->options, &call->result));
     if (!suits || copy == COPY_ALWAYS)
         return array_call_finish(
             call, cupola_array_apply(CUPOLA_OP_COPY, &operand, &call->options, &call->result));
@@ -215,14 +232,7 @@ EXT_FUNCTION(asarray) {
     if (array_call_parse(&call, &signature, args, nargs, kwnames, given) < 0 ||
         ext_to_flag(given[4], &copy) < 0)
         return array_call_abandon(&call);
-    PyObject *object = given[0];
-    if (!ext_absent(given[3]) && ext_array_check(object)) {
-        /* On another device the elements come back as a NumPy array, to be uploaded here. */
-        object = PyObject_CallMethod(object, "_leaving_for", "O", given[3]);
-        if (array_call_keep(&call, object) < 0)
-            return array_call_abandon(&call);
-    }
-    return convert(&call, object,
+    return convert(&call, given[0],
                    ext_absent(given[4]) ? COPY_IF_NEEDED
                    : copy               ? COPY_ALWAYS
                                         : COPY_NEVER,
