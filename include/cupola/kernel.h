@@ -11,6 +11,10 @@ struct cupola_array;
 CUPOLA_API cupola_kernel *cupola_kernel_retain(cupola_kernel *kernel);
 CUPOLA_API void cupola_kernel_release(cupola_kernel *kernel);
 
+/* The kernel of that name in the module that cupola_module_in_context gives. */
+CUPOLA_API cupola_status cupola_kernel_in_context(cupola_kernel *kernel, cupola_context *context,
+                                                  cupola_kernel **result);
+
 CUPOLA_API const char *cupola_kernel_name(const cupola_kernel *kernel);
 /* NULL if neither the image nor the driver tells. */
 CUPOLA_API const cupola_signature *cupola_kernel_signature(const cupola_kernel *kernel);

@@ -31,6 +31,19 @@ CUPOLA_API cupola_status cupola_module_load_file(const char *path, cupola_module
 CUPOLA_API cupola_module *cupola_module_retain(cupola_module *module);
 CUPOLA_API void cupola_module_release(cupola_module *module);
 
+/* Lets the module serve every device; otherwise its kernels run only in its own context. Call it
+ * before other threads have the module. A launch then runs in the context of its stream, or else of
+ * its arrays, buffers and textures, or else of the thread.
+ *
+ * Each other context gets a replica on first use, which has variables and kernel attributes of its
+ * own, and lasts as long as the module. Source is compiled again for another model of GPU. Images
+ * and linked code are loaded as they are, with no JIT options. */
+CUPOLA_API void cupola_module_make_portable(cupola_module *module);
+/* The replica in `context`, or in the thread's if that is NULL. The result is the module itself if
+ * that is where it lies, or if it is not portable. Release it in either case. */
+CUPOLA_API cupola_status cupola_module_in_context(cupola_module *module, cupola_context *context,
+                                                  cupola_module **result);
+
 CUPOLA_API cupola_context *cupola_module_context(const cupola_module *module);
 /* What was loaded, with the compiler's warnings and the list of kernels. */
 CUPOLA_API cupola_binary *cupola_module_binary(const cupola_module *module);

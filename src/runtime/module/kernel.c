@@ -135,8 +135,38 @@ cupola_status cpl_kernel_open_builtin(cupola_module *module, const char *symbol,
     return open_kernel(module, symbol, locate_symbol, borrowed);
 }
 
+static cupola_status locate_nothing(cupola_kernel *kernel) {
+    (void)kernel;
+    return CUPOLA_OK;
+}
+
+/* A portable module outlives its context. Kernels that are found after that run only in replicas,
+ * and borrow the signature of one. */
+static cupola_status find_through_replica(cupola_module *module, const char *name,
+                                          cupola_kernel **kernel) {
+    cupola_module *replica;
+    cupola_kernel *model;
+    CPL_TRY(cupola_module_in_context(module, NULL, &replica));
+    cupola_status status = cupola_module_kernel(replica, name, &model);
+    cupola_module_release(replica);
+    CPL_TRY(status);
+    cpl_lock(&module->mutex);
+    cupola_kernel *found = cpl_table_get(&module->kernels, name, strlen(name));
+    if (!found && (status = open_kernel(module, name, locate_nothing, &found)) == CUPOLA_OK) {
+        found->signature = model->signature;
+        found->instance = cupola_module_retain(model->module);
+    }
+    cpl_unlock(&module->mutex);
+    cupola_kernel_release(model);
+    if (status == CUPOLA_OK)
+        *kernel = cupola_kernel_retain(found);
+    return status;
+}
+
 cupola_status cupola_module_kernel(cupola_module *module, const char *name,
                                    cupola_kernel **kernel) {
+    if (module->portable && !atomic_load(&module->context->alive))
+        return find_through_replica(module, name, kernel);
     cpl_scope scope;
     CPL_TRY(cpl_context_enter(module->context, &scope));
     cpl_lock(&module->mutex);

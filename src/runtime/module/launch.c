@@ -1,13 +1,31 @@
 #include "base/memory.h"
+#include "runtime/context/client.h"
 #include "runtime/context/deferred.h"
 #include "runtime/memory/copy.h"
 #include "runtime/module/arguments.h"
+#include "runtime/module/placement.h"
 #include "runtime/profile/profile.h"
 #include "runtime/stream/capture.h"
 
 #include <inttypes.h>
 
-static atomic_uint_fast64_t launch_count;
+/* Every launch touches both, so they share a cache line. */
+static _Alignas(16) struct {
+    atomic_uint_fast64_t count;
+    /* There are several devices or contexts. Until then, no launch need ask where it belongs. */
+    atomic_bool have_choice;
+} launches;
+
+static cupola_status note_context(cupola_context *context) {
+    static atomic_bool had_one;
+    (void)context;
+    int devices = 0;
+    if (atomic_exchange(&had_one, true) || cpl_driver.cuDeviceGetCount(&devices) || devices > 1)
+        atomic_store(&launches.have_choice, true);
+    return CUPOLA_OK;
+}
+
+CPL_CLIENT(1, .open_context = note_context)
 
 typedef struct launch {
     cupola_kernel *kernel;
@@ -24,11 +42,11 @@ uint64_t cupola_launch_count(void) {
     /* Programs count on a write or a reduction having been launched. A failure stays for later. */
     if (cpl_has_deferred_work())
         (void)cpl_deferred.flush(CPL_FLUSH_EFFECTS);
-    return atomic_load(&launch_count);
+    return atomic_load(&launches.count);
 }
 
 void cpl_launches_count(int count) {
-    atomic_fetch_add_explicit(&launch_count, (uint64_t)count, memory_order_relaxed);
+    atomic_fetch_add_explicit(&launches.count, (uint64_t)count, memory_order_relaxed);
 }
 
 static inline cupola_status issue_plain(const launch *work) {
@@ -116,7 +134,7 @@ __attribute__((always_inline)) static inline cupola_status issue(const launch *w
     cupola_status status = (is_tracked ? cpl_stream_queued_tracked : cpl_stream_queued)(
         stream, __builtin_expect(attended, 0) ? issue_attended(work) : issue_plain(work));
     if (status == CUPOLA_OK)
-        atomic_fetch_add_explicit(&launch_count, 1, memory_order_relaxed);
+        atomic_fetch_add_explicit(&launches.count, 1, memory_order_relaxed);
     else if (!cpl_driver_is_fault(cupola_error_driver_code()))
         cpl_error_explain("kernel '%s'", work->kernel->name);
     return status;
@@ -246,12 +264,41 @@ static cupola_status check_and_issue(cupola_kernel *kernel, const cupola_launch_
     return status;
 }
 
+/* Whether memory among the arguments plainly keeps the launch in the module's own context. */
+static inline bool stays_home(const cupola_context *home, const cupola_stream *stream,
+                              const cupola_argument *arguments, int count) {
+    bool has_memory = false;
+    for (int i = 0; i < count; i++) {
+        if (arguments[i].type_class == CUPOLA_ARGUMENT_SCALAR)
+            continue;
+        const cupola_buffer *buffer = arguments[i].type_class == CUPOLA_ARGUMENT_POINTER
+                                          ? arguments[i].value.pointer.buffer
+                                          : NULL;
+        if (!buffer || buffer->context != home)
+            return false;
+        has_memory |= buffer->pool == home->pool;
+    }
+    return has_memory && (!stream || stream->context == home);
+}
+
 cupola_status cupola_kernel_launch(cupola_kernel *kernel, const cupola_launch_options *options,
                                    const cupola_argument *arguments, int count) {
     cupola_launch_options settings;
     if (!options || options->size != sizeof settings) {
         CPL_TRY(cpl_options_read(&settings, sizeof settings, options));
         options = &settings;
+    }
+    if (__builtin_expect(atomic_load_explicit(&launches.have_choice, memory_order_relaxed), 0) &&
+        kernel->module->portable &&
+        !stays_home(kernel->module->context, options->stream, arguments, count)) {
+        cupola_kernel *other;
+        CPL_TRY(cpl_kernel_place(kernel, options->stream, arguments, count, &other));
+        if (other) {
+            /* A replica is not portable itself. */
+            cupola_status status = cupola_kernel_launch(other, options, arguments, count);
+            cupola_kernel_release(other);
+            return status;
+        }
     }
     cpl_call call;
     CPL_TRY(cpl_call_begin(kernel->module->context, options->stream, &call));

@@ -231,6 +231,10 @@ cupola_module *cupola_module_retain(cupola_module *module) {
 void cupola_module_release(cupola_module *module) {
     if (!module || !cpl_release(&module->references) || !cpl_running())
         return;
+    for (cupola_module *replica = module->replicas, *next; replica; replica = next) {
+        next = replica->next_replica;
+        cupola_module_release(replica);
+    }
     cpl_table_clear(&module->kernels, cpl_kernel_destroy);
     cpl_texture_references_free(module->texture_references);
     (module->builtin ? cpl_dispose_later : cpl_dispose)(

@@ -17,6 +17,7 @@ struct cupola_module {
     bool weak;    /* its reference to the context */
     bool builtin; /* see cpl_module_load_builtin */
     bool relocatable;
+    bool portable; /* see cupola_module_make_portable */
     CUmodule handle;
     char *log;
     /* Where signatures are found: what was linked, if anything, and then what was loaded. */
@@ -25,6 +26,8 @@ struct cupola_module {
     cpl_mutex mutex;   /* for what follows */
     cpl_table kernels; /* by the name that was asked for */
     _Atomic(cupola_texture_reference *) texture_references;
+    /* A list of the same code in other contexts, which the first module owns and locks. */
+    cupola_module *replicas, *next_replica;
 };
 
 /* A variable of a module, and its twin in an instance's hidden module. */
