@@ -14,6 +14,7 @@ from cupola._allocation import Shape, read_shape
 from cupola._arrays.array import Array
 from cupola._arrays.kernels import ElementwiseKernel, ReductionKernel, ScanKernel
 from cupola._attributes import attribute_property, function_attribute
+from cupola._code.recipe import Recipe, RecipeKernel, RecipeModule
 from cupola._core import launch_count, pointer
 from cupola.errors import InvalidValueError, NotFoundError
 
@@ -33,12 +34,13 @@ __all__ = [
 _IMAGE_SUFFIXES = (".ptx", ".cubin", ".fatbin")
 
 
-class Kernel(_core.Kernel):
+class Kernel(RecipeKernel, _core.Kernel):
     """A `__global__` function, from `Module.kernel`.
 
     `kernel(*arguments, grid=, block=)` queues it, and `kernel(*arguments, threads=n)` chooses a
     grid of at least `n` threads. Both also take `shared=` bytes, `stream=` and `cooperative=`.
-    Arguments are checked against the kernel's signature and converted to its types.
+    Arguments are checked against the kernel's signature and converted to its types. It runs on the
+    device of its arrays, or else on the current one, which is also the one that it describes.
     """
 
     registers: int = attribute_property(function_attribute.NUM_REGS, "For each thread.")
@@ -69,13 +71,17 @@ class Kernel(_core.Kernel):
         return f"<cupola.Kernel {self.name}({listed.replace('* ', '*')})>"
 
 
-class Module(_core.Module):
+class Module(RecipeModule):
     """CUDA C++, compiled for the current device and loaded. Its kernels are its attributes.
 
     `options` are nvcc's, and `defines` become macros. `instances` names kernel templates to
     instantiate in this compile, such as "scale<double>". Kernels that launch kernels need
     `relocatable`. Messages call the source `file_name`.
+
+    It serves other devices too, and each has its own copy of the source's variables.
     """
+
+    _transient = ("_recipe", "_kernels")
 
     def __init__(
         self,
@@ -91,14 +97,16 @@ class Module(_core.Module):
         flags = options.split() if isinstance(options, str) else list(options)
         for macro, value in (defines or {}).items():
             flags.append(f"-D{macro}={int(value) if isinstance(value, bool) else value}")
-        self._load_source(
+        recipe = Recipe.of_source(
             source,
+            portable=True,
             flags=flags,
             include_dirs=include_dirs,
             instances=instances,
             relocatable=relocatable,
             file_name=file_name,
         )
+        self._adopt(recipe)
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str], **options: Any) -> Module:
@@ -108,7 +116,7 @@ class Module(_core.Module):
             if options:
                 raise TypeError(f"{path} is compiled already, so it takes no options")
             module = cls.__new__(cls)
-            module._load_file(path)
+            module._adopt(Recipe.of_file(path, portable=True))
             return module
         folders = [os.path.dirname(os.path.abspath(path)), *options.pop("include_dirs", ())]
         with open(path, encoding="utf-8") as file:
@@ -118,7 +126,7 @@ class Module(_core.Module):
     def from_image(cls, image: bytes | str) -> Module:
         """Load PTX text, a cubin or a fatbin."""
         module = cls.__new__(cls)
-        module._load_image(image, None)
+        module._adopt(Recipe.of_image(image, portable=True))
         return module
 
     def kernel(self, name: str) -> Kernel:
@@ -129,7 +137,7 @@ class Module(_core.Module):
         return kernels[name]
 
     def variable(self, name: str, dtype: DTypeLike, shape: Shape | None = None) -> Array:
-        """Return a `__device__` or `__constant__` variable as an array that shares its memory."""
+        """Return a `__device__` or `__constant__` variable of the current device, as a view."""
         memory, element = self._variable(name), np.dtype(dtype)
         extents = read_shape(memory.nbytes // element.itemsize if shape is None else shape)
         if math.prod(extents) * element.itemsize != memory.nbytes:
@@ -138,6 +146,13 @@ class Module(_core.Module):
                 f"which is not the size of {element} in the shape {extents}"
             )
         return Array(extents, element, gpudata=memory)
+
+    def _added_attributes(self) -> dict[str, Any]:
+        found = vars(self).get("_kernels", {})
+        added = super()._added_attributes().items()
+        return {
+            name: value for name, value in added if name not in found or value is not found[name]
+        }
 
     def __getattr__(self, name: str) -> Kernel:
         if name.startswith("__"):

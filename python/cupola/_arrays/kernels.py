@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cupola._code.state import Picklable
 from cupola._core import arrays as _core
 
 from .dtypes import native
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
 
     from numpy.typing import DTypeLike
 
@@ -55,7 +56,24 @@ def _type_name(dtype: np.dtype[Any], given: str | None) -> str | None:
     raise TypeError(f"give type_name=, the name that the preamble has for {dtype}")
 
 
-class ElementwiseKernel(_core.Snippet):
+class DefinedByKeywords(Picklable):
+    """A kernel whose __init__ passes plain values to `_restore`, and whose `_build` takes them."""
+
+    _transient: tuple[str, ...] = ("_keywords",)
+    _keywords: dict[str, Any]
+
+    def _definition(self) -> dict[str, Any]:
+        return self._keywords
+
+    def _restore(self, **keywords: Any) -> None:
+        self._build(**keywords)
+        self._keywords = keywords
+
+    if TYPE_CHECKING:
+        _build: Callable[..., None]
+
+
+class ElementwiseKernel(_core.Snippet, DefinedByKeywords):
     """Runs statements once for each index `i` of the first array.
 
     >>> saxpy = ElementwiseKernel("float a, const float *x, float *y", "y[i] += a * x[i]")
@@ -75,11 +93,22 @@ class ElementwiseKernel(_core.Snippet):
         preamble: str = "",
         flags: Sequence[str] = (),
     ) -> None:
+        self._restore(
+            parameters=parameters,
+            operation=operation,
+            name=name,
+            preamble=preamble,
+            flags=tuple(flags),
+        )
+
+    def _build(
+        self, parameters: str, operation: str, name: str, preamble: str, flags: Sequence[str]
+    ) -> None:
         preamble = with_headers(preamble, parameters, operation)
-        self._define(parameters, operation, name, preamble, "", "", tuple(flags), False, False)
+        self._define(parameters, operation, name, preamble, "", "", flags, False, False)
 
 
-class ReductionKernel(_core.Snippet):
+class ReductionKernel(_core.Snippet, DefinedByKeywords):
     """Maps each index `i` to a value, and combines all values, two at a time, as `a` and `b`.
 
     >>> norm2 = ReductionKernel("const float *x", float32, "x[i] * x[i]", "a + b", "0")
@@ -105,13 +134,27 @@ class ReductionKernel(_core.Snippet):
         flags: Sequence[str] = (),
     ) -> None:
         dtype = native(dtype)
-        type_name = _type_name(dtype, type_name)
-        preamble = with_headers(preamble, parameters, map, reduce, type_name)
-        common = (parameters, map, name, preamble, "", "", tuple(flags), False, False)
-        self._define(*common, dtype, type_name, c_constant(neutral), reduce)
+        self._restore(
+            parameters=parameters,
+            dtype=dtype,
+            map=map,
+            reduce=reduce,
+            neutral=c_constant(neutral),
+            name=name,
+            type_name=_type_name(dtype, type_name),
+            preamble=preamble,
+            flags=tuple(flags),
+        )
+
+    def _build(
+        self, parameters: str, map: str, reduce: str, type_name: str | None, **rest: Any
+    ) -> None:
+        preamble = with_headers(rest["preamble"], parameters, map, reduce, type_name)
+        common = (parameters, map, rest["name"], preamble, "", "", rest["flags"], False, False)
+        self._define(*common, rest["dtype"], type_name, rest["neutral"], reduce)
 
 
-class ScanKernel:
+class ScanKernel(DefinedByKeywords):
     """Running results of an associative operator, which combines an earlier `a` with a later `b`.
 
     >>> running_max = ScanKernel(int32, "max(a, b)")
@@ -121,6 +164,7 @@ class ScanKernel:
     """
 
     __module__ = "cupola"
+    _transient = ("_keywords", "_scan", "dtype")
 
     def __init__(
         self,
@@ -133,12 +177,24 @@ class ScanKernel:
         preamble: str = "",
         flags: Sequence[str] = (),
     ) -> None:
-        self.dtype = native(dtype)
-        type_name = _type_name(self.dtype, type_name)
-        first = None if neutral is None else c_constant(neutral)
-        preamble = with_headers(preamble, operator, type_name)
+        dtype = native(dtype)
+        self._restore(
+            dtype=dtype,
+            operator=operator,
+            exclusive=bool(exclusive),
+            neutral=None if neutral is None else c_constant(neutral),
+            type_name=_type_name(dtype, type_name),
+            preamble=preamble,
+            flags=tuple(flags),
+        )
+
+    def _build(
+        self, dtype: np.dtype[Any], operator: str, type_name: str | None, **rest: Any
+    ) -> None:
+        self.dtype = dtype
+        preamble = with_headers(rest["preamble"], operator, type_name)
         self._scan = _core.Scan(
-            self.dtype, operator, exclusive, first, type_name, preamble, tuple(flags)
+            dtype, operator, rest["exclusive"], rest["neutral"], type_name, preamble, rest["flags"]
         )
 
     def __call__(self, x: Operand, /, out: Array | None = None, **options: Any) -> Array:

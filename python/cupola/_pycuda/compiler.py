@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Literal
 
 from cupola import _core
+from cupola._code.state import Picklable
 
 from . import driver
 from ._keep import kept_folder
@@ -161,10 +162,21 @@ def compile_plain(
     return _compile_image(source, target, settings)
 
 
-class CudaModule:
+class CudaModule(Picklable):
     """What the compiled modules share. `module` is the `driver.Module` underneath."""
 
     module: driver.Module
+    _transient: tuple[str, ...] = ("module",)
+
+    def _definition(self) -> dict[str, Any]:
+        if "module" not in vars(self):
+            raise TypeError(
+                f"cannot pickle or copy a {type(self).__name__} before link() is called"
+            )
+        return {"module": self.module}
+
+    def _restore(self, **definition: Any) -> None:
+        self.module = definition["module"]
 
     def get_function(self, name: str) -> driver.Function:
         """Return a kernel by its name in the source. "k<double, 4>" instantiates a template."""
@@ -211,6 +223,8 @@ class SourceModule(CudaModule):
 class DynamicModule(CudaModule):
     """Several sources and libraries, linked into one module. Call `link` after adding them."""
 
+    _transient = ("module", "linker", "_nvcc", "_compile_arguments", "_library_dir")
+
     def __init__(
         self,
         nvcc: _Path = "nvcc",
@@ -233,6 +247,8 @@ class DynamicModule(CudaModule):
     def __getattr__(self, name: str) -> Any:
         if name == "module":
             raise AttributeError("the module has not been linked; call link() first")
+        if name in self._transient:
+            raise AttributeError("this is a copy of a linked module, so it has no linker")
         raise AttributeError(f"'{type(self).__name__}' object has no attribute '{name}'")
 
     def add_source(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from cupola._arrays.kernels import with_headers
+from cupola._arrays.kernels import DefinedByKeywords, with_headers
 from cupola._core.arrays import Snippet
 
 from . import driver
@@ -69,12 +69,14 @@ __all__ = [
 ]  # fmt: skip
 
 
-class ElementwiseKernel(Snippet):
+class ElementwiseKernel(Snippet, DefinedByKeywords):
     """Runs `operation` for each index i of the first array among `arguments`, a C parameter list.
 
     The keywords are preamble, loop_prep and after_loop. A call takes the arguments, and `range=`,
     `slice=` and `stream=`.
     """
+
+    _transient = ("_keywords", "gen_kwargs")
 
     def __init__(
         self,
@@ -88,27 +90,27 @@ class ElementwiseKernel(Snippet):
         loop_prep: str = "",
         after_loop: str = "",
     ) -> None:
-        self.gen_kwargs: dict[str, Any] = {
-            "arguments": arguments,
+        # As text, since another process may not know the dtypes by name, or have the same defaults.
+        self._keywords = {
+            "arguments": parameter_text(arguments),
             "operation": operation,
             "name": name,
-            "keep": keep,
-            "options": options,
+            "options": compiler_flags(options),
             "preamble": preamble,
             "loop_prep": loop_prep,
             "after_loop": after_loop,
         }
-        parameters = parameter_text(arguments)
-        preamble = with_headers(preamble, parameters, operation, loop_prep, after_loop)
-        flags, folder = compiler_flags(options), kept_folder(keep)
+        self._build(keep=keep, **self._keywords)
+        self.gen_kwargs.update(arguments=arguments, options=options)
+
+    def _build(self, keep: bool = False, **given: Any) -> None:
+        self.gen_kwargs: dict[str, Any] = {**given, "keep": keep}
+        texts = given["arguments"], given["operation"]
+        loop = given["loop_prep"], given["after_loop"]
+        preamble = with_headers(given["preamble"], *texts, *loop)
         self._define(
-            parameters, operation, name, preamble, loop_prep, after_loop, flags, folder, True
+            *texts, given["name"], preamble, *loop, given["options"], kept_folder(keep), True
         )
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        import functools
-
-        return functools.partial(ElementwiseKernel, **self.gen_kwargs), ()
 
     @context_dependent_memoize
     def _loaded_module(self) -> Any:

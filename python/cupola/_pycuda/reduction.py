@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cupola._arrays.array import Derived
-from cupola._arrays.kernels import c_constant, with_headers
+from cupola._arrays.kernels import DefinedByKeywords, c_constant, with_headers
 from cupola._core.arrays import Snippet
 
 from ._generated import reduction_stages as _stages
@@ -34,7 +34,7 @@ __all__ = [
 _stage_in_context = context_dependent_memoize(get_reduction_kernel_and_types)
 
 
-class ReductionKernel(Snippet):
+class ReductionKernel(Snippet, DefinedByKeywords):
     """Combines `map_expr` of every index i with `reduce_expr` of `a` and `b`.
 
     Without a map, the value is `in[i]`. A call takes the arguments, and `stream=`, `allocator=`,
@@ -43,6 +43,8 @@ class ReductionKernel(Snippet):
     A call is one launch. PyCUDA's two stages are compiled only for a subclass that launches
     `stage1_func` and `stage2_func` itself, or for a call with `kernel_wrapper=`.
     """
+
+    _transient = ("_keywords", "_stage_source", "_stage_settings", "dtype_out")
 
     block_size = 512
     stage1_func = Derived(lambda self: self._stage(1).prepared_async_call)
@@ -62,15 +64,32 @@ class ReductionKernel(Snippet):
         options: Sequence[str] | None = None,
         preamble: str = "",
     ) -> None:
-        self.dtype_out = np.dtype(dtype_out)
-        type_name = dtype_to_ctype(self.dtype_out)
-        parameters = parameter_text(arguments or f"const {type_name} *in")
-        mapped = map_expr or "in[i]"
-        preamble = with_headers(preamble, parameters, mapped, reduce_expr, type_name)
-        neutral, flags = c_constant(neutral), compiler_flags(options)
-        common = (parameters, mapped, name, preamble, "", "", flags, kept_folder(keep), True)
-        self._define(*common, self.dtype_out, type_name, neutral, reduce_expr)
-        self._stage_source = type_name, parameters, neutral, reduce_expr, mapped
+        type_name = dtype_to_ctype(np.dtype(dtype_out))
+        self._keywords = {
+            "dtype": np.dtype(dtype_out),
+            "type_name": type_name,
+            "parameters": parameter_text(arguments or f"const {type_name} *in"),
+            "neutral": c_constant(neutral),
+            "reduce": reduce_expr,
+            "map": map_expr or "in[i]",
+            "name": name,
+            "flags": compiler_flags(options),
+            "preamble": preamble,
+        }
+        self._build(keep=keep, **self._keywords)
+
+    def _build(self, type_name: str, parameters: str, map: str, reduce: str, **rest: Any) -> None:
+        self.dtype_out: np.dtype[Any] = rest["dtype"]
+        name, neutral, flags, keep = (
+            rest["name"],
+            rest["neutral"],
+            rest["flags"],
+            rest.get("keep", False),
+        )
+        preamble = with_headers(rest["preamble"], parameters, map, reduce, type_name)
+        common = (parameters, map, name, preamble, "", "", flags, kept_folder(keep), True)
+        self._define(*common, self.dtype_out, type_name, neutral, reduce)
+        self._stage_source = type_name, parameters, neutral, reduce, map
         self._stage_settings = name, keep, flags, preamble
 
     def _stage(self, stage: int) -> Any:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cupola._arrays.kernels import ScanKernel
+from cupola._code.state import Picklable
 
 from ._generated.snippets import compiler_flags
 from .tools import dtype_to_ctype
@@ -21,8 +22,9 @@ if TYPE_CHECKING:
 __all__ = ["ExclusiveScanKernel", "InclusiveScanKernel"]
 
 
-class _ScanKernel:
+class _ScanKernel(Picklable):
     _exclusive: bool
+    _transient = ("_kernel",)
 
     # PyCUDA's template for a last pass over the results, which a single-pass scan does not have.
     final_update_tp = None
@@ -50,6 +52,12 @@ class _ScanKernel:
             preamble=preamble,
             flags=compiler_flags(options),
         )
+
+    def _definition(self) -> dict[str, Any]:
+        return {"kernel": self._kernel}
+
+    def _restore(self, **definition: Any) -> None:
+        self._kernel = definition["kernel"]
 
     def __call__(
         self, input_ary: GPUArray, output_ary: Any = None, allocator: Any = None, stream: Any = None

@@ -48,11 +48,11 @@ __attribute__((noinline)) static PyObject *any_call(PyObject *object, PyObject *
                                                     size_t flags, PyObject *kwnames) {
     static ext_signature signature = {
         "Kernel", {"grid", "block", "threads", "shared", "stream", "cooperative"}};
-    const ext_kernel *self = (ext_kernel *)object;
+    ext_kernel *self = (ext_kernel *)object;
     Py_ssize_t count = PyVectorcall_NARGS(flags);
     PyObject *given[KEYWORD_COUNT];
     ext_launch launch;
-    if (ext_parse(&signature, args + count, 0, kwnames, given) < 0 ||
+    if (ext_kernel_ready(self) < 0 || ext_parse(&signature, args + count, 0, kwnames, given) < 0 ||
         ext_launch_begin(&launch, self, args, count, given[STREAM], given[SHARED], false) < 0)
         return NULL;
     int result = run(self, &launch, args, given);
@@ -66,8 +66,9 @@ static PyObject *call(PyObject *self, PyObject *const *args, size_t flags, PyObj
     return result == Py_NotImplemented ? any_call(self, args, flags, kwnames) : result;
 }
 
-static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(kwargs)) {
-    return ext_kernel_new(type, args, call);
+static PyObject *create(PyTypeObject *type, PyObject *Py_UNUSED(args),
+                        PyObject *Py_UNUSED(kwargs)) {
+    return ext_kernel_new(type, call);
 }
 
 static PyTypeObject kernel_type = {

@@ -2,7 +2,7 @@
 #include "kernel/kernel_call.h"
 #include "runtime/code_module.h"
 
-PyObject *ext_kernel_new(PyTypeObject *type, PyObject *args, vectorcallfunc vectorcall) {
+static PyObject *bind(ext_kernel *self, PyObject *args) {
     PyObject *given;
     const char *name;
     if (!PyArg_ParseTuple(args, "Os", &given, &name))
@@ -12,15 +12,22 @@ PyObject *ext_kernel_new(PyTypeObject *type, PyObject *args, vectorcallfunc vect
         return NULL;
     cupola_kernel *kernel;
     EXT_TRY_OBJECT(cupola_module_kernel(module, name, &kernel));
-    ext_kernel *self = (ext_kernel *)type->tp_alloc(type, 0);
-    if (!self) {
+    /* Another thread may have come first, and be launching. */
+    if (self->kernel) {
         cupola_kernel_release(kernel);
-        return NULL;
+        Py_RETURN_NONE;
     }
-    self->vectorcall = vectorcall;
     self->kernel = kernel;
     self->signature = cupola_kernel_signature(kernel);
     self->name = cupola_kernel_name(kernel);
+    Py_RETURN_NONE;
+}
+
+PyObject *ext_kernel_new(PyTypeObject *type, vectorcallfunc vectorcall) {
+    ext_kernel *self = (ext_kernel *)type->tp_alloc(type, 0);
+    if (!self)
+        return NULL;
+    self->vectorcall = vectorcall;
 #if PY_VERSION_HEX < 0x030C0000
     /* Before 3.12, classes written in Python do not inherit the fast calling convention. */
     if (type->tp_call == PyVectorcall_Call)
@@ -37,24 +44,43 @@ static void dealloc(ext_kernel *self) {
     Py_TYPE(self)->tp_free(self);
 }
 
+int ext_kernel_load(ext_kernel *self) {
+    if (ext_load_unpickled((PyObject *)self) < 0)
+        return -1;
+    return self->kernel || ext_uninitialized(self) ? 0 : -1;
+}
+
+/* The kernel that serves the current context, retained, or NULL with an exception. */
+static cupola_kernel *kernel_here(ext_kernel *self) {
+    cupola_kernel *here;
+    return ext_kernel_ready(self) < 0 ||
+                   ext_check(cupola_kernel_in_context(self->kernel, NULL, &here)) < 0
+               ? NULL
+               : here;
+}
+
 static PyObject *get_attribute(ext_kernel *self, PyObject *args) {
     int attribute, value;
-    if (!PyArg_ParseTuple(args, "i", &attribute))
+    cupola_kernel *here;
+    if (!PyArg_ParseTuple(args, "i", &attribute) || !(here = kernel_here(self)))
         return NULL;
-    EXT_TRY_OBJECT(cupola_kernel_attribute(self->kernel, attribute, &value));
+    cupola_status status = cupola_kernel_attribute(here, attribute, &value);
+    cupola_kernel_release(here);
+    EXT_TRY_OBJECT(status);
     return PyLong_FromLong(value);
 }
 
+/* Only PyCUDA's kernels have the two setters, and they stay in one context. */
 static PyObject *set_attribute(ext_kernel *self, PyObject *args) {
     int attribute, value;
-    if (!PyArg_ParseTuple(args, "ii", &attribute, &value))
+    if (!PyArg_ParseTuple(args, "ii", &attribute, &value) || ext_kernel_ready(self) < 0)
         return NULL;
     return ext_none_or_raise(cupola_kernel_set_attribute(self->kernel, attribute, value));
 }
 
 static PyObject *set_cache_config(ext_kernel *self, PyObject *args) {
     int config;
-    if (!PyArg_ParseTuple(args, "i", &config))
+    if (!PyArg_ParseTuple(args, "i", &config) || ext_kernel_ready(self) < 0)
         return NULL;
     return ext_none_or_raise(cupola_kernel_set_cache_config(self->kernel, config));
 }
@@ -66,19 +92,25 @@ static PyObject *occupancy(ext_kernel *self, PyObject *args) {
     if (threads < 1 || shared < 0)
         return ext_fail(CUPOLA_ERROR_VALUE, "no block has %d threads and %d bytes of shared memory",
                         threads, shared);
-    EXT_TRY_OBJECT(cupola_kernel_occupancy(self->kernel, threads, (uint64_t)shared, &blocks));
+    cupola_kernel *here = kernel_here(self);
+    if (!here)
+        return NULL;
+    cupola_status status = cupola_kernel_occupancy(here, threads, (uint64_t)shared, &blocks);
+    cupola_kernel_release(here);
+    EXT_TRY_OBJECT(status);
     return PyLong_FromLong(blocks);
 }
 
-static PyObject *get_name(ext_kernel *self, void *Py_UNUSED(closure)) {
-    return ext_decode(self->name);
-}
-
 static PyObject *get_handle(ext_kernel *self, void *Py_UNUSED(closure)) {
-    return PyLong_FromVoidPtr(cupola_kernel_handle(self->kernel));
+    cupola_kernel *here = kernel_here(self);
+    PyObject *handle = here ? PyLong_FromVoidPtr(cupola_kernel_handle(here)) : NULL;
+    cupola_kernel_release(here);
+    return handle;
 }
 
 static PyObject *get_parameters(ext_kernel *self, void *Py_UNUSED(closure)) {
+    if (ext_kernel_ready(self) < 0)
+        return NULL;
     if (!self->signature)
         Py_RETURN_NONE;
     PyObject *parameters = PyTuple_New(self->signature->parameter_count);
@@ -103,6 +135,7 @@ PyTypeObject ext_kernel_base_type = {
     .tp_dealloc = (destructor)dealloc,
     .tp_methods =
         (PyMethodDef[]){
+            EXT_TUPLE("_bind", bind, NULL),
             EXT_TUPLE("_get_attribute", get_attribute, NULL),
             EXT_TUPLE("_set_attribute", set_attribute, NULL),
             EXT_TUPLE("_set_cache_config", set_cache_config, NULL),
@@ -111,7 +144,6 @@ PyTypeObject ext_kernel_base_type = {
         },
     .tp_getset =
         (PyGetSetDef[]){
-            {"_name", (getter)get_name},
             {"_parameters", (getter)get_parameters},
             {"handle", (getter)get_handle, NULL, "The CUfunction."},
             {0},

@@ -14,7 +14,7 @@ typedef struct ext_known_extents {
 typedef struct ext_kernel {
     PyObject_HEAD
     vectorcallfunc vectorcall;
-    cupola_kernel *kernel;
+    cupola_kernel *kernel; /* NULL until it is bound, which a plain launch tells by the signature */
     const cupola_signature *signature; /* the kernel's, which may be NULL */
     const char *name;
     PyObject *prepared; /* NULL, or bytes with a cupola_dtype for each argument of prepared_call */
@@ -24,8 +24,15 @@ typedef struct ext_kernel {
 
 extern PyTypeObject ext_kernel_base_type;
 
-/* For tp_new, with the arguments (module, name). */
-PyObject *ext_kernel_new(PyTypeObject *type, PyObject *args, vectorcallfunc vectorcall);
+/* For tp_new. The result is empty until its _bind method has run. */
+PyObject *ext_kernel_new(PyTypeObject *type, vectorcallfunc vectorcall);
+
+int ext_kernel_load(ext_kernel *self);
+
+/* Call before using the kernel, since one that was unpickled is bound on first use. */
+static inline int ext_kernel_ready(ext_kernel *self) {
+    return __builtin_expect(self->kernel != NULL, 1) ? 0 : ext_kernel_load(self);
+}
 
 int ext_read_any_extents(PyObject *object, const char *what, int64_t least, int64_t extents[3]);
 

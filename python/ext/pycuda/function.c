@@ -92,7 +92,8 @@ __attribute__((noinline)) static PyObject *any_call(PyObject *self, PyObject *co
     Py_ssize_t count = PyVectorcall_NARGS(flags);
     PyObject *given[KEYWORD_COUNT];
     ext_launch launch;
-    if (ext_parse(&signature, args + count, 0, kwnames, given) < 0 ||
+    if (ext_kernel_ready((ext_kernel *)self) < 0 ||
+        ext_parse(&signature, args + count, 0, kwnames, given) < 0 ||
         ext_launch_begin(&launch, (ext_kernel *)self, args, count, given[STREAM], given[SHARED],
                          true))
         return NULL;
@@ -139,6 +140,9 @@ static int run_prepared(PyObject *self, ext_launch *launch, PyObject *prepared,
 __attribute__((noinline)) static PyObject *
 any_prepared_call(ext_kernel *self, ext_signature *signature, Py_ssize_t leading,
                   PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames) {
+    /* Another thread may have bound an unpickled kernel, and not yet prepared it. */
+    if (!self->prepared && ext_kernel_load(self) < 0)
+        return NULL;
     if (!self->prepared)
         return ext_fail(CUPOLA_ERROR_STATE, "call prepare() on kernel '%s' before %s()", self->name,
                         signature->function);
@@ -186,7 +190,7 @@ static PyObject *prepared_async_call(ext_kernel *self, PyObject *const *args, Py
 /* Takes a list with a NumPy dtype for each number, and None for each other argument. */
 static PyObject *prepare(ext_kernel *self, PyObject *args) {
     PyObject *types;
-    if (!PyArg_ParseTuple(args, "O!", &PyList_Type, &types))
+    if (!PyArg_ParseTuple(args, "O!", &PyList_Type, &types) || ext_kernel_ready(self) < 0)
         return NULL;
     PyObject *prepared = PyBytes_FromStringAndSize(NULL, PyList_GET_SIZE(types));
     if (!prepared)
@@ -208,8 +212,9 @@ static PyObject *prepare(ext_kernel *self, PyObject *args) {
     Py_RETURN_NONE;
 }
 
-static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(kwargs)) {
-    return ext_kernel_new(type, args, call);
+static PyObject *create(PyTypeObject *type, PyObject *Py_UNUSED(args),
+                        PyObject *Py_UNUSED(kwargs)) {
+    return ext_kernel_new(type, call);
 }
 
 static PyTypeObject function_type = {

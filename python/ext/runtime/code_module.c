@@ -3,8 +3,26 @@
 #include "runtime/allocation.h"
 #include "runtime/compiler.h"
 
+int ext_load_unpickled(PyObject *self) {
+    if (!PyObject_HasAttrString((PyObject *)Py_TYPE(self), "_load_unpickled"))
+        return 0;
+    PyObject *nothing = PyObject_CallMethod(self, "_load_unpickled", NULL);
+    Py_XDECREF(nothing);
+    return nothing ? 0 : -1;
+}
+
 static cupola_module *unwrap(ext_code_module *self) {
+    if (!self->module && ext_load_unpickled((PyObject *)self) < 0)
+        return NULL;
     return self->module ? self->module : ext_uninitialized(self);
+}
+
+/* The module that serves the current context, retained, or NULL with an exception. */
+static cupola_module *unwrap_here(ext_code_module *self) {
+    cupola_module *here;
+    return !unwrap(self) || ext_check(cupola_module_in_context(self->module, NULL, &here)) < 0
+               ? NULL
+               : here;
 }
 
 cupola_module *ext_to_module(PyObject *object) {
@@ -78,12 +96,40 @@ static PyObject *load_file(ext_code_module *self, PyObject *given) {
     return ext_none_or_raise(status);
 }
 
+/* Threads that use an unpickled module at once may each pass the same code. */
+static PyObject *share(ext_code_module *self, PyObject *other) {
+    cupola_module *module = ext_to_module(other);
+    if (!module || (module != self->module && ext_code_module_check_empty(self) < 0))
+        return NULL;
+    if (!self->module)
+        self->module = cupola_module_retain(module);
+    Py_RETURN_NONE;
+}
+
+static PyObject *make_portable(ext_code_module *self, PyObject *Py_UNUSED(nothing)) {
+    if (!unwrap(self))
+        return NULL;
+    cupola_module_make_portable(self->module);
+    Py_RETURN_NONE;
+}
+
+static PyObject *image(ext_code_module *self, PyObject *Py_UNUSED(nothing)) {
+    if (!unwrap(self))
+        return NULL;
+    const cupola_binary *binary = cupola_module_binary(self->module);
+    return PyBytes_FromStringAndSize(cupola_binary_image(binary),
+                                     (Py_ssize_t)cupola_binary_size(binary));
+}
+
 static PyObject *variable(ext_code_module *self, PyObject *args) {
     const char *name;
-    if (!unwrap(self) || !PyArg_ParseTuple(args, "s", &name))
+    cupola_module *here;
+    if (!PyArg_ParseTuple(args, "s", &name) || !(here = unwrap_here(self)))
         return NULL;
     cupola_buffer *buffer;
-    EXT_TRY_OBJECT(cupola_module_variable(self->module, name, &buffer));
+    cupola_status status = cupola_module_variable(here, name, &buffer);
+    cupola_module_release(here);
+    EXT_TRY_OBJECT(status);
     return ext_allocation_adopt(&ext_allocation_type, buffer);
 }
 
@@ -111,7 +157,10 @@ static PyObject *get_log(ext_code_module *self, void *Py_UNUSED(closure)) {
 }
 
 static PyObject *get_handle(ext_code_module *self, void *Py_UNUSED(closure)) {
-    return unwrap(self) ? PyLong_FromVoidPtr(cupola_module_handle(self->module)) : NULL;
+    cupola_module *here = unwrap_here(self);
+    PyObject *handle = here ? PyLong_FromVoidPtr(cupola_module_handle(here)) : NULL;
+    cupola_module_release(here);
+    return handle;
 }
 
 PyTypeObject ext_code_module_type = {
@@ -125,6 +174,9 @@ PyTypeObject ext_code_module_type = {
             EXT_KEYWORDS("_load_source", load_source, NULL),
             EXT_TUPLE("_load_image", load_image, NULL),
             EXT_ONE_ARGUMENT("_load_file", load_file, NULL),
+            EXT_ONE_ARGUMENT("_share", share, NULL),
+            EXT_NO_ARGUMENTS("_make_portable", make_portable, NULL),
+            EXT_NO_ARGUMENTS("_image", image, NULL),
             EXT_TUPLE("_variable", variable, NULL),
             {0},
         },

@@ -13,6 +13,9 @@ typedef struct ext_code_module {
 
 extern PyTypeObject ext_code_module_type;
 
+/* A module or kernel that was unpickled is empty until its first use, which calls this. It runs the
+ * object's _load_unpickled method, if there is one. */
+int ext_load_unpickled(PyObject *self);
 /* The module of a Module object, borrowed, or NULL with an exception. */
 cupola_module *ext_to_module(PyObject *object);
 /* Refuses an object that holds a module already. */

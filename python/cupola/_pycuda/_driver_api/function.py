@@ -11,6 +11,7 @@ import numpy as np
 
 from cupola import _core
 from cupola._attributes import attribute_property
+from cupola._code.recipe import RecipeKernel
 from cupola.errors import CupolaWarning, InvalidValueError, LogicError
 
 from .constants import function_attribute
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 
 _NUMBER_CODES = "?bBhHiIlLqQefdFD"
 _SIZE_CODES = {"n": "q", "N": "Q"}
+# What a pickle keeps of a Function, whose attributes have an underscore before these names.
+_SETTINGS = ("types", "attributes", "cache_config", "block", "shared")
 
 
 def _read_format(codes: str) -> list[np.dtype[Any] | None]:
@@ -36,14 +39,21 @@ def _read_format(codes: str) -> list[np.dtype[Any] | None]:
     return types
 
 
-class Function(_core.Function):
+class Function(RecipeKernel, _core.Function):
     """A kernel, from `Module.get_function`. Its attributes can be read in lower case.
 
     `function(*args, block, grid=(1, 1), stream=None, shared=0, texrefs=(), time_kernel=False)`
     launches it. The arguments are laid out by the kernel's real signature.
     """
 
+    __module__ = "pycuda.driver"
+    # Textures and arguments are handles, which mean nothing elsewhere.
+    _transient = (*RecipeKernel._transient, *map("_".__add__, _SETTINGS), "texrefs", "_arguments")
+
     texrefs: tuple[Any, ...] = ()
+    _types: list[np.dtype[Any] | None] | None = None
+    _attributes: tuple[tuple[int, int], ...] = ()
+    _cache_config: int | None = None
     _block: tuple[int, int, int] | None = None
     _shared = 0
     _arguments: tuple[Any, ...] = ()
@@ -59,6 +69,7 @@ class Function(_core.Function):
             else:
                 types.append(None if item is None else np.dtype(item))
         self._prepare(types)
+        self._types = types
         self.texrefs = tuple(texrefs or ())
         return self
 
@@ -79,10 +90,12 @@ class Function(_core.Function):
     def set_attribute(self, attr: int, value: int) -> None:
         """Change a `function_attribute`."""
         self._set_attribute(attr, value)
+        self._attributes = tuple({**dict(self._attributes), int(attr): int(value)}.items())
 
     def set_cache_config(self, fc: int) -> None:
         """Set this kernel's `func_cache` preference."""
         self._set_cache_config(fc)
+        self._cache_config = int(fc)
 
     def set_shared_config(self, sc: int) -> None:
         """Accept a `shared_config`. The banks of every GPU that CUDA supports are fixed."""
@@ -116,6 +129,21 @@ class Function(_core.Function):
             raise LogicError("call set_block_shape() first, or call the function with block=")
         grid = width, height
         self(*self._arguments, block=self._block, grid=grid, shared=self._shared, stream=stream)
+
+    def _definition(self) -> dict[str, Any]:
+        return {**super()._definition(), **{name: getattr(self, f"_{name}") for name in _SETTINGS}}
+
+    def _restore(self, **definition: Any) -> None:
+        super()._restore(**definition)
+        vars(self).update({f"_{name}": definition[name] for name in _SETTINGS})
+
+    def _apply_settings(self) -> None:
+        if self._types is not None:
+            self._prepare(self._types)
+        if self._cache_config is not None:
+            self._set_cache_config(self._cache_config)
+        for attribute, value in self._attributes:
+            self._set_attribute(attribute, value)
 
     def _round_grid_down(self, grid: tuple[Any, ...]) -> tuple[Any, ...]:
         """Programs from the time of Python 2 compute grids with `/`, which rounded down then."""

@@ -1,0 +1,181 @@
+"""Kernels on every device, and copies between devices."""
+
+import textwrap
+
+import numpy as np
+import pytest
+
+import cupola
+from pycuda import compiler, driver
+
+SOURCE = """
+__device__ int calls = 0;
+extern "C" __global__ void twice(int *x) { x[threadIdx.x] *= 2; atomicAdd(&calls, 1); }
+extern "C" __global__ void add(int *x, const int *y) { x[threadIdx.x] += y[threadIdx.x]; }
+extern "C" __global__ void count() { calls++; }
+template <int N> __global__ void times(int *x) { x[threadIdx.x] *= N; calls = N; }
+"""
+PRELUDE = f"""
+import pickle, numpy as np, pytest, cupola
+first, second = cupola.devices()[:2]
+SOURCE = {SOURCE!r}
+"""
+
+
+@pytest.fixture
+def on_two_devices(run_python, on_gpu):
+    if on_gpu and len(cupola.devices()) < 2:
+        pytest.skip("needs two devices")
+    return lambda source, **env: run_python(
+        PRELUDE + textwrap.dedent(source), env={"CUPOLA_CPU_DEVICES": 2, **env}
+    )
+
+
+def test_a_module_serves_another_context_and_outlives_its_own():
+    outside = cupola.arange(3, dtype=np.int32)
+    context = driver.Device(cupola.current_device().index).make_context()
+    try:
+        module = cupola.Module(SOURCE)
+        function = compiler.SourceModule(SOURCE).get_function("twice")
+        inside = cupola.arange(3, dtype=np.int32)
+        for x in (inside, outside, outside):
+            module.twice(x, block=3)
+        assert inside.tolist() == [0, 2, 4] and module.variable("calls", "i4").item() == 3
+        with pytest.raises(cupola.InvalidValueError, match="another context"):
+            function(outside, block=(3, 1, 1))
+        with pytest.raises(cupola.InvalidValueError, match="another context"):
+            module.add(inside, outside, block=3)
+        twice = module.twice
+    finally:
+        context.detach()
+    twice(outside, threads=3, block=3)
+    module.count(block=1)
+    assert outside.tolist() == [0, 8, 16] and module.variable("calls", "i4").item() == 10
+
+
+def test_kernels_follow_their_arrays(on_two_devices):
+    on_two_devices("""
+        class Foreign:
+            def __init__(self, array):
+                self.__cuda_array_interface__ = array.__cuda_array_interface__
+
+        def calls(module):
+            counts = []
+            for device in (first, second):
+                with device:
+                    counts.append(module.variable("calls", "i4").item())
+            return counts
+
+        made = cupola.Module(SOURCE)
+        linked = cupola.Module(SOURCE, relocatable=True)
+        for module in (made, pickle.loads(pickle.dumps(made)), linked):
+            near, far = (cupola.ones(3, "i4", device=device) for device in (first, second))
+            module.twice(far, grid=1, block=3)
+            module.twice(Foreign(far), block=3)
+            module.twice(cupola.from_dlpack(far.__dlpack__()), grid=1, block=3)
+            module.count(block=1)
+            assert far.tolist() == [8] * 3 and calls(module) == [1, 9]
+            with second:
+                stream = cupola.Stream()
+                module.count(block=1)
+                module.twice(near, grid=1, block=3)
+                handle = module.twice.handle
+            module.count(block=1, stream=stream)
+            assert calls(module) == [4, 11] and handle != module.twice.handle
+            module.kernel("times<5>")(far, block=3)
+            assert far.tolist() == [40] * 3 and calls(module) == [4, 5]
+            for pair in ((near, far), (far, near), (near, Foreign(far))):
+                with pytest.raises(ValueError, match="on device 0 and an argument on device 1"):
+                    module.add(*pair, grid=1, block=3)
+            with pytest.raises(ValueError, match="its stream on device 1"):
+                module.twice(near, grid=1, block=3, stream=stream)
+            assert cupola.current_device() == first
+
+        add = cupola.ElementwiseKernel("int *x, const int *y", "x[i] += y[i]")
+        total = cupola.ReductionKernel("const int *x", "i4", "x[i]", "a + b", 0)
+        running = cupola.ScanKernel("i4", "a + b")
+        for device in (first, second):
+            x = cupola.ones(3, "i4", device=device)
+            add(x, x)
+            assert total(x).device == running(x).device == device
+            assert (total(x).item(), running(x).tolist()) == (6, [2, 4, 6])
+        with pytest.raises(ValueError, match="device 1.*device 0"):
+            add(near, far)
+    """)
+
+
+def test_any_layout_and_dtype_is_copied(on_two_devices):
+    on_two_devices("""
+        host = np.arange(24).reshape(2, 3, 4)
+        records = np.array([(1, 2.5), (3, 4.5), (5, 6.5)], "i1, f8")
+        views = [lambda a: a, lambda a: a.T, lambda a: a[::-1, :, ::2], lambda a: a[1, 1:]]
+        views += [lambda a: a[1, 2, 3, ...], lambda a: a[:0]]
+        cases = [(host.astype(dtype), view) for dtype in "?eD" for view in views]
+        for whole, view in [*cases, (records, views[0]), (records, lambda a: a[::-2])]:
+            expected, moved = view(whole), view(cupola.asarray(whole)).to_device(second)
+            assert (moved.dtype, moved.shape) == (expected.dtype, expected.shape)
+            assert moved.tolist() == expected.tolist()
+            assert moved.device == second or not moved.size
+            assert moved.flags.f_contiguous == expected.copy("K").flags.f_contiguous
+
+        x = cupola.asarray(host)
+        with cupola.profile() as profile:
+            moved = cupola.asarray(x + 1, "f4", "F", device=second)
+        assert "peer to peer" in profile.table()
+        assert "device to host" not in profile.table()
+        assert moved.dtype == "f4" and moved.flags.f_contiguous and (moved.get() == host + 1).all()
+        assert cupola.broadcast_to(x[0, 0], (2, 4)).to_device(1).tolist() == [[0, 1, 2, 3]] * 2
+        assert x.to_device(first) is x and cupola.current_device() == first
+        with pytest.raises(ValueError, match="copy=False"):
+            cupola.asarray(x, device=second, copy=False)
+        with pytest.raises(cupola.LogicError, match="captured"), cupola.capture():
+            x.to_device(second)
+    """)
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_copy_is_ordered_on_both_devices(on_two_devices, seed):
+    source = """
+        streams = []
+        for device in (first, second):
+            with device:
+                streams.append([cupola.Stream(non_blocking=True) for _ in range(2)])
+        (writer, sender), (receiver, other) = streams
+        results = []
+        for k, stream in enumerate([None, sender, receiver] * 4):
+            # The result gets memory that an earlier owner is still to write.
+            with second, other:
+                stale = cupola.full(4096, -1)
+                cupola.fusion.flush()
+                del stale
+            with writer:
+                x = cupola.arange(4096) + k
+            moved = (x[::-1] if k % 2 else x).to_device(second, stream=stream)
+            with receiver if stream is receiver else other if k > 5 else second:
+                results.append(moved * 2)
+            with sender if stream is sender else first:
+                x[...] = -2
+            del x, moved
+            with writer:
+                reused = [cupola.full(4096, -3) for _ in range(3)]
+            cupola.fusion.flush()
+            if k % 4 == 3:
+                first.synchronize()
+        second.synchronize()
+        for k, result in enumerate(results):
+            assert (result.get() == 2 * (np.arange(4096) + k)[:: -1 if k % 2 else 1]).all(), k
+    """
+    on_two_devices(source, CUPOLA_CPU_DELAY=seed)
+
+
+@pytest.mark.cpu
+def test_the_host_does_not_wait_for_a_copy(on_two_devices):
+    source = """
+        x, watched = cupola.arange(8), cupola.pinned_empty(8, np.int64)
+        watched[:] = -1
+        x.get_async(ary=watched)
+        moved = x.to_device(second)
+        assert (watched == -1).all()
+        assert moved.tolist() == watched.tolist() == list(range(8))
+    """
+    on_two_devices(source, CUPOLA_CPU_DELAY=1, CUPOLA_CHECK=None)
