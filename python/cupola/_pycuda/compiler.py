@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 from cupola import _core
@@ -166,21 +166,23 @@ class CudaModule(Picklable):
     """What the compiled modules share. `module` is the `driver.Module` underneath."""
 
     module: driver.Module
-    _transient: tuple[str, ...] = ("module",)
+    _transient: tuple[str, ...] = ("module", "_symbols")
+    # The kernels whose symbols are not the names that a program gave them.
+    _symbols: Mapping[str, str] = {}
 
     def _definition(self) -> dict[str, Any]:
         if "module" not in vars(self):
             raise TypeError(
                 f"cannot pickle or copy a {type(self).__name__} before link() is called"
             )
-        return {"module": self.module}
+        return {"module": self.module, "symbols": self._symbols}
 
     def _restore(self, **definition: Any) -> None:
-        self.module = definition["module"]
+        self.module, self._symbols = definition["module"], definition["symbols"]
 
     def get_function(self, name: str) -> driver.Function:
         """Return a kernel by its name in the source. "k<double, 4>" instantiates a template."""
-        return self.module.get_function(name)
+        return self.module.get_function(self._symbols.get(name, name))
 
     def get_global(self, name: str) -> tuple[int, int]:
         """Return the address and the size of a `__device__` or `__constant__` variable."""
@@ -223,7 +225,7 @@ class SourceModule(CudaModule):
 class DynamicModule(CudaModule):
     """Several sources and libraries, linked into one module. Call `link` after adding them."""
 
-    _transient = ("module", "linker", "_nvcc", "_compile_arguments", "_library_dir")
+    _transient = (*CudaModule._transient, "linker", "_nvcc", "_compile_arguments", "_library_dir")
 
     def __init__(
         self,

@@ -226,6 +226,14 @@ def test_an_image_for_this_device_is_pickled():
     assert outcome(launch_module, unpickled(module)) == DOUBLED
 
 
+def test_a_generated_module_keeps_its_kernel_s_name():
+    arguments = [tools.VectorArg("i4", "x"), tools.ScalarArg("u8", "n")]
+    module = elementwise.get_elwise_module(arguments, "x[i] *= 2", "two times")
+    twin, x = unpickled(module), gpuarray.to_gpu(np.int32([1, 2, 3]))
+    twin.get_function("two times")(x, np.uint64(3), block=(3, 1, 1))
+    assert type(twin) is compiler.SourceModule and x.get().tolist() == DOUBLED
+
+
 def test_a_function_keeps_its_settings():
     function = compiler.SourceModule(SOURCE).get_function("twice")
     function.set_attribute(driver.function_attribute.MAX_DYNAMIC_SHARED_SIZE_BYTES, 1024)

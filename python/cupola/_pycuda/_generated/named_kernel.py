@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import copyreg
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .. import driver
 from ..compiler import SourceModule
@@ -22,7 +23,6 @@ class NamedKernelModule(SourceModule):
     def __init__(
         self, write: Callable[[str], str], name: str, options: Sequence[str] | None, keep: bool
     ) -> None:
-        self._name = self._symbol = name
         if name.isascii() and name.isidentifier():
             try:
                 super().__init__(write(name), options=options, keep=keep, no_extern_c=True)
@@ -31,9 +31,11 @@ class NamedKernelModule(SourceModule):
             except driver.CompileError as error:
                 if name not in (error.stderr or ""):
                     raise
-        self._symbol = "cupola_kernel_" + re.sub(r"\W", "_", name, flags=re.ASCII)
-        super().__init__(write(self._symbol), options=options, keep=keep, no_extern_c=True)
+        symbol = "cupola_kernel_" + re.sub(r"\W", "_", name, flags=re.ASCII)
+        super().__init__(write(symbol), options=options, keep=keep, no_extern_c=True)
+        self._symbols = {name: symbol}
 
-    def get_function(self, name: str) -> driver.Function:
-        """Return a kernel by its name."""
-        return super().get_function(self._symbol if name == self._name else name)
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Become a plain SourceModule, since a pickle names only public classes."""
+        blank = copyreg._reconstructor  # type: ignore[attr-defined]
+        return blank, (SourceModule, object, None), self.__getstate__()
