@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 from cupola import _core
+from cupola._code.state import Picklable
 
 from . import driver
 from ._keep import kept_folder
@@ -161,14 +162,27 @@ def compile_plain(
     return _compile_image(source, target, settings)
 
 
-class CudaModule:
+class CudaModule(Picklable):
     """What the compiled modules share. `module` is the `driver.Module` underneath."""
 
     module: driver.Module
+    _transient: tuple[str, ...] = ("module", "_symbols")
+    # The kernels whose symbols are not the names that a program gave them.
+    _symbols: Mapping[str, str] = {}
+
+    def _definition(self) -> dict[str, Any]:
+        if "module" not in vars(self):
+            raise TypeError(
+                f"cannot pickle or copy a {type(self).__name__} before link() is called"
+            )
+        return {"module": self.module, "symbols": self._symbols}
+
+    def _restore(self, **definition: Any) -> None:
+        self.module, self._symbols = definition["module"], definition["symbols"]
 
     def get_function(self, name: str) -> driver.Function:
         """Return a kernel by its name in the source. "k<double, 4>" instantiates a template."""
-        return self.module.get_function(name)
+        return self.module.get_function(self._symbols.get(name, name))
 
     def get_global(self, name: str) -> tuple[int, int]:
         """Return the address and the size of a `__device__` or `__constant__` variable."""
@@ -211,6 +225,8 @@ class SourceModule(CudaModule):
 class DynamicModule(CudaModule):
     """Several sources and libraries, linked into one module. Call `link` after adding them."""
 
+    _transient = (*CudaModule._transient, "linker", "_nvcc", "_compile_arguments", "_library_dir")
+
     def __init__(
         self,
         nvcc: _Path = "nvcc",
@@ -233,6 +249,8 @@ class DynamicModule(CudaModule):
     def __getattr__(self, name: str) -> Any:
         if name == "module":
             raise AttributeError("the module has not been linked; call link() first")
+        if name in self._transient:
+            raise AttributeError("this is a copy of a linked module, so it has no linker")
         raise AttributeError(f"'{type(self).__name__}' object has no attribute '{name}'")
 
     def add_source(
