@@ -14,6 +14,7 @@ from cupola._core.elementwise import *  # noqa: F403
 from cupola._core.fft import *  # noqa: F403
 from cupola._core.linalg import *  # noqa: F403
 from cupola._core.quantile import *  # noqa: F403
+from cupola._core.random import *  # noqa: F403
 
 class _Reduction(Protocol):
     def __call__(
@@ -327,8 +328,6 @@ moveaxis: _Binding
 nonzero: _Binding
 put: _Binding
 put_along_axis: _Binding
-random_integers: _Binding
-random_reals: _Binding
 repeat: _Binding
 repeat_each: _Binding
 scatter: _Binding

@@ -62,6 +62,32 @@ def test_normal_bits_never_change_with_device_or_release(dtype, checksum):
     assert zlib.crc32(default_rng(1).standard_normal(100_000, dtype).get()) == checksum
 
 
+@pytest.mark.parametrize(("seed", "checksum"), [(7, 0x506CB72D), ([1, 2], 0x8E16CFF1)])
+def test_seeded_values_are_those_of_the_first_release(seed, checksum):
+    rng, column = default_rng(seed), np.array([[0.5], [1.5]])
+    draws = [
+        rng.random(),
+        rng.random(9, np.float16),
+        rng.uniform(-2, 3, 101, np.float32),
+        rng.uniform(column, [2, 3, 4]),
+        rng.normal(1, 2, (3, 5)),
+        rng.normal(0.1, cupola.asarray(column), (2, 7), np.float32),
+        rng.integers(-5, 5, 33, endpoint=True),
+        rng.integers(cupola.asarray(10), size=4),
+        rng.permutation(50),
+        rng.permutation(np.arange(12).reshape(3, 4), 1),
+    ]
+    assert zlib.crc32(b"".join(x.get().tobytes() for x in draws)) == checksum
+
+
+def test_a_dropped_draw_never_runs_but_advances_the_stream():
+    rng, expected = default_rng(6), default_rng(6).random(12).get()
+    before = cupola.launch_count()
+    rng.random(8)
+    assert cupola.launch_count() == before
+    assert_same(rng.random(4), expected[8:])
+
+
 def test_distributions():
     rng = default_rng(2)
     assert stats.kstest(rng.uniform(-3, 5, 50_000).get(), stats.uniform(-3, 8).cdf).pvalue > 0.01

@@ -1,20 +1,18 @@
+/* Draws whose parameters are numbers, and that need no rejection. */
+#include "algo/random/draw.h"
+#include "algo/task.h"
 #include "algo/variant.h"
-
-#include "runtime/stream/stream.h"
-
-#include <cupola/random.h>
 
 #include <math.h>
 
 enum { THREADS = 256, ITEMS = 8 };
 
-/* These two are as in kernels/algo/random.cuh. */
+/* These two are as in kernels/algo/random/fill.cuh, where the draw follows the address. */
 typedef enum distribution { UNIFORM, NORMAL, INTEGERS } distribution;
 
 typedef struct draw {
-    uint64_t out;
     int64_t count;
-    uint64_t seed, sequence, position;
+    cupola_random start;
     double offset, scale;
     uint64_t low, span;
 } draw;
@@ -29,19 +27,14 @@ typedef struct random_request {
 
 static const cupola_array *generate(cpl_pipeline *pipeline, cupola_random *random,
                                     random_request asked) {
-    if (cpl_stream_is_capturing(pipeline->operation.stream))
-        return cpl_pipeline_fail(
-            pipeline, CUPOLA_ERROR_STATE,
-            "a graph would give the same random numbers on every replay; draw "
-            "them before the capture, and again into that array before each replay");
     const cupola_array *out =
-        cpl_pipeline_target(pipeline, asked.dtype, asked.ndim, asked.shape, NULL);
+        cpl_random_result(pipeline, random, asked.dtype, asked.ndim, asked.shape);
     if (!out || out->size == 0)
         return out;
     int64_t width = asked.distribution == INTEGERS ? 1 : asked.dtype == CUPOLA_FLOAT64 ? 2 : 4;
     int64_t blocks = cpl_ceil_divide(out->size, width);
     const cpl_variant variant = {
-        "random.cuh",
+        "random/fill.cuh",
         {{"T", asked.dtype},
          {"distribution", asked.distribution},
          {"width", width},
@@ -49,29 +42,20 @@ static const cupola_array *generate(cpl_pipeline *pipeline, cupola_random *rando
          {"items", ITEMS}},
     };
     cupola_kernel *kernel = cpl_pipeline_kernel(pipeline, &variant, "cupola_random_fill");
-    draw *parameters = &asked.parameters;
-    parameters->out = cpl_pipeline_address(pipeline, out);
-    if (pipeline->status != CUPOLA_OK)
+    if (!kernel)
         return NULL;
-    parameters->count = out->size;
-    parameters->seed = random->seed;
-    parameters->sequence = random->sequence;
-    parameters->position =
-        __atomic_fetch_add(&random->position, (uint64_t)blocks, __ATOMIC_RELAXED);
-    cpl_pipeline_launch(pipeline, kernel, cpl_ceil_divide(blocks, (int64_t)THREADS * ITEMS),
-                        THREADS, parameters, sizeof *parameters);
+    asked.parameters.count = out->size;
+    asked.parameters.start = cpl_random_advance(random, blocks);
+    cpl_pipeline_defer_launch(pipeline, &(cpl_task_request){"random", 1, 1, {out}}, kernel,
+                              cpl_ceil_divide(blocks, (int64_t)THREADS * ITEMS), THREADS,
+                              &asked.parameters, sizeof asked.parameters);
     return out;
 }
 
 static cupola_status run(cupola_random *random, random_request asked,
                          const cupola_array_options *options, cupola_array **result) {
-    if (!random)
-        return cpl_fail(CUPOLA_ERROR_VALUE, "the generator is NULL");
-    CPL_TRY(cpl_dtype_check(asked.dtype));
-    if (asked.distribution != INTEGERS && cpl_kind(asked.dtype) != CUPOLA_KIND_FLOAT)
-        return cpl_fail(CUPOLA_ERROR_TYPE,
-                        "this distribution gives float16, float32 or float64, not %s",
-                        cupola_dtype_name(asked.dtype));
+    if (asked.distribution != INTEGERS)
+        CPL_TRY(cpl_random_check_float(asked.dtype));
     cpl_pipeline pipeline;
     CPL_TRY(cpl_pipeline_begin(&pipeline, options, 0, NULL));
     return cpl_pipeline_finish(&pipeline, generate(&pipeline, random, asked), result);
@@ -115,9 +99,7 @@ static cupola_status read_bound(cupola_scalar bound, cupola_dtype dtype, uint64_
 cupola_status cupola_random_integers(cupola_random *random, cupola_scalar low, cupola_scalar high,
                                      cupola_dtype dtype, int ndim, const int64_t *shape,
                                      const cupola_array_options *options, cupola_array **result) {
-    if (dtype != CUPOLA_BOOL && !cpl_dtype_is_integer(dtype))
-        return cpl_fail(CUPOLA_ERROR_TYPE, "random integers need an integer or bool dtype, not %s",
-                        cupola_dtype_name(dtype));
+    CPL_TRY(cpl_random_check_integer(dtype));
     uint64_t first, last;
     CPL_TRY(read_bound(low, dtype, &first));
     CPL_TRY(read_bound(high, dtype, &last));
