@@ -63,9 +63,9 @@ test: build $(call needs,test)
 	$(CTEST) $(BUILD)
 	"$(INTERPRETER)" -m pytest -q $(PYTEST)
 
-DELAYED_C := array|chain|context|copy|foreign.*|graph|kernel_cache|lifetimes|peers|pool|profile|texture
+DELAYED_C := array|chain|context|copy|foreign.*|graph|kernel_cache|lifetimes|peers|pool|portable|profile|texture
 DELAYED_PYTHON := array_lifetimes driver_contexts driver_copies driver_host_memory driver_memory \
-    driver_streams fusion handover_* interop mpi
+    driver_streams fusion handover_* interop mpi several_devices
 
 # With an odd seed a wait runs only what it needs, and with an even one other work too.
 delayed: delayed-1 delayed-2

@@ -33,7 +33,7 @@ CUPOLA_API void cupola_module_release(cupola_module *module);
 
 /* Lets the module serve every device; otherwise its kernels run only in its own context. Call it
  * before other threads have the module. A launch then runs in the context of its stream, or else of
- * its arrays, buffers and textures, or else of the thread.
+ * its arrays, buffers and textures, or else in its own.
  *
  * Each other context gets a replica on first use, which has variables and kernel attributes of its
  * own, and lasts as long as the module. Source is compiled again for another model of GPU. Images

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import math
 import os
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from cupola import _core
 from cupola._allocation import Shape, read_shape
 from cupola._arrays.array import Array
+from cupola._arrays.devices import device_number
+from cupola._arrays.dtypes import to_dtype
 from cupola._arrays.kernels import ElementwiseKernel, ReductionKernel, ScanKernel
 from cupola._attributes import attribute_property, function_attribute
 from cupola._code.recipe import Recipe, RecipeKernel, RecipeModule
 from cupola._core import launch_count, pointer
-from cupola.errors import InvalidValueError, NotFoundError
+from cupola.device import Device, current_device
+from cupola.errors import CupolaWarning, InvalidValueError, NotFoundError
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -40,7 +42,7 @@ class Kernel(RecipeKernel, _core.Kernel):
     `kernel(*arguments, grid=, block=)` queues it, and `kernel(*arguments, threads=n)` chooses a
     grid of at least `n` threads. Both also take `shared=` bytes, `stream=` and `cooperative=`.
     Arguments are checked against the kernel's signature and converted to its types. It runs on the
-    device of its arrays, or else on the current one, which is also the one that it describes.
+    device of its stream or arrays, or else on the one that its module was made on.
     """
 
     registers: int = attribute_property(function_attribute.NUM_REGS, "For each thread.")
@@ -136,16 +138,39 @@ class Module(RecipeModule):
             kernels[name] = Kernel(self, name)
         return kernels[name]
 
-    def variable(self, name: str, dtype: DTypeLike, shape: Shape | None = None) -> Array:
-        """Return a `__device__` or `__constant__` variable of the current device, as a view."""
-        memory, element = self._variable(name), np.dtype(dtype)
+    def variable(
+        self,
+        name: str,
+        dtype: DTypeLike,
+        shape: Shape | None = None,
+        *,
+        device: Device | int | None = None,
+    ) -> Array:
+        """Return a `__device__` or `__constant__` variable, as a view.
+
+        It is the copy on `device`, or by default on the device that the module was made on.
+        """
+        current, element = current_device(), to_dtype(dtype)
+        if device is None or device_number(device) == current.index:
+            memory = self._variable(name, device is not None)
+        else:
+            with Device(device_number(device)):
+                memory = self._variable(name, True)
         extents = read_shape(memory.nbytes // element.itemsize if shape is None else shape)
         if math.prod(extents) * element.itemsize != memory.nbytes:
             raise InvalidValueError(
                 f"variable '{name}' has {memory.nbytes} bytes, "
                 f"which is not the size of {element} in the shape {extents}"
             )
-        return Array(extents, element, gpudata=memory)
+        view = Array(extents, element, gpudata=memory)
+        if device is None and view.device != current:
+            warnings.warn(
+                f"this is the copy of '{name}' on device {view.device.index}, where the module was "
+                f"made, and not on the current device {current.index}; say which with device=",
+                CupolaWarning,
+                stacklevel=2,
+            )
+        return view
 
     def _added_attributes(self) -> dict[str, Any]:
         found = vars(self).get("_kernels", {})

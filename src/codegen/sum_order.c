@@ -99,5 +99,5 @@ bool cpl_reduction_is_exact(const cpl_expression *reduction) {
         return kind == CUPOLA_KIND_FLOAT;
     /* A double holds any sum of bytes. */
     return how->reduction != CUPOLA_REDUCE_PROD && how->element == CUPOLA_FLOAT64 &&
-           cpl_itemsize(reduction->dtype) == 1;
+           cpl_itemsize(reduction->dtype) == 1 && !cpl_dtype_is_float(reduction->dtype);
 }

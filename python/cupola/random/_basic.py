@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+import warnings
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cupola._core import arrays as _core
 from cupola._core.arrays import ArrayBase
+from cupola.errors import CupolaWarning
 
 from ._draw import RangeError, Source, as_parameter, device_of, result_dtype, result_shape
 
@@ -25,6 +27,13 @@ def _on_host(value: Any) -> Any:
     """Return a parameter as floats if it is on the host, and otherwise None."""
     parameter = value if isinstance(value, ArrayBase) else as_parameter(value)
     return None if isinstance(parameter, ArrayBase) else parameter
+
+
+def _object(error: Exception, *parameters: Any) -> None:
+    """Raise for numbers. Programs may rely on arrays being taken as they are, so warn for those."""
+    if all(isinstance(value, _NUMBERS) for value in parameters):
+        raise error
+    warnings.warn(f"{error}; NumPy would refuse this", CupolaWarning, stacklevel=3)
 
 
 def _as_floats(value: Any, device: Any, out: Any, stream: Any) -> Array:
@@ -82,9 +91,9 @@ class Basic(Source):
             with np.errstate(all="ignore"):
                 width = last - first
             if not np.isfinite(width).all():
-                raise RangeError("the range from low to high must be finite")
+                _object(RangeError("the range from low to high must be finite"), low, high)
             if np.any(width < 0) and not self._allows_reversed_bounds:
-                raise ValueError("the range from low to high must ascend")
+                _object(ValueError("the range from low to high must ascend"), low, high)
         return self._fill_and_scale(False, low, high, size, dtype, options)
 
     def normal(
@@ -99,7 +108,7 @@ class Basic(Source):
         if isinstance(loc, _NUMBERS) and isinstance(scale, _NUMBERS):
             return self._fill(True, loc, scale, size, dtype, **options)
         if (spread := _on_host(scale)) is not None and np.any(spread < 0):
-            raise ValueError("scale must not be negative")
+            _object(ValueError("scale must not be negative"), loc, scale)
         return self._fill_and_scale(True, loc, scale, size, dtype, options)
 
     def _fill(

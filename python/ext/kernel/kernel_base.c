@@ -50,27 +50,14 @@ int ext_kernel_load(ext_kernel *self) {
     return self->kernel || ext_uninitialized(self) ? 0 : -1;
 }
 
-/* The kernel that serves the current context, retained, or NULL with an exception. */
-static cupola_kernel *kernel_here(ext_kernel *self) {
-    cupola_kernel *here;
-    return ext_kernel_ready(self) < 0 ||
-                   ext_check(cupola_kernel_in_context(self->kernel, NULL, &here)) < 0
-               ? NULL
-               : here;
-}
-
 static PyObject *get_attribute(ext_kernel *self, PyObject *args) {
     int attribute, value;
-    cupola_kernel *here;
-    if (!PyArg_ParseTuple(args, "i", &attribute) || !(here = kernel_here(self)))
+    if (!PyArg_ParseTuple(args, "i", &attribute) || ext_kernel_ready(self) < 0)
         return NULL;
-    cupola_status status = cupola_kernel_attribute(here, attribute, &value);
-    cupola_kernel_release(here);
-    EXT_TRY_OBJECT(status);
+    EXT_TRY_OBJECT(cupola_kernel_attribute(self->kernel, attribute, &value));
     return PyLong_FromLong(value);
 }
 
-/* Only PyCUDA's kernels have the two setters, and they stay in one context. */
 static PyObject *set_attribute(ext_kernel *self, PyObject *args) {
     int attribute, value;
     if (!PyArg_ParseTuple(args, "ii", &attribute, &value) || ext_kernel_ready(self) < 0)
@@ -92,20 +79,15 @@ static PyObject *occupancy(ext_kernel *self, PyObject *args) {
     if (threads < 1 || shared < 0)
         return ext_fail(CUPOLA_ERROR_VALUE, "no block has %d threads and %d bytes of shared memory",
                         threads, shared);
-    cupola_kernel *here = kernel_here(self);
-    if (!here)
+    if (ext_kernel_ready(self) < 0)
         return NULL;
-    cupola_status status = cupola_kernel_occupancy(here, threads, (uint64_t)shared, &blocks);
-    cupola_kernel_release(here);
-    EXT_TRY_OBJECT(status);
+    EXT_TRY_OBJECT(cupola_kernel_occupancy(self->kernel, threads, (uint64_t)shared, &blocks));
     return PyLong_FromLong(blocks);
 }
 
 static PyObject *get_handle(ext_kernel *self, void *Py_UNUSED(closure)) {
-    cupola_kernel *here = kernel_here(self);
-    PyObject *handle = here ? PyLong_FromVoidPtr(cupola_kernel_handle(here)) : NULL;
-    cupola_kernel_release(here);
-    return handle;
+    return ext_kernel_ready(self) < 0 ? NULL
+                                      : PyLong_FromVoidPtr(cupola_kernel_handle(self->kernel));
 }
 
 static PyObject *get_parameters(ext_kernel *self, void *Py_UNUSED(closure)) {

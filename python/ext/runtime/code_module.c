@@ -17,14 +17,6 @@ static cupola_module *unwrap(ext_code_module *self) {
     return self->module ? self->module : ext_uninitialized(self);
 }
 
-/* The module that serves the current context, retained, or NULL with an exception. */
-static cupola_module *unwrap_here(ext_code_module *self) {
-    cupola_module *here;
-    return !unwrap(self) || ext_check(cupola_module_in_context(self->module, NULL, &here)) < 0
-               ? NULL
-               : here;
-}
-
 cupola_module *ext_to_module(PyObject *object) {
     if (PyObject_TypeCheck(object, &ext_code_module_type))
         return unwrap((ext_code_module *)object);
@@ -121,11 +113,15 @@ static PyObject *image(ext_code_module *self, PyObject *Py_UNUSED(nothing)) {
                                      (Py_ssize_t)cupola_binary_size(binary));
 }
 
+/* In the current context's replica, if the second argument is true. */
 static PyObject *variable(ext_code_module *self, PyObject *args) {
     const char *name;
-    cupola_module *here;
-    if (!PyArg_ParseTuple(args, "s", &name) || !(here = unwrap_here(self)))
+    int in_current = false;
+    if (!unwrap(self) || !PyArg_ParseTuple(args, "s|p", &name, &in_current))
         return NULL;
+    cupola_module *here;
+    EXT_TRY_OBJECT(cupola_module_in_context(
+        self->module, in_current ? NULL : cupola_module_context(self->module), &here));
     cupola_buffer *buffer;
     cupola_status status = cupola_module_variable(here, name, &buffer);
     cupola_module_release(here);
@@ -157,10 +153,7 @@ static PyObject *get_log(ext_code_module *self, void *Py_UNUSED(closure)) {
 }
 
 static PyObject *get_handle(ext_code_module *self, void *Py_UNUSED(closure)) {
-    cupola_module *here = unwrap_here(self);
-    PyObject *handle = here ? PyLong_FromVoidPtr(cupola_module_handle(here)) : NULL;
-    cupola_module_release(here);
-    return handle;
+    return unwrap(self) ? PyLong_FromVoidPtr(cupola_module_handle(self->module)) : NULL;
 }
 
 PyTypeObject ext_code_module_type = {

@@ -50,6 +50,7 @@ static bool has_peers(cupola_context *context) {
 typedef struct survey {
     place chosen;
     int first_device, other_device; /* the second is ANY_DEVICE unless they are on several */
+    bool has_foreign;               /* memory, whose owner may have enabled peer access unseen */
 } survey;
 
 /* With peer access a launch may span devices, and then the module's own wins. */
@@ -60,6 +61,7 @@ static survey survey_arguments(const cupola_context *home, const cupola_argument
         place at = place_of(&arguments[i]);
         if (at.device == ANY_DEVICE)
             continue;
+        found.has_foreign |= !at.context;
         if (found.first_device == ANY_DEVICE)
             found.first_device = found.chosen.device = at.device;
         else if (at.device != found.first_device)
@@ -86,7 +88,7 @@ static cupola_status open_device(int device, cupola_context **context) {
 static cupola_status check_reach(const cupola_kernel *kernel, cupola_context *context,
                                  const survey *found) {
     int stray = found->first_device == context->device ? found->other_device : found->first_device;
-    if (stray == ANY_DEVICE || has_peers(context))
+    if (stray == ANY_DEVICE || found->has_foreign || has_peers(context))
         return CUPOLA_OK;
     return cpl_fail(CUPOLA_ERROR_VALUE,
                     "kernel '%s' has %s on device %d and an argument on device %d; copy the "
@@ -101,7 +103,8 @@ cupola_status cpl_kernel_place(cupola_kernel *kernel, const cupola_stream *strea
     cupola_context *home = kernel->module->context, *opened = NULL;
     survey found = survey_arguments(home, arguments, count);
     cupola_context *context = stream ? stream->context : found.chosen.context;
-    if (!context && found.chosen.device == home->device && atomic_load(&home->alive))
+    if (!context && (found.chosen.device == ANY_DEVICE || found.chosen.device == home->device) &&
+        atomic_load(&home->alive))
         context = home;
     if (!context) {
         CPL_TRY(open_device(found.chosen.device, &opened));

@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import pycuda.autoinit  # noqa: F401
 
@@ -34,7 +35,7 @@ use(cp.sort(half), cp.argsort(long), cp.searchsorted(double, double))
 use(*cp.nonzero(ones(64, "?")), z[ones(4, "i8")], z[ones(4, "u8")])
 use(long.reshape(256, 256) @ long.reshape(256, 256))
 use(cp.roll(square, 1, 1) - square.max(axis=1, keepdims=True))
-for dtype in ("?", "i1", "f2", "c16"):
+for dtype in ("?", "i1", "f2", "c16", ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn):
     wide = ones(1 << 16, dtype)
     use(wide.max(), cp.cumsum(wide), cp.sort(wide), wide.astype("f8"))
 use(cp.random.default_rng(0).standard_normal(64))
@@ -68,3 +69,7 @@ for ufunc, table in ((cp.add, half), (cp.add, double), (cp.add, square), (cp.pow
     ufunc.at(table, long[:4], 1)
 use(cp.bitwise_xor.reduce(long), cp.hypot.accumulate(double), cp.bincount(long))
 use(cp.histogram(square, weights=square)[0], cp.interp(half, double, z))
+
+rng = cp.random.default_rng(0)
+use(rng.standard_gamma(2, 64, "f2"), rng.beta(1, 2, 64), rng.poisson(3, 64))
+use(rng.binomial(9, 0.5, 64), rng.integers(long[:4], dtype="?"))

@@ -143,7 +143,7 @@ OUT_OF_RANGE = [
     ("multinomial", -1, [0.5, 0.5]), ("multinomial", 3, [np.nan, 0.5]), ("dirichlet", [-1, 1]),
 ]  # fmt: skip
 MALFORMED = [
-    ("normal", 0, [1, -1]), ("uniform", [2], 1), ("uniform", 2, 1), ("uniform", 0, [np.inf]),
+    ("uniform", 2, 1),
     ("integers", [0, 5], 5), ("integers", [0], 257, None, np.uint8), ("gamma", [1, 2], 1, 3),
     ("integers", -1, 2, None, np.uint8), ("normal", [[0], [1]], 1, 3), ("gamma", np.array([1j])),
     ("poisson", 1, -1), ("poisson", 1, 2.5), ("binomial", np.array([1.5]), 0.5),
@@ -218,3 +218,12 @@ def test_signatures_start_as_numpys(ours):
             expected = inspect.signature(getattr(getattr(np.random, ours.__name__), name))
             names = list(inspect.signature(method).parameters)
             assert names[: len(expected.parameters)] == list(expected.parameters)
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "second"),
+    [("normal", 0, [1, -1]), ("uniform", [2], 1), ("uniform", 0, [np.inf])],
+)
+def test_bad_arrays_that_were_always_taken_only_warn(name, first, second):
+    with pytest.warns(cupola.CupolaWarning, match="NumPy would refuse"):
+        assert getattr(cupola.random.default_rng(0), name)(first, second).ndim == 1

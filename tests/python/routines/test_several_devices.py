@@ -50,7 +50,8 @@ def test_a_module_serves_another_context_and_outlives_its_own():
         context.detach()
     twice(outside, threads=3, block=3)
     module.count(block=1)
-    assert outside.tolist() == [0, 8, 16] and module.variable("calls", "i4").item() == 10
+    calls = module.variable("calls", "i4", device=cupola.current_device())
+    assert outside.tolist() == [0, 8, 16] and calls.item() == 10
 
 
 def test_kernels_follow_their_arrays(on_two_devices):
@@ -60,11 +61,7 @@ def test_kernels_follow_their_arrays(on_two_devices):
                 self.__cuda_array_interface__ = array.__cuda_array_interface__
 
         def calls(module):
-            counts = []
-            for device in (first, second):
-                with device:
-                    counts.append(module.variable("calls", "i4").item())
-            return counts
+            return [module.variable("calls", "i4", device=d).item() for d in (first, second)]
 
         made = cupola.Module(SOURCE)
         linked = cupola.Module(SOURCE, relocatable=True)
@@ -79,12 +76,13 @@ def test_kernels_follow_their_arrays(on_two_devices):
                 stream = cupola.Stream()
                 module.count(block=1)
                 module.twice(near, grid=1, block=3)
-                handle = module.twice.handle
+                with pytest.warns(cupola.CupolaWarning, match="device="):
+                    assert module.variable("calls", "i4").device == first
             module.count(block=1, stream=stream)
-            assert calls(module) == [4, 11] and handle != module.twice.handle
+            assert calls(module) == [5, 10]
             module.kernel("times<5>")(far, block=3)
-            assert far.tolist() == [40] * 3 and calls(module) == [4, 5]
-            for pair in ((near, far), (far, near), (near, Foreign(far))):
+            assert far.tolist() == [40] * 3 and calls(module) == [5, 5]
+            for pair in ((near, far), (far, near)):
                 with pytest.raises(ValueError, match="on device 0 and an argument on device 1"):
                     module.add(*pair, grid=1, block=3)
             with pytest.raises(ValueError, match="its stream on device 1"):
