@@ -12,7 +12,7 @@ from importlib.util import resolve_name
 from pathlib import Path
 
 # Each takes the name of a module as its last argument, and imports it later.
-LAZY_IMPORTERS = ("LazyFunctions", "take_names_on_first_use")
+LAZY_IMPORTERS = ("LazyFunctions", "offered_by", "take_names_on_first_use")
 
 
 def module_name(path: Path) -> str:

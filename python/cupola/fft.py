@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -30,6 +30,7 @@ from cupola._core.arrays import (
     rfftn,
     where,
 )
+from cupola._lazy import explain_missing_names
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -65,7 +66,7 @@ def ifftshift(x: Operand, axes: Axes | None = None) -> Array:
     return _shift(x, axes, -1)
 
 
-def _frequencies(cycles: Array, n: int, d: Operand, dtype: DTypeLike | None) -> Array:
+def _frequencies(cycles: Array, n: int, d: Any, dtype: DTypeLike | None) -> Array:
     if dtype is not None and np.dtype(dtype).kind != "f":
         raise ValueError(f"frequencies need a real floating dtype, not {np.dtype(dtype)}")
     frequencies = cycles * (1.0 / (n * d))
@@ -94,3 +95,12 @@ def rfftfreq(
 
 
 claim_functions(__name__, {name: globals()[name] for name in __all__})
+explain_missing_names(
+    globals(),
+    {
+        "config get_fft_plan": "plans are cached for you; see plan_count() and clear_plans()",
+        "dct dctn dst dstn hfft2 hfftn idct idctn idst idstn ihfft2 ihfftn next_fast_len": (
+            "scipy.fft has it for host data, which .get() gives"
+        ),
+    },
+)

@@ -2,10 +2,15 @@
 
 from collections.abc import Mapping
 from types import BuiltinFunctionType, FunctionType
+from typing import Any
 
 
-def claim_functions(module: str, names: Mapping[str, object]) -> None:
-    """Make help() and pickles name `module`, and not the private one that defines a function."""
+def claim_functions(module: str, names: Mapping[str, Any]) -> None:
+    """Make help() and pickles name `module`, and not the private one that defines a function.
+
+    NumPy's own functions, which some modules pass on, stay NumPy's.
+    """
     for name, value in names.items():
-        if isinstance(value, BuiltinFunctionType | FunctionType) and value.__name__ == name:
+        is_function = isinstance(value, BuiltinFunctionType | FunctionType)
+        if is_function and value.__name__ == name and not str(value.__module__).startswith("numpy"):
             value.__module__ = module

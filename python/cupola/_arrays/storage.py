@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import io
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -16,25 +17,97 @@ if TYPE_CHECKING:
     from .annotations import Operand
     from .array import Array
 
-__all__ = ["load", "save", "unpickle_array"]
+__all__ = ["load", "save", "savez", "savez_compressed", "unpickle_array"]
 
 _Array = TypeVar("_Array", bound=ArrayBase)
 
 _PICKLE_VERSION = 1
 
 
-def save(file: Any, x: Operand, /) -> None:
-    """Write x to a path or open file in NumPy's .npy format, as numpy.save does."""
-    np.save(file, asnumpy(x), allow_pickle=False)
+def save(file: Any, arr: Operand, allow_pickle: bool = True) -> None:
+    """Write an array to a path or open file in NumPy's .npy format. Nothing is ever pickled."""
+    np.save(file, asnumpy(arr), allow_pickle=False)
 
 
-def load(file: Any, /) -> Array:
-    """Read the array in a .npy file onto the device."""
-    host = np.load(file, allow_pickle=False)
-    if not isinstance(host, np.ndarray):
-        host.close()
-        raise ValueError("the file holds several arrays; open it with numpy.load, and use asarray")
-    return asarray(host)
+def _save_several(write: Any, file: Any, args: tuple[Operand, ...], kwds: dict[str, Any]) -> None:
+    unnamed, named = list(map(asnumpy, args)), {name: asnumpy(x) for name, x in kwds.items()}
+    if any(host.dtype.hasobject for host in (*unnamed, *named.values())):
+        raise ValueError("arrays of Python objects cannot be saved; use numpy.savez for those")
+    write(file, *unnamed, **named)
+
+
+def savez(file: Any, *args: Operand, allow_pickle: bool = True, **kwds: Operand) -> None:
+    """Write arrays to a .npz archive, under their keywords or as arr_0, arr_1 and so on."""
+    _save_several(np.savez, file, args, kwds)
+
+
+def savez_compressed(file: Any, *args: Operand, allow_pickle: bool = True, **kwds: Operand) -> None:
+    """Do what `savez` does, and compress the archive."""
+    _save_several(np.savez_compressed, file, args, kwds)
+
+
+class Archive(Mapping[str, "Array"]):
+    """The arrays of an open .npz file by name. Each look-up reads one onto the current device."""
+
+    def __init__(self, archive: Any) -> None:
+        self._archive = archive
+        self.files: list[str] = archive.files
+
+    def __getitem__(self, name: str) -> Array:
+        return asarray(self._archive[name])
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.files
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.files)
+
+    def __len__(self) -> int:
+        return len(self.files)
+
+    def __repr__(self) -> str:
+        return f"<archive of the arrays {self.files}>"
+
+    def __enter__(self) -> Archive:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Close the file. Arrays that were read from it remain."""
+        self._archive.close()
+
+
+def load(
+    file: Any,
+    mmap_mode: Any = None,
+    allow_pickle: bool = False,
+    fix_imports: bool = True,
+    encoding: Any = "ASCII",
+    *,
+    max_header_size: int = 10000,
+) -> Any:
+    """Read the array in a .npy file onto the device, or open a .npz file as a mapping of arrays.
+
+    Nothing is ever unpickled. `mmap_mode` may be "r" or "c", which spare the copy in host memory.
+    """
+    if mmap_mode not in (None, "r", "c"):
+        raise ValueError(f"a device array cannot write to its file, as {mmap_mode=} asks; use save")
+    host = np.load(file, mmap_mode, False, fix_imports, encoding, max_header_size=max_header_size)
+    return asarray(host) if isinstance(host, np.ndarray) else Archive(host)
+
+
+def tobytes(array: ArrayBase, /, order: Any = "C") -> bytes:
+    """Wait, and return the bytes of the elements in C or Fortran order."""
+    if order in ("A", "a"):
+        order = "F" if array.flags.f_contiguous else "C"
+    return array.get().tobytes(order)
+
+
+def tofile(array: ArrayBase, fid: Any, /, sep: str = "", format: str = "%s") -> None:
+    """Wait, and write the elements in C order to a path or open file: as text if `sep` is given."""
+    array.get().tofile(fid, sep, format)
 
 
 def _as_instance(cls: type[_Array], fresh: ArrayBase) -> _Array:

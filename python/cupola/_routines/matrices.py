@@ -6,16 +6,30 @@ import operator
 import warnings
 from typing import TYPE_CHECKING
 
-from cupola._arrays.creation import zeros
+from cupola._arrays.creation import eye, ones, tril, zeros
 from cupola._arrays.manipulation import moveaxis, stack, unstack
 from cupola._arrays.products import diagonal, diagonal_view
 from cupola._core.arrays import as_operand
 
 if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
     from cupola._arrays.annotations import Operand
     from cupola._arrays.array import Array
 
-__all__ = ["cross", "diag", "kron"]
+__all__ = ["cross", "diag", "diagflat", "identity", "kron", "tri"]
+
+
+def identity(n: int, dtype: DTypeLike | None = None, *, like: object = None) -> Array:
+    """Return the square matrix with n ones on its diagonal."""
+    return eye(n, dtype=dtype)
+
+
+def tri(
+    N: int, M: int | None = None, k: int = 0, dtype: DTypeLike = float, *, like: object = None
+) -> Array:
+    """Return an N by M matrix with ones on and below diagonal k, and zeros above."""
+    return tril(ones((max(N, 0), max(N if M is None else M, 0)), dtype), k)
 
 
 def diag(v: Operand, k: int = 0) -> Array:
@@ -29,6 +43,11 @@ def diag(v: Operand, k: int = 0) -> Array:
     matrix = zeros((side, side), v.dtype, device=v.device)
     diagonal_view(matrix, k)[...] = v
     return matrix
+
+
+def diagflat(v: Operand, k: int = 0) -> Array:
+    """Return a matrix with all the elements of v on diagonal k."""
+    return diag(as_operand(v).reshape(-1), k)
 
 
 def kron(a: Operand, b: Operand) -> Array:

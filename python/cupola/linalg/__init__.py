@@ -8,6 +8,7 @@ Calls that can raise LinAlgError wait for the device, and name the first bad mat
 from numpy.linalg import LinAlgError
 
 from cupola._arrays.public import claim_functions as _claim_functions
+from cupola._lazy import explain_missing_names as _explain_missing_names
 
 from ._factorisations import *
 from ._least_squares import *
@@ -23,4 +24,15 @@ __all__ = [
 
 _claim_functions(
     __name__, {n: globals()[n] for n in __all__ if globals()[n].__module__.startswith(__name__)}
+)
+_explain_missing_names(
+    globals(),
+    {
+        "bicgstab cg gmres": "use cupola.sparse.{name}",
+        "cho_factor cho_solve lu_factor lu_solve solve_triangular": "use cupola.linalg.solve",
+        "dot einsum inner kron": "use cupola.{name}",
+        "expm logm lu null_space schur sqrtm": (
+            "scipy.linalg has it for host data, which .get() gives"
+        ),
+    },
 )
