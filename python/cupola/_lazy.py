@@ -1,15 +1,16 @@
 """Imports on first use. Loading all of cupola and pycuda takes longer than a short program runs.
 
-There are two ways. With `take_names_on_first_use`, a public module starts empty and fills itself
+There are three ways. With `take_names_on_first_use`, a public module starts empty and fills itself
 when it is first asked for a name. `import pycuda.driver as drv` loads nearly nothing; `drv.Stream`
 then imports pycuda._driver and copies all its names, after which `drv` is an ordinary module.
-A source may hold names back, list them with `offered_by`, and fetch them in its own `__getattr__`.
 
 With `LazyFunctions`, a class or module names functions whose own module has not loaded yet. After
 `statistics = LazyFunctions("cupola._arrays.statistics")`, the line `std = statistics.std` in the
 body of Array imports nothing, and the first `x.std()` does.
 
-.ci/check_imports.py counts all these as imports, so give them the module's name as a literal.
+With `offered_by`, cupola._public lists the module that it will import for each of its names.
+
+.ci/check_imports.py counts all as imports, so give them the module's name as a literal.
 """
 
 from __future__ import annotations
@@ -30,31 +31,26 @@ def take_names_on_first_use(namespace: dict[str, Any], source: str) -> None:
     `source` must assign its `__all__` after its imports. Names that were set meanwhile are kept.
     """
 
-    def load() -> dict[str, Any]:
-        offered = vars(importlib.import_module(source))
+    def load() -> None:
+        module = importlib.import_module(source)
         # It has no `__all__` yet if one of its own imports has asked for a name.
-        if "__all__" in offered and "__all__" not in namespace:
-            for name in (*offered["__all__"], "__all__"):
-                if name in offered:
-                    namespace.setdefault(name, offered[name])
-            if "__getattr__" not in offered:
-                # Python looks attributes up faster in a module that has no such hook.
-                namespace.pop("__getattr__", None)
-        return offered
+        if hasattr(module, "__all__"):
+            for name in ("__all__", *module.__all__):
+                namespace.setdefault(name, getattr(module, name))
+            # Python looks attributes up faster in a module that has no such hook.
+            namespace.pop("__getattr__", None)
 
     def get(name: str) -> Any:
         # Python and tools probe modules for private names, which is no reason to load.
         if not name.startswith("_") or name.startswith(("__all__", "__array")):
-            fetch = load().get("__getattr__")
-            if fetch and name not in namespace:
-                namespace.setdefault(name, fetch(name))
+            load()
         if name not in namespace:
             raise AttributeError(f"module '{namespace['__name__']}' has no attribute '{name}'")
         return namespace[name]
 
     def list_names() -> list[str]:
-        held_back = load().get("__dir__", list)()
-        return list({*namespace, *held_back})
+        load()
+        return list(namespace)
 
     namespace.update(__getattr__=get, __dir__=list_names)
     _takers[source] = namespace
@@ -68,7 +64,7 @@ def offered_by(names: str, source: str) -> dict[str, str]:
 def explain_missing_names(namespace: dict[str, Any], advice: Mapping[str, str] = {}) -> None:
     """Make a module that mirrors one of NumPy's say what to use for a name that it lacks.
 
-    Call it after `__all__` is set. A key of `advice` holds names, and its value what to use.
+    The module needs an `__all__`. A key of `advice` holds names, and its value what to use.
     """
 
     def refuse(name: str) -> Any:

@@ -139,3 +139,7 @@ def unpickle_array(version: int, cls: type[_Array], npy: bytes) -> _Array:
     if version != _PICKLE_VERSION:
         raise ValueError(f"this array was pickled in format {version}, which needs a newer Cupola")
     return _as_instance(cls, load(io.BytesIO(npy)))
+
+
+# A pickle must have the same bytes, whichever of the package's names have been loaded.
+unpickle_array.__module__ = "cupola"

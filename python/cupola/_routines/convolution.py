@@ -24,22 +24,14 @@ if TYPE_CHECKING:
 
 __all__ = ["convolve", "correlate"]
 
-# Below this length a thread sums for its own result. From it on, threads share each sum.
-_LONG_KERNEL = 256
-# The most products in one piece of an end. They are stored where fusion is off, and only there.
+# The most products in one piece of an end. They are stored only where they cannot be fused.
 _PIECE = 1 << 26
+# From this many products on, a piece stores its stretch of the signal and its mask first.
+_LARGE_PIECE = 1 << 20
 
 
 def _windows(x: Array, width: int) -> Array:
     return as_strided(x, (x.size - width + 1, width), x.strides * 2, writeable=False)
-
-
-def _middle(signal: Array, kernel: Array, out: Array) -> None:
-    windows = _windows(signal, kernel.size)
-    if kernel.size < min(_LONG_KERNEL, out.size):
-        _core.vecdot(kernel[:, None], windows.T, 0, out=out)
-    else:
-        _core.vecdot(kernel, windows, -1, out=out)
 
 
 def _piece(signal: Array, kernel: Array, start: int, out: Array) -> None:
@@ -50,15 +42,21 @@ def _piece(signal: Array, kernel: Array, start: int, out: Array) -> None:
     values = _windows(take(signal, places, mode="clip").astype(work, copy=False), last - first)
     inside = _windows((places >= 0) & (places < signal.size), last - first)
     # Padding with zeros would turn an infinity in the kernel into NaN.
-    products = _core.where(inside, values * kernel[first:last].conj(), False)
-    out[...] = products.sum(1, dtype=work)
+    out[...] = _core.where(inside, values * kernel[first:last], False).sum(1, dtype=work)
+    if values.size >= _LARGE_PIECE:
+        # While they have names, the two are computed once, and not again for every product.
+        _core.flush()
 
 
 def _slide(signal: Array, kernel: Array, before: int, after: int) -> Array:
-    """Correlate with a kernel that is not the longer, and hangs over by so much at most."""
-    inner = signal.size - kernel.size + 1
+    """Sum products with a kernel that is not the longer, and hangs over by so much at most."""
+    sums = _core.einsum("ij,j->i", _windows(signal, kernel.size), kernel)
+    if before == after == 0:
+        return sums
+    inner = sums.size
     result = empty(before + inner + after, signal.dtype, device=signal._device_number)
-    _middle(signal, kernel, result[before : before + inner])
+    result[before : before + inner] = sums
+    del sums  # so that they are computed straight into the result
     rows = max(_PIECE // kernel.size, 1)
     for begin, end in ((0, before), (before + inner, result.size)):
         for i in range(begin, end, rows):
@@ -92,8 +90,8 @@ def correlate(a: Operand, v: Operand, mode: str = "valid") -> Array:
     """
     a, v = _vectors(a, v, 1)
     if a.size >= v.size:
-        return _slide(a, v, *_overhang(mode, v.size))
-    return _slide(v[::-1].conj(), a[::-1].conj(), *_overhang(mode, a.size)[::-1])
+        return _slide(a, v.conj(), *_overhang(mode, v.size))
+    return _slide(v[::-1].conj(), a[::-1], *_overhang(mode, a.size)[::-1])
 
 
 def convolve(a: Operand, v: Operand, mode: str = "full") -> Array:
@@ -102,4 +100,4 @@ def convolve(a: Operand, v: Operand, mode: str = "full") -> Array:
     The work is the product of the lengths. If both are long, `fft` is faster.
     """
     signal, kernel = sorted(_vectors(a, v, 0), key=len, reverse=True)
-    return _slide(signal, kernel[::-1].conj(), *_overhang(mode, kernel.size))
+    return _slide(signal, kernel[::-1], *_overhang(mode, kernel.size))

@@ -41,7 +41,7 @@ def test_a_function_is_captured_and_replayed_on_new_values(name):
     x.set(values)
     i.set(places)
     cupola.synchronize()
-    graph.launch()
+    graph.replay()
     cupola.synchronize()
     assert_same(result, function(np, values, places), ulps=100, scale=1)
 

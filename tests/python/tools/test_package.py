@@ -67,17 +67,19 @@ def test_a_module_loads_when_one_of_its_names_is_used(run_python):
             return {name.removeprefix("cupola.") for name in names if "._core" not in name}
 
         import cupola
-        assert loaded() == {"_lazy", "_moved"}
+        assert loaded() == {"_moved"}
         cupola.zeros(1)
         before = loaded()
         late = {"fft", "fusion", "kernels", "lib", "linalg", "random", "sparse", "textures"}
-        assert not before & {*late, "_missing"}
+        assert not before & {*late, "_missing", "_arrays.namespace"}
         assert {name for name in before if "_routines." in name} == {"_routines.namespace"}
         assert {"cov", "fft", "textures", *cupola.__all__} <= set(dir(cupola))
+        before = loaded()
+        assert not before & {"fft", "linalg", "sparse", "_routines.moments"}
         assert not hasattr(cupola, "RawKernel")
-        assert loaded() - before == {"_missing"} and "ml_dtypes" not in sys.modules
+        assert loaded() - before <= {"_missing"} and "ml_dtypes" not in sys.modules
         assert cupola.hanning is vars(cupola)["hanning"]
-        assert loaded() - before == {"_missing", "_routines.windows"}
+        assert {name for name in loaded() - before if "_routines." in name} == {"_routines.windows"}
         assert cupola.linalg is sys.modules["cupola.linalg"] and "fft" not in loaded()
     """)
 
