@@ -1,6 +1,6 @@
 """Imports on first use. Loading all of cupola and pycuda takes longer than a short program runs.
 
-There are two ways. With `take_names_on_first_use`, a public module starts empty and fills itself
+There are three ways. With `take_names_on_first_use`, a public module starts empty and fills itself
 when it is first asked for a name. `import pycuda.driver as drv` loads nearly nothing; `drv.Stream`
 then imports pycuda._driver and copies all its names, after which `drv` is an ordinary module.
 
@@ -8,7 +8,9 @@ With `LazyFunctions`, a class or module names functions whose own module has not
 `statistics = LazyFunctions("cupola._arrays.statistics")`, the line `std = statistics.std` in the
 body of Array imports nothing, and the first `x.std()` does.
 
-.ci/check_imports.py counts both as imports, so give them the module's name as a literal.
+With `offered_by`, cupola._public lists the module that it will import for each of its names.
+
+.ci/check_imports.py counts all as imports, so give them the module's name as a literal.
 """
 
 from __future__ import annotations
@@ -16,7 +18,7 @@ from __future__ import annotations
 import functools
 import importlib
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 # By the name of a source, the globals of the module that takes over its names.
@@ -52,6 +54,27 @@ def take_names_on_first_use(namespace: dict[str, Any], source: str) -> None:
 
     namespace.update(__getattr__=get, __dir__=list_names)
     _takers[source] = namespace
+
+
+def offered_by(names: str, source: str) -> dict[str, str]:
+    """Return rows of a table that says which module to import for each of these names."""
+    return dict.fromkeys(names.split(), source)
+
+
+def explain_missing_names(namespace: dict[str, Any], advice: Mapping[str, str] = {}) -> None:
+    """Make a module that mirrors one of NumPy's say what to use for a name that it lacks.
+
+    The module needs an `__all__`. A key of `advice` holds names, and its value what to use.
+    """
+
+    def refuse(name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(f"module '{namespace['__name__']}' has no attribute '{name}'")
+        from cupola import _missing
+
+        raise _missing.error_for(namespace["__name__"], name, namespace["__all__"], advice)
+
+    namespace["__getattr__"] = refuse
 
 
 def assign(source: str, name: str, value: object) -> None:

@@ -31,6 +31,7 @@ from cupola._core.arrays import (
     rfftn,
     where,
 )
+from cupola._lazy import explain_missing_names
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -95,3 +96,12 @@ def rfftfreq(
 
 
 claim_functions(__name__, {name: globals()[name] for name in __all__})
+explain_missing_names(
+    globals(),
+    {
+        "config get_fft_plan": "plans are cached for you; see plan_count() and clear_plans()",
+        "dct dctn dst dstn hfft2 hfftn idct idctn idst idstn ihfft2 ihfftn next_fast_len": (
+            "scipy.fft has it for host data, which .get() gives"
+        ),
+    },
+)
