@@ -42,7 +42,10 @@ TYPING = "dtype: DTypeLike | None = None, out: ArrayBase | None = None"
 OPTIONS = "stream: Any = None, allocator: Allocator | None = None"
 OPERANDS = {"1": ["x"], "2": ["x1", "x2"], "3": ["x1", "x2", "x3"]}
 SUBCLASSES = {"1": "_Unary", "2": "_Binary", "3": "_Ternary"}
-UFUNC_KEYWORDS = 'dtype: DTypeLike | None = None, casting: str = "same_kind", order: str = "K", '
+UFUNC_KEYWORDS = (
+    'where: Operand = True, dtype: DTypeLike | None = None, casting: str = "same_kind", '
+    'order: str = "K", subok: bool = True, signature: Any = None, '
+)
 
 
 def signature(count: str, keywords: str = "") -> str:

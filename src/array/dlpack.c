@@ -33,7 +33,7 @@ cupola_status cupola_array_dlpack_device(const cupola_array *array, int *type, i
 static cupola_status check_exportable(const cupola_array *array) {
     if (cupola_dtype_kind(array->dtype) == CUPOLA_KIND_OPAQUE)
         return cpl_fail(CUPOLA_ERROR_UNSUPPORTED,
-                        "DLPack has no struct or vector types; view the array as numbers");
+                        "DLPack holds only plain numbers; view the array as numbers");
     for (int axis = 0; axis < array->ndim; axis++)
         if (array->shape[axis] > 1 && array->strides[axis] % cpl_itemsize(array->dtype) != 0)
             return cpl_fail(CUPOLA_ERROR_UNSUPPORTED,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import sys
+from types import GenericAlias
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
@@ -86,6 +87,8 @@ class Array(_core.ArrayBase, Sharing):
 
     argpartition = quantiles.argpartition
     argsort = searching.argsort
+    choose = searching.choose
+    compress = searching.compress
     cumprod = statistics.cumprod
     cumsum = statistics.cumsum
     diagonal = products.diagonal
@@ -100,6 +103,8 @@ class Array(_core.ArrayBase, Sharing):
     trace = products.trace
     var = statistics.var
 
+    __class_getitem__: Any = classmethod(GenericAlias)
+
     @property
     def flat(self) -> Flat:
         """The elements as one sequence in C order, to iterate over, index or assign."""
@@ -111,13 +116,61 @@ class Array(_core.ArrayBase, Sharing):
     def flat(self, value: Any) -> None:
         self.flat[:] = value
 
-    def sort(self, axis: int = -1, kind: str | None = None, *, stable: bool = True) -> None:
+    def sort(
+        self,
+        axis: int = -1,
+        kind: str | None = None,
+        order: None = None,
+        *,
+        descending: bool = False,
+        stable: bool | None = True,
+    ) -> None:
         """Sort the elements along `axis`, in place."""
-        self[...] = searching.sort(self, axis, kind, stable=stable)
+        self[...] = searching.sort(self, operator.index(axis), kind, order, descending=descending)
 
-    def partition(self, kth: Any, axis: int = -1, kind: str = "introselect") -> None:
+    def partition(
+        self, kth: Any, axis: int = -1, kind: str = "introselect", order: None = None
+    ) -> None:
         """Partition the elements along `axis`, in place."""
-        self[...] = quantiles.partition(self, kth, operator.index(axis), kind)
+        self[...] = quantiles.partition(self, kth, operator.index(axis), kind, order)
+
+    def byteswap(self, inplace: bool = False) -> Array:
+        """Reverse the bytes of each number, in a copy or in place."""
+        if self.dtype.kind in "SUV" and self.dtype.isbuiltin != 2:
+            raise TypeError(f"only numbers have bytes to swap, not elements of {self.dtype}")
+        result = self if inplace else self.copy("A")
+        width = self.itemsize // (2 if self.dtype.kind == "c" else 1)
+        octets = (
+            result[..., None].view(np.uint8).reshape(*self.shape, self.itemsize // width, width)
+        )
+        octets[...] = octets[..., ::-1]
+        return result
+
+    def setfield(self, val: Any, dtype: Any, offset: int = 0) -> None:
+        """Assign to what `getfield` shows."""
+        self.getfield(dtype, offset)[...] = val
+
+    def setflags(self, write: bool | None = None, align: Any = None, uic: Any = None) -> None:
+        """Forbid or allow writing through this array. NumPy's other two flags mean nothing here."""
+        owner = self.base
+        if write and self._read_only and owner is not None and getattr(owner, "_read_only", True):
+            raise ValueError("the owner of this memory forbids writing; write to a .copy()")
+        if write is not None:
+            self._read_only = not write
+
+    def dumps(self) -> bytes:
+        """Return a pickle of the array."""
+        import pickle
+
+        return pickle.dumps(self)
+
+    def dump(self, file: Any) -> None:
+        """Write a pickle of the array to a path or an open file."""
+        if hasattr(file, "write"):
+            file.write(self.dumps())
+            return
+        with open(file, "wb") as opened:
+            opened.write(self.dumps())
 
     def tolist(self) -> Any:
         """Wait for the elements, and return them as nested lists of Python numbers."""

@@ -1,4 +1,4 @@
-"""The keywords `dtype`, `casting` and `order`, for which NumPy's own rules choose the types."""
+"""The keywords of ufuncs, such as `dtype` and `where`, with types by NumPy's own rules."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from numpy.typing import DTypeLike
 
-KEYWORDS = frozenset({"dtype", "casting", "order"})
+KEYWORDS = frozenset({"dtype", "casting", "order", "signature", "subok", "where"})
 _WEAK = (int, float, complex)
 
 
@@ -40,19 +40,28 @@ def check_cast(from_: np.dtype[Any], to: DTypeLike, casting: Any) -> None:
         )
 
 
+def as_mask(where: Any) -> Any:
+    """Return the keyword `where` as an array of bools, on the side where it is."""
+    if not isinstance(where, ArrayBase | np.ndarray):
+        return to_either_array(where).astype(bool, copy=False)
+    if where.dtype != bool:
+        raise TypeError(f"where must be a mask of type bool, not {where.dtype}; compare it with 0")
+    return where
+
+
 def _loop_types(
-    ufunc: np.ufunc, operands: Sequence[Any], outs: Sequence[Any], dtype: Any, casting: Any
+    ufunc: np.ufunc, operands: Sequence[Any], outs: Sequence[Any], casting: Any, **chosen: Any
 ) -> tuple[np.dtype[Any], ...]:
     """Return the dtypes of NumPy's inputs and outputs, or raise as it does."""
     # A call on no elements checks the rule. resolve_dtypes can too, but crashes on some numbers.
     inputs = [x if type(x) in _WEAK else np.empty((0, 0), x.dtype) for x in operands]
     outputs = tuple(None if out is None else np.empty((0, 0), out.dtype) for out in outs)
+    chosen = {key: value for key, value in chosen.items() if value is not None}
     with np.errstate(all="ignore"):
-        ufunc(*inputs, out=outputs, dtype=dtype, casting=casting)
+        ufunc(*inputs, out=outputs, casting=casting, **chosen)
     given = tuple(type(x) if type(x) in _WEAK else x.dtype for x in operands)
-    chosen: Any = (
-        {} if dtype is None else {"signature": (None,) * ufunc.nin + (dtype,) * ufunc.nout}
-    )
+    if "dtype" in chosen:
+        chosen = {"signature": (None,) * ufunc.nin + (chosen["dtype"],) * ufunc.nout}
     return ufunc.resolve_dtypes(given + (None,) * ufunc.nout, casting="unsafe", **chosen)
 
 
@@ -71,11 +80,29 @@ def _chosen_order(order: str | None, operands: Sequence[Any]) -> str | None:
     return "F" if all(x.flags.f_contiguous for x in operands if type(x) not in _WEAK) else "C"
 
 
-def _write(result: Any, out: Any, stream: Any, broadcasts: bool) -> Any:
-    """Convert `result` into `out`, whatever that loses, and return `out`."""
+def _check_out(out: Any) -> None:
+    if out is not None and not isinstance(out, ArrayBase):
+        raise TypeError("out must be a device array; .get() copies a result to the host")
+
+
+def _masked(result: Any, mask: Any, out: Any, stream: Any) -> Any:
+    """Return `result` where the mask is true, and elsewhere what `out` holds, or zeros."""
+    if out is None:
+        return _core.where(mask, result, np.zeros((), result.dtype), stream=stream)
+    return _core.where(mask, _core.asarray(result, out.dtype, stream=stream), out, stream=stream)
+
+
+def deliver(
+    result: Any, dtype: Any = None, out: Any = None, broadcasts: bool = False, **options: Any
+) -> Any:
+    """Return `result` as `dtype`, with the options of `asarray`, or converted into `out`."""
+    if out is None:
+        copy = True if options.get("allocator") else None
+        return _core.asarray(result, dtype, copy=copy, **options)
+    _check_out(out)
     if out.shape != (np.broadcast_shapes(result.shape, out.shape) if broadcasts else result.shape):
         raise ValueError(f"the output has shape {out.shape}, but the result {result.shape}")
-    return out.fill(result, stream)
+    return out.fill(result, options.get("stream"))
 
 
 def call(
@@ -87,26 +114,38 @@ def call(
     casting: Any = "same_kind",
     order: str | None = "K",
     allocator: Any = None,
+    *,
+    where: Any = True,
+    subok: bool = True,
+    signature: Any = None,
     **options: Any,
 ) -> Any:
     """Run `function` in the types that `ufunc` would choose, and raise where that would."""
     operands = list(map(typed_or_weak, inputs))
-    outs = out if isinstance(out, tuple) else (out,) * ufunc.nout
-    if not all(one is None or isinstance(one, ArrayBase) for one in outs):
-        raise TypeError("out must be a device array; .get() copies a result to the host")
+    outs = out if isinstance(out, tuple) else (None if out is ... else out,) * ufunc.nout
+    for one in outs:
+        _check_out(one)
     if isinstance(out, ArrayBase) and ufunc.nout > 1:
         raise TypeError(f"{ufunc.__name__} has {ufunc.nout} results, so out must be a tuple")
-    loop = _loop_types(ufunc, operands, outs, dtype, casting)
+    loop = _loop_types(ufunc, operands, outs, casting, dtype=dtype, signature=signature)
 
     order, stream = _chosen_order(order, operands), options.get("stream")
     compares = ufunc.nin == 2 and loop[-1].kind == "b"
     pairs = zip(operands, loop, strict=False)
-    results = function(*(_converted(x, to, compares, stream) for x, to in pairs), **options)
+    operands = [_converted(x, to, compares, stream) for x, to in pairs]
+    mask = None if where is True else as_mask(where)
+    if mask is not None and ufunc is np.power and loop[1].kind == "i":
+        # A negative exponent is an error only where it is chosen.
+        operands[1] = _core.where(mask, operands[1], 1, stream=stream)
+    results = function(*operands, **options)
     new = {"order": order, "stream": stream, "allocator": allocator}
     delivered = tuple(
-        _core.asarray(result, copy=True if allocator else None, **new)
-        if one is None
-        else _write(result, one, stream, broadcasts=ufunc.signature is None)
+        deliver(
+            result if mask is None else _masked(result, mask, one, stream),
+            out=one,
+            broadcasts=ufunc.signature is None,
+            **new,
+        )
         for result, one in zip(results if ufunc.nout > 1 else [results], outs, strict=True)
     )
     return delivered if ufunc.nout > 1 else delivered[0]
@@ -120,7 +159,7 @@ def _ufunc_for(name: str) -> np.ufunc:
         for alias in (other, *aliases.split()):
             if (operands, rule) == typing and isinstance(ufunc := vars(np).get(alias), np.ufunc):
                 return ufunc
-    raise TypeError(f"{name}() takes no dtype, casting or order; convert its operands instead")
+    raise TypeError(f"{name}() takes its operands, and no keywords but out, stream and allocator")
 
 
 @functools.cache
@@ -128,9 +167,21 @@ def with_keywords(name: str) -> Callable[..., Any]:
     """Return the extension's elementwise function `name`, in a form that takes the keywords."""
     function, ufunc = getattr(_core, name), _ufunc_for(name)
 
-    def run(*arguments: Any, **options: Any) -> Any:
-        if len(arguments) - ufunc.nin not in (0, 1):
-            raise TypeError(f"{name}() takes {ufunc.nin} operands, not {len(arguments)}")
-        return call(function, ufunc, arguments[: ufunc.nin], *arguments[ufunc.nin :], **options)
+    def run(
+        *arguments: Any, out: Any = None, where: Any = True, dtype: Any = None,
+        casting: Any = "same_kind", order: str | None = "K", subok: bool = True,
+        signature: Any = None, stream: Any = None, allocator: Any = None,
+    ) -> Any:  # fmt: skip
+        inputs, outs = arguments[: ufunc.nin], arguments[ufunc.nin :]
+        if len(inputs) < ufunc.nin or len(outs) + (out is not None) > 1:
+            raise TypeError(
+                f"{name}() takes {ufunc.nin} operands and at most one output, but got "
+                f"{len(arguments) + (out is not None)} in all"
+            )
+        return call(
+            function, ufunc, inputs, outs or out, dtype, casting, order, allocator,
+            where=where, signature=signature, stream=stream,
+        )  # fmt: skip
 
+    run.__qualname__ = name  # which errors about the arguments show
     return run

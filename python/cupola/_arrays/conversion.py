@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+import re
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -12,6 +13,12 @@ import numpy as np
 from cupola._core import arrays as _core
 from cupola._core.arrays import ArrayBase
 from cupola._foreign import view_of_foreign
+
+_CURES = {
+    "SU": "the device can only store and move strings, so work on them in NumPy",
+    "Mm": "the device can only store and move dates and times, so compute on .view('int64')",
+    "fc": "the device has no floats wider than float64, so convert the data in NumPy first",
+}
 
 
 def _holds_device_arrays(value: object) -> bool:
@@ -57,6 +64,19 @@ def as_comparand(value: Any) -> Any:
             "integers, floats or complex numbers"
         )
     return array
+
+
+def name_dtype(error: BaseException, dtype: np.dtype[Any]) -> None:
+    """Put `dtype` into a message of the C library, which calls all but its own numbers structs."""
+    text = error.args[0] if len(error.args) == 1 else None
+    if not isinstance(text, str) or not (found := re.search(r"\b(a )?structs?\b", text)):
+        return
+    # Other errors may quote the user's source, and one names the dtype and recommends structs.
+    if not isinstance(error, TypeError | ValueError) or re.search("of kernel|cannot hold", text):
+        return
+    text = f"{text[: found.start()]}{dtype}{text[found.end() :]}"
+    cure = next((cure for kinds, cure in _CURES.items() if dtype.kind in kinds), None)
+    error.args = (f"{text.partition('; ')[0]}; {cure}" if cure else text,)
 
 
 def pinned_like(array: ArrayBase) -> np.ndarray[Any, Any]:

@@ -22,6 +22,7 @@ from cupola._core.arrays import (
     zeros_like,
 )
 
+from .casting import with_dtype
 from .dtypes import native, result_type
 
 if TYPE_CHECKING:
@@ -37,19 +38,52 @@ __all__ = [
 ]  # fmt: skip
 
 
-def array(obj: Operand, /, dtype: DTypeLike | None = None, **options: Any) -> Array:
-    """Return a new array with the elements of obj. The options are those of `asarray`."""
-    return asarray(obj, dtype, **{"copy": True, **options})
+def device_for(device: Any, like: Any) -> Any:
+    """Return the device that the two keywords ask for, or None for the current one."""
+    if like is not None and not isinstance(like, ArrayBase):
+        raise TypeError(
+            f"like must be a device array, not {type(like).__name__}; NumPy's function of this "
+            "name makes other kinds"
+        )
+    return like._device_number if device is None and like is not None else device
 
 
-def ascontiguousarray(x: Operand, /, dtype: DTypeLike | None = None) -> Array:
-    """Return x if it is in C order with no gaps, and otherwise a copy that is."""
-    return asarray(x, dtype, "C")
+def array(
+    object: Operand,
+    dtype: DTypeLike | None = None,
+    *,
+    copy: bool | None = True,
+    order: str = "K",
+    subok: bool = False,
+    ndmin: int = 0,
+    ndmax: int | None = None,
+    like: Array | None = None,
+    **options: Any,
+) -> Array:
+    """Return a new array with the elements of `object`, and at least `ndmin` axes.
+
+    The other options are those of `asarray`.
+    """
+    if like is not None:
+        options["like"] = like
+    result = asarray(object, dtype, order, copy=copy, **options)
+    if ndmax is not None and max(result.ndim, ndmin) > ndmax:
+        raise ValueError(f"ndmax is {ndmax}, but the array has {max(result.ndim, ndmin)} axes")
+    return result[(None,) * (ndmin - result.ndim)] if ndmin > result.ndim else result
 
 
-def asfortranarray(x: Operand, /, dtype: DTypeLike | None = None) -> Array:
-    """Return x if it is in Fortran order with no gaps, and otherwise a copy that is."""
-    return asarray(x, dtype, "F")
+def ascontiguousarray(
+    a: Operand, dtype: DTypeLike | None = None, *, like: Array | None = None
+) -> Array:
+    """Return a if it is in C order with no gaps, and otherwise a copy that is."""
+    return asarray(a, dtype, "C", device=device_for(None, like))
+
+
+def asfortranarray(
+    a: Operand, dtype: DTypeLike | None = None, *, like: Array | None = None
+) -> Array:
+    """Return a if it is in Fortran order with no gaps, and otherwise a copy that is."""
+    return asarray(a, dtype, "F", device=device_for(None, like))
 
 
 def asnumpy(x: Operand, /) -> np.ndarray[Any, Any]:
@@ -87,19 +121,23 @@ def _float_range(first: Any, second: Any, count: int, dtype: Any, **options: Any
 
 
 def arange(
-    start: float,
-    /,
+    start: float | None = None,
     stop: float | None = None,
-    step: float = 1,
+    step: float | None = 1,
     dtype: DTypeLike | None = None,
     *,
     device: Any = None,
+    like: Array | None = None,
     **options: Any,
 ) -> Array:
     """Return start, start + step, ... up to but without stop; from 0 if there is one argument."""
     if stop is None:
-        start, stop = 0, start
-    first, last, stride = map(_number, (start, stop, step))
+        start, stop = None, start
+    if stop is None:
+        raise TypeError("arange() needs a value to stop at")
+    device = device_for(device, like)
+    given = (0 if start is None else start, stop, 1 if step is None else step)
+    first, last, stride = map(_number, given)
     if stride == 0:
         raise ZeroDivisionError("the step of arange must not be 0")
     if all(isinstance(value, int) for value in (first, last, stride)):
@@ -147,27 +185,35 @@ def _spaced(start: Array, stop: Array, num: int, endpoint: bool) -> Array:
 def linspace(
     start: Operand,
     stop: Operand,
-    /,
     num: int = 50,
     endpoint: bool = True,
-    *,
+    retstep: bool = False,
     dtype: DTypeLike | None = None,
+    axis: int = 0,
+    *,
     device: Any = None,
-) -> Array:
+) -> Any:
     """Return num evenly spaced values from start to stop, or to one step before it.
 
-    If the two are arrays, the values run along a new first axis.
+    If the two are arrays, the values run along a new axis. With `retstep`, also return the step.
     """
     ends: list[Any] = [x if np.isscalar(x) else as_operand(x) for x in (start, stop)]
     work = result_type(*ends, 0.0)
     wanted = work if dtype is None else native(dtype)
     if np.finfo(work).bits == 64 and all(map(np.isscalar, ends)):
-        return _core.linspace(*ends, num, endpoint, dtype=wanted, device=device)
-    if device is None:
-        device = next((x._device_number for x in ends if isinstance(x, ArrayBase)), None)
-    first, last = (asarray(x, work, device=device) for x in ends)
-    values = _spaced(first, last, operator.index(num), endpoint)
-    return asarray(_core.floor(values) if wanted.kind in "iu" else values, wanted)
+        values = _core.linspace(*ends, num, endpoint, dtype=wanted, device=device)
+    else:
+        if device is None:
+            device = next((x._device_number for x in ends if isinstance(x, ArrayBase)), None)
+        first, last = (asarray(x, work, device=device) for x in ends)
+        values = _spaced(first, last, operator.index(num), endpoint)
+        values = asarray(_core.floor(values) if wanted.kind in "iu" else values, wanted)
+    values = _core.moveaxis(values, 0, axis) if axis else values
+    if not retstep:
+        return values
+    low, high = (x.astype(work) if isinstance(x, ArrayBase) else work.type(x) for x in ends)
+    intervals = operator.index(num) - bool(endpoint)
+    return values, (high - low) / work.type(intervals) if intervals > 0 else math.nan
 
 
 def full(
@@ -177,54 +223,68 @@ def full(
     order: str = "C",
     *,
     device: Any = None,
+    like: Array | None = None,
 ) -> Array:
     """Return an array whose every element is fill_value, by default in that value's dtype."""
     if dtype is None:
-        dtype = (fill_value if isinstance(fill_value, ArrayBase) else np.asarray(fill_value)).dtype
-    return empty(shape, dtype, order, device=device).fill(fill_value)
+        dtype = with_dtype(fill_value).dtype
+    return empty(shape, dtype, order, device=device_for(device, like)).fill(fill_value)
 
 
 def full_like(
-    x: Operand,
-    /,
+    a: Operand,
     fill_value: Operand,
     dtype: DTypeLike | None = None,
     order: str = "K",
+    subok: bool = True,
+    shape: Shape | None = None,
     *,
     device: Any = None,
 ) -> Array:
-    """Return an array shaped like x whose every element is fill_value."""
-    return empty_like(x, dtype, order, device=device).fill(fill_value)
+    """Return an array like a, or like it but for the shape, filled with fill_value."""
+    if shape is not None:
+        return empty_like(a, dtype, order, shape=shape, device=device).fill(fill_value)
+    return empty_like(a, dtype, order, device=device).fill(fill_value)
 
 
 def eye(
-    n_rows: int,
-    n_cols: int | None = None,
-    /,
+    N: int,
+    M: int | None = None,
     k: int = 0,
     dtype: DTypeLike | None = None,
     order: str = "C",
     *,
     device: Any = None,
+    like: Array | None = None,
 ) -> Array:
     """Return a matrix with ones on diagonal k, which lies above the main one if positive."""
-    return _core.eye(
-        n_rows, n_rows if n_cols is None else n_cols, k, dtype=dtype, order=order, device=device
-    )
+    device = device_for(device, like)
+    return _core.eye(N, N if M is None else M, k, dtype=dtype, order=order, device=device)
 
 
-def tril(x: Operand, /, k: int = 0) -> Array:
-    """Return the matrices of x with zeros above diagonal k."""
-    return _core.triangle(x, k, False)
+def _triangle(m: Operand, k: int, upper: bool) -> Array:
+    m = as_operand(m)
+    return _core.triangle(_core.broadcast(m, m.shape * 2) if m.ndim == 1 else m, k, upper)
 
 
-def triu(x: Operand, /, k: int = 0) -> Array:
-    """Return the matrices of x with zeros below diagonal k."""
-    return _core.triangle(x, k, True)
+def tril(m: Operand, k: int = 0) -> Array:
+    """Return the matrices of m with zeros above diagonal k. A vector stands for every row."""
+    return _triangle(m, k, False)
 
 
-def meshgrid(*arrays: Operand, indexing: str = "xy") -> tuple[Array, ...]:
-    """Return a grid for each vector. Indexing "xy" swaps the first two axes; "ij" does not."""
+def triu(m: Operand, k: int = 0) -> Array:
+    """Return the matrices of m with zeros below diagonal k. A vector stands for every row."""
+    return _triangle(m, k, True)
+
+
+def meshgrid(
+    *arrays: Operand, copy: bool = True, sparse: bool = False, indexing: str = "xy"
+) -> tuple[Array, ...]:
+    """Return a grid for each vector. Indexing "xy" swaps the first two axes; "ij" does not.
+
+    `sparse` grids have one long axis each, and broadcast to the others. Without `copy` the grids
+    are views.
+    """
     if indexing not in ("xy", "ij"):
         raise ValueError(f"indexing must be 'xy' or 'ij', not {indexing!r}")
     vectors = [as_operand(vector).reshape(-1) for vector in arrays]
@@ -232,7 +292,10 @@ def meshgrid(*arrays: Operand, indexing: str = "xy") -> tuple[Array, ...]:
     if indexing == "xy":
         axes[:2] = axes[1::-1]
     shape = [vectors[axis].size for axis in axes]
-    return tuple(
-        _core.broadcast(vector.reshape([-1] + [1] * (len(axes) - 1 - axis)), shape).copy()
-        for vector, axis in zip(vectors, axes, strict=True)
-    )
+    grids = []
+    for vector, axis in zip(vectors, axes, strict=True):
+        grid = vector.reshape([vector.size if i == axis else 1 for i in range(len(axes))])
+        grid = grid if sparse else _core.broadcast(grid, shape)
+        grid._read_only |= grid.size > vector.size
+        grids.append(grid.copy() if copy else grid)
+    return tuple(grids)

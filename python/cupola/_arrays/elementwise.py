@@ -38,14 +38,14 @@ __all__ = [
 ]  # fmt: skip
 
 
-def real(x: Operand, /) -> Array:
-    """Return a view of the real parts of x."""
-    return as_operand(x).real
+def real(val: Operand) -> Array:
+    """Return a view of the real parts of val."""
+    return as_operand(val).real
 
 
-def imag(x: Operand, /) -> Array:
-    """Return a view of the imaginary parts of x, or zeros if x is real."""
-    return as_operand(x).imag
+def imag(val: Operand) -> Array:
+    """Return a view of the imaginary parts of val, or zeros if val is real."""
+    return as_operand(val).imag
 
 
 def rint(x: Operand, /, out: Array | None = None, **options: Any) -> Array:
@@ -62,31 +62,31 @@ def _power_of_ten(exponent: int) -> float:
     return math.prod([10.0] * min(exponent, 400))
 
 
-def round(x: Operand, /, decimals: int = 0, out: Array | None = None) -> Array:
-    """Return x rounded to so many decimal places, with ties going to the even digit."""
-    x, decimals = as_operand(x), operator.index(decimals)
-    kind = x.dtype.kind
+def round(a: Operand, decimals: int = 0, out: Array | None = None) -> Array:
+    """Return a rounded to so many decimal places, with ties going to the even digit."""
+    a, decimals = as_operand(a), operator.index(decimals)
+    kind = a.dtype.kind
     if decimals >= 0 and kind in "iu":
-        return _core.apply("copy", x, out=out)
+        return _core.apply("copy", a, out=out)
     if decimals == 0:
-        return rint(x, out)
+        return rint(a, out)
     if kind == "c":
-        parts = _core.empty_like(x)
-        parts.real, parts.imag = round(x.real, decimals), round(x.imag, decimals)
+        parts = _core.empty_like(a)
+        parts.real, parts.imag = round(a.real, decimals), round(a.imag, decimals)
         return parts if out is None else _core.apply("copy", parts, out=out)
     if kind == "b" and out is None:
         raise TypeError("bools have no decimal places to round to; convert them first")
     scale = _power_of_ten(max(decimals, -decimals))
     there, back = (multiply, divide) if decimals > 0 else (divide, multiply)
     # As in NumPy, each step is rounded to the dtype of the output.
-    rounded = back(rint(there(x, scale, out), out), scale, out)
-    return rounded if out is not None else rounded.astype(x.dtype, copy=False)
+    rounded = back(rint(there(a, scale, out), out), scale, out)
+    return rounded if out is not None else rounded.astype(a.dtype, copy=False)
 
 
 def clip_as_ufunc(
     x: Array, min: Any, max: Any, /, out: Array | None = None, **options: Any
 ) -> Array:
-    """Do a call of `clip` that has dtype, casting or order."""
+    """Do a call of `clip` that has dtype, casting, order or where."""
     if min is None:
         return minimum(x, x if max is None else max, out, **options)
     if max is None:
@@ -97,18 +97,32 @@ def clip_as_ufunc(
     return minimum(maximum(x, min, **rules), max, out, **{**options, **rules})
 
 
-def frexp(x: Operand, /, **options: Any) -> tuple[Array, Array]:
+def _two_results(
+    function: Any, x: Operand, outs: tuple[Any, ...], options: dict[str, Any]
+) -> tuple[Array, Array]:
+    """Do a call that has outputs, which may come one by one, or any of the keywords of ufuncs."""
+    if len(outs) > 2 or (outs and "out" in options):
+        raise TypeError(f"{function.__name__}() takes one operand and at most two outputs")
+    if outs:
+        options["out"] = outs[0] if isinstance(outs[0], tuple) else (*outs, None)[:2]
+    results: tuple[Array, Array] = casting.call(
+        function, getattr(np, function.__name__), [x], **options
+    )
+    return results
+
+
+def frexp(x: Operand, /, *outs: Array | None, **options: Any) -> tuple[Array, Array]:
     """Return the significands in [0.5, 1), and the exponents of 2, that make up x."""
-    if options.keys() & {"out", "allocator", *casting.KEYWORDS}:
-        return casting.call(frexp, np.frexp, [x], **options)
+    if outs or options.keys() & {"out", "allocator", *casting.KEYWORDS}:
+        return _two_results(frexp, x, outs, options)
     significand = _core.apply("frexp_significand", x, **options)
     return significand, _core.apply("frexp_exponent", x, **options)
 
 
-def modf(x: Operand, /, **options: Any) -> tuple[Array, Array]:
+def modf(x: Operand, /, *outs: Array | None, **options: Any) -> tuple[Array, Array]:
     """Return the fractional and the whole parts of x, both with its sign."""
-    if options.keys() & {"out", "allocator", *casting.KEYWORDS}:
-        return casting.call(modf, np.modf, [x], **options)
+    if outs or options.keys() & {"out", "allocator", *casting.KEYWORDS}:
+        return _two_results(modf, x, outs, options)
     fraction = _core.apply("modf_fraction", x, **options)
     return fraction, _core.apply("trunc", x, dtype=fraction.dtype, **options)
 
@@ -121,6 +135,7 @@ def isclose(
     if not isinstance(wanted, float | complex):
         wanted = as_operand(b)
         wanted = wanted.astype(result_type(wanted, 1.0), copy=False)
+    atol, rtol = map(casting.typed_or_weak, (atol, rtol))
     near = less_equal(abs(subtract(a, wanted)), atol + rtol * abs(wanted)) & isfinite(wanted)
     close = near | equal(a, wanted)
     return close | (isnan(a) & isnan(wanted)) if equal_nan else close
@@ -133,9 +148,19 @@ def allclose(
     return bool(isclose(a, b, rtol, atol, equal_nan).all())
 
 
-def array_equal(a: Operand, b: Operand, equal_nan: bool = False) -> bool:
-    """Wait, and return whether a and b have the same shape and elements."""
-    a, b = as_operand(a), as_operand(b)
+def array_equal(
+    a1: Operand | None = None,
+    a2: Operand | None = None,
+    equal_nan: bool = False,
+    *,
+    a: Any = None,
+    b: Any = None,
+) -> bool:
+    """Wait, and return whether a1 and a2 (or a and b) have the same shape and elements."""
+    first, second = a1 if a is None else a, a2 if b is None else b
+    if first is None or second is None:
+        raise TypeError("array_equal() needs two arrays")
+    a, b = as_operand(first), as_operand(second)
     if a.shape != b.shape:
         return False
     return bool(((a == b) | (isnan(a) & isnan(b)) if equal_nan else a == b).all())

@@ -8,15 +8,16 @@ _LETTERS = {"C": "c_contiguous", "F": "f_contiguous", "W": "writeable"}
 class Flags:
     """What NumPy's flags of the same names say."""
 
-    __slots__ = ("c_contiguous", "contiguous", "f_contiguous", "forc", "writeable")
+    __slots__ = ("c_contiguous", "contiguous", "f_contiguous", "fnc", "forc", "writeable")
     c_contiguous: bool
     contiguous: bool
     f_contiguous: bool
+    fnc: bool
     forc: bool
     writeable: bool
 
     def __init__(self, c_order: bool, f_order: bool, writeable: bool) -> None:
-        values = (c_order, c_order, f_order, c_order or f_order, writeable)
+        values = (c_order, c_order, f_order, f_order and not c_order, c_order or f_order, writeable)
         for name, value in zip(self.__slots__, values, strict=True):
             object.__setattr__(self, name, value)
 

@@ -6,9 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cupola._core import arrays as _core
-
-from .indexing import as_values
+from .indexing import as_values, cycled
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -41,8 +39,7 @@ class Flat:
         values = as_values(value, array.dtype, array).reshape(-1)
         if values.size > 1:
             selected = vector[key]
-            values = _core.tile(values, -(-selected.size // values.size))
-            values = values[: selected.size].reshape(selected.shape)
+            values = cycled(values, selected.size).reshape(selected.shape)
         if values.size > 0:
             vector[key] = values
         if not array.flags.c_contiguous:

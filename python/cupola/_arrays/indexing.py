@@ -175,6 +175,13 @@ def as_values(value: Any, dtype: np.dtype[Any], beside: ArrayBase) -> Any:
     return _core.asarray(value, dtype, device=beside._device_number)
 
 
+def cycled(values: Array, count: int) -> Array:
+    """Return a vector of `count` values, for which those given repeat or are cut off."""
+    vector = values.reshape(-1)
+    repeated: Array = _core.tile(vector, -(-count // vector.size))
+    return repeated[:count]
+
+
 def write_selection(array: Array, key: Any, value: Any) -> None:
     """Do `array[key] = value`."""
     if isinstance(key, str):

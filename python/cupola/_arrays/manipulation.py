@@ -41,15 +41,15 @@ def broadcast_shapes(*shapes: Sequence[int]) -> tuple[int, ...]:
     return np.broadcast_shapes(*shapes)
 
 
-def broadcast_to(x: Operand, /, shape: Shape) -> Array:
-    """Return a view of x with the given shape. It is read-only if it repeats elements."""
-    x = as_operand(x)
-    view = _core.broadcast(x, shape)
-    view._read_only |= view.size > x.size
+def broadcast_to(array: Operand, shape: Shape, subok: bool = False) -> Array:
+    """Return a view with the given shape. It is read-only if it repeats elements."""
+    array = as_operand(array)
+    view = _core.broadcast(array, shape)
+    view._read_only |= view.size > array.size
     return view
 
 
-def broadcast_arrays(*arrays: Operand) -> tuple[Array, ...]:
+def broadcast_arrays(*arrays: Operand, subok: bool = False) -> tuple[Array, ...]:
     """Return views of the arrays that all have one shape."""
     converted = [as_operand(x) for x in arrays]
     shape = broadcast_shapes(*(x.shape for x in converted))
@@ -61,9 +61,9 @@ def _join(
     axis: int,
     is_new: bool,
     out: Array | None,
-    dtype: DTypeLike | None = None,
-    casting: str = "same_kind",
-    **options: Any,
+    dtype: DTypeLike | None,
+    casting: str,
+    options: dict[str, Any],
 ) -> Array:
     parts = tuple(arrays)
     if out is not None and dtype is not None:
@@ -78,28 +78,38 @@ def _join(
 
 
 def concat(
-    arrays: Iterable[Operand], /, axis: int | None = 0, out: Array | None = None, **options: Any
+    arrays: Iterable[Operand],
+    /,
+    axis: int | None = 0,
+    out: Array | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    casting: str = "same_kind",
+    **options: Any,
 ) -> Array:
-    """Join arrays along an axis that they have, or flattened if axis is None.
-
-    Like the other functions that join, it takes NumPy's `dtype=` and `casting=`.
-    """
+    """Join arrays along an axis that they have, or flattened if axis is None."""
     if axis is None:
         parts = list(map(typed_or_weak, arrays))
         # Python numbers adopt the precision of the arrays beside them.
         parts = [x if hasattr(x, "dtype") else np.array(x, result_type(*parts)) for x in parts]
         arrays, axis = [as_operand(x).reshape(-1) for x in parts], 0
-    return _join(arrays, axis, False, out, **options)
+    return _join(arrays, axis, False, out, dtype, casting, options)
 
 
 concatenate = concat
 
 
 def stack(
-    arrays: Iterable[Operand], /, axis: int = 0, out: Array | None = None, **options: Any
+    arrays: Iterable[Operand],
+    axis: int = 0,
+    out: Array | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    casting: str = "same_kind",
+    **options: Any,
 ) -> Array:
     """Join arrays of one shape along a new axis."""
-    return _join(arrays, axis, True, out, **options)
+    return _join(arrays, axis, True, out, dtype, casting, options)
 
 
 def _at_least(ndim: int, x: Operand) -> Array:
@@ -107,15 +117,28 @@ def _at_least(ndim: int, x: Operand) -> Array:
     return x[(None,) * (ndim - x.ndim)]
 
 
-def hstack(arrays: Iterable[Operand], /, **options: Any) -> Array:
+def hstack(
+    tup: Iterable[Operand],
+    *,
+    dtype: DTypeLike | None = None,
+    casting: str = "same_kind",
+    **options: Any,
+) -> Array:
     """Join vectors end to end, and other arrays along their second axis."""
-    converted = [_at_least(1, x) for x in arrays]
-    return concat(converted, 1 if converted and converted[0].ndim > 1 else 0, **options)
+    converted = [_at_least(1, x) for x in tup]
+    axis = 1 if converted and converted[0].ndim > 1 else 0
+    return concat(converted, axis, dtype=dtype, casting=casting, **options)
 
 
-def vstack(arrays: Iterable[Operand], /, **options: Any) -> Array:
+def vstack(
+    tup: Iterable[Operand],
+    *,
+    dtype: DTypeLike | None = None,
+    casting: str = "same_kind",
+    **options: Any,
+) -> Array:
     """Join arrays along their first axis, with vectors as rows."""
-    return concat([_at_least(2, x) for x in arrays], **options)
+    return concat([_at_least(2, x) for x in tup], dtype=dtype, casting=casting, **options)
 
 
 def unstack(x: Operand, /, *, axis: int = 0) -> tuple[Array, ...]:
@@ -123,30 +146,30 @@ def unstack(x: Operand, /, *, axis: int = 0) -> tuple[Array, ...]:
     return tuple(moveaxis(x, axis, 0))
 
 
-def moveaxis(x: Operand, source: Axes, destination: Axes, /) -> Array:
+def moveaxis(a: Operand, source: Axes, destination: Axes) -> Array:
     """Return a view with the axes `source` at the positions `destination`."""
-    return _core.moveaxis(x, source, destination)
+    return _core.moveaxis(a, source, destination)
 
 
 transpose = permute_dims
 
 
-def swapaxes(x: Operand, axis1: int, axis2: int, /) -> Array:
+def swapaxes(a: Operand, axis1: int, axis2: int) -> Array:
     """Return a view with two axes exchanged."""
-    x = as_operand(x)
-    same = x.ndim > 0 and axis1 - axis2 in (0, x.ndim, -x.ndim)
-    return moveaxis(x, axis1, axis2) if same else moveaxis(x, (axis1, axis2), (axis2, axis1))
+    a = as_operand(a)
+    same = a.ndim > 0 and axis1 - axis2 in (0, a.ndim, -a.ndim)
+    return moveaxis(a, axis1, axis2) if same else moveaxis(a, (axis1, axis2), (axis2, axis1))
 
 
-def repeat(x: Operand, repeats: Operand, /, axis: int | None = None) -> Array:
+def repeat(a: Operand, repeats: Operand, axis: int | None = None) -> Array:
     """Repeat each position along axis, or each element, so many times."""
     if axis is None:
-        x, axis = as_operand(x).reshape(-1), 0
+        a, axis = as_operand(a).reshape(-1), 0
     if isinstance(repeats, int | np.integer):
-        return _core.repeat(x, repeats, axis)
-    return _core.repeat_each(x, repeats, axis)
+        return _core.repeat(a, repeats, axis)
+    return _core.repeat_each(a, repeats, axis)
 
 
-def tile(x: Operand, repetitions: Shape, /) -> Array:
-    """Repeat the whole of x along each axis so many times."""
-    return _core.tile(x, repetitions)
+def tile(A: Operand, reps: Shape) -> Array:
+    """Repeat the whole of A along each axis so many times."""
+    return _core.tile(A, reps)

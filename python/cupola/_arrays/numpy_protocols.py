@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import pkgutil
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +13,7 @@ import cupola
 from cupola._core import arrays as _core
 from cupola._core.arrays import ArrayBase
 
+from . import operations
 from .array import Array
 from .casting import KEYWORDS, call, check_cast, with_dtype
 from .ufunc_methods import paired
@@ -42,31 +45,22 @@ _OTHER_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "amin": _core.min,
     "around": cupola.round,
     "copyto": _copyto,
-    "imag": lambda x: x.imag,
-    "iscomplexobj": lambda x: x.dtype.kind == "c",
-    "isrealobj": lambda x: x.dtype.kind != "c",
-    "ndim": lambda x: x.ndim,
-    "real": lambda x: x.real,
-    "shape": lambda x: x.shape,
-    "size": lambda x, axis=None: x.size if axis is None else x.shape[axis],
-    "where": lambda x, *choices: _core.where(x, *choices) if choices else cupola.nonzero(x),
 }
-# NumPy takes these parameters by position, after the array, where cupola wants keywords.
-_POSITIONS = {
-    **dict.fromkeys(("sum", "prod", "mean"), ("axis", "dtype", "out", "keepdims")),
-    **dict.fromkeys(("min", "max", "amin", "amax", "any", "all"), ("axis", "out", "keepdims")),
-    **dict.fromkeys(("argmin", "argmax"), ("axis", "out")),
-    **dict.fromkeys(("std", "var"), ("axis", "dtype", "out", "ddof", "keepdims")),
-}
+# NumPy's own code for these reads only the shape or the dtype.
+_ON_ATTRIBUTES = frozenset({"iscomplexobj", "isrealobj", "ndim", "shape", "size"})
+# These come here only for `like=`, which NumPy has taken out of the keywords.
+_CREATORS = frozenset({
+    "arange", "array", "asarray", "ascontiguousarray", "asfortranarray", "empty", "eye", "full",
+    "ones", "zeros",
+})  # fmt: skip
 # The extension calls these itself, where a ufunc has no keywords and the operands are plain.
 COUNTERPARTS = {
-    ufunc: getattr(cupola, ufunc.__name__)
-    for ufunc in vars(np).values()
-    if isinstance(ufunc, np.ufunc) and hasattr(cupola, ufunc.__name__)
+    ufunc: ours
+    for name, ours in (*vars(operations).items(), ("matmul", _core.matmul))
+    if isinstance(ufunc := vars(np).get(name), np.ufunc)
 }
-_SUBMODULES = ("numpy.fft", "numpy.linalg")
 _KNOWN_ARRAYS = (ArrayBase, np.ndarray)
-_KEYWORDS = {"a_min": "min", "a_max": "max", "newshape": "shape"}
+_LEFT_OUT = getattr(np, "_NoValue", ...)  # the default that libraries pass on from NumPy
 
 
 def _refusal(name: str) -> TypeError:
@@ -87,9 +81,10 @@ def _in_face_of(model: Any, result: Any) -> Any:
 
 def _call_elementwise(ufunc: np.ufunc, inputs: Any, options: dict[str, Any]) -> Any:
     function = _divmod if ufunc is np.divmod else getattr(cupola, ufunc.__name__, None)
-    if function is None or options.keys() - {"out", "axis", *KEYWORDS}:
-        raise _refusal(f"{ufunc.__name__} with {list(options)}" if function else ufunc.__name__)
-    if options.keys() & KEYWORDS or (ufunc.nout > 1 and "out" in options):
+    if function is None:
+        raise _refusal(ufunc.__name__)
+    is_typed = options.keys() & KEYWORDS or (ufunc.nout > 1 and "out" in options)
+    if is_typed and ufunc.signature is None:
         return call(function, ufunc, inputs, **options)
     return function(*inputs, **options)
 
@@ -103,7 +98,7 @@ def call_ufunc(ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> An
     options = {
         key: value
         for key, value in options.items()
-        if value is not None or key in ("axis", "where", "initial")
+        if value is not _LEFT_OUT and (value is not None or key in ("axis", "where", "initial"))
     }
     if "out" in options and ufunc.nout == 1:
         options["out"] = options["out"][0]
@@ -111,7 +106,7 @@ def call_ufunc(ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> An
         result = _call_elementwise(ufunc, inputs, options)
     elif method == "outer":
         result = _call_elementwise(ufunc, paired(*inputs), options)
-    elif isinstance(ours := COUNTERPARTS.get(ufunc), _core.ufunc):
+    elif hasattr(ours := getattr(cupola, ufunc.__name__, None), method):
         # NumPy passes an operand that was given by keyword in both ways.
         options.pop("array", None)
         options.pop("indices", None)
@@ -126,22 +121,18 @@ def call_ufunc(ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> An
 @functools.cache
 def _find(function: Any) -> Any:
     """Return our version of one of NumPy's functions."""
-    name = function.__name__
-    if function.__module__ in _SUBMODULES:
-        submodule = getattr(cupola, function.__module__.removeprefix("numpy."), None)
-        if name in getattr(submodule, "__all__", ()):
-            return getattr(submodule, name)
-    ours = _OTHER_FUNCTIONS.get(name) or getattr(cupola, name, None)
-    if ours is None or getattr(np, name, None) is not function:
-        raise _refusal(f"{function.__module__}.{name}")
-    return ours
-
-
-def _renamed(kwargs: dict[str, Any]) -> dict[str, Any]:
-    for old, new in _KEYWORDS.items():
-        if old in kwargs and new in kwargs:
-            raise ValueError(f"{old} and {new} are two names for one thing; give only one")
-    return {_KEYWORDS.get(key, key): value for key, value in kwargs.items()}
+    name, module = function.__name__, function.__module__
+    ours = None
+    if getattr(np, name, None) is function:
+        ours = function if name in _ON_ATTRIBUTES else getattr(cupola, name, None)
+        ours = ours or _OTHER_FUNCTIONS.get(name)
+    elif module.startswith("numpy."):
+        with contextlib.suppress(AttributeError):
+            ours = pkgutil.resolve_name(f"cupola{module.removeprefix('numpy')}.{name}")
+    if ours is None:
+        raise _refusal(f"{module}.{name}")
+    # Where NumPy's own function serves, calling it again would lead back here.
+    return function.__wrapped__ if ours is function else ours
 
 
 def call_function(
@@ -151,14 +142,10 @@ def call_function(
     for kind in types:
         if not issubclass(kind, _KNOWN_ARRAYS):
             return NotImplemented
-    ours, name = _find(function), function.__name__
-    kwargs = _renamed(kwargs) if kwargs else {}
-    if not args and "a" in kwargs:
-        args = (kwargs.pop("a"),)
-    if name in _POSITIONS:
-        if len(args) > 1 + len(_POSITIONS[name]):
-            raise _refusal(f"{name} with `initial` or `where`")
-        kwargs.update(zip(_POSITIONS[name], args[1:], strict=False))
-        args = args[:1]
+    ours = _find(function)
+    if kwargs:
+        kwargs = {key: value for key, value in kwargs.items() if value is not _LEFT_OUT}
+    if function.__name__ in _CREATORS:
+        kwargs = {**kwargs, "like": model}
     result = ours(*args, **kwargs)
     return result if kwargs.get("out") is not None else _in_face_of(model, result)

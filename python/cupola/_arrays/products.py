@@ -14,6 +14,8 @@ from cupola._core.arrays import as_operand, dot, matmul, outer
 from . import casting
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from numpy.typing import DTypeLike
 
     from .annotations import Axes, Operand
@@ -25,9 +27,19 @@ __all__ = [
 ]  # fmt: skip
 
 
-def matmul_as_ufunc(x1: Operand, x2: Operand, /, **options: Any) -> Array:
-    """Do a call of `matmul` that has dtype, casting or order."""
-    return casting.call(matmul, np.matmul, [x1, x2], **options)
+def along_axes(
+    product: Callable[..., Array], a: Array, b: Array, out: Any, axes: Any, counts: Sequence[int]
+) -> Array:
+    """Run a product of last axes along others. `axes` has `counts` of them for a, b and out."""
+    own = [entry if isinstance(entry, tuple) else (entry,) for entry in axes]
+    own += [()] * (len(own) == 2)
+    if list(map(len, own)) != list(counts):
+        raise ValueError(f"axes must be three tuples of the lengths {tuple(counts)}, not {axes}")
+    last = [range(-count, 0) for count in counts]
+    out = out[0] if isinstance(out, tuple) else out
+    target = _core.moveaxis(out, own[2], last[2]) if isinstance(out, _core.ArrayBase) else out
+    result = product(_core.moveaxis(a, own[0], last[0]), _core.moveaxis(b, own[1], last[1]), target)
+    return _core.moveaxis(result, last[2], own[2]) if out is None else out
 
 
 def matrix_transpose(x: Operand, /) -> Array:
@@ -38,21 +50,49 @@ def matrix_transpose(x: Operand, /) -> Array:
     return _core.moveaxis(x, -1, -2)
 
 
-def tensordot(x1: Operand, x2: Operand, /, axes: int | Sequence[Axes] = 2) -> Array:
-    """Sum products over two lists of axes, or over the last `axes` of x1 and the first of x2."""
+def tensordot(a: Operand, b: Operand, axes: int | Sequence[Axes] = 2) -> Array:
+    """Sum products over two lists of axes, or over the last `axes` of a and the first of b."""
     if isinstance(axes, Sequence):
         first, second = axes
-        return _core.tensordot(x1, x2, first, second)
+        return _core.tensordot(a, b, first, second)
     if operator.index(axes) < 0:
         raise ValueError(f"axes must not be negative, but is {axes}")
-    return _core.tensordot(x1, x2, range(-axes, 0), range(axes))
+    return _core.tensordot(a, b, range(-axes, 0), range(axes))
 
 
-def vecdot(x1: Operand, x2: Operand, /, *, axis: int = -1, **options: Any) -> Array:
-    """Return the sum of conj(x1) * x2 along axis. The other axes broadcast."""
+def vecdot(
+    x1: Operand,
+    x2: Operand,
+    /,
+    out: Array | None = None,
+    *,
+    axis: int | None = None,
+    axes: Any = None,
+    keepdims: bool = False,
+    **options: Any,
+) -> Array:
+    """Return the sum of conj(x1) * x2 along axis, by default the last. The other axes broadcast.
+
+    `axes` names one for each operand instead. It takes the keywords of ufuncs, but for `where`.
+    """
+    if "where" in options or (axis is not None and axes is not None):
+        raise TypeError("vecdot() takes either axis or axes, and no where")
+    if axes is not None or keepdims:
+
+        def product(a: Array, b: Array, target: Array | None) -> Array:
+            if not keepdims:
+                return vecdot(a, b, target, **options)
+            return vecdot(a[..., None, :], b[..., None, :], target, **options)
+
+        if axes is None:
+            axes = [-1 if axis is None else axis] * 3
+        elif keepdims and len(axes) == 2:
+            axes = [*axes, -1]
+        return along_axes(product, as_operand(x1), as_operand(x2), out, axes, (1, 1, int(keepdims)))
+    axis = -1 if axis is None else axis
     if options.keys() & casting.KEYWORDS:
-        return casting.call(vecdot, np.matmul, [x1, x2], axis=axis, **options)
-    return _core.vecdot(x1, x2, axis, **options)
+        return casting.call(vecdot, np.matmul, [x1, x2], out, axis=axis, **options)
+    return _core.vecdot(x1, x2, axis, out=out, **options)
 
 
 def inner(a: Operand, b: Operand, /) -> Array:

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from cupola._core import REDUCE_MAX, REDUCE_MIN, REDUCE_PROD, REDUCE_SUM
 from cupola._core import arrays as _core
 from cupola._core.arrays import all, any, as_operand, max, mean, min, prod, sum
+
+from .casting import as_mask, deliver
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -28,32 +32,75 @@ def _lessening(correction: float | None, ddof: float) -> float:
     return ddof if correction is None else correction
 
 
-def var(
-    x: Operand,
-    /,
-    axis: Axes | None = None,
-    *,
-    correction: float | None = None,
-    keepdims: bool = False,
-    ddof: float = 0,
-    **options: Any,
+def mask_over(a: Array, where: Operand, stream: Any) -> Array:
+    """Return the keyword `where` as bools of the shape of `a`."""
+    mask = _core.asarray(as_mask(where), device=a._device_number, stream=stream)
+    spread: Array = _core.broadcast(mask, a.shape)
+    return spread
+
+
+def mean_dtypes(a: Array, dtype: DTypeLike | None, out: Any) -> tuple[Any, Any]:
+    """Return the dtype of a mean of `a`, and the one to add in."""
+    if dtype is not None:
+        return np.dtype(dtype), np.dtype(dtype)
+    if a.dtype.kind in "SUMm" or a.dtype.names:
+        _core.mean(a)  # which raises, and says why
+    own = np.dtype(np.float64) if a.dtype.kind in "biu" else a.dtype
+    work = np.promote_types(own, np.float32)
+    return own, np.promote_types(work, getattr(out, "dtype", work))
+
+
+def masked_mean(
+    a: Array, mask: Array, axis: Axes | None, dtype: Any, keepdims: bool, ddof: float, stream: Any
 ) -> Array:
-    """Return the variance. The count is lessened by `correction`, which NumPy calls `ddof`."""
-    return _core.variance(x, axis, keepdims, _lessening(correction, ddof), False, **options)
+    """Return the sum of the chosen elements, over their number less `ddof`."""
+    total = sum(_core.where(mask, a, 0, stream=stream), axis, dtype, None, keepdims, stream=stream)
+    count = _core.count_nonzero(mask, axis, keepdims=keepdims, stream=stream)
+    if ddof:
+        count = _core.maximum(_core.subtract(count, ddof, stream=stream), 0, stream=stream)
+    return _core.asarray(_core.divide(total, count, stream=stream), dtype, stream=stream)
+
+
+def _variance(
+    root: bool, a: Operand, axis: Axes | None, dtype: DTypeLike | None, out: Array | None,
+    ddof: float, keepdims: bool, where: Operand, center: Operand | None, options: dict[str, Any],
+) -> Array:  # fmt: skip
+    if where is True and center is None:
+        return _core.variance(a, axis, keepdims, ddof, root, dtype=dtype, out=out, **options)
+    a, stream = as_operand(a), options.get("stream")
+    (own, work), mask = mean_dtypes(a, dtype, out), mask_over(a, where, stream)
+    if center is None:
+        center = masked_mean(a, mask, axis, work, True, 0, stream)
+    wide = _core.asarray(a, np.promote_types(a.dtype, work), stream=stream)
+    squares = _core.subtract(wide, center, stream=stream)
+    squares = _core.multiply(squares, squares.conj(stream=stream), stream=stream).real
+    if dtype is None:
+        own, work = (np.finfo(x).dtype if x.kind == "c" else x for x in (own, work))
+    result = masked_mean(squares, mask, axis, work, keepdims, ddof, stream)
+    return deliver(_core.sqrt(result, stream=stream) if root else result, own, out, **options)
+
+
+def var(
+    a: Operand, axis: Axes | None = None, dtype: DTypeLike | None = None, out: Array | None = None,
+    ddof: float = 0, keepdims: bool = False, *, where: Operand = True, mean: Operand | None = None,
+    correction: float | None = None, **options: Any,
+) -> Array:  # fmt: skip
+    """Return the variance. The count is lessened by `ddof`, also called `correction`.
+
+    `mean` saves computing that, and has the shape that `keepdims` gives.
+    """
+    ddof = _lessening(correction, ddof)
+    return _variance(False, a, axis, dtype, out, ddof, keepdims, where, mean, options)
 
 
 def std(
-    x: Operand,
-    /,
-    axis: Axes | None = None,
-    *,
-    correction: float | None = None,
-    keepdims: bool = False,
-    ddof: float = 0,
-    **options: Any,
-) -> Array:
+    a: Operand, axis: Axes | None = None, dtype: DTypeLike | None = None, out: Array | None = None,
+    ddof: float = 0, keepdims: bool = False, *, where: Operand = True, mean: Operand | None = None,
+    correction: float | None = None, **options: Any,
+) -> Array:  # fmt: skip
     """Return the standard deviation, which is the root of `var`."""
-    return _core.variance(x, axis, keepdims, _lessening(correction, ddof), True, **options)
+    ddof = _lessening(correction, ddof)
+    return _variance(True, a, axis, dtype, out, ddof, keepdims, where, mean, options)
 
 
 def _only_axis(x: Array, axis: int | None) -> int:
@@ -68,12 +115,14 @@ def cumulative_sum(
     *,
     axis: int | None = None,
     dtype: DTypeLike | None = None,
+    out: Array | None = None,
     include_initial: bool = False,
     **options: Any,
 ) -> Array:
     """Return the running sums along axis, after a 0 if `include_initial`."""
     x = as_operand(x)
-    return _core.accumulate(SUM, x, _only_axis(x, axis), include_initial, dtype=dtype, **options)
+    axis = _only_axis(x, axis)
+    return _core.accumulate(SUM, x, axis, include_initial, dtype=dtype, out=out, **options)
 
 
 def cumulative_prod(
@@ -82,47 +131,46 @@ def cumulative_prod(
     *,
     axis: int | None = None,
     dtype: DTypeLike | None = None,
+    out: Array | None = None,
     include_initial: bool = False,
     **options: Any,
 ) -> Array:
     """Return the running products along axis, after a 1 if `include_initial`."""
     x = as_operand(x)
-    return _core.accumulate(PROD, x, _only_axis(x, axis), include_initial, dtype=dtype, **options)
+    axis = _only_axis(x, axis)
+    return _core.accumulate(PROD, x, axis, include_initial, dtype=dtype, out=out, **options)
 
 
 def cumsum(
-    x: Operand,
-    /,
+    a: Operand,
     axis: int | None = None,
     dtype: DTypeLike | None = None,
     out: Array | None = None,
     **options: Any,
 ) -> Array:
     """Return the running sums along axis, or over all elements in C order."""
-    x = as_operand(x).reshape(-1) if axis is None else x
-    return cumulative_sum(x, axis=axis, dtype=dtype, out=out, **options)
+    a = as_operand(a).reshape(-1) if axis is None else a
+    return cumulative_sum(a, axis=axis, dtype=dtype, out=out, **options)
 
 
 def cumprod(
-    x: Operand,
-    /,
+    a: Operand,
     axis: int | None = None,
     dtype: DTypeLike | None = None,
     out: Array | None = None,
     **options: Any,
 ) -> Array:
     """Return the running products along axis, or over all elements in C order."""
-    x = as_operand(x).reshape(-1) if axis is None else x
-    return cumulative_prod(x, axis=axis, dtype=dtype, out=out, **options)
+    a = as_operand(a).reshape(-1) if axis is None else a
+    return cumulative_prod(a, axis=axis, dtype=dtype, out=out, **options)
 
 
 def diff(
-    x: Operand,
-    /,
+    a: Operand,
     n: int = 1,
     axis: int = -1,
     prepend: Operand | None = None,
     append: Operand | None = None,
 ) -> Array:
     """Return the differences of neighbours along axis, taken n times."""
-    return _core.diff(x, n, axis, prepend, append)
+    return _core.diff(a, n, axis, prepend, append)

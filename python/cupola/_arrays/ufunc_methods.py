@@ -12,7 +12,7 @@ from cupola._core import arrays as _core
 from cupola._core.arrays import ArrayBase, as_operand
 
 from . import indexing
-from .casting import with_dtype
+from .casting import as_mask, with_dtype
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -67,7 +67,7 @@ def reduce(
     **options: Any,
 ) -> Array:
     """Return the result of applying the ufunc to all elements along the axes."""
-    x, mask = as_operand(array), None if where is True else where
+    x, mask = as_operand(array), None if where is True else as_mask(where)
     if x.ndim == 0 and axis in (0, -1):
         axis = None
     if initial is None:

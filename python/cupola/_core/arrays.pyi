@@ -1,5 +1,5 @@
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, Literal, Protocol, SupportsIndex
+from typing import Any, ClassVar, Literal, Protocol, SupportsIndex, overload
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -15,29 +15,70 @@ from cupola._core.fft import *  # noqa: F403
 from cupola._core.linalg import *  # noqa: F403
 from cupola._core.quantile import *  # noqa: F403
 
-class _Reduction(Protocol):
+class _Total(Protocol):
     def __call__(
         self,
-        x: Operand,
-        /,
+        a: Operand,
         axis: Axes | None = None,
-        *,
-        keepdims: bool = False,
+        dtype: DTypeLike | None = None,
         out: ArrayBase | None = None,
+        keepdims: bool = False,
+        initial: Any = ...,
+        where: Operand = True,
+        *,
         stream: Any = None,
         allocator: Allocator | None = None,
     ) -> Array: ...
 
-class _Total(Protocol):
+class _Average(Protocol):
     def __call__(
         self,
-        x: Operand,
-        /,
+        a: Operand,
         axis: Axes | None = None,
-        *,
         dtype: DTypeLike | None = None,
-        keepdims: bool = False,
         out: ArrayBase | None = None,
+        keepdims: bool = False,
+        *,
+        where: Operand = True,
+        stream: Any = None,
+        allocator: Allocator | None = None,
+    ) -> Array: ...
+
+class _Extreme(Protocol):
+    def __call__(
+        self,
+        a: Operand,
+        axis: Axes | None = None,
+        out: ArrayBase | None = None,
+        keepdims: bool = False,
+        initial: Any = ...,
+        where: Operand = True,
+        *,
+        stream: Any = None,
+        allocator: Allocator | None = None,
+    ) -> Array: ...
+
+class _Truth(Protocol):
+    def __call__(
+        self,
+        a: Operand,
+        axis: Axes | None = None,
+        out: ArrayBase | None = None,
+        keepdims: bool = False,
+        *,
+        where: Operand = True,
+        stream: Any = None,
+        allocator: Allocator | None = None,
+    ) -> Array: ...
+
+class _Reduction(Protocol):
+    def __call__(
+        self,
+        a: Operand,
+        axis: Axes | None = None,
+        out: ArrayBase | None = None,
+        keepdims: bool = False,
+        *,
         stream: Any = None,
         allocator: Allocator | None = None,
     ) -> Array: ...
@@ -50,6 +91,7 @@ class _Creator(Protocol):
         order: str = "C",
         *,
         device: Any = None,
+        like: ArrayBase | None = None,
         stream: Any = None,
         allocator: Allocator | None = None,
     ) -> Array: ...
@@ -57,10 +99,11 @@ class _Creator(Protocol):
 class _Imitator(Protocol):
     def __call__(
         self,
-        x: Operand,
-        /,
+        a: Operand,
         dtype: DTypeLike | None = None,
         order: str = "K",
+        subok: bool = True,
+        shape: Shape | None = None,
         *,
         device: Any = None,
         stream: Any = None,
@@ -118,7 +161,7 @@ class ArrayBase:
     def set(self, ary: Operand, async_: bool = False, stream: Any = None) -> None: ...
     def set_async(self, ary: Operand, stream: Any = None) -> None: ...
     def fill(self, value: Operand, stream: Any = None) -> Self: ...
-    def item(self) -> Any: ...
+    def item(self, *args: Any) -> Any: ...
     def transpose(self, *order: Axes | None, axes: Axes | None = None) -> Self: ...
     def reshape(
         self, *shape: Shape, order: str = "C", copy: bool | None = None, stream: Any = None
@@ -136,11 +179,12 @@ class ArrayBase:
     def astype(
         self,
         dtype: DTypeLike,
-        stream: Any = None,
-        *,
-        order: str = "K",
+        order: Any = "K",
         casting: str = "unsafe",
+        subok: bool = True,
         copy: bool = True,
+        *,
+        stream: Any = None,
         allocator: Allocator | None = None,
     ) -> Self: ...
     def clip(
@@ -150,23 +194,57 @@ class ArrayBase:
         out: ArrayBase | None = None,
         **options: Any,
     ) -> Array: ...
-    def dot(self, b: Operand, /) -> Array: ...
-    def sum(self, axis: Axes | None = None, *, keepdims: bool = False, **options: Any) -> Self: ...
-    def prod(self, axis: Axes | None = None, *, keepdims: bool = False, **options: Any) -> Self: ...
-    def mean(self, axis: Axes | None = None, *, keepdims: bool = False, **options: Any) -> Self: ...
-    def min(self, axis: Axes | None = None, *, keepdims: bool = False, **options: Any) -> Self: ...
-    def max(self, axis: Axes | None = None, *, keepdims: bool = False, **options: Any) -> Self: ...
-    def any(self, axis: Axes | None = None, *, keepdims: bool = False, **options: Any) -> Self: ...
-    def all(self, axis: Axes | None = None, *, keepdims: bool = False, **options: Any) -> Self: ...
+    def dot(self, b: Operand, out: ArrayBase | None = None) -> Array: ...
+    def sum(
+        self,
+        axis: Axes | None = None,
+        dtype: DTypeLike | None = None,
+        out: ArrayBase | None = None,
+        keepdims: bool = False,
+        initial: Any = ...,
+        where: Operand = True,
+        **options: Any,
+    ) -> Self: ...
+    prod = sum
+    def mean(
+        self,
+        axis: Axes | None = None,
+        dtype: DTypeLike | None = None,
+        out: ArrayBase | None = None,
+        keepdims: bool = False,
+        *,
+        where: Operand = True,
+        **options: Any,
+    ) -> Self: ...
+    def min(
+        self,
+        axis: Axes | None = None,
+        out: ArrayBase | None = None,
+        keepdims: bool = False,
+        initial: Any = ...,
+        where: Operand = True,
+        **options: Any,
+    ) -> Self: ...
+    max = min
+    def any(
+        self,
+        axis: Axes | None = None,
+        out: ArrayBase | None = None,
+        keepdims: bool = False,
+        *,
+        where: Operand = True,
+        **options: Any,
+    ) -> Self: ...
+    all = any
     def argmin(
-        self, axis: Axes | None = None, *, keepdims: bool = False, **options: Any
+        self,
+        axis: Axes | None = None,
+        out: ArrayBase | None = None,
+        keepdims: bool = False,
+        **options: Any,
     ) -> Self: ...
-    def argmax(
-        self, axis: Axes | None = None, *, keepdims: bool = False, **options: Any
-    ) -> Self: ...
-    def count_nonzero(
-        self, axis: Axes | None = None, *, keepdims: bool = False, **options: Any
-    ) -> Self: ...
+    argmax = argmin
+    count_nonzero = argmin
     def __len__(self) -> int: ...
     def __getitem__(self, key: Any, /) -> Self: ...
     def __setitem__(self, key: Any, value: Operand, /) -> None: ...
@@ -237,39 +315,39 @@ class Scan:
     run: _Binding
 
 def asarray(
-    obj: Any,
-    /,
+    a: Any,
     dtype: DTypeLike | None = None,
     order: str = "K",
     *,
     device: Any = None,
     copy: bool | None = None,
+    like: ArrayBase | None = None,
     stream: Any = None,
     allocator: Allocator | None = None,
 ) -> Array: ...
 def as_operand(obj: Any, /) -> Array: ...
-def copy(x: Operand, /, order: str = "K") -> Array: ...
+def copy(a: Operand, order: str = "K", subok: bool = False) -> Array: ...
 def clip(
-    x: Operand,
-    /,
+    a: Operand,
     min: Operand | None = None,
     max: Operand | None = None,
     out: ArrayBase | None = None,
     **options: Any,
 ) -> Array: ...
-def dot(a: Operand, b: Operand, /) -> Array: ...
-def matmul(x1: Operand, x2: Operand, /, **options: Any) -> Array: ...
-def outer(a: Operand, b: Operand, /) -> Array: ...
-def expand_dims(x: Operand, /, axis: Axes = 0) -> Array: ...
-def flip(x: Operand, /, axis: Axes | None = None) -> Array: ...
-def permute_dims(x: Operand, /, axes: Sequence[int] | None = None) -> Array: ...
-def ravel(x: Operand, /, order: str = "C") -> Array: ...
-def reshape(
-    x: Operand, /, shape: Shape, order: str = "C", *, copy: bool | None = None
-) -> Array: ...
-def roll(x: Operand, /, shift: Axes, axis: Axes | None = None) -> Array: ...
-def squeeze(x: Operand, /, axis: Axes | None = None) -> Array: ...
+def dot(a: Operand, b: Operand, out: ArrayBase | None = None) -> Array: ...
+def matmul(x1: Operand, x2: Operand, /, out: ArrayBase | None = None, **options: Any) -> Array: ...
+def outer(a: Operand, b: Operand, out: ArrayBase | None = None) -> Array: ...
+def expand_dims(a: Operand, axis: Axes = 0) -> Array: ...
+def flip(m: Operand, axis: Axes | None = None) -> Array: ...
+def permute_dims(a: Operand, axes: Sequence[int] | None = None) -> Array: ...
+def ravel(a: Operand, order: str = "C") -> Array: ...
+def reshape(a: Operand, shape: Shape, order: str = "C", *, copy: bool | None = None) -> Array: ...
+def roll(a: Operand, shift: Axes, axis: Axes | None = None) -> Array: ...
+def squeeze(a: Operand, axis: Axes | None = None) -> Array: ...
 def elementwise_table() -> list[tuple[str, int, str, str]]: ...
+@overload
+def where(condition: Operand, /) -> tuple[Array, ...]: ...
+@overload
 def where(
     condition: Operand,
     x1: Operand,
@@ -304,11 +382,11 @@ ones: _Creator
 ones_like: _Imitator
 sum: _Total
 prod: _Total
-mean: _Total
-min: _Reduction
-max: _Reduction
-any: _Reduction
-all: _Reduction
+mean: _Average
+min: _Extreme
+max: _Extreme
+any: _Truth
+all: _Truth
 argmin: _Reduction
 argmax: _Reduction
 count_nonzero: _Reduction

@@ -43,10 +43,7 @@ def _included(a: Array, where: Operand) -> Array:
     """Return which elements are numbers, and chosen by `where`."""
     if where is True:
         return _core.equal(a, a)
-    where = _core.asarray(where, device=a.device)
-    if where.dtype != bool:
-        raise TypeError(f"where must hold bools, not {where.dtype}")
-    return _core.equal(a, a) & _core.broadcast(where, a.shape)
+    return _core.equal(a, a) & statistics.mask_over(a, where, None)
 
 
 def _filled(a: Operand, value: Any, where: Operand = True) -> Array:

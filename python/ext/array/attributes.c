@@ -148,6 +148,11 @@ static int set_derived(PyObject *object, PyObject *value, void *name) {
     return outcome;
 }
 
+static int refuse_assignment(PyObject *Py_UNUSED(object), PyObject *Py_UNUSED(value), void *name) {
+    PyErr_Format(PyExc_AttributeError, "%s of an array is not writable", (const char *)name);
+    return -1;
+}
+
 static PyObject *scaled_size(ext_array *self, const char *name, bool in_bytes) {
     PyObject *value = assigned(self, name);
     if (value || !is_described(self))
@@ -246,7 +251,7 @@ PyGetSetDef ext_array_attributes[] = {
     {"shape", get_shape, set_shape, "The length of each axis."},
     {"strides", get_strides, set_strides, "The bytes from one element to the next on each axis."},
     {"dtype", get_dtype, set_dtype, "The NumPy dtype of the elements."},
-    {"ndim", get_ndim, NULL, "The number of axes."},
+    {"ndim", get_ndim, refuse_assignment, "The number of axes.", "ndim"},
     {"size", get_size, set_derived, "The number of elements.", "size"},
     {"mem_size", get_size, set_derived, "PyCUDA's other name for size.", "mem_size"},
     {"nbytes", get_nbytes, set_derived, "The bytes of all elements.", "nbytes"},
@@ -254,11 +259,11 @@ PyGetSetDef ext_array_attributes[] = {
     {"flags", get_flags, set_derived, "Whether the array is contiguous, and writeable.", "flags"},
     {"gpudata", get_gpudata, set_gpudata,
      "The memory of the first element, for kernels and copies."},
-    {"ptr", get_ptr, NULL,
-     "The address of the first element. Taking it ends fusion on the memory."},
+    {"ptr", get_ptr, refuse_assignment,
+     "The address of the first element. Taking it ends fusion on the memory.", "ptr"},
     {"base", get_base, set_base, "What owns the memory, or None if this array does."},
     {"allocator", get_allocator, set_allocator, "The callable that gave the memory."},
-    {"T", ext_array_transposed, NULL, "A view with the axes reversed."},
+    {"T", ext_array_transposed, refuse_assignment, "A view with the axes reversed.", "T"},
     {"real", ext_array_real, ext_array_set_real, "The real parts."},
     {"imag", ext_array_imaginary, ext_array_set_imaginary, "The imaginary parts."},
     {"_device_number", get_device_number, NULL, NULL},

@@ -23,6 +23,11 @@ cupola_array *array_call_retain(array_call *call, PyObject *object, cupola_array
 }
 
 int array_call_read_out(array_call *call, PyObject *value) {
+    /* NumPy's ways to write one output, and to ask for an array in place of a scalar. */
+    if (PyTuple_CheckExact(value) && PyTuple_GET_SIZE(value) == 1)
+        value = PyTuple_GET_ITEM(value, 0);
+    if (value == Py_None || value == Py_Ellipsis)
+        return 0;
     call->out = value;
     call->options.out =
         ext_array_get_writable(value, "out") ? array_call_borrow(call, value) : NULL;
@@ -150,8 +155,10 @@ static void find_readers(array_call_signature *signature) {
 int array_call_parse(array_call *call, array_call_signature *signature, PyObject *const *args,
                      Py_ssize_t nargs, PyObject *kwnames, PyObject **given) {
     array_call_begin(call);
-    if (ext_parse(&signature->keywords, args, nargs, kwnames, given) < 0)
+    if (ext_parse(&signature->keywords, args, nargs, kwnames, given) < 0) {
+        call->unmatched = true;
         return -1;
+    }
     if (!signature->ready)
         find_readers(signature);
     Py_ssize_t count = kwnames ? signature->keywords.count : PyVectorcall_NARGS((size_t)nargs);
@@ -166,6 +173,8 @@ static int read_destination(array_call *call, PyObject *value, cupola_array **ar
     if (!ext_array_get_writable(value, "the destination") ||
         !(*array = array_call_borrow(call, value)))
         return -1;
+    if (cupola_dtype_kind(cupola_array_dtype(*array)) == CUPOLA_KIND_OPAQUE && !call->descr)
+        call->descr = (PyArray_Descr *)Py_NewRef(((ext_array *)value)->descr);
     return ext_elements_may_be_overwritten(value, *array);
 }
 
@@ -205,7 +214,7 @@ static int unpack_one(array_call *call, char letter, PyObject *value, void *plac
 int array_call_unpack(array_call *call, PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames,
                       const char *format, ...) {
     static array_call_signature signature = {
-        {"function", {"stream", "out", "dtype", "order", "allocator", "device", "like"}}};
+        {NULL, {"stream", "out", "dtype", "order", "allocator", "device", "like"}}};
     PyObject *given[7];
     if (array_call_parse(call, &signature, args + nargs, 0, kwnames, given) < 0)
         return -1;
@@ -300,13 +309,22 @@ static void end(array_call *call) {
         cupola_context_pop();
 }
 
+__attribute__((cold)) static void name_dtype(const array_call *call) {
+    bool of_out = call->options.out && (!call->descr || ext_numeric_dtype(call->descr));
+    ext_name_dtype(of_out ? ((ext_array *)call->out)->descr : call->descr);
+}
+
 PyObject *array_call_abandon(array_call *call) {
+    if ((call->descr || call->out) && PyErr_Occurred())
+        name_dtype(call);
     end(call);
     return NULL;
 }
 
 PyObject *array_call_finish_none(array_call *call, cupola_status status) {
     PyObject *none = ext_none_or_raise(status);
+    if (!none)
+        name_dtype(call);
     end(call);
     return none;
 }
@@ -351,6 +369,8 @@ PyObject *array_call_finish(array_call *call, cupola_status status) {
     PyObject *object = status != CUPOLA_OK ? ext_raise(status)
                        : call->out         ? Py_NewRef(call->out)
                                            : wrap_result(call);
+    if (!object)
+        name_dtype(call);
     end(call);
     return object;
 }

@@ -37,6 +37,7 @@ typedef struct array_call {
     int lender_count;
     bool pycuda;          /* the result is a GPUArray */
     bool order_of_source; /* NumPy's order "A" */
+    bool unmatched;       /* the arguments do not fit the signature, and the call owns nothing */
     bool names_device, pushed_context;
 } array_call;
 

@@ -1,6 +1,8 @@
 /* Arrays of one element as Python numbers. */
 #include "array/elements.h"
+#include "array/host_data.h"
 #include "array/parts.h"
+#include "support/keywords.h"
 
 #include <cupola/transfer.h>
 
@@ -32,8 +34,10 @@ static PyObject *read_element(PyObject *self, PyObject *error, const char *advic
     ((ext_array *)self)->borrowers++;
     cupola_status status = read(array, &scalar);
     ext_array_end_loan((ext_array *)self);
-    EXT_TRY_OBJECT(status);
-    return to_number(&scalar);
+    if (ext_check(status) == 0)
+        return to_number(&scalar);
+    ext_name_dtype(((ext_array *)self)->descr);
+    return NULL;
 }
 
 static PyObject *only_element(PyObject *self, PyObject *error, const char *advice) {
@@ -83,14 +87,15 @@ static PyObject *to_complex(PyObject *self, PyObject *Py_UNUSED(nothing)) {
     return convert(self, &PyComplex_Type);
 }
 
-static PyObject *item(PyObject *self, PyObject *Py_UNUSED(nothing)) {
-    return only_element(self, PyExc_ValueError, use_get);
+static PyObject *item(PyObject *self, PyObject *const *args, Py_ssize_t nargs) {
+    return nargs ? ext_pass_on("item", self, args, nargs, NULL)
+                 : only_element(self, PyExc_ValueError, use_get);
 }
 
 static PyMethodDef methods[] = {
-    EXT_NO_ARGUMENTS(
-        "item", item,
-        "item($self)\n--\n\nWait for the only element, and return it as a Python number."),
+    EXT_METHOD("item", item, METH_FASTCALL,
+               "item($self, /, *args)\n--\n\nWait for the only element, or the one at a flat or "
+               "full index, and return it as a Python number."),
     EXT_NO_ARGUMENTS("__complex__", to_complex, "__complex__($self)\n--\n\n"),
     {NULL},
 };

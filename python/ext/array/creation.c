@@ -61,35 +61,36 @@ static PyObject *create_like(array_call *call, PyObject *object, contents fill) 
     return fill == ONES ? finish_with_ones(call, status) : array_call_finish(call, status);
 }
 
-#define DEFINE_CREATOR(function, name, make, fill, is_pycuda, keyword_count, ...)   \
-    EXT_FUNCTION(function) {                                                        \
-        static array_call_signature signature = {                                   \
-            {name, {__VA_ARGS__}, .required = 1, .keyword_only = (keyword_count)}}; \
-        array_call call;                                                            \
-        PyObject *given[EXT_MAX_PARAMETERS];                                        \
-        if (array_call_parse(&call, &signature, args, nargs, kwnames, given) < 0)   \
-            return array_call_abandon(&call);                                       \
-        if (is_pycuda)                                                              \
-            array_call_follow(&call, given[0]);                                     \
-        call.pycuda = (is_pycuda);                                                  \
-        return make(&call, given[0], fill);                                         \
+#define DEFINE_CREATOR(function, name, make, fill, is_pycuda, keyword_count, alias, ...)          \
+    EXT_FUNCTION(function) {                                                                      \
+        static array_call_signature signature = {                                                 \
+            {name, {__VA_ARGS__}, .required = 1, .keyword_only = (keyword_count), {alias}}};      \
+        array_call call;                                                                          \
+        PyObject *given[EXT_MAX_PARAMETERS];                                                      \
+        if (array_call_parse(&call, &signature, args, nargs, kwnames, given) < 0)                 \
+            return call.unmatched && !(is_pycuda) ? ext_pass_on(name, NULL, args, nargs, kwnames) \
+                                                  : array_call_abandon(&call);                    \
+        if (is_pycuda)                                                                            \
+            array_call_follow(&call, given[0]);                                                   \
+        call.pycuda = (is_pycuda);                                                                \
+        return make(&call, given[0], fill);                                                       \
     }
 
 #define DEFINE_CREATORS(name, fill)                                                                \
-    DEFINE_CREATOR(name, #name, create, fill, false, 3, "shape", "dtype", "order", "device",       \
+    DEFINE_CREATOR(name, #name, create, fill, false, 3, NULL, "shape", "dtype", "order", "device", \
                    "stream", "allocator")                                                          \
-    DEFINE_CREATOR(name##_like, #name "_like", create_like, fill, false, 3, "x", "dtype", "order", \
-                   "device", "stream", "allocator")                                                \
-    DEFINE_CREATOR(pycuda_##name##_like, #name "_like", create_like, fill, true, 2, "other_ary",   \
-                   "dtype", "order", "allocator", "stream")
+    DEFINE_CREATOR(name##_like, #name "_like", create_like, fill, false, 3, "x", "a", "dtype",     \
+                   "order", "device", "stream", "allocator")                                       \
+    DEFINE_CREATOR(pycuda_##name##_like, #name "_like", create_like, fill, true, 2, NULL,          \
+                   "other_ary", "dtype", "order", "allocator", "stream")
 
 DEFINE_CREATORS(empty, UNSET)
 DEFINE_CREATORS(zeros, ZEROS)
 DEFINE_CREATORS(ones, ONES)
-DEFINE_CREATOR(pycuda_zeros, "zeros", create, ZEROS, true, 1, "shape", "dtype", "allocator",
+DEFINE_CREATOR(pycuda_zeros, "zeros", create, ZEROS, true, 1, NULL, "shape", "dtype", "allocator",
                "order", "stream")
-DEFINE_CREATOR(pycuda_ones, "ones", create, ONES, true, 1, "shape", "dtype", "allocator", "order",
-               "stream")
+DEFINE_CREATOR(pycuda_ones, "ones", create, ONES, true, 1, NULL, "shape", "dtype", "allocator",
+               "order", "stream")
 
 EXT_FUNCTION(pycuda_empty) {
     static array_call_signature signature = {
@@ -206,15 +207,17 @@ PyObject *ext_array_from_object(PyObject *object, PyArray_Descr *descr, cupola_s
 EXT_FUNCTION(asarray) {
     static array_call_signature signature = {
         {"asarray",
-         {"obj", "dtype", "order", "device", "copy", "stream", "allocator"},
+         {"a", "dtype", "order", "device", "copy", "stream", "allocator"},
          .required = 1,
-         .keyword_only = 4}};
+         .keyword_only = 4,
+         .aliases = {"obj"}}};
     array_call call;
     PyObject *given[7];
     bool copy;
     if (array_call_parse(&call, &signature, args, nargs, kwnames, given) < 0 ||
         ext_to_flag(given[4], &copy) < 0)
-        return array_call_abandon(&call);
+        return call.unmatched ? ext_pass_on("asarray", NULL, args, nargs, kwnames)
+                              : array_call_abandon(&call);
     PyObject *object = given[0];
     if (!ext_absent(given[3]) && ext_array_check(object)) {
         /* On another device the elements come back as a NumPy array, to be uploaded here. */
@@ -230,9 +233,10 @@ EXT_FUNCTION(asarray) {
 }
 
 EXT_FUNCTION(copy_of) {
-    static array_call_signature signature = {{"copy", {"x", "order"}, .required = 1}};
+    static array_call_signature signature = {
+        {"copy", {"a", "order", "subok"}, .required = 1, .aliases = {"x"}}};
     array_call call;
-    PyObject *given[2];
+    PyObject *given[3];
     if (array_call_parse(&call, &signature, args, nargs, kwnames, given) < 0)
         return array_call_abandon(&call);
     return convert(&call, given[0], COPY_ALWAYS, false);
@@ -269,15 +273,16 @@ EXT_FUNCTION(to_gpu_async) {
     return to_gpu_as(true, args, nargs, kwnames);
 }
 
-#define CREATOR_ENTRIES(name, elements)                                                       \
-    EXT_KEYWORDS(#name, name,                                                                 \
-                 #name "(shape, dtype=None, order='C', *, device=None, stream=None, "         \
-                       "allocator=None)\n--\n\nReturn an array of " elements                  \
-                       ", float64 by default."),                                              \
-        EXT_KEYWORDS(#name "_like", name##_like,                                              \
-                     #name "_like(x, /, dtype=None, order='K', *, device=None, stream=None, " \
-                           "allocator=None)\n--\n\nReturn an array of " elements              \
-                           " shaped like x.")
+#define CREATOR_ENTRIES(name, elements)                                                          \
+    EXT_KEYWORDS(#name, name,                                                                    \
+                 #name "(shape, dtype=None, order='C', *, device=None, like=None, stream=None, " \
+                       "allocator=None)\n--\n\nReturn an array of " elements                     \
+                       ", float64 by default."),                                                 \
+        EXT_KEYWORDS(#name "_like", name##_like,                                                 \
+                     #name "_like(a, dtype=None, order='K', subok=True, shape=None, *, "         \
+                           "device=None, stream=None, "                                          \
+                           "allocator=None)\n--\n\nReturn an array of " elements                 \
+                           " like a, or like it but for the shape.")
 
 #define PYCUDA_LIKE_ENTRY(name, elements)                                            \
     EXT_KEYWORDS(#name "_like", pycuda_##name##_like,                                \
@@ -290,11 +295,11 @@ static PyMethodDef functions[] = {
     CREATOR_ENTRIES(zeros, "zeros"),
     CREATOR_ENTRIES(ones, "ones"),
     EXT_ONE_ARGUMENT("as_operand", as_operand, NULL),
-    EXT_KEYWORDS("copy", copy_of, "copy(x, /, order='K')\n--\n\nReturn a copy of x."),
+    EXT_KEYWORDS("copy", copy_of, "copy(a, order='K', subok=False)\n--\n\nReturn a copy of a."),
     EXT_KEYWORDS("asarray", asarray,
-                 "asarray(obj, /, dtype=None, order='K', *, device=None, copy=None, stream=None, "
-                 "allocator=None)\n--\n\n"
-                 "Return obj as a device array. Host data is uploaded, and device memory shared."),
+                 "asarray(a, dtype=None, order='K', *, device=None, copy=None, like=None, "
+                 "stream=None, allocator=None)\n--\n\n"
+                 "Return a as a device array. Host data is uploaded, and device memory shared."),
     {NULL},
 };
 

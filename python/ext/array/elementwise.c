@@ -126,20 +126,10 @@ bool ext_apply_plainly(PyTypeObject *face, cupola_op op, int count, PyObject *co
     return true;
 }
 
-bool ext_has_ufunc_keyword(PyObject *kwnames) {
-    static const char *const names[] = {"dtype", "casting", "order"};
-    for (Py_ssize_t i = 0; kwnames && i < PyTuple_GET_SIZE(kwnames); i++) {
-        PyObject *name = PyTuple_GET_ITEM(kwnames, i);
-        for (size_t j = 0; PyUnicode_GET_LENGTH(name) > 3 && j < EXT_COUNT(names); j++)
-            if (PyUnicode_CompareWithASCIIString(name, names[j]) == 0)
-                return true;
-    }
-    return false;
-}
-
 static PyObject *call_as_ufunc(const char *name, PyObject *const *args, Py_ssize_t nargs,
                                PyObject *kwnames) {
     static PyObject *with_keywords;
+    PyErr_Clear();
     if (!ext_import(&with_keywords, "cupola._arrays.casting", "with_keywords"))
         return NULL;
     PyObject *function = PyObject_CallFunction(with_keywords, "s", name);
@@ -160,12 +150,14 @@ PyObject *ext_call_elementwise(cupola_op op, bool is_ufunc, array_call_signature
         array_call_begin(&call);
         return ext_apply(&call, op, count, args);
     }
-    if (is_ufunc && ext_has_ufunc_keyword(kwnames))
-        return call_as_ufunc(signature->keywords.function, args, nargs, kwnames);
     PyObject *given[MAX_OPERANDS + 3];
-    if (array_call_parse(&call, signature, args, nargs, kwnames, given) < 0)
-        return array_call_abandon(&call);
-    return ext_apply(&call, op, count, given);
+    if (array_call_parse(&call, signature, args, nargs, kwnames, given) == 0)
+        return ext_apply(&call, op, count, given);
+    if (call.unmatched && is_ufunc)
+        return call_as_ufunc(signature->keywords.function, args, nargs, kwnames);
+    if (call.unmatched && op == CUPOLA_OP_WHERE && nargs < count && !kwnames)
+        return ext_pass_on("where", NULL, args, nargs, NULL);
+    return array_call_abandon(&call);
 }
 
 /* apply(name, *operands, **options) serves Python code, with any operation of the library. */

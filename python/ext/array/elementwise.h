@@ -18,11 +18,8 @@ bool ext_apply_plainly(PyTypeObject *face, cupola_op op, int count, PyObject *co
                        PyObject *out, cupola_dtype dtype, PyObject **result);
 
 /* A call of one of cupola's elementwise functions, whose parameters are the operands, out, stream
- * and allocator. A ufunc also takes the keywords below. */
+ * and allocator. A ufunc leaves NumPy's other keywords to Python. */
 PyObject *ext_call_elementwise(cupola_op op, bool is_ufunc, array_call_signature *signature,
                                PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames);
-
-/* Whether a call has dtype, casting or order, which follow NumPy's rules and are left to Python. */
-bool ext_has_ufunc_keyword(PyObject *kwnames);
 
 #endif

@@ -1,5 +1,7 @@
 #include "array/host_data.h"
 
+#include "support/numbers.h"
+
 PyArray_Descr *ext_native_descr(PyArray_Descr *descr) {
     bool native = PyArray_ISNBO(descr->byteorder);
     if (PyDataType_HASFIELDS(descr)) {
@@ -32,4 +34,16 @@ int ext_check_mask(PyObject *object, bool is_operand) {
     PyErr_SetString(PyExc_TypeError, "a device array has no mask, so a masked array cannot be an "
                                      "operand; replace its masked elements with .filled(value)");
     return -1;
+}
+
+void ext_name_dtype(PyArray_Descr *descr) {
+    static PyObject *name_dtype;
+    if (!descr || ext_numeric_dtype(descr) != CUPOLA_NO_DTYPE || !PyErr_Occurred())
+        return;
+    PyObject *type, *error, *traceback;
+    PyErr_Fetch(&type, &error, &traceback);
+    PyErr_NormalizeException(&type, &error, &traceback);
+    if (ext_import(&name_dtype, "cupola._arrays.conversion", "name_dtype"))
+        Py_XDECREF(PyObject_CallFunctionObjArgs(name_dtype, error, descr, NULL));
+    PyErr_Restore(type, error, traceback);
 }

@@ -12,4 +12,8 @@ PyArray_Descr *ext_native_descr(PyArray_Descr *descr);
  * for a transfer, which programs use to move the data alone. */
 int ext_check_mask(PyObject *object, bool is_operand);
 
+/* The library knows elements that are no numbers only by their size, and calls them structs. If
+ * `descr` is such a dtype, this puts its name into the pending exception. It may be NULL. */
+void ext_name_dtype(PyArray_Descr *descr);
+
 #endif

@@ -20,6 +20,23 @@ static bool is_gpuarray(PyObject *object) {
     return ext_array_check(object) && ((ext_array *)object)->pycuda;
 }
 
+static bool is_sequence(PyObject *object) {
+    return PyList_Check(object) || PyTuple_Check(object) || PyRange_Check(object);
+}
+
+/* As in NumPy, but not in PyCUDA, a sequence stands for the array of its items. */
+static bool are_operands(PyObject *left, PyObject *right) {
+    return (is_operand(left) || (is_sequence(left) && !is_gpuarray(right))) &&
+           (is_operand(right) || (is_sequence(right) && !is_gpuarray(left)));
+}
+
+/* A 0-d array stands for NumPy's scalar, so `[0] * count` repeats the list. */
+static bool repeats(PyObject *sequence, PyObject *count) {
+    const ext_array *self = (ext_array *)count;
+    return (PyList_Check(sequence) || PyTuple_Check(sequence)) && ext_array_check(count) &&
+           self->array && cupola_array_ndim(self->array) == 0 && PyDataType_ISINTEGER(self->descr);
+}
+
 /* PyCUDA's comparisons give 0 and 1 in the dtype of their operands. */
 static cupola_dtype comparison_dtype(PyObject *left, PyObject *right) {
     PyObject *model = is_gpuarray(left) ? left : is_gpuarray(right) ? right : NULL;
@@ -31,7 +48,8 @@ typedef enum operator_form { PLAIN, IN_PLACE, COMPARISON } operator_form;
 
 __attribute__((noinline)) static PyObject *any_binary(cupola_op op, PyObject *left, PyObject *right,
                                                       operator_form form) {
-    if (!is_operand(left) || !is_operand(right))
+    if (!are_operands(left, right) ||
+        (op == CUPOLA_OP_MULTIPLY && (repeats(left, right) || repeats(right, left))))
         Py_RETURN_NOTIMPLEMENTED;
     array_call call;
     array_call_begin(&call);
@@ -123,7 +141,7 @@ static PyObject *divmod(PyObject *left, PyObject *right) {
 }
 
 static PyObject *matrix_product(PyObject *left, PyObject *right, bool in_place) {
-    if (!is_operand(left) || !is_operand(right))
+    if (!are_operands(left, right))
         Py_RETURN_NOTIMPLEMENTED;
     array_call call;
     array_call_begin(&call);

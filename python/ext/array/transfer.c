@@ -98,6 +98,8 @@ static int assign(cupola_array *destination, PyArray_Descr *descr, PyObject *val
 int ext_assign(PyObject *self, cupola_array *destination, PyObject *value, cupola_stream *stream) {
     PyArray_Descr *descr = (PyArray_Descr *)Py_NewRef(((ext_array *)self)->descr);
     int outcome = assign(destination, descr, value, stream);
+    if (outcome < 0)
+        ext_name_dtype(descr);
     Py_DECREF(descr);
     if (outcome == 0)
         ext_elements_overwritten(self, destination, value);

@@ -3,6 +3,7 @@
 
 #include "array/creation.h"
 #include "array/elementwise.h"
+#include "array/host_data.h"
 #include "array/parts.h"
 #include "array/shapes.h"
 #include "array/transfer.h"
@@ -147,6 +148,8 @@ EXT_FUNCTION(view) {
         cupola_dtype dtype = call.descr ? call.options.dtype : cupola_array_dtype(array);
         if (ext_check(cupola_array_reinterpret(array, dtype, &same_bytes)) == 0)
             result = ext_array_wrap_view(SELF, SELF->pycuda, same_bytes, call.descr);
+        else
+            ext_name_dtype(SELF->descr);
     }
     array_call_abandon(&call);
     return result;
@@ -273,19 +276,22 @@ static int check_casting(PyArray_Descr *from, PyArray_Descr *to, PyObject *rule)
 }
 
 EXT_FUNCTION(astype) {
-    static array_call_signature signature = {
-        {"astype", {"dtype", "stream", "order", "copy", "allocator", "casting"}, 1, 4}};
+#define ASTYPE_RULES "order", "casting", "subok", "copy"
+    static array_call_signature
+        numpy = {{"astype", {"dtype", ASTYPE_RULES, "stream", "allocator"}, 1, 2}},
+        pycuda = {{"astype", {"dtype", "stream", ASTYPE_RULES, "allocator"}, 1, 5}};
+    bool stream_is_second = nargs == 2 && !PyUnicode_Check(args[1]), copying;
     array_call call;
-    PyObject *given[6];
-    bool copying;
+    PyObject *given[7], **casting = given + 2 + stream_is_second, **copy = casting + 2;
     const cupola_array *array;
-    if (array_call_parse(&call, &signature, args, nargs, kwnames, given) < 0 ||
-        ext_to_flag(given[3], &copying) < 0 || !(array = array_call_borrow(&call, self)) ||
-        check_casting(SELF->descr, call.descr, given[5]) < 0 ||
+    if (array_call_parse(&call, stream_is_second ? &pycuda : &numpy, args, nargs, kwnames, given) <
+            0 ||
+        ext_to_flag(*copy, &copying) < 0 || !(array = array_call_borrow(&call, self)) ||
+        check_casting(SELF->descr, call.descr, *casting) < 0 ||
         ext_check_real_parts(cupola_array_dtype(array), call.options.dtype) < 0)
         return array_call_abandon(&call);
     cupola_order order = call.options.order;
-    if (given[3] && !copying && call.descr && PyArray_EquivTypes(call.descr, SELF->descr) &&
+    if (*copy && !copying && call.descr && PyArray_EquivTypes(call.descr, SELF->descr) &&
         ((order == CUPOLA_ORDER_KEEP && !call.order_of_source) ||
          cupola_array_is_contiguous(array, order))) {
         array_call_abandon(&call);
@@ -295,7 +301,8 @@ EXT_FUNCTION(astype) {
 }
 
 EXT_FUNCTION(reshape_function) {
-    static array_call_signature signature = {{"reshape", {"x", "shape", "order", "copy"}, 2, 1}};
+    static array_call_signature signature = {
+        {"reshape", {"a", "shape", "order", "copy"}, 2, 1, {"x", "newshape"}}};
     array_call call;
     PyObject *given[4], *x;
     ext_shape shape;
@@ -308,16 +315,16 @@ EXT_FUNCTION(reshape_function) {
 }
 
 /* A function of an operand and one optional argument, which it passes on to a method. */
-#define DEFINE_FUNCTION(name, method, parameter)                                   \
-    EXT_FUNCTION(name##_function) {                                                \
-        static ext_signature signature = {#name, {"x", parameter}, .required = 1}; \
-        PyObject *given[2], *x;                                                    \
-        if (ext_parse(&signature, args, nargs, kwnames, given) < 0 ||              \
-            !(x = ext_as_operand(given[0])))                                       \
-            return NULL;                                                           \
-        PyObject *result = method(x, given + 1, given[1] != NULL, NULL);           \
-        Py_DECREF(x);                                                              \
-        return result;                                                             \
+#define DEFINE_FUNCTION(name, method, parameter)                                 \
+    EXT_FUNCTION(name##_function) {                                              \
+        static ext_signature signature = {#name, {"a", parameter}, 1, 0, {"x"}}; \
+        PyObject *given[2], *x;                                                  \
+        if (ext_parse(&signature, args, nargs, kwnames, given) < 0 ||            \
+            !(x = ext_as_operand(given[0])))                                     \
+            return NULL;                                                         \
+        PyObject *result = method(x, given + 1, given[1] != NULL, NULL);         \
+        Py_DECREF(x);                                                            \
+        return result;                                                           \
     }
 DEFINE_FUNCTION(permute_dims, transpose, "axes")
 DEFINE_FUNCTION(ravel, ravel, "order")
@@ -325,16 +332,16 @@ DEFINE_FUNCTION(squeeze, squeeze, "axis")
 
 static PyMethodDef functions[] = {
     EXT_KEYWORDS("permute_dims", permute_dims_function,
-                 "permute_dims(x, /, axes=None)\n--\n\n"
+                 "permute_dims(a, axes=None)\n--\n\n"
                  "Return a view with the axes in the given order, or reversed."),
     EXT_KEYWORDS("reshape", reshape_function,
-                 "reshape(x, /, shape, order='C', *, copy=None)\n--\n\nReturn the elements in a "
+                 "reshape(a, shape, order='C', *, copy=None)\n--\n\nReturn the elements in a "
                  "new shape, in which one length may be -1; a view if possible."),
     EXT_KEYWORDS("ravel", ravel_function,
-                 "ravel(x, /, order='C')\n--\n\n"
+                 "ravel(a, order='C')\n--\n\n"
                  "Return the elements as a vector with no gaps; a view if possible."),
     EXT_KEYWORDS("squeeze", squeeze_function,
-                 "squeeze(x, /, axis=None)\n--\n\n"
+                 "squeeze(a, axis=None)\n--\n\n"
                  "Return a view without these axes of length 1, or without all such."),
     {NULL},
 };
@@ -367,9 +374,9 @@ static PyMethodDef methods[] = {
                  "copy($self, order=None, *, stream=None, allocator=None)\n--\n\n"
                  "Return a copy, by default in C order. A GPUArray keeps its own order."),
     EXT_KEYWORDS("astype", astype,
-                 "astype($self, dtype, stream=None, *, order='K', casting='unsafe', copy=True, "
-                 "allocator=None)\n--\n\n"
-                 "Return the elements converted to dtype."),
+                 "astype($self, dtype, order='K', casting='unsafe', subok=True, copy=True, *, "
+                 "stream=None, allocator=None)\n--\n\n"
+                 "Return the elements converted to dtype. A stream may also come second."),
     {NULL},
 };
 

@@ -34,6 +34,10 @@ static inline int find_name(const ext_signature *signature, PyObject *name) {
     for (int i = 0; i < signature->count; i++)
         if (PyUnicode_Check(name) && PyUnicode_Compare(signature->interned[i], name) == 0)
             return i;
+    for (int i = 0; i < EXT_MAX_ALIASES && signature->aliases[i]; i++)
+        if (PyUnicode_Check(name) &&
+            PyUnicode_CompareWithASCIIString(name, signature->aliases[i]) == 0)
+            return i;
     return -1;
 }
 
@@ -41,7 +45,9 @@ static inline int take_keyword(const ext_signature *signature, PyObject *name, P
                                PyObject **given) {
     int index = find_name(signature, name);
     if (index < 0 || given[index]) {
-        PyErr_Format(PyExc_TypeError, "%s() got %s argument %R", signature->function,
+        PyErr_Format(PyExc_TypeError, "%s%s got %s argument %R",
+                     signature->function ? signature->function : "the call",
+                     signature->function ? "()" : "",
                      index < 0 ? "an unexpected keyword" : "multiple values for", name);
         return -1;
     }
@@ -79,4 +85,19 @@ int ext_parse_tuple(ext_signature *signature, PyObject *args, PyObject *kwargs, 
         if (take_keyword(signature, name, value, given) < 0)
             return -1;
     return check_required(signature, given);
+}
+
+PyObject *ext_pass_on(const char *name, PyObject *self, PyObject *const *args, Py_ssize_t nargs,
+                      PyObject *kwnames) {
+    static PyObject *forms;
+    PyErr_Clear();
+    if (!forms && !(forms = PyImport_ImportModule("cupola._arrays.rare_forms")))
+        return NULL;
+    PyObject *function = PyObject_GetAttrString(forms, name);
+    if (function && self)
+        Py_SETREF(function, PyMethod_New(function, self));
+    PyObject *result =
+        function ? PyObject_Vectorcall(function, args, (size_t)nargs, kwnames) : NULL;
+    Py_XDECREF(function);
+    return result;
 }

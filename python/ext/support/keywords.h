@@ -10,13 +10,14 @@
 
 #include "support/ext.h"
 
-enum { EXT_MAX_PARAMETERS = 16 };
+enum { EXT_MAX_PARAMETERS = 16, EXT_MAX_ALIASES = 3 };
 
 typedef struct ext_signature {
-    const char *function;
+    const char *function; /* NULL if messages are not to name it */
     const char *names[EXT_MAX_PARAMETERS];
     int required;     /* how many of the first names have no default */
     int keyword_only; /* how many of the last names cannot be given by position */
+    const char *aliases[EXT_MAX_ALIASES]; /* other names of the first parameters */
     /* Filled on first use. */
     int count;
     PyObject *interned[EXT_MAX_PARAMETERS];
@@ -29,5 +30,10 @@ int ext_parse(ext_signature *signature, PyObject *const *args, Py_ssize_t nargs,
 
 /* The same for the tuple and dict that tp_new and tp_init receive. */
 int ext_parse_tuple(ext_signature *signature, PyObject *args, PyObject *kwargs, PyObject **given);
+
+/* For a call that ext_parse has refused: drops that error, and calls the function `name` of
+ * cupola._arrays.rare_forms instead. `self` is its first argument, unless that is NULL. */
+PyObject *ext_pass_on(const char *name, PyObject *self, PyObject *const *args, Py_ssize_t nargs,
+                      PyObject *kwnames);
 
 #endif

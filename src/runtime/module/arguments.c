@@ -197,7 +197,7 @@ enum { ELEMENTS_BYTES = 48 };
 static const char *name_elements(cupola_dtype dtype, char text[ELEMENTS_BYTES]) {
     if (cpl_dtype_is_numeric(dtype))
         return cupola_dtype_name(dtype);
-    snprintf(text, ELEMENTS_BYTES, "%" PRId64 "-byte structs", cupola_dtype_size(dtype));
+    snprintf(text, ELEMENTS_BYTES, "%" PRId64 "-byte elements", cupola_dtype_size(dtype));
     return text;
 }
 

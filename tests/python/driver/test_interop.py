@@ -92,7 +92,7 @@ def test_a_capsule_is_consumed_once_or_frees_its_tensor():
 
 
 def test_what_dlpack_cannot_describe_is_a_buffer_error():
-    with pytest.raises(BufferError, match="struct"):
+    with pytest.raises(BufferError, match="only plain numbers"):
         gpuarray.zeros(3, gpuarray.vec.float4).__dlpack__()
     array = cupola.asarray(VALUES)
     odd = cupola.from_pointer(address(array), 4, np.float32, strides=(6,), owner=array)

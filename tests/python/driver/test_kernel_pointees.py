@@ -78,7 +78,7 @@ def test_elements_are_held_against_vectors_and_structs(kernels, index):
             for dtype in suited:
                 kernel(place(4, dtype), **ONE)
             for dtype in map(np.dtype, unsuited):
-                found = f"{dtype.itemsize}-byte structs" if dtype.names else dtype.name
+                found = f"{dtype.itemsize}-byte elements" if dtype.names else dtype.name
                 with pytest.raises(cupola.CupolaWarning, match=rf"\*x\).*array of {found}"):
                     kernel(place(4, dtype), **ONE)
 
@@ -100,7 +100,7 @@ def test_a_handler_s_records_are_held_against_the_struct(host_code):
         pytest.skip("needs nvcc")
     source = "struct Pair { char tag; double value; }; __global__ void take(Pair *a, Pair *b) {}"
     take = SourceModule(host_code + source).get_function("take")
-    with pytest.warns(cupola.CupolaWarning, match=r"Pair \*b.*9-byte structs.*16-byte.*align=True"):
+    with pytest.warns(cupola.CupolaWarning, match=r"Pair \*b.*9-byte elements.*16-byte.*align=True"):
         take(drv.In(np.zeros(4, PAIR)), drv.In(np.zeros(4, PACKED)), **ONE)
 
 

@@ -3,8 +3,8 @@
 #include "array/elementwise.h"
 #include "array/parts.h"
 
-#define OPTION_NAMES "out", "stream", "allocator", "dtype", "casting", "order"
-enum { X, MIN, MAX, OUT, STREAM, ALLOCATOR, DTYPE, CASTING, ORDER, PARAMETER_COUNT };
+#define OPTION_NAMES "out", "stream", "allocator", "dtype", "casting", "order", "where", "subok"
+enum { X, MIN, MAX, OUT, STREAM, ALLOCATOR, DTYPE, CASTING, ORDER, WHERE, SUBOK, PARAMETER_COUNT };
 
 /* A Python int at or beyond an end of the dtype's range limits nothing, and may not convert. */
 static bool limits_nothing(PyObject *bound, bool is_upper, const PyArray_Descr *descr) {
@@ -46,7 +46,7 @@ static PyObject *clip_array(PyObject *x, PyObject *const *given) {
     const PyArray_Descr *descr = ((ext_array *)x)->descr;
     PyObject *min = limits_nothing(given[MIN], false, descr) ? NULL : given[MIN];
     PyObject *max = limits_nothing(given[MAX], true, descr) ? NULL : given[MAX];
-    if (given[DTYPE] || given[CASTING] || given[ORDER])
+    if (given[DTYPE] || given[CASTING] || given[ORDER] || given[WHERE])
         return clip_as_ufunc(x, min, max, given);
     array_call call;
     array_call_begin(&call);
@@ -69,23 +69,27 @@ static PyObject *clip(PyObject *const *given) {
 }
 
 EXT_FUNCTION(function) {
-    static ext_signature signature = {"clip", {"x", "min", "max", OPTION_NAMES}, 1, 5};
+    static ext_signature signature = {
+        "clip", {"a", "min", "max", OPTION_NAMES}, 1, 7, {"x", "a_min", "a_max"}};
     PyObject *given[PARAMETER_COUNT];
     return ext_parse(&signature, args, nargs, kwnames, given) < 0 ? NULL : clip(given);
 }
 
 EXT_FUNCTION(method) {
-    static ext_signature signature = {"clip", {"min", "max", OPTION_NAMES}, 0, 5};
+    static ext_signature signature = {"clip", {"min", "max", OPTION_NAMES}, 0, 7};
     PyObject *given[PARAMETER_COUNT] = {self};
     return ext_parse(&signature, args, nargs, kwnames, given + MIN) < 0 ? NULL : clip(given);
 }
 
-#define DOC(first)                                                                          \
-    "clip(" first ", /, min=None, max=None, out=None, *, dtype=None, casting='same_kind', " \
-    "order='K', stream=None, allocator=None)\n--\n\n"                                       \
+#define DOC(first, aliases)                                                                \
+    "clip(" first ", min=None, max=None, out=None, *, " aliases "where=True, dtype=None, " \
+    "casting='same_kind', order='K', subok=True, stream=None, allocator=None)\n--\n\n"     \
     "Return the elements limited to the range from min to max. Either may be None."
 
-static PyMethodDef methods[] = {EXT_KEYWORDS("clip", method, DOC("$self")), {NULL}};
-static PyMethodDef functions[] = {EXT_KEYWORDS("clip", function, DOC("x")), {NULL}};
+static PyMethodDef methods[] = {EXT_KEYWORDS("clip", method, DOC("$self, /", "")), {NULL}};
+static PyMethodDef functions[] = {
+    EXT_KEYWORDS("clip", function, DOC("a", "a_min=None, a_max=None, ")),
+    {NULL},
+};
 
 const ext_array_part ext_array_clip_part = {methods, functions};

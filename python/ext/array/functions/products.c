@@ -22,18 +22,14 @@ static cupola_status multiply(array_call *call, const cupola_array *a, const cup
 
 EXT_FUNCTION(matmul) {
     static array_call_signature signature = {
-        {"matmul", {"x1", "x2", "out", "stream", "allocator", "device"}, 2, 4}};
-    static PyObject *as_ufunc;
-    if (ext_has_ufunc_keyword(kwnames))
-        return ext_import(&as_ufunc, "cupola._arrays.products", "matmul_as_ufunc")
-                   ? PyObject_Vectorcall(as_ufunc, args, (size_t)nargs, kwnames)
-                   : NULL;
+        {"matmul", {"x1", "x2", "out", "stream", "allocator", "device"}, 2, 3}};
     array_call call;
     PyObject *given[6];
     const cupola_array *a, *b;
     if (array_call_parse(&call, &signature, args, nargs, kwnames, given) < 0 ||
         read_factors(&call, given, &a, &b) < 0)
-        return array_call_abandon(&call);
+        return call.unmatched ? ext_pass_on("matmul", NULL, args, nargs, kwnames)
+                              : array_call_abandon(&call);
     return array_call_finish(&call, cupola_array_matmul(a, b, &call.options, &call.result));
 }
 
@@ -60,46 +56,50 @@ static cupola_status outer_product(array_call *call, const cupola_array *a, cons
 
 typedef cupola_status product(array_call *call, const cupola_array *a, const cupola_array *b);
 
-static PyObject *compute(product *function, PyObject *const *factors) {
+/* `self` is the first factor for a method, whose signature lacks that name, and otherwise NULL. */
+static PyObject *compute(product *function, array_call_signature *signature, PyObject *self,
+                         PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames) {
     array_call call;
-    array_call_begin(&call);
+    PyObject *given[3] = {self};
     const cupola_array *a, *b;
-    if (read_factors(&call, factors, &a, &b) < 0)
+    if (array_call_parse(&call, signature, args, nargs, kwnames, given + (self != NULL)) < 0 ||
+        read_factors(&call, given, &a, &b) < 0)
         return array_call_abandon(&call);
     return array_call_finish(&call, function(&call, a, b));
 }
 
-static PyObject *refuse_count(const char *name, Py_ssize_t nargs) {
-    return PyErr_Format(PyExc_TypeError, "%s() takes 2 operands, not %zd", name, nargs);
+EXT_FUNCTION(dot) {
+    static array_call_signature signature = {{"dot", {"a", "b", "out"}, .required = 2}};
+    return compute(dot_product, &signature, NULL, args, nargs, kwnames);
 }
 
-static PyObject *dot(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs) {
-    return nargs == 2 ? compute(dot_product, args) : refuse_count("dot", nargs);
+EXT_FUNCTION(outer) {
+    static array_call_signature signature = {{"outer", {"a", "b", "out"}, .required = 2}};
+    return compute(outer_product, &signature, NULL, args, nargs, kwnames);
 }
 
-static PyObject *outer(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs) {
-    return nargs == 2 ? compute(outer_product, args) : refuse_count("outer", nargs);
-}
-
-static PyObject *dot_method(PyObject *self, PyObject *other) {
-    return compute(dot_product, (PyObject *[]){self, other});
+EXT_FUNCTION(dot_method) {
+    static array_call_signature signature = {{"dot", {"b", "out"}, .required = 1}};
+    return compute(dot_product, &signature, self, args, nargs, kwnames);
 }
 
 static PyMethodDef methods[] = {
-    EXT_ONE_ARGUMENT("dot", dot_method, "dot($self, b, /)\n--\n\nReturn cupola.dot(self, b)."),
+    EXT_KEYWORDS("dot", dot_method, "dot($self, b, out=None)\n--\n\nReturn cupola.dot(self, b)."),
     {NULL},
 };
 
 static PyMethodDef functions[] = {
     EXT_KEYWORDS("matmul", matmul,
-                 "matmul(x1, x2, /, *, out=None, dtype=None, casting='same_kind', order='K', "
-                 "stream=None, allocator=None)\n--\n\nReturn x1 @ x2. Leading axes broadcast."),
-    EXT_METHOD("dot", dot, METH_FASTCALL,
-               "dot(a, b, /)\n--\n\n"
-               "Sum products over the last axis of a and the last but one of b, or its only one."),
-    EXT_METHOD("outer", outer, METH_FASTCALL,
-               "outer(a, b, /)\n--\n\n"
-               "Return the matrix of the products of each element of a with each of b."),
+                 "matmul(x1, x2, /, out=None, *, axes=None, dtype=None, casting='same_kind', "
+                 "order='K', subok=True, signature=None, stream=None, allocator=None)\n--\n\n"
+                 "Return x1 @ x2. Leading axes broadcast."),
+    EXT_KEYWORDS(
+        "dot", dot,
+        "dot(a, b, out=None)\n--\n\n"
+        "Sum products over the last axis of a and the last but one of b, or its only one."),
+    EXT_KEYWORDS("outer", outer,
+                 "outer(a, b, out=None)\n--\n\n"
+                 "Return the matrix of the products of each element of a with each of b."),
     {NULL},
 };
 

@@ -18,7 +18,7 @@ static PyObject *view_by_axes(axes_view *make, PyObject *object, const ext_axes 
 }
 
 EXT_FUNCTION(flip) {
-    static ext_signature signature = {"flip", {"x", "axis"}, .required = 1};
+    static ext_signature signature = {"flip", {"m", "axis"}, .required = 1, .aliases = {"x"}};
     PyObject *given[2];
     ext_axes axes;
     if (ext_parse(&signature, args, nargs, kwnames, given) < 0 || ext_to_axes(given[1], &axes) < 0)
@@ -27,7 +27,8 @@ EXT_FUNCTION(flip) {
 }
 
 EXT_FUNCTION(expand_dims) {
-    static ext_signature signature = {"expand_dims", {"x", "axis"}, .required = 1};
+    static ext_signature signature = {
+        "expand_dims", {"a", "axis"}, .required = 1, .aliases = {"x"}};
     PyObject *given[2];
     ext_axes axes = {1, axes.storage};
     if (ext_parse(&signature, args, nargs, kwnames, given) < 0 ||
@@ -111,7 +112,8 @@ static int read_shifts(PyObject *given, const ext_axes *axes, ext_shape *shifts)
 }
 
 EXT_FUNCTION(roll) {
-    static array_call_signature signature = {{"roll", {"x", "shift", "axis"}, .required = 2}};
+    static array_call_signature signature = {
+        {"roll", {"a", "shift", "axis"}, .required = 2, .aliases = {"x"}}};
     array_call call;
     PyObject *given[3];
     const cupola_array *array;
@@ -162,13 +164,13 @@ EXT_FUNCTION(tile) {
 
 static PyMethodDef functions[] = {
     EXT_KEYWORDS("flip", flip,
-                 "flip(x, /, axis=None)\n--\n\n"
+                 "flip(m, axis=None)\n--\n\n"
                  "Return a view with the elements reversed along these axes, or along all."),
     EXT_KEYWORDS("expand_dims", expand_dims,
-                 "expand_dims(x, /, axis=0)\n--\n\n"
+                 "expand_dims(a, axis=0)\n--\n\n"
                  "Return a view with new axes of length 1 at these positions of the result."),
     EXT_KEYWORDS("roll", roll,
-                 "roll(x, /, shift, axis=None)\n--\n\n"
+                 "roll(a, shift, axis=None)\n--\n\n"
                  "Rotate the elements along axes, or all of them in C order."),
     EXT_KEYWORDS("moveaxis", moveaxis, NULL),
     EXT_KEYWORDS("broadcast", broadcast, NULL),

@@ -31,58 +31,63 @@ static PyObject *reduce(array_call *call, cupola_reduction reduction, PyObject *
                                                        keepdims, &call->options, &call->result));
 }
 
-/* `self` is the array for a method, whose signature lacks the first name, and otherwise NULL. */
+/* `self` is the array for a method, whose signature lacks the first name, and otherwise NULL.
+ * The last three names are keepdims, stream and allocator. Python does `initial` and `where`. */
 static PyObject *call_numpy_style(cupola_reduction reduction, array_call_signature *signature,
                                   PyObject *self, PyObject *const *args, Py_ssize_t nargs,
                                   PyObject *kwnames) {
     array_call call;
-    PyObject *given[EXT_MAX_PARAMETERS] = {self};
-    if (array_call_parse(&call, signature, args, nargs, kwnames, given + (self != NULL)) < 0)
-        return array_call_abandon(&call);
+    PyObject *given[EXT_MAX_PARAMETERS] = {self}, **named = given + (self != NULL);
+    bool has_rare_forms = reduction != CUPOLA_REDUCE_ARGMIN && reduction != CUPOLA_REDUCE_ARGMAX &&
+                          reduction != CUPOLA_REDUCE_COUNT_NONZERO;
+    if (array_call_parse(&call, signature, args, nargs, kwnames, named) < 0)
+        return call.unmatched && has_rare_forms
+                   ? ext_pass_on(signature->keywords.function, self, args, nargs, kwnames)
+                   : array_call_abandon(&call);
     if (self)
         array_call_follow(&call, self);
-    return reduce(&call, reduction, given[0], given[1], given[2]);
+    return reduce(&call, reduction, given[0], given[1], named[signature->keywords.count - 3]);
 }
 
-#define WITH_DTYPE "axis", "keepdims", "out", "stream", "allocator", "dtype"
-#define WITHOUT_DTYPE "axis", "keepdims", "out", "stream", "allocator"
-#define KEYWORDS_WITH_DTYPE 5
-#define KEYWORDS_WITHOUT_DTYPE 4
-#define TEXT_WITH_DTYPE "axis=None, *, dtype=None, keepdims=False, out=None"
-#define TEXT_WITHOUT_DTYPE "axis=None, *, keepdims=False, out=None"
+#define WITH_DTYPE "axis", "dtype", "out", "keepdims", "stream", "allocator"
+#define WITHOUT_DTYPE "axis", "out", "keepdims", "stream", "allocator"
+#define TOTAL "dtype=None, out=None, keepdims=False, initial=..., where=True, *"
+#define AVERAGE "dtype=None, out=None, keepdims=False, *, where=True"
+#define EXTREME "out=None, keepdims=False, initial=..., where=True, *"
+#define TRUTH "out=None, keepdims=False, *, where=True"
+#define INTEGER "out=None, keepdims=False, *"
 
-/* X(constant, name, parameters, result) */
-#define REDUCTIONS(X)                                                           \
-    X(SUM, sum, WITH_DTYPE, "the sum")                                          \
-    X(PROD, prod, WITH_DTYPE, "the product")                                    \
-    X(MEAN, mean, WITH_DTYPE, "the mean")                                       \
-    X(MIN, min, WITHOUT_DTYPE, "the least element, or NaN if there is one,")    \
-    X(MAX, max, WITHOUT_DTYPE, "the greatest element, or NaN if there is one,") \
-    X(ANY, any, WITHOUT_DTYPE, "whether any element is true")                   \
-    X(ALL, all, WITHOUT_DTYPE, "whether every element is true")                 \
-    X(ARGMIN, argmin, WITHOUT_DTYPE, "the first position of the minimum")       \
-    X(ARGMAX, argmax, WITHOUT_DTYPE, "the first position of the maximum")       \
-    X(COUNT_NONZERO, count_nonzero, WITHOUT_DTYPE, "the number of non-zero elements")
+/* X(constant, name, parameters, their text after `axis`, result) */
+#define REDUCTIONS(X)                                                                    \
+    X(SUM, sum, WITH_DTYPE, TOTAL, "the sum")                                            \
+    X(PROD, prod, WITH_DTYPE, TOTAL, "the product")                                      \
+    X(MEAN, mean, WITH_DTYPE, AVERAGE, "the mean")                                       \
+    X(MIN, min, WITHOUT_DTYPE, EXTREME, "the least element, or NaN if there is one,")    \
+    X(MAX, max, WITHOUT_DTYPE, EXTREME, "the greatest element, or NaN if there is one,") \
+    X(ANY, any, WITHOUT_DTYPE, TRUTH, "whether any element is true")                     \
+    X(ALL, all, WITHOUT_DTYPE, TRUTH, "whether every element is true")                   \
+    X(ARGMIN, argmin, WITHOUT_DTYPE, INTEGER, "the first position of the minimum")       \
+    X(ARGMAX, argmax, WITHOUT_DTYPE, INTEGER, "the first position of the maximum")       \
+    X(COUNT_NONZERO, count_nonzero, WITHOUT_DTYPE, INTEGER, "the number of non-zero elements")
 
-#define DEFINE_REDUCTION(constant, name, parameters, result)                                       \
+#define DEFINE_REDUCTION(constant, name, parameters, text, result)                                 \
     EXT_FUNCTION(function_##name) {                                                                \
-        static array_call_signature signature = {                                                  \
-            {#name, {"x", parameters}, 1, KEYWORDS_##parameters}};                                 \
+        static array_call_signature signature = {{#name, {"a", parameters}, 1, 2, {"x"}}};         \
         return call_numpy_style(CUPOLA_REDUCE_##constant, &signature, NULL, args, nargs, kwnames); \
     }                                                                                              \
     EXT_FUNCTION(method_##name) {                                                                  \
-        static array_call_signature signature = {{#name, {parameters}, 0, KEYWORDS_##parameters}}; \
+        static array_call_signature signature = {{#name, {parameters}, 0, 2}};                     \
         return call_numpy_style(CUPOLA_REDUCE_##constant, &signature, self, args, nargs, kwnames); \
     }
 REDUCTIONS(DEFINE_REDUCTION)
 
-#define DOC(name, first, text, result)                                   \
-    name "(" first ", /, " text ", stream=None, allocator=None)\n--\n\n" \
+#define DOC(name, first, text, result)                                           \
+    name "(" first ", axis=None, " text ", stream=None, allocator=None)\n--\n\n" \
          "Return " result " along the given axes, or all of them."
-#define FUNCTION_ENTRY(constant, name, parameters, result) \
-    EXT_KEYWORDS(#name, function_##name, DOC(#name, "x", TEXT_##parameters, result)),
-#define METHOD_ENTRY(constant, name, parameters, result) \
-    EXT_KEYWORDS(#name, method_##name, DOC(#name, "$self", TEXT_##parameters, result)),
+#define FUNCTION_ENTRY(constant, name, parameters, text, result) \
+    EXT_KEYWORDS(#name, function_##name, DOC(#name, "a", text, result)),
+#define METHOD_ENTRY(constant, name, parameters, text, result) \
+    EXT_KEYWORDS(#name, method_##name, DOC(#name, "$self, /", text, result)),
 
 static PyMethodDef functions[] = {REDUCTIONS(FUNCTION_ENTRY){NULL}};
 static PyMethodDef methods[] = {REDUCTIONS(METHOD_ENTRY){NULL}};

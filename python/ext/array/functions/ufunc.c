@@ -14,7 +14,9 @@
 #define PARAMETERS(name, count, ...) \
     {{#name, {__VA_ARGS__, "out", "stream", "allocator"}, count, 2}}
 #define SIGNATURE(operands, keywords) \
-    "(" operands ", /, out=None, *, " keywords "stream=None, allocator=None)"
+    "(" operands ", out=None, *, " keywords "stream=None, allocator=None)"
+#define UFUNC_KEYWORDS \
+    "where=True, dtype=None, casting='same_kind', order='K', subok=True, signature=None, "
 #define SUMMARY(summary) "Return " summary ", element by element."
 
 /* U(op, name, count, rule, aliases, summary) for each UFUNC row, and P for each PLAIN one. */
@@ -216,21 +218,23 @@ static PyObject *elementwise_table(PyObject *Py_UNUSED(self), PyObject *Py_UNUSE
     return Py_BuildValue("[" ROWS(ROW_FORMAT, ROW_FORMAT) "]" ROWS(ROW_VALUES, ROW_VALUES));
 }
 
-#define FUNCTION_ENTRY(name, operands, summary) \
-    EXT_KEYWORDS(#name, plain_##name, #name SIGNATURE(operands, "") "\n--\n\n" SUMMARY(summary)),
 #define PLAIN_ENTRY(op, name, count, rule, aliases, summary) \
-    FUNCTION_ENTRY(name, TEXT_##count, summary)
+    EXT_KEYWORDS(#name, plain_##name,                        \
+                 #name SIGNATURE(TEXT_##count, "") "\n--\n\n" SUMMARY(summary)),
 static PyMethodDef functions[] = {
     {"elementwise_table", elementwise_table, METH_NOARGS,
      "Return the name, number of operands, typing rule and aliases of each function."},
-    FUNCTION_ENTRY(where, "condition, x1, x2", "x1 where condition is true, and x2 elsewhere")
-        ROWS(SKIP, PLAIN_ENTRY){NULL},
+    EXT_KEYWORDS("where", plain_where,
+                 "where" SIGNATURE("condition, x1=None, x2=None, /",
+                                   "") "\n--\n\n"
+                                       "Return x1 where condition is true, and x2 elsewhere.\n\n"
+                                       "With only a condition, return nonzero(condition)."),
+    ROWS(SKIP, PLAIN_ENTRY){NULL},
 };
 
 int ext_ufunc_register(PyObject *Py_UNUSED(module)) {
-#define UFUNC_ENTRY(op, name, count, rule, aliases, summary)                                    \
-    {op, count, #name, SIGNATURE(TEXT_##count, "dtype=None, casting='same_kind', order='K', "), \
-     SUMMARY(summary)},
+#define UFUNC_ENTRY(op, name, count, rule, aliases, summary) \
+    {op, count, #name, SIGNATURE(TEXT_##count ", /", UFUNC_KEYWORDS), SUMMARY(summary)},
     static const ufunc_row rows[] = {ROWS(UFUNC_ENTRY, SKIP)};
     if (ext_add(ext_arrays_module, &ufunc_type, functions) < 0)
         return -1;
