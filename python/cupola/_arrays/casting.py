@@ -45,7 +45,7 @@ def as_mask(where: Any) -> Any:
     if not isinstance(where, ArrayBase | np.ndarray):
         return to_either_array(where).astype(bool, copy=False)
     if where.dtype != bool:
-        raise TypeError(f"where must be a mask of type bool, not {where.dtype}; compare it with 0")
+        raise TypeError(f"where must hold bools, not {where.dtype}; compare it with 0")
     return where
 
 

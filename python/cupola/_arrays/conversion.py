@@ -39,6 +39,24 @@ def to_either_array(value: Any, dtype: np.dtype[Any] | None = None) -> Any:
     return _core.join(tuple(_core.asarray(item, dtype) for item in value), 0, True)
 
 
+def _extend_in_place(items: Any, more: Any) -> None:
+    items += more
+
+
+def is_extending() -> bool:
+    """Return whether the caller is in the middle of a `+=`.
+
+    Python asks the right operand of `items += x` first, exactly as for `items + x`. The first has
+    always extended the list, and only the running instruction tells the two apart.
+    """
+    import dis
+
+    steps = dis.get_instructions(_extend_in_place)
+    at = next(step.offset for step in steps if step.opname in ("BINARY_OP", "INPLACE_ADD"))
+    caller, wanted = sys._getframe().f_back, _extend_in_place.__code__.co_code[at : at + 2]
+    return caller is not None and caller.f_code.co_code.startswith(wanted, caller.f_lasti)
+
+
 def hides_elements(host: np.ndarray[Any, Any]) -> bool:
     """Return whether `host` is a masked array of which something is masked."""
     masked = sys.modules.get("numpy.ma")
@@ -72,7 +90,8 @@ def name_dtype(error: BaseException, dtype: np.dtype[Any]) -> None:
     if not isinstance(text, str) or not (found := re.search(r"\b(a )?structs?\b", text)):
         return
     # Other errors may quote the user's source, and one names the dtype and recommends structs.
-    if not isinstance(error, TypeError | ValueError) or re.search("of kernel|cannot hold", text):
+    is_ours = isinstance(error, TypeError | ValueError | IndexError)
+    if not is_ours or re.search("of kernel|cannot hold", text):
         return
     text = f"{text[: found.start()]}{dtype}{text[found.end() :]}"
     cure = next((cure for kinds, cure in _CURES.items() if dtype.kind in kinds), None)

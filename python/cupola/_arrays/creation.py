@@ -135,7 +135,8 @@ def arange(
         start, stop = None, start
     if stop is None:
         raise TypeError("arange() needs a value to stop at")
-    device = device_for(device, like)
+    options["like"] = like  # a GPUArray, even one with no elements yet, gives a GPUArray
+    device = device_for(device, like if hasattr(like, "shape") else None)
     given = (0 if start is None else start, stop, 1 if step is None else step)
     first, last, stride = map(_number, given)
     if stride == 0:

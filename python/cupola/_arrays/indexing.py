@@ -115,7 +115,7 @@ def _positions(view: ArrayBase, axis: int, indices: list[Any]) -> tuple[Any, ...
     for index in indices:
         if index.dtype.kind == "b":
             _check_mask(view, axis + len(positions), index)
-            positions += _core.nonzero(index)
+            positions.extend(_core.nonzero(index))
         else:
             positions.append(index)
     shapes = [position.shape for position in positions]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import pkgutil
+import operator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -128,7 +128,7 @@ def _find(function: Any) -> Any:
         ours = ours or _OTHER_FUNCTIONS.get(name)
     elif module.startswith("numpy."):
         with contextlib.suppress(AttributeError):
-            ours = pkgutil.resolve_name(f"cupola{module.removeprefix('numpy')}.{name}")
+            ours = operator.attrgetter(f"{module.removeprefix('numpy.')}.{name}")(cupola)
     if ours is None:
         raise _refusal(f"{module}.{name}")
     # Where NumPy's own function serves, calling it again would lead back here.

@@ -143,7 +143,8 @@ def _imitator(name: str) -> Callable[..., Array]:
         order = "K" if order is None else str(order).upper()
         if order == "K" and len(lengths) == model.ndim and not model.flags.forc:
             axes = sorted(range(model.ndim), key=lambda axis: -abs(model.strides[axis]))
-            return make([lengths[i] for i in axes], dtype, **options).transpose(np.argsort(axes))
+            dense = make([lengths[axis] for axis in axes], dtype, **options)
+            return dense.transpose(np.argsort(axes).tolist())
         if order in ("A", "K"):
             follows = order == "A" or len(lengths) == model.ndim
             order = "F" if follows and model.flags.fnc else "C"

@@ -37,6 +37,19 @@ static bool repeats(PyObject *sequence, PyObject *count) {
            self->array && cupola_array_ndim(self->array) == 0 && PyDataType_ISINTEGER(self->descr);
 }
 
+/* 1 for `items += x`, which is left to the list. -1 with an exception. */
+static int extends(PyObject *items) {
+    static PyObject *is_extending;
+    if (!PyList_Check(items))
+        return 0;
+    if (!ext_import(&is_extending, "cupola._arrays.conversion", "is_extending"))
+        return -1;
+    PyObject *answer = PyObject_CallNoArgs(is_extending);
+    int outcome = answer ? answer == Py_True : -1;
+    Py_XDECREF(answer);
+    return outcome;
+}
+
 /* PyCUDA's comparisons give 0 and 1 in the dtype of their operands. */
 static cupola_dtype comparison_dtype(PyObject *left, PyObject *right) {
     PyObject *model = is_gpuarray(left) ? left : is_gpuarray(right) ? right : NULL;
@@ -51,6 +64,9 @@ __attribute__((noinline)) static PyObject *any_binary(cupola_op op, PyObject *le
     if (!are_operands(left, right) ||
         (op == CUPOLA_OP_MULTIPLY && (repeats(left, right) || repeats(right, left))))
         Py_RETURN_NOTIMPLEMENTED;
+    int is_lists = op == CUPOLA_OP_ADD ? extends(left) : 0;
+    if (is_lists)
+        return is_lists < 0 ? NULL : Py_NewRef(Py_NotImplemented);
     array_call call;
     array_call_begin(&call);
     if (form == IN_PLACE && array_call_read_out(&call, left) < 0)

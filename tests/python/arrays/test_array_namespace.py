@@ -114,7 +114,7 @@ def test_creation_agrees_with_numpy(call):
         ("np.asarray(x)", TypeError, r"\.get\(\)"),
         ("np.array2string(x)", TypeError, r"numpy.array2string.*\.get\(\)"),
         ("np.add(x, x, out=M.copy())", TypeError, r"\.get\(\)"),
-        ("np.add(x, x, where=x > 0)", TypeError, "where"),
+        ("np.add(x, x, where=x)", TypeError, "where"),
         ("float(x)", TypeError, r"\.get\(\)"),
         ("bool(x)", ValueError, r"\.any\(\)"),
         ("len(x[0, 0])", TypeError, "0-d"),

@@ -30,7 +30,7 @@ def test_numpy_finds_it_and_widths_may_be_given_by_axis():
         ((-1,), {}, ValueError, "negative"),
         ((1.5,), {}, TypeError, "integral"),
         (([1, 2, 3],), {}, ValueError, "each of the 2 axes"),
-        ((1, "median"), {}, ValueError, "use one of"),
+        ((1, "middle"), {}, ValueError, "use one of"),
         ((1, "edge"), {"constant_values": 1}, ValueError, "constant_values"),
         ((1, "wrap"), {}, ValueError, "empty axis 1"),
     ],

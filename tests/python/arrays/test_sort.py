@@ -85,7 +85,7 @@ def test_complex_numbers_follow_numpy():
 def test_what_cannot_be_sorted():
     with pytest.raises(np.exceptions.AxisError):
         cupola.sort(cupola.asarray(1.0))
-    with pytest.raises(TypeError, match="structs"):
+    with pytest.raises(TypeError, match="needs numbers.*f0"):
         cupola.sort(cupola.asarray(np.zeros(3, "i4,i4")))
 
 

@@ -100,7 +100,9 @@ def test_a_handler_s_records_are_held_against_the_struct(host_code):
         pytest.skip("needs nvcc")
     source = "struct Pair { char tag; double value; }; __global__ void take(Pair *a, Pair *b) {}"
     take = SourceModule(host_code + source).get_function("take")
-    with pytest.warns(cupola.CupolaWarning, match=r"Pair \*b.*9-byte elements.*16-byte.*align=True"):
+    with pytest.warns(
+        cupola.CupolaWarning, match=r"Pair \*b.*9-byte elements.*16-byte.*align=True"
+    ):
         take(drv.In(np.zeros(4, PAIR)), drv.In(np.zeros(4, PACKED)), **ONE)
 
 

@@ -46,7 +46,7 @@ M = np.ones((2, 3))
         (("ij->i", M), {"out": [0, 0]}, "out"),
         (("ij,ij", M, M), {"optimize": [(0, 1)]}, "path"),
         (("ij,ij,ij", M, M, M), {"optimize": ["einsum_path", (0, 1)]}, "einsum_path"),
-        (("i->", np.zeros(2, "i4,i4")), {}, "structs"),
+        (("i->", np.zeros(2, "i4,i4")), {}, "needs numbers"),
     ],
 )
 def test_errors_are_of_numpys_kind(arguments, options, words):

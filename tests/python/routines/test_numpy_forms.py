@@ -9,9 +9,9 @@ import warnings
 
 import numpy as np
 import pytest
-from array_cases import needs_numpy_2
 
 import cupola
+from array_cases import needs_numpy_2
 
 pytestmark = needs_numpy_2
 
@@ -47,7 +47,8 @@ UFUNCS = [
     "xp.array_equal(a1=v, a2=v)", "xp.isclose(v, v + 0.1, atol=[0, 1, 0, 1])",
 ]  # fmt: skip
 SEQUENCES = [
-    "v + [1, 2, 3, 4]", "(1, 2, 3, 4) - v", "n * range(4)", "[[1], [2], [3]] / m", "[1, 2, 3, 4] * n",
+    "v + [1, 2, 3, 4]", "[1] + v", "(1, 2, 3, 4) - v", "n * range(4)",
+    "[[1], [2], [3]] / m", "[1, 2, 3, 4] * n",
     "m @ [1, 2, 3, 4]", "[1, 2, 3] @ m", "v.astype('f4') * [2.0]", "m.__iadd__([1, 2, 3, 4])",
     "m + [v, v, v]", "v * [v[0], 1, 2, v[1]]", "divmod(n, [1, 2, 3, 4])", "mask & [True] * 4",
     "[7] * n.max()", "v < range(4)", "xp.sum([v, v], 0)", "xp.maximum(range(4), v)",
@@ -96,12 +97,14 @@ PADDING = [
     "xp.pad(m, 2, 'linear_ramp', end_values=(1, -3))", "xp.pad(n, (3, 0), 'linear_ramp')",
     "xp.pad(m, 1, 'maximum')", "xp.pad(n, 2, 'mean', stat_length=((2, 3), (1, 9)))",
     "xp.pad(m, (1, 2), 'median', stat_length=3)", "xp.pad(v, 2, 'minimum', stat_length=2)",
-    "xp.pad(m, 2, 'reflect', reflect_type='odd')", "xp.pad(v, (14, 5), 'reflect', reflect_type='odd')",
+    "xp.pad(m, 2, 'reflect', reflect_type='odd')",
+    "xp.pad(v, (14, 5), 'reflect', reflect_type='odd')",
     "xp.pad(v, (3, 13), 'symmetric', reflect_type='odd')", "xp.pad(v, 1, constant_values=v[0])",
     "xp.pad(m, 1, lambda line, widths, axis, options: line[:1].fill(options['k'] + axis), k=5)",
 ]  # fmt: skip
 METHODS = [
-    "m.astype('f4', 'F', 'same_kind', True, False).strides", "m.astype(int, order='C', subok=False)",
+    "m.astype('f4', 'F', 'same_kind', True, False).strides",
+    "m.astype(int, order='C', subok=False)",
     "m.item(5), m.item(-1), m.item(1, 2), m.item((2, 0))", "m.take([1], 0, None, 'wrap')",
     "m.sort(0, None, None), m", "m.compress([0, 1, 1], axis=0)", "m.compress(v > 0)",
     "n.choose([v, 1, m], mode='clip')", "mask.choose([v, m], out=m * 0)", "n.byteswap()",
@@ -124,7 +127,9 @@ REFUSED = [
     "xp.concatenate([v], bad=1)", "xp.take(v, [0], bad=1)", "xp.modf(v, v, v, v)", "xp.matmul(m)",
     "xp.rint(v, dtype='f4', bad=1)", "xp.put([1], 0, 1)", "setattr(v, 'ndim', 2)",
 ]  # fmt: skip
-INTERNAL = re.compile(r"_core|cpl_|cupola_|\b(_\w+|call|run|apply|function|\w+_as_ufunc)\(\)|<locals>")
+INTERNAL = re.compile(
+    r"_core|cpl_|cupola_|\b(_\w+|call|run|apply|function|\w+_as_ufunc)\(\)|<locals>"
+)
 
 
 def names_for(xp, upload):
@@ -228,6 +233,9 @@ def test_cupolas_own_names_and_positions_keep_their_meaning():
     assert cupola.array_equal(a=x, b=x.astype("f4", stream, copy=False))
     assert cupola.where(condition=x > 1, x1=x, x2=0).tolist() == [0, 0, 2, 3]
     assert cupola.reshape(x, newshape=(2, 2)).shape == (2, 2)
+    items = [9]
+    items += x
+    assert (type(items), len(items)) == (list, 5)
     cupola.put(x, [[0, 1], [2, 3]], [[5], [6]])
     assert x.tolist() == [5, 5, 6, 6]
 
@@ -266,8 +274,8 @@ def test_where_and_initial_fuse(case):
 @pytest.mark.parametrize(
     "case",
     [
-        "x + 1", "-x", "x == x", "x.sum()", "x.mean(where=[True])", "x.var()", "x.cumsum()", "x @ x",
-        "xp.sort(x)", "xp.ones(2).astype(x.dtype)", "x[0].item()",
+        "x + 1", "-x", "x == x", "x.sum()", "x.mean(where=[True])", "x.var()", "x.cumsum()",
+        "x @ x", "xp.sort(x)", "xp.ones(2).astype(x.dtype)", "x[0].item()",
         "xp.concat([x, xp.ones(2)])", "xp.add(1, xp.ones(2), out=x)", "x.fill(xp.ones(2))",
         "xp.einsum('i->', x)", "xp.median(x)", "xp.fft.fft(x)", "xp.arange(3, dtype=x.dtype)",
     ],
@@ -281,4 +289,4 @@ def test_an_error_names_the_real_dtype(case, dtype, cure):
 
 def test_objects_are_refused_by_name():
     with pytest.raises(TypeError, match=r"dtype\('O'\).*Python objects"):
-        cupola.ones(2) + [None, 1]
+        cupola.ones(2) - [None, 1]

@@ -25,6 +25,8 @@ EXCEPTIONS = {
     "can_cast": ("from_ to", "the array API standard takes them only by position"),
     "clip": ("a_min a_max", "the standard calls these positions min and max; both names work"),
     "einsum_path": ("einsum_call", "it is private to NumPy"),
+    "Generator.random": ("out", "it is among the options, by keyword"),
+    "Generator.standard_normal": ("out", "it is among the options, by keyword"),
     "load": (
         "file mmap_mode allow_pickle fix_imports encoding max_header_size",
         "device memory neither maps files nor holds Python objects",

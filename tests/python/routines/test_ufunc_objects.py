@@ -29,7 +29,7 @@ def test_attributes_are_those_of_numpy():
 def test_a_ufunc_describes_itself():
     assert (repr(cupola.add), cupola.add.__name__) == ("<cupola.ufunc 'add'>", "add")
     assert cupola.add.__doc__ == "Return x1 + x2, element by element."
-    assert str(inspect.signature(cupola.sqrt)).startswith("(x, /, out=None, *, dtype=None")
+    assert str(inspect.signature(cupola.sqrt)).startswith("(x, /, out=None, *, where=True")
     assert "initial" in inspect.signature(cupola.add.reduce).parameters
     with pytest.raises(TypeError):
         cupola.ufunc()
