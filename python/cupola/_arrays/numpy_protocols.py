@@ -46,8 +46,8 @@ _OTHER_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "around": cupola.round,
     "copyto": _copyto,
 }
-# NumPy's own code for these reads only the shape or the dtype.
-_ON_ATTRIBUTES = frozenset({"iscomplexobj", "isrealobj", "ndim", "shape", "size"})
+# NumPy's own code for these reads only attributes.
+_ON_ATTRIBUTES = frozenset({"imag", "iscomplexobj", "isrealobj", "ndim", "real", "shape", "size"})
 # These come here only for `like=`, which NumPy has taken out of the keywords.
 _CREATORS = frozenset({
     "arange", "array", "asarray", "ascontiguousarray", "asfortranarray", "empty", "eye", "full",

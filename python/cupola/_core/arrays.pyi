@@ -14,74 +14,7 @@ from cupola._core.elementwise import *  # noqa: F403
 from cupola._core.fft import *  # noqa: F403
 from cupola._core.linalg import *  # noqa: F403
 from cupola._core.quantile import *  # noqa: F403
-
-class _Total(Protocol):
-    def __call__(
-        self,
-        a: Operand,
-        axis: Axes | None = None,
-        dtype: DTypeLike | None = None,
-        out: ArrayBase | None = None,
-        keepdims: bool = False,
-        initial: Any = ...,
-        where: Operand = True,
-        *,
-        stream: Any = None,
-        allocator: Allocator | None = None,
-    ) -> Array: ...
-
-class _Average(Protocol):
-    def __call__(
-        self,
-        a: Operand,
-        axis: Axes | None = None,
-        dtype: DTypeLike | None = None,
-        out: ArrayBase | None = None,
-        keepdims: bool = False,
-        *,
-        where: Operand = True,
-        stream: Any = None,
-        allocator: Allocator | None = None,
-    ) -> Array: ...
-
-class _Extreme(Protocol):
-    def __call__(
-        self,
-        a: Operand,
-        axis: Axes | None = None,
-        out: ArrayBase | None = None,
-        keepdims: bool = False,
-        initial: Any = ...,
-        where: Operand = True,
-        *,
-        stream: Any = None,
-        allocator: Allocator | None = None,
-    ) -> Array: ...
-
-class _Truth(Protocol):
-    def __call__(
-        self,
-        a: Operand,
-        axis: Axes | None = None,
-        out: ArrayBase | None = None,
-        keepdims: bool = False,
-        *,
-        where: Operand = True,
-        stream: Any = None,
-        allocator: Allocator | None = None,
-    ) -> Array: ...
-
-class _Reduction(Protocol):
-    def __call__(
-        self,
-        a: Operand,
-        axis: Axes | None = None,
-        out: ArrayBase | None = None,
-        keepdims: bool = False,
-        *,
-        stream: Any = None,
-        allocator: Allocator | None = None,
-    ) -> Array: ...
+from cupola._core.reductions import *  # noqa: F403
 
 class _Creator(Protocol):
     def __call__(
@@ -380,16 +313,6 @@ zeros: _Creator
 zeros_like: _Imitator
 ones: _Creator
 ones_like: _Imitator
-sum: _Total
-prod: _Total
-mean: _Average
-min: _Extreme
-max: _Extreme
-any: _Truth
-all: _Truth
-argmin: _Reduction
-argmax: _Reduction
-count_nonzero: _Reduction
 
 accumulate: _Binding
 apply: _Binding

@@ -62,8 +62,15 @@ static PyObject *compute(product *function, array_call_signature *signature, PyO
     array_call call;
     PyObject *given[3] = {self};
     const cupola_array *a, *b;
-    if (array_call_parse(&call, signature, args, nargs, kwnames, given + (self != NULL)) < 0 ||
-        read_factors(&call, given, &a, &b) < 0)
+    if (!kwnames && nargs == signature->keywords.required) {
+        array_call_begin(&call);
+        given[0] = self ? self : args[0];
+        given[1] = args[nargs - 1];
+    } else if (array_call_parse(&call, signature, args, nargs, kwnames, given + (self != NULL)) <
+               0) {
+        return array_call_abandon(&call);
+    }
+    if (read_factors(&call, given, &a, &b) < 0)
         return array_call_abandon(&call);
     return array_call_finish(&call, function(&call, a, b));
 }
