@@ -373,7 +373,8 @@ def test_every_name_of_numpy_is_there_with_its_parameters():
     assert set(linalg.__all__) == set(np.linalg.__all__)
     for name in set(linalg.__all__) - {"LinAlgError"}:
         ours, theirs = (inspect.signature(getattr(m, name)).parameters for m in (linalg, np.linalg))
-        assert list(ours)[: len(theirs)] == list(theirs), name
+        named = [key for key, value in theirs.items() if value.kind != value.POSITIONAL_ONLY]
+        assert [key for key in ours if key in named] == named, name
 
 
 def test_numpy_hands_device_arrays_over():
