@@ -115,7 +115,7 @@ def _positions(view: ArrayBase, axis: int, indices: list[Any]) -> tuple[Any, ...
     for index in indices:
         if index.dtype.kind == "b":
             _check_mask(view, axis + len(positions), index)
-            positions += _core.nonzero(index)
+            positions.extend(_core.nonzero(index))
         else:
             positions.append(index)
     shapes = [position.shape for position in positions]
@@ -173,6 +173,13 @@ def as_values(value: Any, dtype: np.dtype[Any], beside: ArrayBase) -> Any:
     if isinstance(value, int | float | complex | np.generic):
         return _core.empty((), dtype, device=beside._device_number).fill(value)
     return _core.asarray(value, dtype, device=beside._device_number)
+
+
+def cycled(values: Array, count: int) -> Array:
+    """Return a vector of `count` values, for which those given repeat or are cut off."""
+    vector = values.reshape(-1)
+    repeated: Array = _core.tile(vector, -(-count // vector.size))
+    return repeated[:count]
 
 
 def write_selection(array: Array, key: Any, value: Any) -> None:

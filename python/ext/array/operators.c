@@ -21,6 +21,36 @@ static bool is_gpuarray(PyObject *object) {
     return ext_array_check(object) && ((ext_array *)object)->pycuda;
 }
 
+static bool is_sequence(PyObject *object) {
+    return PyList_Check(object) || PyTuple_Check(object) || PyRange_Check(object);
+}
+
+/* As in NumPy, but not in PyCUDA, a sequence stands for the array of its items. */
+static bool are_operands(PyObject *left, PyObject *right) {
+    return (is_operand(left) || (is_sequence(left) && !is_gpuarray(right))) &&
+           (is_operand(right) || (is_sequence(right) && !is_gpuarray(left)));
+}
+
+/* A 0-d array stands for NumPy's scalar, so `[0] * count` repeats the list. */
+static bool repeats(PyObject *sequence, PyObject *count) {
+    const ext_array *self = (ext_array *)count;
+    return (PyList_Check(sequence) || PyTuple_Check(sequence)) && ext_array_check(count) &&
+           self->array && cupola_array_ndim(self->array) == 0 && PyDataType_ISINTEGER(self->descr);
+}
+
+/* 1 for `items += x`, which is left to the list. -1 with an exception. */
+static int extends(PyObject *items) {
+    static PyObject *is_extending;
+    if (!PyList_Check(items))
+        return 0;
+    if (!ext_import(&is_extending, "cupola._arrays.conversion", "is_extending"))
+        return -1;
+    PyObject *answer = PyObject_CallNoArgs(is_extending);
+    int outcome = answer ? answer == Py_True : -1;
+    Py_XDECREF(answer);
+    return outcome;
+}
+
 /* PyCUDA's comparisons give 0 and 1 in the dtype of their operands. */
 static cupola_dtype comparison_dtype(PyObject *left, PyObject *right) {
     PyObject *model = is_gpuarray(left) ? left : is_gpuarray(right) ? right : NULL;
@@ -32,8 +62,12 @@ typedef enum operator_form { PLAIN, IN_PLACE, COMPARISON } operator_form;
 
 __attribute__((noinline)) static PyObject *any_binary(cupola_op op, PyObject *left, PyObject *right,
                                                       operator_form form) {
-    if (!is_operand(left) || !is_operand(right))
+    if (!are_operands(left, right) ||
+        (op == CUPOLA_OP_MULTIPLY && (repeats(left, right) || repeats(right, left))))
         Py_RETURN_NOTIMPLEMENTED;
+    int is_lists = op == CUPOLA_OP_ADD ? extends(left) : 0;
+    if (is_lists)
+        return is_lists < 0 ? NULL : Py_NewRef(Py_NotImplemented);
     array_call call;
     array_call_begin(&call);
     if (form == IN_PLACE && array_call_read_out(&call, left) < 0)
@@ -124,7 +158,7 @@ static PyObject *divmod(PyObject *left, PyObject *right) {
 }
 
 static PyObject *matrix_product(PyObject *left, PyObject *right, bool in_place) {
-    if (!is_operand(left) || !is_operand(right))
+    if (!are_operands(left, right))
         Py_RETURN_NOTIMPLEMENTED;
     array_call call;
     array_call_begin(&call);
