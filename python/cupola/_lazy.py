@@ -25,10 +25,13 @@ from typing import Any
 _takers: dict[str, dict[str, Any]] = {}
 
 
-def take_names_on_first_use(namespace: dict[str, Any], source: str) -> None:
+def take_names_on_first_use(
+    namespace: dict[str, Any], source: str, advice: Mapping[str, str] | None = None
+) -> None:
     """Make a module take over the `__all__` of `source` when it is first asked for a public name.
 
     `source` must assign its `__all__` after its imports. Names that were set meanwhile are kept.
+    With `advice`, the module then explains missing names, as `explain_missing_names` has it.
     """
 
     def load() -> None:
@@ -39,12 +42,16 @@ def take_names_on_first_use(namespace: dict[str, Any], source: str) -> None:
                 namespace.setdefault(name, getattr(module, name))
             # Python looks attributes up faster in a module that has no such hook.
             namespace.pop("__getattr__", None)
+            if advice is not None:
+                explain_missing_names(namespace, advice)
 
     def get(name: str) -> Any:
         # Python and tools probe modules for private names, which is no reason to load.
         if not name.startswith("_") or name.startswith(("__all__", "__array")):
             load()
         if name not in namespace:
+            if (hook := namespace.get("__getattr__", get)) is not get:
+                return hook(name)
             raise AttributeError(f"module '{namespace['__name__']}' has no attribute '{name}'")
         return namespace[name]
 

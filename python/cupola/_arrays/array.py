@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from types import ModuleType
 
-    from cupola._routines import quantiles
+    from cupola._routines import quantiles, selection
     from cupola.device import Device
 
     from . import devices, elementwise, manipulation, products, searching, statistics, storage
@@ -29,6 +29,7 @@ else:
     products = LazyFunctions("cupola._arrays.products")
     quantiles = LazyFunctions("cupola._routines.quantiles")
     searching = LazyFunctions("cupola._arrays.searching")
+    selection = LazyFunctions("cupola._routines.selection")
     statistics = LazyFunctions("cupola._arrays.statistics")
     storage = LazyFunctions("cupola._arrays.storage")
 
@@ -87,8 +88,7 @@ class Array(_core.ArrayBase, Sharing):
 
     argpartition = quantiles.argpartition
     argsort = searching.argsort
-    choose = searching.choose
-    compress = searching.compress
+    choose = selection.choose
     cumprod = statistics.cumprod
     cumsum = statistics.cumsum
     diagonal = products.diagonal
@@ -100,6 +100,8 @@ class Array(_core.ArrayBase, Sharing):
     std = statistics.std
     swapaxes = manipulation.swapaxes
     take = searching.take
+    tobytes = storage.tobytes
+    tofile = storage.tofile
     trace = products.trace
     var = statistics.var
 
@@ -133,6 +135,10 @@ class Array(_core.ArrayBase, Sharing):
     ) -> None:
         """Partition the elements along `axis`, in place."""
         self[...] = quantiles.partition(self, kth, operator.index(axis), kind, order)
+
+    def compress(self, condition: Any, axis: int | None = None, out: Array | None = None) -> Array:
+        """Return the positions along `axis`, or the elements, where a vector is true."""
+        return selection.compress(condition, self, axis, out)
 
     def byteswap(self, inplace: bool = False) -> Array:
         """Reverse the bytes of each number, in a copy or in place."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import operator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,37 +15,9 @@ from cupola._core.arrays import ArrayBase
 
 from . import operations
 from .array import Array
-from .casting import KEYWORDS, call, check_cast, with_dtype
+from .casting import KEYWORDS, call
 from .ufunc_methods import paired
 
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-
-def _copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
-    if type(src) in (int, float, complex):
-        np.copyto(np.empty((), dst.dtype), src, casting)  # raises if the number does not suit
-    else:
-        src = with_dtype(src)
-        check_cast(src.dtype, dst.dtype, casting)
-    if where is not True:
-        mask, values = cupola.broadcast_to(where, dst.shape), cupola.empty_like(dst).fill(src)
-        check_cast(mask.dtype, bool, "safe")
-        src = _core.where(mask, values, dst)
-    dst[...] = src
-
-
-def _divmod(x1: Any, x2: Any) -> tuple[Array, Array]:
-    return _core.floor_divide(x1, x2), _core.remainder(x1, x2)
-
-
-# NumPy's functions that have another name in the cupola namespace, or none.
-_OTHER_FUNCTIONS: dict[str, Callable[..., Any]] = {
-    "amax": _core.max,
-    "amin": _core.min,
-    "around": cupola.round,
-    "copyto": _copyto,
-}
 # NumPy's own code for these reads only attributes.
 _ON_ATTRIBUTES = frozenset({"imag", "iscomplexobj", "isrealobj", "ndim", "real", "shape", "size"})
 # These come here only for `like=`, which NumPy has taken out of the keywords.
@@ -80,7 +52,7 @@ def _in_face_of(model: Any, result: Any) -> Any:
 
 
 def _call_elementwise(ufunc: np.ufunc, inputs: Any, options: dict[str, Any]) -> Any:
-    function = _divmod if ufunc is np.divmod else getattr(cupola, ufunc.__name__, None)
+    function = getattr(cupola, ufunc.__name__, None)
     if function is None:
         raise _refusal(ufunc.__name__)
     is_typed = options.keys() & KEYWORDS or (ufunc.nout > 1 and "out" in options)
@@ -125,7 +97,6 @@ def _find(function: Any) -> Any:
     ours = None
     if getattr(np, name, None) is function:
         ours = function if name in _ON_ATTRIBUTES else getattr(cupola, name, None)
-        ours = ours or _OTHER_FUNCTIONS.get(name)
     elif module.startswith("numpy."):
         with contextlib.suppress(AttributeError):
             ours = operator.attrgetter(f"{module.removeprefix('numpy.')}.{name}")(cupola)

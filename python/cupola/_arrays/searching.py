@@ -10,7 +10,6 @@ import numpy as np
 from cupola._core import arrays as _core
 from cupola._core.arrays import argmax, argmin, as_operand, count_nonzero
 
-from .casting import deliver
 from .dtypes import kind_of
 from .indexing import as_index_array, as_values, bounds_for, cycled
 
@@ -84,24 +83,6 @@ def put_along_axis(arr: Array, indices: Operand, values: Operand, axis: int | No
         _core.put(arr, _vector(indices), _values_for(arr, values), bounds_for(indices))
     else:
         _core.put_along_axis(arr, indices, _values_for(arr, values), axis, bounds_for(indices))
-
-
-def compress(a: Array, condition: Operand, axis: int | None = None, out: Any = None) -> Array:
-    """Wait, and return the positions along axis at which the vector `condition` is true."""
-    condition = as_operand(condition)
-    if condition.ndim != 1:
-        raise ValueError(f"the condition must be a vector, not of shape {condition.shape}")
-    return take(a, nonzero(condition)[0], axis, out)
-
-
-def choose(a: Array, choices: Any, out: Any = None, mode: str = "raise") -> Array:
-    """Return, for each element i, the element of choices[i] at the same place."""
-    arrays = [as_operand(choice) for choice in choices]
-    shape = np.broadcast_shapes(a.shape, *(choice.shape for choice in arrays))
-    stacked = _core.join(tuple(_core.broadcast(choice, shape) for choice in arrays), 0, True)
-    which = _core.broadcast(as_index_array(a).astype(np.intp, copy=False), (1, *shape))
-    chosen = _core.take_along_axis(stacked, which, 0, bounds_for(a, mode=mode))
-    return deliver(chosen[0, ...], out=out)
 
 
 def nonzero(a: Operand) -> tuple[Array, ...]:

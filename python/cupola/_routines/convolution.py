@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cupola._arrays.creation import arange, empty
-from cupola._arrays.dtypes import result_type
+from cupola._arrays.dtypes import is_narrow_float, result_type
 from cupola._arrays.searching import take
 from cupola._core import arrays as _core
 from cupola.lib.stride_tricks import as_strided
@@ -38,7 +38,7 @@ def _piece(signal: Array, kernel: Array, start: int, out: Array) -> None:
     """Fill `out` with the sums for the kernel at `start` and on, which may lie off the signal."""
     first, last = max(1 - start - out.size, 0), min(signal.size - start, kernel.size)
     places = arange(start + first, start + last + out.size - 1, device=signal._device_number)
-    work = np.float32 if out.dtype == np.float16 else out.dtype
+    work = np.float32 if is_narrow_float(out.dtype) else out.dtype
     values = _windows(take(signal, places, mode="clip").astype(work, copy=False), last - first)
     inside = _windows((places >= 0) & (places < signal.size), last - first)
     # Padding with zeros would turn an infinity in the kernel into NaN.

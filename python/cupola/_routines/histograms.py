@@ -108,7 +108,7 @@ def _estimated_bins(x: Array, rule: str, ends: np.ndarray[Any, Any], range: Any)
     )
     if not width:
         return 1
-    return math.ceil(_distance(low, high) / (width if x.dtype.kind == "f" else max(width, 1)))
+    return math.ceil(_distance(low, high) / (width if x.dtype.kind not in "iub" else max(width, 1)))
 
 
 def _edges(x: Array, bins: Any, range: Any, weights: Array | None) -> Array:

@@ -29,11 +29,13 @@ def as_strided(
     strides: Iterable[int] | None = None,
     subok: bool = False,
     writeable: bool = True,
+    *,
+    check_bounds: bool | None = None,
 ) -> Array:
     """Return a view that starts at the first element of x, with a shape and strides in bytes.
 
-    A view that would leave the memory that x lies in is a ValueError. Where elements of the view
-    overlap, it is not defined which of several writes remains.
+    A view that would leave the memory that x lies in is a ValueError, whatever `check_bounds`
+    says. Where elements of the view overlap, it is not defined which of several writes remains.
     """
     x = as_operand(x)
     lengths = x.shape if shape is None else tuple(shape)

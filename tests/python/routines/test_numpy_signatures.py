@@ -16,23 +16,16 @@ SPACES = {
     "Generator.": (cupola.random.Generator, np.random.Generator),
     "ndarray.": (cupola.ndarray, np.ndarray),
     "ufunc.": (cupola.ufunc, np.ufunc),
+    "RandomState.": (cupola.random.RandomState, np.random.RandomState),
+    "stride_tricks.": (cupola.lib.stride_tricks, np.lib.stride_tricks),
 }
-if hasattr(cupola, "lib"):
-    SPACES["stride_tricks."] = cupola.lib.stride_tricks, np.lib.stride_tricks
 
 # By function, the parameters that may differ, and why.
 EXCEPTIONS = {
     "can_cast": ("from_ to", "the array API standard takes them only by position"),
     "clip": ("a_min a_max", "the standard calls these positions min and max; both names work"),
     "einsum_path": ("einsum_call", "it is private to NumPy"),
-    "Generator.random": ("out", "it is among the options, by keyword"),
-    "Generator.standard_normal": ("out", "it is among the options, by keyword"),
-    "load": (
-        "file mmap_mode allow_pickle fix_imports encoding max_header_size",
-        "device memory neither maps files nor holds Python objects",
-    ),
     "matmul": ("axis keepdims", "NumPy lists them for all ufuncs with core axes, and refuses them"),
-    "save": ("file arr allow_pickle", "device memory holds no Python objects"),
 }
 # NumPy has since removed or renamed these.
 FORMER = {"fix_imports", "interpolation", "newshape"}
@@ -50,7 +43,7 @@ def shared_callables():
 
 def parameters_of(name, function):
     parameters = list(inspect.signature(function).parameters.values())
-    is_method = name.startswith(("ndarray.", "ufunc.", "Generator."))
+    is_method = name.startswith(("ndarray.", "ufunc.", "Generator.", "RandomState."))
     return parameters[is_method:]
 
 
