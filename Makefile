@@ -8,6 +8,7 @@
 #   make lint      check format, lint, types, layers and imports
 #   make sanitize  run the C tests under ASan with UBSan, and under TSan
 #   make memcheck  run the tests and examples on a GPU under compute-sanitizer
+#   make reference write docs/reference.md from the code
 #   make wheel     build a manylinux wheel into dist
 #   make fuzz      fuzz the parsers, which needs clang; FUZZ="ptx --seconds 600" runs longer
 #   make soak      check that memory stays flat over millions of operations
@@ -41,7 +42,7 @@ CONFIGURE = cmake -S . $(GENERATOR) --log-level=WARNING -DCUPOLA_BUILD_CACHE="$(
 CTEST = $(WITH_NVRTC) ctest --output-on-failure --parallel $(JOBS) --test-dir
 SOURCES = $(shell git ls-files --cached --others --exclude-standard $(foreach e,$(1),'*.$(e)'))
 
-.PHONY: build configure demo test delayed bench lint sanitize memcheck fuzz soak wheel offline clean
+.PHONY: build configure demo test delayed bench lint sanitize memcheck fuzz soak reference wheel offline clean
 .NOTPARALLEL:
 
 build: configure
@@ -115,6 +116,9 @@ fuzz: build
 
 soak: build
 	"$(INTERPRETER)" tests/soak.py
+
+reference: build
+	"$(INTERPRETER)" docs/write_reference.py
 
 wheel: $(call needs,release)
 	rm -rf build/wheel

@@ -1,6 +1,7 @@
 """The manual's code runs, its comments tell what it prints, and its links lead somewhere."""
 
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -36,3 +37,8 @@ def test_links_lead_to_files():
         if "." in link and not (page.parent / link).exists()
     ]
     assert broken == []
+
+
+def test_the_reference_is_current():
+    written = runpy.run_path(ROOT / "docs/write_reference.py")["page"]()
+    assert PAGES["reference.md"].read_text() == written, "run `make reference`"
