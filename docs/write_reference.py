@@ -33,12 +33,13 @@ SUBJECTS = {
 SUBMODULES = ("fft", "linalg", "random", "sparse", "lib.stride_tricks", "fusion")
 INTRODUCTION = """# Reference
 
-`make reference` writes this page from the code. It gives the first paragraph of each docstring, and `help()` gives
-the rest, with the types. `cupola.ndarray` is `Array`. [Coming from NumPy or CuPy](coming-from-numpy.md) lists the
-differences.
+`make reference` writes this page from the code. It gives the first paragraph of each docstring,
+and `help()` gives the rest, with the types. `cupola.ndarray` is `Array`.
+[Coming from NumPy or CuPy](coming-from-numpy.md) lists the differences.
 
-`stream=` is where the work goes, by default the thread's current stream. `allocator=` is a callable from a number
-of bytes to device memory. `**options` stands for such keywords. A `ufunc` takes its operands, and then
+`stream=` is where the work goes, by default the thread's current stream. `allocator=` is a
+callable from a number of bytes to device memory. `**options` stands for such keywords. A `ufunc`
+takes its operands, and then
 `{}`.
 """
 
