@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 import sys
 from types import GenericAlias
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
+from cupola import _dask
 from cupola._core import arrays as _core
 from cupola._lazy import LazyFunctions
 from cupola._sharing import Sharing
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from types import ModuleType
 
+    from cupola._dask import tokens
     from cupola._routines import quantiles, selection
     from cupola.device import Device
 
@@ -32,6 +35,7 @@ else:
     selection = LazyFunctions("cupola._routines.selection")
     statistics = LazyFunctions("cupola._arrays.statistics")
     storage = LazyFunctions("cupola._arrays.storage")
+    tokens = LazyFunctions("cupola._dask.tokens")
 
 __all__ = ["Array"]
 
@@ -106,6 +110,9 @@ class Array(_core.ArrayBase, Sharing):
     var = statistics.var
 
     __class_getitem__: Any = classmethod(GenericAlias)
+    __dask_tokenize__ = tokens.token_of
+    # Dask ranks chunks by it. This is above NumPy's array, and below the classes that wrap arrays.
+    __array_priority__ = 1.0
 
     @property
     def flat(self) -> Flat:
@@ -182,6 +189,10 @@ class Array(_core.ArrayBase, Sharing):
         """Wait for the elements, and return them as nested lists of Python numbers."""
         return self.get().tolist()
 
+    def to_numpy(self) -> np.ndarray[Any, Any]:
+        """Return `get()`. By this name, xarray and Matplotlib ask for a copy on the host."""
+        return self.get()
+
     def to_device(self, device: Device | int, /, *, stream: Any = None) -> Array:
         """Return the array if it is on `device`, and otherwise a copy that is."""
         return _core.asarray(self, device=device, stream=stream)
@@ -223,6 +234,12 @@ class Array(_core.ArrayBase, Sharing):
         host[shown] = self[shown].get()
         return host
 
+    def __sizeof__(self) -> int:
+        """Count the elements on the device too, since Dask's workers spill by this size."""
+        axes = zip(self.shape, self.strides, strict=True)
+        stored = math.prod(length if stride else min(length, 1) for length, stride in axes)
+        return super().__sizeof__() + stored * self.itemsize
+
     def __copy__(self) -> Array:
         return storage.duplicate(self, None)
 
@@ -254,3 +271,4 @@ class Array(_core.ArrayBase, Sharing):
 
 
 _core.set_array_class(Array)
+_dask.register_when_imported(Array)
