@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cupola._arrays.array import Array
-from cupola._core.arrays import as_operand
+from cupola._core.arrays import as_operand, asarray
 from cupola._routines.operands import axis_index
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from cupola._arrays.annotations import Axes, Operand, Shape
+    from cupola._arrays.array import Array
 
 __all__ = ["as_strided", "sliding_window_view"]
 
@@ -37,7 +37,7 @@ def as_strided(
     A view that would leave the memory that x lies in is a ValueError, whatever `check_bounds`
     says. Where elements of the view overlap, it is not defined which of several writes remains.
     """
-    x = as_operand(x)
+    x = asarray(as_operand(x))
     lengths = x.shape if shape is None else tuple(shape)
     if strides is None and not x.flags.c_contiguous:
         strides = x.strides
@@ -47,7 +47,7 @@ def as_strided(
     if x.size == 0 and 0 not in lengths:
         raise ValueError(f"an empty array has no memory for a view of shape {lengths}")
     # A view's gpudata knows its buffer, even where that of x is a bare address.
-    view = Array(lengths, x.dtype, base=x, gpudata=x[...].gpudata, strides=steps)
+    view = type(x)(lengths, x.dtype, base=x, gpudata=x[...].gpudata, strides=steps)
     view._read_only = x._read_only or not writeable
     return view
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _lazy.take_names_on_first_use(
     globals(),
     "cupola.random._public",
-    {
+    advice={
         "BitGenerator MRG32k3a MT19937 PCG64 PCG64DXSM Philox Philox4x3210 SFC64 XORWOW": (
             "every generator here is Philox; use cupola.random.default_rng(seed)"
         ),

@@ -119,5 +119,14 @@ static Py_ssize_t length(PyObject *self) {
     return -1;
 }
 
+/* Without this slot PySequence_Check is false, and libraries such as pandas then take anything
+ * that converts to a float for one number. */
+static PyObject *sequence_item(PyObject *self, Py_ssize_t position) {
+    PyObject *key = PyLong_FromSsize_t(position);
+    PyObject *item = key ? get_item(self, key) : NULL;
+    Py_XDECREF(key);
+    return item;
+}
+
 PyMappingMethods ext_array_as_mapping = {length, get_item, set_item};
-PySequenceMethods ext_array_as_sequence = {.sq_length = length};
+PySequenceMethods ext_array_as_sequence = {.sq_length = length, .sq_item = sequence_item};

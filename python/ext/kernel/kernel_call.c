@@ -35,8 +35,11 @@ static int read_tuple(PyObject *tuple, const char *what, int64_t least, int64_t 
 int ext_read_any_extents(PyObject *object, const char *what, int64_t least, int64_t extents[3]) {
     if (PyTuple_Check(object))
         return read_tuple(object, what, least, extents);
-    if (!PySequence_Check(object))
+    /* A 0-d array has no length. */
+    if (!PySequence_Check(object) || (PyIndex_Check(object) && PySequence_Size(object) < 0)) {
+        PyErr_Clear();
         return read_extent(object, what, least, &extents[0]) < 0 ? -1 : 1;
+    }
     PyObject *tuple = PySequence_Tuple(object);
     int count = tuple ? read_tuple(tuple, what, least, extents) : -1;
     Py_XDECREF(tuple);
