@@ -100,6 +100,9 @@ static bool streams(const cpl_job *job) {
 
 /* As many elements as make up a vector of the widest tensor. */
 static int64_t width_for(const cpl_job *job) {
+    /* Arithmetic then hides the loads, and a second element would double the registers. */
+    if (job->program.value_count > CPL_USUAL_VALUES)
+        return 1;
     bool narrow = job->program.value_count > SHORT_PROGRAM_VALUES ||
                   job->program.skeleton == CPL_SKELETON_REDUCE_COLUMNS;
     return cpl_min(CPL_VECTOR_BYTES / widest_itemsize(job), !narrow        ? CPL_VECTOR_BYTES

@@ -2,8 +2,13 @@
 
 #include <string.h>
 
-/* What the space, the scalars and a reduction leave of the arguments. */
-enum { TENSOR_WORDS = 340, LOAD_COST = 2, MOST_TOTAL_BYTES = 128 };
+enum {
+    /* What the space and a reduction leave of the arguments, and what the usual scalars then do. */
+    OPERAND_WORDS = 436,
+    TENSOR_WORDS = OPERAND_WORDS - 2 * CPL_USUAL_SCALARS,
+    LOAD_COST = 2,
+    MOST_TOTAL_BYTES = 128,
+};
 
 void cpl_job_start(cpl_job *job, int ndim, const int64_t *shape) {
     memset(&job->program, 0, offsetof(cpl_program, values));
@@ -12,7 +17,7 @@ void cpl_job_start(cpl_job *job, int ndim, const int64_t *shape) {
     for (int d = 0; d < ndim; d++)
         job->shape[d] = shape[d];
     job->reduced_axes = 0;
-    job->reduces_rows = job->is_exact = false;
+    job->is_long = job->reduces_rows = job->is_exact = false;
 }
 
 cpl_reach cpl_reach_of(int ndim, const int64_t *shape, const cpl_view *view) {
@@ -30,15 +35,20 @@ bool cpl_job_may_read(const cpl_job *job, const cpl_view *view, const cpl_reach 
     return reach->low < other.high && other.low < reach->high;
 }
 
+static int most_values(const cpl_job *job) {
+    return job->is_long ? CPL_MAX_VALUES : CPL_USUAL_VALUES;
+}
+
 bool cpl_job_has_room(const cpl_job *job, int count) {
-    int tensors = job->counts.tensors + count;
-    return tensors <= CPL_MAX_TENSORS && tensors * (job->ndim + 2) <= TENSOR_WORDS &&
-           job->program.value_count + count <= CPL_MAX_VALUES;
+    int tensors = job->counts.tensors + count, words = tensors * (job->ndim + 2);
+    return tensors <= CPL_MAX_TENSORS && words <= TENSOR_WORDS &&
+           words + job->counts.scalar_words <= OPERAND_WORDS &&
+           job->program.value_count + count <= most_values(job);
 }
 
 static cpl_value make_value(int code, cupola_dtype dtype, int detail, int a, int b, int c) {
     return (cpl_value){
-        (uint8_t)code, (uint8_t)dtype, (uint8_t)detail, {(uint8_t)a, (uint8_t)b, (uint8_t)c}};
+        (uint8_t)code, (uint8_t)dtype, (uint16_t)detail, {(uint16_t)a, (uint16_t)b, (uint16_t)c}};
 }
 
 /* Gives the value the pass of its operands, and returns the axes along which they vary. */
@@ -56,7 +66,7 @@ static uint32_t inherit(const cpl_job *job, cpl_value *value) {
 }
 
 static int append(cpl_job *job, cpl_value value, uint32_t axes, int cost) {
-    if (job->program.value_count == CPL_MAX_VALUES)
+    if (job->program.value_count >= most_values(job))
         return CPL_NO_ROOM;
     job->counts.cost += cost;
     job->axes[job->program.value_count] = axes;
@@ -110,7 +120,9 @@ int cpl_job_position(cpl_job *job, cupola_dtype dtype, int64_t offset, const int
 
 /* Equal numbers stay apart, or their values would choose the kernel. */
 int cpl_job_scalar(cpl_job *job, cupola_dtype dtype, cpl_number number) {
-    if (job->counts.scalars == CPL_MAX_SCALARS)
+    job->counts.scalar_words += dtype == CUPOLA_COMPLEX128 ? 2 : 1;
+    if (job->counts.scalars >= (job->is_long ? CPL_MAX_SCALARS : CPL_USUAL_SCALARS) ||
+        !cpl_job_has_room(job, 0))
         return CPL_NO_ROOM;
     job->scalars[job->counts.scalars++] = number;
     return append(job,
@@ -126,7 +138,11 @@ int cpl_job_value(cpl_job *job, int code, cupola_dtype dtype, int detail, int a,
     cpl_value value = make_value(code, dtype, detail, a, b, c);
     uint32_t axes = inherit(job, &value);
     value.pass += code == CPL_VALUE_REDUCE;
-    for (int v = a == CPL_NO_VALUE ? 0 : a + 1; v < job->program.value_count; v++)
+    int first = 0; /* an equal value comes after all the operands */
+    for (int i = 0; i < CPL_MAX_OPERANDS; i++)
+        if (value.operands[i] != CPL_NO_VALUE && value.operands[i] >= first)
+            first = value.operands[i] + 1;
+    for (int v = first; v < job->program.value_count; v++)
         if (memcmp(&job->program.values[v], &value, sizeof value) == 0)
             return v;
     if (code == CPL_VALUE_REDUCE) {

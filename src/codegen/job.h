@@ -6,7 +6,7 @@
 #include "codegen/program.h"
 #include "codegen/sum_order.h"
 
-enum { CPL_MAX_TENSORS = 48, CPL_MAX_SCALARS = 48, CPL_NO_ROOM = -1 };
+enum { CPL_MAX_TENSORS = 48, CPL_USUAL_SCALARS = 48, CPL_MAX_SCALARS = 384, CPL_NO_ROOM = -1 };
 
 /* Where a fetch may lead whose address the kernel shifts. It is all zero for any other access. */
 typedef struct cpl_reach {
@@ -26,7 +26,7 @@ typedef struct cpl_tensor {
 
 /* How much a job holds, apart from its values. Restoring this drops what was added since. */
 typedef struct cpl_job_counts {
-    int tensors, scalars;
+    int tensors, scalars, scalar_words;
     int cost;        /* roughly the instructions for one element */
     int total_bytes; /* of the running values of all reductions */
 } cpl_job_counts;
@@ -34,6 +34,8 @@ typedef struct cpl_job_counts {
 typedef struct cpl_job {
     cpl_program program;
     cpl_job_counts counts;
+    /* It may have more than the usual values and scalars. Such a kernel is slow to compile. */
+    bool is_long;
     int ndim;
     int64_t shape[CUPOLA_MAX_DIMS]; /* from the slowest axis to the fastest */
     /* These matter if it has a reduction, and then some axis is reduced. */

@@ -128,7 +128,7 @@ static void write_fold(cpl_text *source, const cpl_value *value) {
 
 static void write_value(cpl_text *source, const cpl_program *program, int v) {
     const cpl_value *value = &program->values[v];
-    const uint8_t *operands = value->operands;
+    const uint16_t *operands = value->operands;
     if (value->code == CPL_VALUE_INPUT || value->code == CPL_VALUE_SCALAR)
         return;
     cpl_text_printf(source, " \\\n    %s v%d = ", type_of(value), v);

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "layout/typing.h"
 
-enum { CPL_MAX_VALUES = 240, CPL_NO_VALUE = 255 };
+enum { CPL_USUAL_VALUES = 240, CPL_MAX_VALUES = 1280, CPL_NO_VALUE = UINT16_MAX };
 
 /* A value's code is a cupola_op or one of these. CUPOLA_OP_COPY converts to the value's dtype. */
 enum {
@@ -39,8 +39,8 @@ typedef enum cpl_likelihood { CPL_EITHER, CPL_USUALLY_TRUE, CPL_USUALLY_FALSE } 
 /* One value of the expression graph. */
 typedef struct cpl_value {
     uint8_t code, dtype;
-    uint8_t detail;                     /* the cpl_access of memory, or a cupola_reduction */
-    uint8_t operands[CPL_MAX_OPERANDS]; /* earlier values, or CPL_NO_VALUE */
+    uint16_t detail;                     /* the cpl_access of memory, or a cupola_reduction */
+    uint16_t operands[CPL_MAX_OPERANDS]; /* earlier values, or CPL_NO_VALUE */
     /* The first pass over a row that can know it. For an input, the first that needs it. */
     uint8_t pass : 7;
     uint8_t per_result : 1; /* it does not vary along the reduced axes */
@@ -62,10 +62,12 @@ typedef struct cpl_program {
     uint8_t warps;   /* the most that a reduction's block has */
     uint8_t blocks;  /* that must fit a multiprocessor, or 0 */
     uint8_t log_run; /* see sum_order.h */
-    uint8_t unused;
-    uint8_t value_count;
+    uint16_t value_count;
     cpl_value values[CPL_MAX_VALUES];
 } cpl_program;
+
+_Static_assert(sizeof(cpl_value) == 12 && offsetof(cpl_program, values) == 16,
+               "a key has no padding");
 
 static inline size_t cpl_program_bytes(const cpl_program *program) {
     return offsetof(cpl_program, values) + program->value_count * sizeof(cpl_value);

@@ -9,7 +9,7 @@
 #include "compile/builtin/background.h"
 
 enum {
-    CPL_MAX_KERNEL_KEY_BYTES = 4096,
+    CPL_MAX_KERNEL_KEY_BYTES = 16384,
     CPL_MAX_CACHED_KERNELS = 4096,
     CPL_MAX_LOADED_KERNELS = 1024,
     CPL_MAX_NOTED_STEPS = 64,

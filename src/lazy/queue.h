@@ -23,6 +23,8 @@ typedef struct cpl_queue {
     uint64_t changes;          /* rises whenever a plan of its nodes may be outdated */
     uint64_t first_work_count; /* the context's, when it came into use */
     int length, large_count;
+    /* Past its usual length: the place of a result that the program held at the last look. */
+    int witness;
     bool is_blocked; /* the last flush left nodes that it could not run */
     /* Why. */
     cupola_status failure;

@@ -6,6 +6,8 @@
 #include "lazy/settings.h"
 #include "runtime/profile/profile.h"
 
+_Static_assert(sizeof(cpl_program) <= CPL_MAX_KERNEL_KEY_BYTES, "any program can be a key");
+
 static cpl_buffer_facts describe(const cupola_buffer *buffer) {
     return (cpl_buffer_facts){(int64_t)buffer->size, buffer->address,
                               atomic_load_explicit(&buffer->references, memory_order_acquire),

@@ -4,7 +4,12 @@
 
 #include <string.h>
 
-enum { MAX_OUTPUTS = 16, MAX_PASSES = 4 };
+enum {
+    USUAL_OUTPUTS = 16,
+    MAX_PASSES = 4,
+    /* With so many temporaries on both sides of it, a cut is in the middle of a formula. */
+    MANY_TEMPORARIES = 8,
+};
 
 /* Where a root lies in the group's space. */
 typedef struct placement {
@@ -136,7 +141,7 @@ static int add_copies(cpl_group *group, int index, placement *placed) {
     cpl_index_map *map = &placed->map;
     int unrolled = group->space.unrolled, axis = unrolled < 0 ? -1 : map->axis[unrolled];
     int copies = axis < 0 ? 1 : (int)group->space.shape[unrolled];
-    if (group->state.written_count + copies > CPL_MAX_WRITTEN)
+    if (group->state.written_count + copies > (job->is_long ? CPL_MAX_WRITTEN : CPL_USUAL_WRITTEN))
         return 0;
     if (axis >= 0)
         map->axis[unrolled] = -1;
@@ -237,7 +242,8 @@ static cpl_boundary check_member(cpl_group *group, int index, int copies) {
     int outputs = 0;
     for (int w = 0; w < state->written_count + copies; w++)
         outputs += is_stored(group, w, state->written_count + copies, index);
-    if (outputs > MAX_OUTPUTS || !cpl_job_has_room(job, outputs) || state->passes > MAX_PASSES) {
+    if ((outputs > USUAL_OUTPUTS && !job->is_long) || !cpl_job_has_room(job, outputs) ||
+        state->passes > MAX_PASSES) {
         group->obstacle = group->largest;
         return CPL_BOUNDARY_FULL;
     }
@@ -248,6 +254,14 @@ static cpl_boundary check_member(cpl_group *group, int index, int copies) {
         return CPL_BOUNDARY_UNRELATED;
     state->last_read = (int)cpl_max(state->last_read, last_read);
     return CPL_BOUNDARY_NONE;
+}
+
+/* Reductions and guarded loads leave no registers for a long job. */
+static bool is_plain_map(const cpl_job *job) {
+    for (int t = 0; t < job->counts.tensors; t++)
+        if (cpl_tensor_value(job, &job->tensors[t])->code == CPL_VALUE_FETCH)
+            return false;
+    return !job->reduced_axes;
 }
 
 static cpl_boundary try_to_add(cpl_group *group, int index) {
@@ -267,6 +281,8 @@ static cpl_boundary try_to_add(cpl_group *group, int index) {
         cpl_group_refuse(group, CPL_BOUNDARY_FULL, group->largest);
         return group->boundary;
     }
+    if (group->job.is_long && !is_plain_map(&group->job))
+        return CPL_BOUNDARY_FULL;
     cpl_boundary boundary = check_member(group, index, copies);
     if (boundary != CPL_BOUNDARY_NONE)
         return boundary;
@@ -277,14 +293,15 @@ static cpl_boundary try_to_add(cpl_group *group, int index) {
     return boundary;
 }
 
-cpl_boundary cpl_group_add(cpl_group *group, int index) {
+static cpl_boundary add_or_undo(cpl_group *group, int index, bool is_long) {
     cpl_job *job = &group->job;
     const cpl_group_state state = group->state;
     const cpl_job_counts counts = job->counts;
     const cpl_sum_order order = job->order;
     const uint32_t reduced_axes = job->reduced_axes;
-    const uint8_t value_count = job->program.value_count;
+    const uint16_t value_count = job->program.value_count;
     const bool is_exact = job->is_exact;
+    job->is_long = is_long;
     group->adding = index;
     group->boundary = CPL_BOUNDARY_NONE;
     group->obstacle = group->largest = CPL_NO_NODE;
@@ -298,6 +315,36 @@ cpl_boundary cpl_group_add(cpl_group *group, int index) {
         job->program.value_count = value_count;
         job->is_exact = is_exact;
     }
+    return boundary;
+}
+
+/* Whether ending the group now would have many temporaries stored, or computed again. */
+static bool is_within_formula(const cpl_group *group) {
+    const cpl_window *window = group->window;
+    int last = group->members[group->state.member_count - 1], count = 0;
+    for (int i = 0; i < group->state.inlined_count; i++)
+        count += window->nodes[group->inlined[i].node].horizon > last;
+    for (int w = 0; w < group->state.written_count; w++) {
+        int horizon = window->nodes[group->written[w].node].horizon;
+        count += horizon > last && horizon != CPL_FOREVER;
+    }
+    return count >= MANY_TEMPORARIES;
+}
+
+/* The usual limits cut a loop into kernels that compile quickly. But one formula that outgrows
+ * them has no good place for a cut, so it gets a long job. */
+cpl_boundary cpl_group_add(cpl_group *group, int index) {
+    cpl_job *job = &group->job;
+    bool was_long = job->is_long;
+    cpl_boundary boundary = was_long ? CPL_BOUNDARY_FULL : add_or_undo(group, index, false);
+    if (boundary != CPL_BOUNDARY_FULL)
+        return boundary;
+    int obstacle = was_long ? CPL_NO_NODE : group->obstacle;
+    if (is_plain_map(job) && (group->state.member_count == 0 || is_within_formula(group)) &&
+        add_or_undo(group, index, true) == CPL_BOUNDARY_NONE)
+        return CPL_BOUNDARY_NONE;
+    job->is_long = was_long;
+    group->obstacle = obstacle;
     return boundary;
 }
 

@@ -10,7 +10,15 @@
 #include "lazy/plan/index_map.h"
 #include "lazy/plan/window.h"
 
-enum { CPL_MAX_WRITTEN = 96, CPL_MAX_INLINED = 192, CPL_LONGEST_UNROLLED = 4, CPL_MAX_SHIFTS = 4 };
+enum {
+    /* A group has the usual limits unless its job is long. */
+    CPL_USUAL_WRITTEN = 96,
+    CPL_MAX_WRITTEN = 256,
+    CPL_USUAL_INLINED = 192,
+    CPL_MAX_INLINED = CPL_MAX_NODES,
+    CPL_LONGEST_UNROLLED = 4,
+    CPL_MAX_SHIFTS = 4,
+};
 
 /* Why a kernel takes no more work. */
 typedef enum cpl_boundary {

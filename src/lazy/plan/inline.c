@@ -80,11 +80,17 @@ static int axis_to_unroll(const cpl_group *group, uint32_t varying) {
     return -1;
 }
 
+/* Where to start looking for a node's inlined views. Long jobs have too many to try them all. */
+static int first_view_of(const cpl_group *group, int node) {
+    int first = group->window->nodes[node].first_view, count = group->state.inlined_count;
+    return first < count && group->inlined[first].node == node ? first : count;
+}
+
 /* Passes the value on, unless the job would compute each element of a costly node many times. */
 static int weigh(cpl_group *group, const cpl_known_view *added, const cpl_view *view) {
     const cpl_job *job = &group->job;
     int64_t copies = 0, cost = 0;
-    for (int i = 0; i < group->state.inlined_count; i++) {
+    for (int i = first_view_of(group, added->node); i < group->state.inlined_count; i++) {
         if (group->inlined[i].node == added->node) {
             copies++;
             cost = cpl_max(cost, group->inlined[i].cost);
@@ -178,7 +184,7 @@ static int add_inlined(const cpl_visit *at, const seen_view *seen, int producer)
     const cpl_expression *source = &group->window->nodes[producer].node->expression;
     if (view->dtype != source->target.dtype)
         return cpl_group_refuse(group, CPL_BOUNDARY_VIEW, producer);
-    for (int i = 0; i < group->state.inlined_count; i++) {
+    for (int i = first_view_of(group, producer); i < group->state.inlined_count; i++) {
         const cpl_known_view *known = &group->inlined[i];
         if (known->node == producer && known->offset == view->offset &&
             known->guard == seen->guard &&
@@ -203,13 +209,15 @@ static int add_inlined(const cpl_visit *at, const seen_view *seen, int producer)
 
     int cost = job->counts.cost, values = job->program.value_count;
     int value = add_node(&inner);
-    if (value == CPL_NO_ROOM || group->state.inlined_count == CPL_MAX_INLINED)
+    if (value == CPL_NO_ROOM ||
+        group->state.inlined_count >= (job->is_long ? CPL_MAX_INLINED : CPL_USUAL_INLINED))
         return cpl_group_refuse(group, CPL_BOUNDARY_FULL,
                                 group->largest != CPL_NO_NODE ? group->largest : producer);
     if (job->program.value_count - values >= group->largest_values) {
         group->largest = producer;
         group->largest_values = job->program.value_count - values;
     }
+    group->window->nodes[producer].first_view = (int16_t)first_view_of(group, producer);
     cpl_known_view *known = &group->inlined[group->state.inlined_count++];
     known->node = producer;
     known->value = value;

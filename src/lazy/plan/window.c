@@ -3,7 +3,6 @@
 #include <string.h>
 
 enum {
-    HASH_PLACES = 4096,
     MANY_OWNERS = -2,
     /* Longer chains are cut, counting from their start, so that a loop is cut alike each time. */
     MAX_DEPTH = 32,
@@ -16,46 +15,41 @@ enum {
     SCATTERED_BYTES = 32,
 };
 
-/* Finds buffers by their addresses. A place holds one more than the buffer's number. */
-typedef struct buffer_index {
-    uint32_t mask;
-    int16_t places[HASH_PLACES];
-} buffer_index;
-
-static int16_t add_use(cpl_window *window, buffer_index *index, cupola_buffer *buffer) {
-    uint32_t at = (uint32_t)((uintptr_t)buffer * 0x9E3779B97F4A7C15U >> 40) & index->mask;
-    while (index->places[at] && window->buffers[index->places[at] - 1].buffer != buffer)
-        at = (at + 1) & index->mask;
-    if (!index->places[at]) {
+static int16_t add_use(cpl_window *window, uint32_t mask, cupola_buffer *buffer) {
+    int16_t *places = window->places;
+    uint32_t at = (uint32_t)((uintptr_t)buffer * 0x9E3779B97F4A7C15U >> 40) & mask;
+    while (places[at] && window->buffers[places[at] - 1].buffer != buffer)
+        at = (at + 1) & mask;
+    if (!places[at]) {
         cpl_window_buffer *added = &window->buffers[window->buffer_count++];
         *added = (cpl_window_buffer){buffer, window->options.describe(buffer)};
         added->is_backed = added->facts.address != 0;
         added->producer = added->last_read = added->read_by = added->written_by = CPL_NO_NODE;
         added->next_write = added->owner = CPL_NO_NODE;
-        index->places[at] = (int16_t)window->buffer_count;
+        places[at] = (int16_t)window->buffer_count;
     }
-    window->buffers[index->places[at] - 1].uses++;
-    return (int16_t)(index->places[at] - 1);
+    window->buffers[places[at] - 1].uses++;
+    return (int16_t)(places[at] - 1);
 }
 
 static void list_buffers(cpl_window *window, cpl_node *const *nodes) {
-    buffer_index index;
     uint32_t uses = 0;
     for (int i = 0; i < window->count; i++)
         uses += 1 + (uint32_t)nodes[i]->expression.term_count;
-    index.mask = UINT32_MAX >> __builtin_clz(2 * uses + 1);
-    memset(index.places, 0, (index.mask + 1) * sizeof *index.places);
+    uint32_t mask = UINT32_MAX >> __builtin_clz(2 * uses + 1);
+    memset(window->places, 0, (mask + 1) * sizeof *window->places);
     window->buffer_count = 0;
     for (int i = 0; i < window->count; i++) {
         cpl_window_node *entry = &window->nodes[i];
         const cpl_expression *expression = &nodes[i]->expression;
         entry->node = nodes[i];
-        entry->target = add_use(window, &index, expression->target.buffer);
+        entry->first_view = 0;
+        entry->target = add_use(window, mask, expression->target.buffer);
         if (nodes[i]->is_fresh)
             window->buffers[entry->target].producer = (int16_t)i;
         for (int t = 0; t < expression->term_count; t++) {
             cupola_buffer *buffer = expression->terms[t].view.buffer;
-            entry->sources[t] = buffer ? add_use(window, &index, buffer) : (int16_t)-1;
+            entry->sources[t] = buffer ? add_use(window, mask, buffer) : (int16_t)-1;
         }
         for (int t = -1; cpl_node_is_task(nodes[i]) && t < expression->task.written; t++) {
             int written = cpl_window_operand(entry, t);

@@ -19,8 +19,9 @@
 #include "lazy/plan/node.h"
 
 enum {
-    CPL_MAX_NODES = 192,
+    CPL_MAX_NODES = 1024,
     CPL_MAX_WINDOW_BUFFERS = CPL_MAX_NODES * (1 + CPL_MAX_TERMS),
+    CPL_WINDOW_PLACES = 1 << 15, /* more than twice as many */
     CPL_NO_NODE = -1,
     CPL_FOREVER = INT16_MAX,
 };
@@ -61,6 +62,8 @@ typedef struct cpl_window_node {
     /* What it would take to compute it again, from the arrays in memory. */
     int cost;
     int64_t traffic;
+    /* Its first place among the group's inlined views. It is stale unless that names it too. */
+    int16_t first_view;
     int16_t target, sources[CPL_MAX_TERMS]; /* in `buffers`; -1 for a term that is no view */
 } cpl_window_node;
 
@@ -85,6 +88,8 @@ typedef struct cpl_window {
     int count, buffer_count;
     cpl_window_node nodes[CPL_MAX_NODES];
     cpl_window_buffer buffers[CPL_MAX_WINDOW_BUFFERS];
+    /* Finds buffers by their addresses. A place holds one more than the buffer's number. */
+    int16_t places[CPL_WINDOW_PLACES];
 } cpl_window;
 
 /* Gives every node its role. */

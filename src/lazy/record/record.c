@@ -9,11 +9,23 @@
 enum {
     /* Small steps leave as soon as they fill a list, so that the device does not sit idle. */
     FULL_LIST = 60,
+    USUAL_NODES = 192,
+    /* A queue grows past that while the program holds so many of its large results. They are
+     * likely the named temporaries of a function, which need no memory once it has returned. */
+    MANY_HELD = 16,
+    NODES_BETWEEN_LOOKS = 32,
+    /* Only the first queues of a set may grow, so that a buffer's tag can count all its uses. */
+    GROWING_QUEUES = 4,
     /* The newest nodes may be the temporaries of an unfinished expression, so a full queue keeps
      * them. */
     KEPT_NODES = 48,
     LARGE_BYTES = 1 << 20,
 };
+
+_Static_assert((GROWING_QUEUES * CPL_MAX_NODES + (CPL_SET_QUEUES - GROWING_QUEUES) * USUAL_NODES) *
+                       (1 + CPL_MAX_TERMS) <=
+                   UINT16_MAX,
+               "the count of a tag cannot overflow");
 
 /* Other code may use such memory at any time, so the work cannot wait. */
 static bool is_eager(const cupola_stream *stream, const cupola_buffer *buffer) {
@@ -102,21 +114,47 @@ static cupola_status come_after_others(cpl_queue_set *set, cupola_stream *stream
 }
 
 static cupola_status shorten(cpl_queue_set *set, cpl_queue *queue) {
-    if (queue->large_count > 0) {
+    /* One that stopped growing has just come to the end of a formula. */
+    if (queue->large_count > 0 &&
+        (queue->length == USUAL_NODES || queue->length == CPL_MAX_NODES)) {
         cupola_stream *stream = queue->stream;
         CPL_TRY(cpl_queue_flush(set, queue, (cpl_flush){KEPT_NODES}));
-        if (queue->stream != stream || queue->length <= CPL_MAX_NODES - KEPT_NODES)
+        if (queue->stream != stream || queue->length <= USUAL_NODES - KEPT_NODES)
             return CUPOLA_OK;
     }
     CPL_TRY(cpl_queue_flush(set, queue, (cpl_flush){0}));
-    return queue->length == CPL_MAX_NODES && queue->is_blocked ? cpl_queue_failure(queue)
-                                                               : CUPOLA_OK;
+    return queue->length >= USUAL_NODES && queue->is_blocked ? cpl_queue_failure(queue) : CUPOLA_OK;
 }
 
-static bool is_full(const cpl_queue *queue) {
-    return queue->length == CPL_MAX_NODES ||
-           (queue->length >= FULL_LIST && queue->large_count == 0 && !queue->is_blocked &&
-            cupola_fusion_threshold() > 0);
+static bool is_held(const cpl_node *node) {
+    const cupola_buffer *result = node->expression.target.buffer;
+    return node->is_fresh && cpl_node_needs_plan(node) &&
+           atomic_load_explicit(&result->references, memory_order_relaxed) >
+               cpl_tag_read(&result->tag.count);
+}
+
+/* A function drops all its names at once, so between looks one of them stands for the rest. */
+static bool may_grow(cpl_queue *queue) {
+    if (queue->length == CPL_MAX_NODES || queue->bit >> GROWING_QUEUES)
+        return false;
+    /* A formula that did not fit must leave room for the work that frees memory. */
+    if (queue->is_blocked)
+        return queue->length > USUAL_NODES;
+    if ((queue->length - USUAL_NODES) % NODES_BETWEEN_LOOKS != 0 &&
+        queue->witness < queue->length && is_held(queue->nodes[queue->witness]))
+        return true;
+    int held = 0;
+    for (int i = queue->length - 1; i >= 0 && held < MANY_HELD; i--)
+        if (is_held(queue->nodes[i]) && ++held == MANY_HELD / 2)
+            queue->witness = i;
+    return held == MANY_HELD;
+}
+
+static bool is_full(cpl_queue *queue) {
+    if (queue->length >= USUAL_NODES)
+        return !may_grow(queue);
+    return queue->length >= FULL_LIST && queue->large_count == 0 && !queue->is_blocked &&
+           cupola_fusion_threshold() > 0;
 }
 
 /* Flushes other queues until one is free. */
