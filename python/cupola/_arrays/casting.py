@@ -31,6 +31,12 @@ def typed_or_weak(value: Any) -> Any:
     return value if type(value) in _WEAK else with_dtype(value)
 
 
+def with_axis(value: Any) -> Any:
+    """Return `value` as an array with an axis to pick along. NumPy lends a 0-d one that of (1,)."""
+    array = with_dtype(value)
+    return array if array.ndim else array.reshape(1)
+
+
 def check_cast(from_: np.dtype[Any], to: DTypeLike, casting: Any) -> None:
     """Raise unless the rule `casting` allows the conversion."""
     if not np.can_cast(from_, to, casting):

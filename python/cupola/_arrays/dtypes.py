@@ -70,6 +70,12 @@ class FloatInfo(NamedTuple):
     tiny: float
     dtype: np.dtype[Any]
 
+    def __getattr__(self, name: str) -> Any:
+        """The rarer limits, such as `resolution` and `nmant`, are NumPy's."""
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(_float_limits(self.dtype), name)
+
 
 class IntegerInfo(NamedTuple):
     """The limits of an integer type."""
@@ -78,6 +84,11 @@ class IntegerInfo(NamedTuple):
     max: int
     min: int
     dtype: np.dtype[Any]
+
+    @property
+    def kind(self) -> str:
+        """The letter "i" for a signed type, and "u" for an unsigned one."""
+        return self.dtype.kind
 
 
 def to_dtype(dtype: DTypeLike) -> np.dtype[Any]:
@@ -132,10 +143,13 @@ def can_cast(
     return np.can_cast(_dtype_of(from_), to_dtype(to), casting)
 
 
+def _float_limits(dtype: np.dtype[Any]) -> Any:
+    return sys.modules["ml_dtypes"].finfo(dtype) if is_ml_float(dtype) else np.finfo(dtype)
+
+
 def finfo(type: DTypeLike | ArrayBase, /) -> FloatInfo:
     """Return the limits of a floating-point type, or of the parts of a complex one."""
-    dtype = _dtype_of(type)
-    limits = sys.modules["ml_dtypes"].finfo(dtype) if is_ml_float(dtype) else np.finfo(dtype)
+    limits = _float_limits(_dtype_of(type))
     eps, most, tiny = float(limits.eps), float(limits.max), float(limits.smallest_normal)
     return FloatInfo(limits.bits, eps, most, -most, tiny, tiny, limits.dtype)
 

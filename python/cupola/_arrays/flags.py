@@ -3,6 +3,10 @@
 from __future__ import annotations
 
 _LETTERS = {"C": "c_contiguous", "F": "f_contiguous", "W": "writeable"}
+_FIXED = (
+    "flags cannot be assigned: they follow from the shape and strides, and x.setflags(write=...) "
+    "forbids or allows writing"
+)
 
 
 class Flags:
@@ -22,7 +26,10 @@ class Flags:
             object.__setattr__(self, name, value)
 
     def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError("flags follow from the shape and strides, and cannot be assigned")
+        raise AttributeError(_FIXED)
+
+    def __setitem__(self, key: str, value: object) -> None:
+        raise TypeError(_FIXED)
 
     def __reduce__(self) -> tuple[type[Flags], tuple[bool, bool, bool]]:
         return Flags, (self.c_contiguous, self.f_contiguous, self.writeable)

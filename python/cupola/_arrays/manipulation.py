@@ -18,7 +18,7 @@ from cupola._core.arrays import (
     squeeze,
 )
 
-from .casting import check_cast, typed_or_weak, with_dtype
+from .casting import check_cast, typed_or_weak, with_axis, with_dtype
 from .dtypes import result_type
 
 if TYPE_CHECKING:
@@ -166,8 +166,8 @@ def repeat(a: Operand, repeats: Operand, axis: int | None = None) -> Array:
     if axis is None:
         a, axis = as_operand(a).reshape(-1), 0
     if isinstance(repeats, int | np.integer):
-        return _core.repeat(a, repeats, axis)
-    return _core.repeat_each(a, repeats, axis)
+        return _core.repeat(with_axis(a), repeats, axis)
+    return _core.repeat_each(with_axis(a), repeats, axis)
 
 
 def tile(A: Operand, reps: Shape) -> Array:

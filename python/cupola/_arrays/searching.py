@@ -10,6 +10,7 @@ import numpy as np
 from cupola._core import arrays as _core
 from cupola._core.arrays import argmax, argmin, as_operand, count_nonzero
 
+from .casting import with_axis
 from .dtypes import kind_of
 from .indexing import as_index_array, as_values, bounds_for, cycled
 
@@ -40,7 +41,7 @@ def take(
     bounds = bounds_for(indices, mode=mode)
     if axis is None:
         return _core.take(a, indices, bounds, out=out, **options)
-    return _core.gather(a, axis, (indices,), bounds, out=out, **options)
+    return _core.gather(with_axis(a), axis, (indices,), bounds, out=out, **options)
 
 
 def put(a: Array, ind: Operand, v: Operand, mode: str = "raise") -> None:
@@ -127,7 +128,7 @@ def argsort(
     stable: bool | None = True,
 ) -> Array:
     """Return the positions along axis that the elements of `sort(a)` come from."""
-    return _sort(a, axis, kind, order, descending, True)
+    return _sort(with_axis(a), axis, kind, order, descending, True)
 
 
 def searchsorted(

@@ -55,12 +55,19 @@ def _filled(a: Operand, value: Any, where: Operand = True) -> Array:
     return _core.where(_included(a, where), a, value)
 
 
+def _start(initial: Any, like: Array) -> Any:
+    """Return `initial` in the dtype of an array. One on the device stays there."""
+    if isinstance(initial, _core.ArrayBase):
+        return _core.asarray(initial.reshape(()), like.dtype)
+    return like.dtype.type(initial)
+
+
 def _total(
     product: bool, a: Operand, axis: Axes | None, initial: Any, where: Operand, **options: Any
 ) -> Array:
     reduce, combine = (_core.prod, _core.multiply) if product else (_core.sum, _core.add)
     total = reduce(_filled(a, product, where), axis, **options)
-    return total if initial is None else combine(total, total.dtype.type(initial), total)
+    return total if initial is None else combine(total, _start(initial, total), total)
 
 
 def nansum(
@@ -179,7 +186,7 @@ def _extreme(
     reduce, choose = (_core.max, _core.fmax) if highest else (_core.min, _core.fmin)
     if initial is None and where is not True:
         raise ValueError("`where` may leave no elements, so it needs an `initial`")
-    initial = initial if initial is None else a.dtype.type(initial)
+    initial = initial if initial is None else _start(initial, a)
     if initial is not None and a.size == 0:
         return _core.empty_like(a.any(axis, keepdims=keepdims), a.dtype).fill(initial)
     if kind_of(a.dtype) in "fc":

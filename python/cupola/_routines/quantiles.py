@@ -14,6 +14,7 @@ from cupola._core import arrays as _core
 from cupola._core.arrays import ArrayBase, as_operand
 
 from .nan_statistics import deliver
+from .operands import axis_indices
 
 if TYPE_CHECKING:
     from cupola._arrays.annotations import Axes, Operand
@@ -36,8 +37,7 @@ __all__ = [
 def _listed(a: Array, axis: Axes | None) -> list[int]:
     if axis is None:
         return list(range(a.ndim))
-    _core.any(a, axis)  # refuses bad axes; a result that is dropped is never computed
-    return [int(each) % a.ndim for each in np.ravel(axis) if a.ndim]
+    return list(axis_indices(axis, a.ndim))
 
 
 def _as_rows(a: Array, axes: list[int], keepdims: bool) -> Array:

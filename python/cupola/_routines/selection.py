@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cupola._arrays.casting import check_cast, typed_or_weak, with_dtype
+from cupola._arrays.casting import check_cast, typed_or_weak, with_axis, with_dtype
 from cupola._arrays.creation import asarray
 from cupola._arrays.dtypes import result_type
 from cupola._arrays.indexing import as_values
@@ -42,7 +42,7 @@ def compress(
 
     The vector may be shorter than the axis. If it is a device array, this waits.
     """
-    a, mask = as_operand(a), with_dtype(condition)
+    a, mask = as_operand(with_axis(a)), with_dtype(condition)
     if mask.ndim != 1:
         raise ValueError(f"the condition must be a vector, not of shape {mask.shape}")
     length = a.size if axis is None else a.shape[axis_index(axis, a.ndim)]

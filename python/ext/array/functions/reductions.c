@@ -27,6 +27,10 @@ static PyObject *reduce(array_call *call, cupola_reduction reduction, PyObject *
     if (ext_to_axes(axis, &axes) < 0 || ext_to_flag(keep, &keepdims) < 0 ||
         check_out(call, reduction) < 0 || !(array = array_call_array(call, object)))
         return array_call_abandon(call);
+    /* NumPy lets a 0-d array have a first or last axis, except in a tuple or for a mean. */
+    if (axes.count == 1 && cupola_array_ndim(array) == 0 && !PyTuple_Check(axis) &&
+        reduction != CUPOLA_REDUCE_MEAN && (axes.list[0] == 0 || axes.list[0] == -1))
+        axes.count = 0;
     return array_call_finish(call, cupola_array_reduce(reduction, array, axes.count, axes.list,
                                                        keepdims, &call->options, &call->result));
 }

@@ -3,15 +3,18 @@
 import inspect
 import re
 import types
-import warnings
 
 import numpy as np
 import pytest
 
 import cupola
-from array_cases import assert_same, needs_numpy_2
+from array_cases import needs_numpy_2
 from cupola._routines.namespace import _SOURCES
 
+from .runner import Case, Tolerance, assert_fixed_case, table
+
+# Fits and covariances of these inexact numbers lose more digits than one sum does.
+ORDINARY = Tolerance(200, cancels=True)
 rng = np.random.default_rng(20)
 ARRAYS = {
     "v": rng.normal(size=7),
@@ -187,48 +190,11 @@ sliding_window_view(v, 2).flags.writeable; sliding_window_view(v, -1)
 sliding_window_view(m[:0], 2, -1); as_strided(v, (3, 2), (16, 8)); as_strided(v[3:], (4,), (-8,))
 as_strided(m, (2, 2)); (as_strided(v, (3,), (16,)).__setitem__(..., 0), v); as_strided(m.T)
 """
-CALLS = [call for line in CALLS.splitlines() for call in line.split("; ") if call]
-VIEWS = cupola.lib.stride_tricks.__all__
-ERRORS = (
-    TypeError,
-    IndexError,
-    ValueError,
-    KeyError,
-    ZeroDivisionError,
-    OverflowError,
-    RuntimeError,
-)
-
-
-def evaluate(call, library, convert):
-    words = set(re.findall(r"\w+", call))
-    names = {name: getattr(library, name) for name in words & set(cupola.__all__) - {"bool"}}
-    names.update({name: getattr(library.lib.stride_tricks, name) for name in VIEWS})
-    names.update({name: convert(ARRAYS[name]) for name in words & ARRAYS.keys()})
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return eval(call, names)
-
-
-def assert_alike(got, wanted):
-    if isinstance(wanted, tuple | list):
-        assert (type(got), len(got)) == (type(wanted), len(wanted))
-        for pair in zip(got, wanted, strict=True):
-            assert_alike(*pair)
-    elif isinstance(wanted, np.ndarray) or isinstance(got, cupola.Array):
-        assert_same(got, wanted, ulps=4 if got.dtype == "f2" else 200, scale=1)
-    else:
-        assert got == wanted
+CALLS = [case.text for case in table(ORDINARY, CALLS)]
 
 
 def assert_agrees(call, library):
-    try:
-        wanted = evaluate(call, np, np.array)
-    except ERRORS as error:
-        with pytest.raises(next(kind for kind in ERRORS if isinstance(error, kind))):
-            evaluate(call, library, cupola.asarray)
-    else:
-        assert_alike(evaluate(call, library, cupola.asarray), wanted)
+    assert_fixed_case(Case(call, ORDINARY), ARRAYS, library)
 
 
 @needs_numpy_2

@@ -1,17 +1,17 @@
 """NumPy's keywords and forms of operands give NumPy's results, directly and through its protocols.
 
-A case is an expression over `xp` and the arrays of `names_for`.
+A case is an expression over `xp` and the arrays of `ARRAYS`.
 """
 
-import pickle
 import re
-import warnings
 
 import numpy as np
 import pytest
 
 import cupola
 from array_cases import needs_numpy_2
+
+from .runner import ROUNDED, SUMMED, Case, assert_alike, assert_fixed_case
 
 pytestmark = needs_numpy_2
 
@@ -127,55 +127,31 @@ REFUSED = [
     "xp.concatenate([v], bad=1)", "xp.take(v, [0], bad=1)", "xp.modf(v, v, v, v)", "xp.matmul(m)",
     "xp.rint(v, dtype='f4', bad=1)", "xp.put([1], 0, 1)", "setattr(v, 'ndim', 2)",
 ]  # fmt: skip
-INTERNAL = re.compile(
-    r"_core|cpl_|cupola_|\b(_\w+|call|run|apply|function|\w+_as_ufunc)\(\)|<locals>"
-)
+
+rng = np.random.default_rng(5)
+m = rng.uniform(-3, 3, (3, 4))
+ARRAYS = {
+    "m": m,
+    "v": np.array([1.5, -2.0, 0.25, 3.0]),
+    "z": m[0] + 1j * m[1],
+    "n": np.array([[1, 0, 3, 1], [2, 2, 0, 1], [3, 1, 1, 2]]),
+    "mask": np.array([[1, 0, 1, 1], [0, 1, 1, 0], [1, 1, 0, 1]], bool),
+    "holes": np.where([[0, 1, 0, 0], [0, 0, 0, 0], [1, 0, 0, 1]], np.nan, m),
+    "cube": rng.uniform(size=(3, 2, 4)),
+    "rows": rng.integers(-1, 1, (40, 5)),
+}
 
 
-def names_for(xp, upload):
-    rng = np.random.default_rng(5)
-    m = rng.uniform(-3, 3, (3, 4))
-    arrays = {
-        "m": m,
-        "v": np.array([1.5, -2.0, 0.25, 3.0]),
-        "z": m[0] + 1j * m[1],
-        "n": np.array([[1, 0, 3, 1], [2, 2, 0, 1], [3, 1, 1, 2]]),
-        "mask": np.array([[1, 0, 1, 1], [0, 1, 1, 0], [1, 1, 0, 1]], bool),
-        "holes": np.where([[0, 1, 0, 0], [0, 0, 0, 0], [1, 0, 0, 1]], np.nan, m),
-        "cube": rng.uniform(size=(3, 2, 4)),
-        "rows": rng.integers(-1, 1, (40, 5)),
-    }
-    return {"xp": xp, "pickle": pickle, **{name: upload(x) for name, x in arrays.items()}}
-
-
-def on_host(case):
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return eval(case, names_for(np, np.copy))
-
-
-def assert_same(ours, wanted):
-    if isinstance(wanted, tuple | list):
-        assert isinstance(ours, tuple | list)
-        for pair in zip(ours, wanted, strict=True):
-            assert_same(*pair)
-    elif isinstance(wanted, np.ndarray | np.generic):
-        assert isinstance(ours, cupola.Array) or not isinstance(wanted, np.ndarray)
-        got = cupola.asnumpy(ours)
-        assert (got.shape, got.dtype) == (wanted.shape, wanted.dtype)
-        if wanted.dtype.kind in "fc":
-            np.testing.assert_allclose(got, wanted, 20 * np.finfo(got.dtype).eps, 1e-6)
-        else:
-            np.testing.assert_array_equal(got, wanted)
-    else:
-        np.testing.assert_equal(ours, wanted)
+def assert_agrees(case, library, fails=False):
+    wanted = assert_fixed_case(Case(case, SUMMED), ARRAYS, library)
+    assert isinstance(wanted, Exception) == fails, wanted
 
 
 @pytest.mark.parametrize(
     "case", REDUCTIONS + UFUNCS + SEQUENCES + CREATION + ARRANGING + PADDING + METHODS
 )
 def test_a_form_gives_numpys_result(case):
-    assert_same(eval(case, names_for(cupola, cupola.asarray)), on_host(case))
+    assert_agrees(case, cupola)
 
 
 # NumPy does not look for device arrays in these places.
@@ -191,17 +167,12 @@ UNDISPATCHED = ("xp.eye(4)", "xp.arange(st", "xp.linspace(0", "xp.linspace(st", 
     ],
 )
 def test_numpys_own_function_takes_the_form(case):
-    assert_same(eval(case, names_for(np, cupola.asarray)), on_host(case))
+    assert_agrees(case, np)
 
 
 @pytest.mark.parametrize("case", REFUSED)
 def test_what_numpy_refuses_is_refused_in_public_words(case):
-    kinds = (TypeError, IndexError, ValueError, AttributeError)
-    with pytest.raises(kinds) as theirs:
-        on_host(case)
-    with pytest.raises(next(kind for kind in kinds if isinstance(theirs.value, kind))) as ours:
-        eval(case, names_for(cupola, cupola.asarray))
-    assert not INTERNAL.search(str(ours.value))
+    assert_agrees(case, cupola, fails=True)
 
 
 UFUNC_NAMES = [
@@ -222,7 +193,7 @@ def test_every_ufunc_writes_only_where_it_is_told(name):
     getattr(cupola, name)(*inputs, out=ours, where=cupola.asarray(mask), **keywords)
     with np.errstate(all="ignore"):
         ufunc(*inputs, out=outs, where=mask, **keywords)
-    assert_same(ours, outs)
+    assert_alike(ours, outs, ROUNDED)
 
 
 def test_cupolas_own_names_and_positions_keep_their_meaning():
