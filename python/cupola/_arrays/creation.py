@@ -23,7 +23,7 @@ from cupola._core.arrays import (
 )
 
 from .casting import with_dtype
-from .dtypes import finfo, kind_of, native, result_type
+from .dtypes import finfo, is_ml_float, kind_of, native, result_type
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -69,7 +69,9 @@ def array(
     result = asarray(object, dtype, order, copy=copy, **options)
     if ndmax is not None and max(result.ndim, ndmin) > ndmax:
         raise ValueError(f"ndmax is {ndmax}, but the array has {max(result.ndim, ndmin)} axes")
-    return result[(None,) * (ndmin - result.ndim)] if ndmin > result.ndim else result
+    return (
+        result[(None,) * (ndmin - result.ndim)] if operator.index(ndmin) > result.ndim else result
+    )
 
 
 def ascontiguousarray(
@@ -95,6 +97,8 @@ def _number(value: Any) -> Any:
     """Return a Python number, except that NumPy's floats keep their precision, as in its arange."""
     if isinstance(value, ArrayBase | np.ndarray):
         value = asnumpy(value).reshape(())[()]
+    if isinstance(value, np.generic) and is_ml_float(value.dtype):
+        return value.item()  # too coarse to count steps in
     return value.item() if isinstance(value, np.integer | np.bool_) else value
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import operator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -36,7 +35,8 @@ def indices(dimensions: Sequence[int], dtype: DTypeLike = int, sparse: bool = Fa
 
     With `sparse`, return an array for each axis instead. They broadcast to that shape.
     """
-    if any(operator.index(length) < 0 for length in dimensions):
+    dimensions = tuple(dimensions)
+    if not sparse and any(length < 0 for length in dimensions):
         raise ValueError(f"the shape {dimensions} has a negative length")
     return _spread([arange(length, dtype=dtype) for length in dimensions], dtype, sparse)
 

@@ -167,6 +167,8 @@ def repeat(a: Operand, repeats: Operand, axis: int | None = None) -> Array:
         a, axis = as_operand(a).reshape(-1), 0
     if isinstance(repeats, int | np.integer):
         return _core.repeat(with_axis(a), repeats, axis)
+    if isinstance(repeats, list | tuple) and not repeats:
+        repeats = np.empty(0, np.intp)
     return _core.repeat_each(with_axis(a), repeats, axis)
 
 

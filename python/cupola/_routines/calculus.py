@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cupola._arrays.casting import with_dtype
-from cupola._arrays.dtypes import result_type
+from cupola._arrays.dtypes import is_ml_float, result_type
 from cupola._arrays.manipulation import concat, moveaxis
 from cupola._arrays.statistics import cumsum, diff
 from cupola._core import arrays as _core
@@ -121,6 +121,8 @@ def unwrap(
 ) -> Array:
     """Add whole periods along axis, so that no step exceeds `discont` or half a period."""
     p = as_operand(p)
+    if is_ml_float(p.dtype):  # the rounding of each period would add up
+        return unwrap(p.astype(np.float32), discont, axis, period=period).astype(p.dtype)
     steps, axis = diff(p, 1, axis), axis_index(axis, p.ndim)
     dtype = result_type(steps, period)
     is_whole = dtype.kind in "iu"

@@ -120,7 +120,7 @@ def _triangle(
     if len(shape) != 2:
         raise ValueError(f"a triangle needs a matrix, not the shape {shape}")
     rows, columns = (max(operator.index(length), 0) for length in shape)
-    borders = np.clip(np.arange(rows) + k + (not upper), 0, columns)
+    borders = np.clip(np.arange(rows) + operator.index(k) + (not upper), 0, columns)
     ends = np.cumsum(columns - borders if upper else borders)
     places = arange(ends[-1] if rows else 0, device=device)
     row = searchsorted(asarray(ends, device=device), places, "right")

@@ -25,7 +25,9 @@ def _distinct(x: Array, assume_unique: bool) -> Array:
 
 def union1d(ar1: Operand, ar2: Operand) -> Array:
     """Wait, and return the sorted distinct values that are in either array."""
-    return unique(concat(together(ar1, ar2), None))
+    given = (ar1, ar2)  # a Python number adopts the precision of the other
+    parts = [x if np.isscalar(x) else on for x, on in zip(given, together(*given), strict=True)]
+    return unique(concat(parts, None))
 
 
 def intersect1d(

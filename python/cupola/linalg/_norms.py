@@ -72,6 +72,8 @@ def matrix_norm(x: Operand, /, *, keepdims: bool = False, ord: float | str | Non
     give the largest column sum, singular value and row sum, and their negatives the smallest.
     """
     x = _inexact(x)
+    if x.ndim < 2:
+        raise np.exceptions.AxisError(-2, x.ndim)
     if ord in (None, "fro", "f"):
         return _euclidean(x, (-2, -1), keepdims)
     if ord == "nuc":

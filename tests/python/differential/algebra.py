@@ -8,7 +8,8 @@ PRODUCTS = table(
 $product(one(M, V, F), one(W, transpose(L), G)); asarray(M).dot(W); vdot(V, W); vdot(F, H)
 inner(one(M, V, F), one(W, L, G)); outer(F, W); linalg.outer(V, W); kron(F, G)
 operator.matmul(asarray(M), W); operator.matmul(W, asarray(M).T); operator.imatmul(Z, Z.mT @ Z)
-vecdot(F, H, axis=AXIS); linalg.vecdot(M, W); tensordot(F, H, one(0, 1, 2, (AXIS, AXIS), [[0], [0]]))
+vecdot(F, H, axis=AXIS); linalg.vecdot(M, W)
+tensordot(F, H, one(0, 1, 2, (AXIS, AXIS), [[0], [0]]))
 linalg.tensordot(M, W, axes=1); cross(resize(F, (2, 3)), resize(G, 3), axisc=one(0, -1, 2))
 linalg.cross(resize(F, (3, 3)), resize(G, (3, 3)), axis=K); trace(F, K, AXIS, AXIS2, WIDER)
 H.trace(K); linalg.trace(F, offset=K); linalg.diagonal(F, offset=K); linalg.matrix_transpose(F)
@@ -32,7 +33,8 @@ sort(linalg.eigvals(Q).real); [sort(abs(x)) for x in linalg.eig(Q)]; linalg.svdv
 [abs(x) for x in linalg.qr(Q, one("reduced", "complete"))]; matmul(*linalg.qr(M))
 [x.shape for x in linalg.svd(F, FLAG)]; [abs(x) for x in linalg.svd(Q, hermitian=FLAG)]
 linalg.matrix_rank(F, 1e-4); linalg.matrix_rank(Q); linalg.cond(Q, one(None, 1, -2, inf, "fro"))
-linalg.pinv(M, 1e-4); linalg.lstsq(Q, one(W, transpose(L))); linalg.matrix_power(Q, one(0, 1, 2, -2))
+linalg.pinv(M, 1e-4); linalg.lstsq(Q, one(W, transpose(L)))
+linalg.matrix_power(Q, one(0, 1, 2, -2))
 linalg.matrix_norm(F, ord=one("nuc", 2, -2)); linalg.tensorinv(Q, 1); linalg.tensorsolve(Q, W)
 """,
     square="inv det slogdet pinv",

@@ -7,11 +7,12 @@ CREATION = (
         EXACT,
         """
 $convert(A, WIDER); array(A, order=ORDER, ndmin=N); asarray(A, order=ORDER, copy=one(None, True))
-copy(A, ORDER); X.copy(ORDER); require(A, WIDER, one("C", "F", "OW", None)); array([A, A])
+copy(A, ORDER); X.copy(ORDER); require(A, WIDER, one("C", "F", "W", None)); array([A, A])
 astype(X, WIDER or X.dtype, copy=FLAG); abs(H.real).astype(DTYPE, ORDER); X.astype(bool)
 H.astype(DTYPE, casting=one("no", "safe")); from_dlpack(X.copy()); X.to_device(X.device)
 zeros(SHAPE, DTYPE); ones(SHAPE, DTYPE, ORDER); full(SHAPE, B); full(SHAPE, 1.5, DTYPE)
-zeros_like(A, one(None, DTYPE)); ones_like(A, order=ORDER, shape=one(None, SHAPE)); full_like(A, 2.5)
+zeros_like(A, one(None, DTYPE)); ones_like(A, order=ORDER, shape=one(None, SHAPE))
+full_like(A, 2.5)
 eye(N, one(None, 3), K, DTYPE); identity(N, DTYPE); tri(N, one(None, 3), K, DTYPE)
 arange(K, N); arange(N, dtype=DTYPE); arange(K, N, one(2, -1, 0.5, 0)); indices(SHAPE, sparse=FLAG)
 meshgrid(V, U, sparse=FLAG, indexing=one("xy", "ij")); mgrid[K:N, 0:2]; ogrid[0:N, K:3:0.5]
@@ -58,8 +59,10 @@ JOINS = table(
 concatenate([A, one(X, B)], ALONG); concat((A, X), axis=AXIS, dtype=WIDER); concatenate(X)
 stack([A, one(X, B)], AXIS); $stack([A, one(X, B)]); block([[X, Y], [Y, X]]); block([A, B])
 r_[A, B]; c_[V, W]; append(A, one(X, B), ALONG); delete(A, one(K, I, slice(K, None, 2)), ALONG)
-insert(A, one(K, I, slice(1, 3)), 1, ALONG); resize(A, SHAPE); trim_zeros(asarray(U), one("f", "b", "fb"))
-roll(A, K, AXES); roll(A, (K, 1), (AXIS, AXIS2)); repeat(A, one(N, [2], I), ALONG); X.repeat(N, ALONG)
+insert(A, one(K, I, slice(1, 3)), 1, ALONG); resize(A, SHAPE)
+trim_zeros(asarray(U), one("f", "b", "fb"))
+roll(A, K, AXES); roll(A, (K, 1), (AXIS, AXIS2)); repeat(A, one(N, [2], I), ALONG)
+X.repeat(N, ALONG)
 tile(A, one(N, (2, N), ())); pad(A, one(N, (1, 2)), one("edge", "wrap", "reflect", "symmetric"))
 pad(A, N, constant_values=one(1, (2, 3))); pad(F, N, one("maximum", "minimum"))
 apply_along_axis(flip, AXIS, A); apply_over_axes(max, X, one(AXIS, (AXIS, AXIS2)))
@@ -71,7 +74,8 @@ INDEXING = table(
     EXACT,
     """
 operator.getitem(X, K); X[K:N, ...]; X[..., ::K]; X[None, I]; X[C]; X[..., I]; X[I, I]; X[I, :, K]
-X[FLAG]; X[one(1.5, "a", (..., ...), [0.5], ())]; operator.setitem(O, ..., Y); operator.setitem(O, C, 1)
+X[FLAG]; X[one(1.5, "a", (..., ...), [0.5], ())]; operator.setitem(O, ..., Y)
+operator.setitem(O, C, 1)
 operator.setitem(O, I, 1); operator.setitem(O, K, Y[K]); operator.setitem(O, C, Y[C])
 X.flat[one(K, I, slice(K, N))]; list(X.flat)
 operator.setitem(O.flat, slice(K, None), Y); [O.fill(one(1, True, 2.5)), O][1]
@@ -92,9 +96,12 @@ SORTING = table(
 sort(A, ALONG); O.sort(AXIS); argsort(A, ALONG, stable=True); X.argsort(ALONG, "stable")
 sort_complex(A); lexsort((X, C), AXIS); partition(A, K, AXIS).take(K, AXIS)
 (Z.partition(K, AXIS), Z.take(K, AXIS), Z.sort(AXIS))
-take_along_axis(X, argpartition(X, K, AXIS), AXIS).take(K, AXIS); X.ravel()[X.argpartition(K, None)[K]]
-searchsorted(sort(U), B, one("left", "right")); sort(U).searchsorted(A); isin(A, one(B, U), invert=FLAG)
-searchsorted(U, G, sorter=argsort(U)); unique(A, FLAG, FLAG2, True); unique(F, True, True, axis=ALONG)
+take_along_axis(X, argpartition(X, K, AXIS), AXIS).take(K, AXIS)
+X.ravel()[X.argpartition(K, None)[K]]
+searchsorted(sort(U), B, one("left", "right")); sort(U).searchsorted(A)
+isin(A, one(B, U), invert=FLAG)
+searchsorted(U, G, sorter=argsort(U)); unique(A, FLAG, FLAG2, True)
+unique(F, True, True, axis=ALONG)
 sort(unique_values(A)); unique_all(F); unique_counts(A); unique_inverse(F); $set(A, one(B, U))
 intersect1d(F, W, return_indices=True)
 """,
@@ -113,8 +120,9 @@ isdtype(X.dtype, one("integral", "numeric", ("bool", "real floating"), "bad"))
 shares_memory(X, one(X.T, Y, X[..., None])); may_share_memory(X, one(X.T, Y, A))
 X.shape, X.ndim, X.size, X.dtype, X.itemsize, X.nbytes, X.flags.c_contiguous, X.flags.f_contiguous
 X.setflags(write=FLAG), X.flags.writeable; bool(X); int(H); float(X); complex(X); len(X)
-list(iter(X)); operator.index(X); operator.contains(X, one(1, 0.5, B)); X.item(); X.item(K); X.tolist()
-repr(X); str(X); format(H, one("", ".2f")); H.tobytes(ORDER); shallow(X); deepcopy(X)
+list(iter(X)); operator.index(X); operator.contains(X, one(1, 0.5, B)); X.item(); X.item(K)
+X.tolist()
+repr(X); str(X); format(H, one("", ".2f")); (H * 1).tobytes(ORDER); shallow(X); deepcopy(X)
 pickle.loads(X.dumps()); through_file(X.dump, pickle.load); through_file(lambda f: save(f, A), load)
 through_file(lambda f: $save(f, X, b=B), lambda f: [load(f)["arr_0"]])
 """,

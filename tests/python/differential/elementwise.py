@@ -11,11 +11,12 @@ $unary(A); $binary(A, B); $binary(B, X)
     "logical_not modf negative positive rint signbit trunc",
     binary="bitwise_and bitwise_left_shift bitwise_or bitwise_right_shift bitwise_xor copysign "
     "equal fmod greater greater_equal heaviside left_shift less less_equal logical_and "
-    "logical_or logical_xor nextafter not_equal right_shift",
+    "logical_or logical_xor not_equal right_shift",
 ) + table(
     ROUNDED,
     """
-$unary(A); $binary(A, B); ldexp(A, K); ldexp(V, I); pow(F, G); power(S, K); power(A, one(2, 0.5, -1))
+$unary(A); $binary(A, B); ldexp(A, K); ldexp(V, I); pow(F, G); power(S, K)
+power(A, one(2, 0.5, -1))
 float_power(F, G); add(F, G, dtype=WIDER); multiply(F, G, out=Z); subtract(F, G, Z, where=C)
 sqrt(F, dtype=DTYPE); add(F, G, casting=one("no", "safe", "same_kind", "bad"), order=ORDER)
 less(A, one(300, -1, 2**63, 0.5, 1j, True)); add(X, one(300, -1, 2**63, 0.5, 1j, True))
@@ -54,7 +55,8 @@ COMPOSED = table(
     EXACT,
     """
 $f(A); X.real; X.imag; X.conj(); X.conjugate(); where(C, A, B); where(A, 1, B); where(A)
-nan_to_num(A); nan_to_num(O, FLAG, 1, 2, 3); isclose(S, G, equal_nan=FLAG); isclose(A, A, 0, 0, FLAG)
+nan_to_num(A); nan_to_num(O, FLAG, 1, 2, 3); isclose(S, G, equal_nan=FLAG)
+isclose(A, A, 0, 0, FLAG)
 allclose(S, G, 0.3, 0.3); array_equal(A, one(A, B), FLAG); array_equiv(A, one(A, B))
 select([C, ~C], [A, B], one(0, 1.5, True)); choose(C, [A, B]); C.choose([X, G])
 choose(I, V, mode=one("raise", "wrap", "clip")); piecewise(X, [C], [1, lambda x: x])
@@ -68,7 +70,7 @@ EXTREMES = table(
 $f(A, B); $f(B, X); clip(A, B, 3); clip(A, one(None, -1, 0.5, -300), one(None, 2, 300))
 X.clip(max=B); X.clip(G, 2, O)
 """,
-    f="maximum minimum fmax fmin",
+    f="maximum minimum fmax fmin nextafter",
 )
 
 CASES = UFUNCS + EXTREMES + METHODS + OPERATORS + COMPOSED + table(SUMMED, "sinc(F)")

@@ -29,6 +29,7 @@ SHAPES = [
 ]  # fmt: skip
 # The dtypes of everyday code come up more often.
 WEIGHTED_DTYPES = [*DTYPES, *map(np.dtype, ["f8", "f8", "f4", "f4", "i8", "i4", "?"])]
+SETTINGS = {"ALONG", "AXES", "AXIS", "AXIS2", "DTYPE", "K", "N", "ORDER", "SHAPE", "WIDER"}
 FINITE, SPECIAL, EXTREME = range(3)
 
 
@@ -69,6 +70,11 @@ class Scene:
         self.ours, self.theirs = {}, {}
         for name in sorted(names & RECIPES.keys()):
             self.ours[name], self.theirs[name] = RECIPES[name](self)
+
+    def spoil(self):
+        """Give one of the settings a value of the wrong type."""
+        name = pick(self.rng, sorted(SETTINGS & self.ours.keys()))
+        self.ours[name] = self.theirs[name] = pick(self.rng, [1.5, "text", [0.5], 1j, object()])
 
     def values(self, shape, dtype, level):
         values = np.array(finite_values(self.rng, shape, dtype)).astype(dtype)

@@ -169,10 +169,12 @@ def assert_fixed_case(case, arrays, library):
 class Draw:
     """A case on the operands of one seed, and the two outcomes: `got` and `wanted`."""
 
-    def __init__(self, case, number, stand_in=None):
+    def __init__(self, case, number, stand_in=None, spoils=False):
         seed = [SEED, zlib.crc32(case.text.encode()), number]
         self.case, self.number = case, number
         self.scene = Scene(np.random.default_rng(seed), case.words, stand_in)
+        if spoils:
+            self.scene.spoil()
         self.operands = deepcopy(self.scene.theirs)
         self.got = outcome(case, cupola, self.scene.ours, [*seed, 1])
         self.wanted = outcome(case, np, self.scene.theirs, [*seed, 1])
@@ -192,7 +194,9 @@ class Draw:
         """Compare the outcomes, what became of the operands, and whether the result is a view."""
         scene, tolerance = self.scene, self.case.tolerance
         dtypes = [x.dtype for x in scene.ours.values() if isinstance(x, cupola.Array)]
-        dtypes += [x.dtype for x in self.operands.values() if isinstance(x, np.ndarray | np.generic)]
+        dtypes += [
+            x.dtype for x in self.operands.values() if isinstance(x, np.ndarray | np.generic)
+        ]
         options = {"coarsest": max(map(epsilon, dtypes), default=0), "widens": bool(scene.stand_in)}
         assert_same_outcome(self.got, self.wanted, tolerance, **options)
         if not self.has_value:

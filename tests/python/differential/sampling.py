@@ -10,7 +10,8 @@ CHANCE = "one(0.5, 1, 1.5, [0.25, 0.5], C * 0.5 + 0.25)"
 CASES = table(
     ANY_VALUES,
     f"""
-$source.$none({SIZE}); $source.$single({POSITIVE}, {SIZE}); $source.$pair({POSITIVE}, {POSITIVE}, {SIZE})
+$source.$none({SIZE}); $source.$single({POSITIVE}, {SIZE})
+$source.$pair({POSITIVE}, {POSITIVE}, {SIZE})
 $source.$located(G, one(2, -1, abs(H) + 1.0), {SIZE}); $source.uniform(G, 9, {SIZE})
 $source.geometric({CHANCE}, {SIZE}); $source.binomial(N, {CHANCE}, {SIZE})
 $source.negative_binomial(N, {CHANCE}, {SIZE}); $source.triangular(-9, one(G, -10), 9, {SIZE})

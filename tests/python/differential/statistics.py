@@ -6,8 +6,8 @@ REDUCTIONS = table(
     ORDERED,
     """
 $f(A, AXES, keepdims=FLAG); X.$method(AXES, keepdims=FLAG); $arg(A, ALONG, keepdims=FLAG)
-X.argmax(ALONG); X.argmin(ALONG); $extreme(X, AXES, initial=one(1, ones((), H.dtype)), where=C); any(A, AXES, where=C)
-all(A, AXES, where=C)
+X.argmax(ALONG); X.argmin(ALONG); $extreme(X, AXES, initial=one(1, ones((), H.dtype)), where=C)
+any(A, AXES, where=C); all(A, AXES, where=C)
 """,
     f="all any max min amax amin nanmax nanmin ptp count_nonzero",
     method="all any max min",
@@ -21,12 +21,14 @@ $prod(P, AXES, WIDER, keepdims=FLAG); $prod(P, AXES, initial=2, where=C); P.prod
 $spread(F, AXES, ddof=one(0, 1, 2.5)); $spread(H, AXIS, mean=H.mean(AXIS, keepdims=True))
 nansum(S, AXES, initial=one(1, H.sum())); average(F, AXES, returned=FLAG, keepdims=FLAG2)
 average(F, AXES, abs(H) + 1, FLAG); average(M, 1, abs(asarray(W)) + 1)
-cumsum(S, ALONG, WIDER); nancumsum(S, ALONG); S.cumsum(ALONG); cumsum(F, AXIS, out=Z)
+cumsum(S, ALONG, WIDER); nancumsum(S, ALONG); S.cumsum(ALONG); cumsum(H[None], AXIS, out=Z[None])
 cumprod(P, ALONG, WIDER); nancumprod(P, ALONG); P.cumprod(ALONG)
 cumulative_sum(F, axis=ALONG, include_initial=FLAG); cumulative_prod(P, axis=ALONG, dtype=WIDER)
 cov(M, one(None, V, L), bias=FLAG); cov(M, rowvar=FLAG, ddof=one(None, 0, 2))
-corrcoef(M, rowvar=FLAG)
+corrcoef(M, rowvar=FLAG); $into(H, AXES, out=zeros_like(H.sum(AXES), one(float, complex)))
+cov(M, fweights=arange(len(V)) + 1, aweights=one(None, abs(asarray(W)) + 1))
 """,
+    into="sum mean max nansum nanmean nanmin median",
     sum="sum mean var std nansum nanmean nanvar nanstd",
     method="sum mean var std",
     prod="prod nanprod",
@@ -41,6 +43,7 @@ median(S, AXES, keepdims=FLAG); nanmedian(S, AXES, keepdims=FLAG); median(F, AXE
 $quantile(F, one(0, 0.5, 1, [0.25, 0.75], [[0.125]], 2), AXES, method=one({METHODS}))
 $percentile(F, one(0, 50, 100, [25, 75], asarray(12.5), -1), AXES, keepdims=FLAG)
 $quantile(where(C, H, nan), 0.25, AXES)
+$quantile(H, [0.3, 1], ALONG, method="inverted_cdf", weights=C + 1)
 """,
     quantile="quantile nanquantile",
     percentile="percentile nanpercentile",
@@ -52,7 +55,8 @@ COUNTS = table(
 histogram(F, N, one(None, (-2, 2), (1, 1), (2, 1))); histogram(S, [-2, 0, 0.5, 3], density=FLAG)
 histogram(F, 4, weights=H); histogram_bin_edges(F, one(3, "sturges", "sqrt", "bad"))
 histogram2d(V, W, one(2, [2, 4], [-3, 0, 1, 5])); histogramdd(asarray(M)[:, :3], 2)
-bincount(I, minlength=N); bincount(abs(asarray(V)), W); digitize(A, one([0, 1, 2.5], [3, 0], []), FLAG)
+bincount(I, minlength=N); bincount(abs(asarray(V)), W)
+digitize(A, one([0, 1, 2.5], [3, 0], []), FLAG)
 """,
 )
 

@@ -15,24 +15,32 @@ from array_cases import needs_numpy_2
 
 from . import algebra, arranging, elementwise, sampling, statistics
 from .differences import is_known
-from .runner import EXACT, ROUNDED, Case, Draw, assert_same_outcome
+from .operands import SETTINGS
+from .runner import EXACT, ROUNDED, Case, Draw, Tolerance, assert_same_outcome, outcome
 
 pytestmark = needs_numpy_2
 
 CASES = elementwise.CASES + statistics.CASES + arranging.CASES + algebra.CASES + sampling.CASES
 IS_LONG = os.environ.get("HYPOTHESIS_PROFILE") == "long"
-DRAWS, NARROW_DRAWS = (150, 20) if IS_LONG else (3, 1)
+DRAWS, RARER_DRAWS = (150, 20) if IS_LONG else (3, 1)
 # Draws go on until NumPy has given a value, so that no case compares only errors.
 MOST_DRAWS = 300
 # These need integers, or ask about the dtype or the bytes, and files have no name for bfloat16.
 ABOUT_THE_DTYPE = re.compile(
     r"nextafter|\.view|_type|can_cast|[fi]info|itemsize|tobytes|save|^(repr|str|format)\(|casting="
-    r"|bincount|operator.index"
+    r"|bincount|operator.index|nan_to_num\(A"
 )
 
 
 def cases(chosen):
     return pytest.mark.parametrize("case", chosen, ids=[case.text for case in chosen])
+
+
+def check(draw):
+    try:
+        draw.check()
+    except AssertionError as error:
+        raise AssertionError(f"{draw}\n{error}") from error
 
 
 def compare(case, count, stand_in=None):
@@ -47,10 +55,7 @@ def compare(case, count, stand_in=None):
         if stand_in and isinstance(draw.got, TypeError):
             assert_same_outcome(draw.got, TypeError(), EXACT)
             continue
-        try:
-            draw.check()
-        except AssertionError as error:
-            raise AssertionError(f"{draw}\n{error}") from error
+        check(draw)
     pytest.fail(f"NumPy never gave a value; the last outcome was {draw.wanted!r}")
 
 
@@ -68,7 +73,24 @@ def test_a_case_gives_what_numpy_gives(case):
 )
 def test_bfloat16_gives_the_answer_of_float32_or_a_type_error(case):
     pytest.importorskip("ml_dtypes")
-    compare(case, NARROW_DRAWS, "bfloat16")
+    compare(case, RARER_DRAWS, "bfloat16")
+
+
+@pytest.mark.parametrize("text", ["unwrap(x)", "arange(x[1], x[300])", "cov(x)", "trapezoid(x)"])
+def test_bfloat16_does_not_add_up_its_roundings(text):
+    pytest.importorskip("ml_dtypes")
+    x = (cupola.arange(3000) * 7 % 601).astype("bfloat16")
+    case = Case(text, Tolerance(2, cancels=True))
+    got, wanted = outcome(case, cupola, {"x": x}), outcome(case, np, {"x": x.astype("f4").get()})
+    assert_same_outcome(got, wanted, case.tolerance, coarsest=cupola.finfo(x).eps, widens=True)
+
+
+@cases([case for case in CASES if case.words & SETTINGS])
+def test_a_setting_of_the_wrong_type_is_refused_where_numpy_refuses_it(case):
+    for number in range(RARER_DRAWS):
+        draw = Draw(case, number, spoils=True)
+        if not draw.has_value and not is_known(draw):
+            check(draw)
 
 
 @pytest.mark.parametrize(
@@ -113,6 +135,7 @@ NOT_CALLED = {
     "array.__dlpack__ array.__dlpack_device__ array.__reduce__": "from_dlpack and pickle call them",
     "array.__init__ array.__new__": "the constructor takes device memory",
     "array.__init_subclass__ array.__subclasshook__ array.__reduce_ex__": "they are Python's",
+    "array.__sizeof__": "it counts bytes on the host",
 }
 
 
