@@ -35,6 +35,9 @@ def indices(dimensions: Sequence[int], dtype: DTypeLike = int, sparse: bool = Fa
 
     With `sparse`, return an array for each axis instead. They broadcast to that shape.
     """
+    dimensions = tuple(dimensions)
+    if not sparse and any(length < 0 for length in dimensions):
+        raise ValueError(f"the shape {dimensions} has a negative length")
     return _spread([arange(length, dtype=dtype) for length in dimensions], dtype, sparse)
 
 
