@@ -96,15 +96,19 @@ def members(cls: type) -> Iterator[tuple[str, Any, bool]]:
             yield name, value, not isinstance(vars(owner)[name], classmethod | staticmethod)
 
 
+def alphabetical(name: str) -> tuple[str, str]:
+    return name.lower(), name
+
+
 def section(title: str, module: Any, names: set[str]) -> Iterator[str]:
     yield f"## {title}\n"
     described = {name for name in names if is_ours(getattr(module, name))}
-    for name in sorted(described, key=str.lower):
+    for name in sorted(described, key=alphabetical):
         value = getattr(module, name)
         yield line(name, value)
         if inspect.isclass(value):
             yield from (f"  {line(*member)}" for member in members(value))
-    if others := sorted(names - described, key=str.lower):
+    if others := sorted(names - described, key=alphabetical):
         yield "\n" * bool(described) + "As in NumPy: " + " ".join(f"`{n}`" for n in others) + "."
     yield ""
 

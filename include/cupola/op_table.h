@@ -59,7 +59,7 @@
     X(_, BITWISE_AND, bitwise_and, 2, BITS, BASIC, UFUNC, "", "x1 & x2") \
     X(_, BITWISE_OR, bitwise_or, 2, BITS, BASIC, UFUNC, "", "x1 | x2") \
     X(_, BITWISE_XOR, bitwise_xor, 2, BITS, BASIC, UFUNC, "", "x1 ^ x2") \
-    X(_, BITWISE_INVERT, bitwise_invert, 1, BITS, BASIC, UFUNC, "invert", "~x") \
+    X(_, BITWISE_INVERT, bitwise_invert, 1, BITS, BASIC, UFUNC, "invert bitwise_not", "~x") \
     X(_, BITWISE_LEFT_SHIFT, bitwise_left_shift, 2, SHIFT, MATH, UFUNC, "left_shift", "x1 << x2") \
     X(_, BITWISE_RIGHT_SHIFT, bitwise_right_shift, 2, SHIFT, MATH, UFUNC, "right_shift", \
       "x1 >> x2") \

@@ -313,7 +313,7 @@ EXT_FUNCTION(set_async) {
 
 static PyMethodDef methods[] = {
     EXT_KEYWORDS("get", get,
-                 "get(out=None, *, stream=None)\n\n"
+                 "get($self, /, out=None, *, stream=None)\n--\n\n"
                  "Wait for the elements, and return them as a NumPy array.\n\n"
                  "A GPUArray takes (ary=None, pagelocked=False, async_=False, stream=None)."),
     EXT_KEYWORDS("get_async", get_async,

@@ -140,6 +140,7 @@ int ext_kernel_base_register(PyObject *module) {
     static PyMethodDef functions[] = {
         EXT_NO_ARGUMENTS(
             "launch_count", launch_count,
+            "launch_count()\n--\n\n"
             "Return how many kernels this process has queued, built-in ones included."),
         {0},
     };

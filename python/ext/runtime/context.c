@@ -209,7 +209,9 @@ int ext_context_register(PyObject *module) {
         EXT_NO_ARGUMENTS("current_context", current_context, NULL),
         EXT_NO_ARGUMENTS("peek_context", peek_context, NULL),
         EXT_NO_ARGUMENTS("pop_context", pop_context, "Take the current context off the stack."),
-        EXT_NO_ARGUMENTS("synchronize", synchronize, "Wait for all work on the current device."),
+        EXT_NO_ARGUMENTS("synchronize", synchronize,
+                         "synchronize()\n--\n\n"
+                         "Wait for all work on the current device."),
         EXT_NO_ARGUMENTS("context_memory", context_memory, NULL),
         EXT_ONE_ARGUMENT("get_limit", get_limit, NULL),
         EXT_TUPLE("set_limit", set_limit, NULL),

@@ -102,9 +102,13 @@ static PyTypeObject event_type = {
                          "record($self, stream=None)\n--\n\n"
                          "Mark the present end of a stream, and return this event."),
             EXT_NO_ARGUMENTS("synchronize", synchronize,
+                             "synchronize($self, /)\n--\n\n"
                              "Wait until the stream reaches the mark, and return this event."),
-            EXT_NO_ARGUMENTS("is_done", is_done, "Return whether the stream has reached the mark."),
+            EXT_NO_ARGUMENTS("is_done", is_done,
+                             "is_done($self, /)\n--\n\n"
+                             "Return whether the stream has reached the mark."),
             EXT_ONE_ARGUMENT("milliseconds_since", milliseconds_since,
+                             "milliseconds_since($self, start, /)\n--\n\n"
                              "Wait for both events, and return the time from the other to this."),
             {0},
         },

@@ -120,9 +120,14 @@ static PyTypeObject stream_type = {
             EXT_CLASS_METHOD("_from_handle", from_handle, NULL),
             EXT_CLASS_METHOD("_current", current, NULL),
             EXT_NO_ARGUMENTS("_is_current", is_current, NULL),
-            EXT_NO_ARGUMENTS("synchronize", synchronize, "Wait for the work queued so far."),
-            EXT_NO_ARGUMENTS("is_done", is_done, "Return whether all queued work has ended."),
+            EXT_NO_ARGUMENTS("synchronize", synchronize,
+                             "synchronize($self, /)\n--\n\n"
+                             "Wait for the work queued so far."),
+            EXT_NO_ARGUMENTS("is_done", is_done,
+                             "is_done($self, /)\n--\n\n"
+                             "Return whether all queued work has ended."),
             EXT_ONE_ARGUMENT("wait_for", wait_for,
+                             "wait_for($self, other, /)\n--\n\n"
                              "Make later work wait for an event, or for what another stream has "
                              "queued. The host does not wait."),
             {0},

@@ -195,7 +195,7 @@ static PyTypeObject sparse_type = {
             {"layout", get_layout, NULL, "The name of the way in which it is stored."},
             {"is_symmetric", get_is_symmetric, NULL,
              "Whether it equals its transpose, up to the rounding of an assembly."},
-            {"is_hermitian", get_is_hermitian, NULL, "The same for its conjugate transpose."},
+            {"is_hermitian", get_is_hermitian, NULL, "Whether it equals its conjugate transpose."},
             {0},
         },
 };

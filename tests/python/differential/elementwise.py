@@ -7,8 +7,8 @@ UFUNCS = table(
     """
 $unary(A); $binary(A, B); $binary(B, X)
 """,
-    unary="bitwise_invert ceil conj conjugate fabs floor frexp invert isfinite isinf isnan "
-    "logical_not modf negative positive rint signbit trunc",
+    unary="bitwise_invert bitwise_not ceil conj conjugate fabs floor frexp invert isfinite "
+    "isinf isnan logical_not modf negative positive rint signbit trunc",
     binary="bitwise_and bitwise_left_shift bitwise_or bitwise_right_shift bitwise_xor copysign "
     "equal fmod greater greater_equal heaviside left_shift less less_equal logical_and "
     "logical_or logical_xor not_equal right_shift",
