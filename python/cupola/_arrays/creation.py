@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+import sys
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -264,6 +265,7 @@ def eye(
 ) -> Array:
     """Return a matrix with ones on diagonal k, which lies above the main one if positive."""
     device = device_for(device, like)
+    k = max(-sys.maxsize, min(operator.index(k), sys.maxsize))  # any further out is as empty
     return _core.eye(N, N if M is None else M, k, dtype=dtype, order=order, device=device)
 
 
