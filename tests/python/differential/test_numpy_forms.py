@@ -67,7 +67,7 @@ CREATION = [
     "xp.zeros_like(cube.transpose(1, 2, 0), shape=(2, 3, 4)).strides",
     "xp.linspace(start=0, stop=1, num=5, retstep=True)", "xp.linspace(0, 9, 4, False, True, int)",
     "xp.linspace(v, 9, 3, axis=1, retstep=True)", "xp.linspace(0, 1, 1, retstep=True)",
-    "xp.eye(2, k=2**63)",
+    "xp.eye(2, k=2**63, like=v)",
     "xp.meshgrid(v, n[0, :2], sparse=True)", "xp.meshgrid(v, v[:2], v[:3], copy=False)",
     "xp.meshgrid(v, v[:0], indexing='ij', sparse=True)", "xp.tril(m=m, k=1)", "xp.triu(v)",
 ]  # fmt: skip
