@@ -99,6 +99,8 @@ lint: configure $(call needs,lint) $(call needs,test)
 sanitize: sanitize-address+undefined sanitize-thread
 
 # The sanitizers of older compilers cannot start under the address randomisation of newer kernels.
+# Their leak check also misreads the thread-local storage of loaded libraries at some addresses.
+sanitize-%: export ASAN_OPTIONS := intercept_tls_get_addr=0
 sanitize-%: $(call needs,build)
 	$(CONFIGURE) build/$* -DCUPOLA_TESTS=ON -DCUPOLA_LIBRARY=OFF \
 	    -DCUPOLA_SANITIZE=$$(echo $* | tr + ,)

@@ -170,7 +170,7 @@ static cupola_status issue_step(cpl_launcher *launcher, cpl_node *node) {
 static cupola_status issue_planned(cpl_launcher *launcher, cpl_issue_attempt *attempt,
                                    int64_t list_limit) {
     cpl_queue *queue = launcher->queue;
-    if (!queue->planner && !(queue->planner = cpl_malloc(sizeof *queue->planner)))
+    if (!queue->planner && !(queue->planner = cpl_calloc(1, sizeof *queue->planner)))
         return cpl_launcher_fail(launcher, attempt->nodes[0], CUPOLA_ERROR_OUT_OF_MEMORY);
     cpl_planner *planner = queue->planner;
     const cpl_plan_options options = {

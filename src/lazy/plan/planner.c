@@ -186,18 +186,61 @@ static int64_t find_budget(const cpl_window *window) {
     return fresh_bytes <= budget ? INT64_MAX : budget;
 }
 
+static uint64_t mix(uint64_t hash, int64_t word) {
+    return ((hash << 23 | hash >> 41) ^ (uint64_t)word) * 0x9E3779B97F4A7C15U;
+}
+
+static uint64_t mix_view(uint64_t hash, int ndim, const cpl_view *view) {
+    for (int d = 0; d < ndim; d++)
+        hash = mix(hash, view->strides[d]);
+    return mix(hash, (int64_t)mix((uint64_t)view->offset, view->dtype));
+}
+
+/* Covers what shapes a plan's use of memory. A false match could cost memory, but not a value. */
+static uint64_t fingerprint(const cpl_window *window) {
+    const cpl_plan_options *options = &window->options;
+    uint64_t hash = mix(mix(options->fusing, options->root_limit), options->list_limit);
+    hash = mix(hash, options->reuses_memory);
+    for (int i = 0; i < window->count; i++) {
+        const cpl_window_node *entry = &window->nodes[i];
+        const cpl_expression *expression = &entry->node->expression;
+        int ndim = cpl_node_is_task(entry->node) ? 0 : expression->ndim;
+        hash =
+            mix(hash, (((int64_t)entry->target * 256 + expression->op) * 8 + expression->kind) * 8 +
+                          entry->role);
+        hash = mix_view(hash, ndim, &expression->target);
+        for (int d = 0; d < ndim; d++)
+            hash = mix(hash, expression->shape[d]);
+        for (int t = 0; t < expression->term_count; t++)
+            if (entry->sources[t] >= 0)
+                hash = mix_view(mix(hash, entry->sources[t]), ndim, &expression->terms[t].view);
+    }
+    for (int b = 0; b < window->buffer_count; b++) {
+        const cpl_window_buffer *buffer = &window->buffers[b];
+        hash = mix(mix(hash, buffer->facts.size), (buffer->is_live ? 2 : 0) + buffer->is_backed);
+        hash = mix(hash, (int64_t)(uintptr_t)buffer->facts.pool);
+    }
+    return hash | 1;
+}
+
 void cpl_planner_start(cpl_planner *planner, cpl_node *const *nodes, int count,
                        const cpl_plan_options *options) {
     cpl_plan_options tried = *options;
     restart(planner, nodes, count, &tried);
     planner->budget = find_budget(&planner->window);
-    for (bool fits = planner->budget == INT64_MAX; !fits && tried.fusing != CPL_FUSE_NOTHING;) {
+    if (planner->budget == INT64_MAX)
+        return;
+    uint64_t mark = fingerprint(&planner->window);
+    uint64_t *remembered = &planner->fitting[(mark >> 32) % CPL_REMEMBERED_WINDOWS];
+    for (bool fits = *remembered == mark; !fits && tried.fusing != CPL_FUSE_NOTHING;) {
         while (planner->peak <= planner->budget && cpl_planner_next(planner)) {
         }
         fits = planner->peak <= planner->budget;
         tried.fusing += !fits;
         restart(planner, nodes, count, &tried);
     }
+    if (tried.fusing == options->fusing)
+        *remembered = mark;
 }
 
 void cpl_planner_copy(const cpl_planner *from, cpl_planner *to) {

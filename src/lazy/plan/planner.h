@@ -10,7 +10,7 @@
 #include "lazy/plan/group.h"
 
 /* How much more memory a plan may take than running its nodes one by one. */
-enum { CPL_PLAN_SLACK_BYTES = 32 << 20 };
+enum { CPL_PLAN_SLACK_BYTES = 32 << 20, CPL_REMEMBERED_WINDOWS = 64 };
 
 /* A result takes over the memory of an input that nothing needs afterwards. */
 typedef struct cpl_handover {
@@ -29,6 +29,7 @@ typedef struct cpl_record {
     int16_t done[CPL_MAX_NODES];
 } cpl_record;
 
+/* It starts as zero. */
 typedef struct cpl_planner {
     cpl_record record;
     int16_t step;
@@ -36,6 +37,8 @@ typedef struct cpl_planner {
     bool is_open, has_launched;
     /* Device memory, counted from the start of the window. */
     int64_t bytes, bytes_before_record, peak, budget;
+    /* Fingerprints of windows whose plans kept to the budget. A loop then needs no trial runs. */
+    uint64_t fitting[CPL_REMEMBERED_WINDOWS];
     cpl_group group;
     cpl_window window;
 } cpl_planner;

@@ -144,9 +144,13 @@ static bool may_grow(cpl_queue *queue) {
         queue->witness < queue->length && is_held(queue->nodes[queue->witness]))
         return true;
     int held = 0;
-    for (int i = queue->length - 1; i >= 0 && held < MANY_HELD; i--)
+    for (int i = queue->length - 1; i >= 0 && held < MANY_HELD; i--) {
+        /* Other work gets no long job, so the device had better start on it. */
+        if (queue->nodes[i]->expression.kind != CPL_EXPRESSION_MAP)
+            return false;
         if (is_held(queue->nodes[i]) && ++held == MANY_HELD / 2)
             queue->witness = i;
+    }
     return held == MANY_HELD;
 }
 
