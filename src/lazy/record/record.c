@@ -133,6 +133,16 @@ static bool is_held(const cpl_node *node) {
                cpl_tag_read(&result->tag.count);
 }
 
+/* Such work gets no long job, so the device had better start on it. */
+static bool has_guarded_loads(const cpl_queue *queue) {
+    for (int i = 0; i < queue->length; i++) {
+        const cpl_expression *expression = &queue->nodes[i]->expression;
+        if (expression->kind == CPL_EXPRESSION_JOIN || expression->kind == CPL_EXPRESSION_GATHER)
+            return true;
+    }
+    return false;
+}
+
 /* A function drops all its names at once, so between looks one of them stands for the rest. */
 static bool may_grow(cpl_queue *queue) {
     if (queue->length == CPL_MAX_NODES || queue->bit >> GROWING_QUEUES)
@@ -144,14 +154,10 @@ static bool may_grow(cpl_queue *queue) {
         queue->witness < queue->length && is_held(queue->nodes[queue->witness]))
         return true;
     int held = 0;
-    for (int i = queue->length - 1; i >= 0 && held < MANY_HELD; i--) {
-        /* Other work gets no long job, so the device had better start on it. */
-        if (queue->nodes[i]->expression.kind != CPL_EXPRESSION_MAP)
-            return false;
+    for (int i = queue->length - 1; i >= 0 && held < MANY_HELD; i--)
         if (is_held(queue->nodes[i]) && ++held == MANY_HELD / 2)
             queue->witness = i;
-    }
-    return held == MANY_HELD;
+    return held == MANY_HELD && (queue->length > USUAL_NODES || !has_guarded_loads(queue));
 }
 
 static bool is_full(cpl_queue *queue) {
