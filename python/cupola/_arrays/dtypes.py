@@ -160,6 +160,17 @@ def iinfo(type: DTypeLike | ArrayBase, /) -> IntegerInfo:
     return IntegerInfo(limits.bits, limits.max, limits.min, limits.dtype)
 
 
+def worst_value(dtype: np.dtype[Any], highest: builtins.bool) -> Any:
+    """Return a value that beats no number in a search for the highest, or for the lowest."""
+    if dtype.kind in "iu":
+        return np.iinfo(dtype).min if highest else np.iinfo(dtype).max
+    if dtype.kind == "b":
+        return not highest
+    most = finfo(dtype).max if dtype.type.__name__ == "float8_e4m3fn" else np.inf  # it has none
+    infinity = -most if highest else most
+    return complex(infinity, infinity) if dtype.kind == "c" else infinity
+
+
 def isdtype(dtype: DTypeLike, kind: Any) -> builtins.bool:
     """Return whether dtype is `kind`: a dtype, a name such as "integral", or a tuple of those."""
     if isinstance(kind, tuple):

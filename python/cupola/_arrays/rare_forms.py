@@ -6,7 +6,6 @@ None may hand an unknown keyword back to the extension, which would pass it on a
 
 from __future__ import annotations
 
-import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from cupola._core.arrays import ArrayBase, as_operand
 
 from . import casting as _casting
 from . import creation, products, statistics, ufunc_methods
+from .dtypes import worst_value
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -35,12 +35,7 @@ def _neutral(ufunc: _core.ufunc, dtype: np.dtype[Any]) -> Any:
     """Return a value that leaves every other unchanged."""
     if ufunc.identity is not None:
         return ufunc.identity
-    if dtype.kind in "iu":
-        return np.iinfo(dtype).max if ufunc is _core.minimum else np.iinfo(dtype).min
-    if dtype.kind == "b":
-        return ufunc is _core.minimum
-    end = math.inf if ufunc is _core.minimum else -math.inf
-    return complex(end, end) if dtype.kind == "c" else end
+    return worst_value(dtype, ufunc is _core.maximum)
 
 
 def _reduce(

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cupola._arrays import statistics
-from cupola._arrays.dtypes import finfo, is_narrow_float, kind_of
+from cupola._arrays.dtypes import finfo, is_narrow_float, kind_of, worst_value
 from cupola._core import arrays as _core
 from cupola._core.arrays import as_operand
 
@@ -172,13 +172,6 @@ def nanstd(
     return _variance(True, a, axis, dtype, out, ddof, keepdims, where, mean, correction)
 
 
-def _worst(dtype: np.dtype[Any], highest: bool) -> Any:
-    """Return a value that beats no number in a search for the highest, or for the lowest."""
-    most = finfo(dtype).max if dtype.type.__name__ == "float8_e4m3fn" else math.inf  # it has none
-    infinity = -most if highest else most
-    return complex(infinity, infinity) if dtype.kind == "c" else infinity
-
-
 def _extreme(
     highest: bool, a: Operand, axis: Axes | None, keepdims: bool, initial: Any, where: Operand
 ) -> Array:
@@ -191,7 +184,9 @@ def _extreme(
         return _core.empty_like(a.any(axis, keepdims=keepdims), a.dtype).fill(initial)
     if kind_of(a.dtype) in "fc":
         included = _included(a, where)
-        best = reduce(_core.where(included, a, _worst(a.dtype, highest)), axis, keepdims=keepdims)
+        best = reduce(
+            _core.where(included, a, worst_value(a.dtype, highest)), axis, keepdims=keepdims
+        )
         best = _core.where(_core.any(included, axis, keepdims=keepdims), best, math.nan)
     else:
         best = reduce(_filled(a, initial, where), axis, keepdims=keepdims)
@@ -220,7 +215,7 @@ def _position(
     a, find = as_operand(a), _core.argmax if highest else _core.argmin
     if kind_of(a.dtype) not in "fc":
         return find(a, axis, out=out, keepdims=keepdims)
-    positions = find(_filled(a, _worst(a.dtype, highest)), axis, keepdims=keepdims)
+    positions = find(_filled(a, worst_value(a.dtype, highest)), axis, keepdims=keepdims)
     found = _core.any(_core.equal(a, a), axis, keepdims=keepdims)
     if not (found if found.size == 1 else found.all()):
         raise ValueError("All-NaN slice encountered, in which no position is that of a number")

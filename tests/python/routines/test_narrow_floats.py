@@ -249,3 +249,10 @@ def test_large_arrays(dtype):
     assert_same(cp.sort(x.ravel()), np.sort(wide.ravel()).astype(dtype))
     assert_same(cp.median(x, axis=1), np.median(wide, axis=1).astype(dtype))
     assert_same(x[:256] @ x[:384].T + 0, (wide[:256] @ wide[:384].T).astype(dtype) + 0)
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float8_e4m3fn", "float8_e5m2"])
+def test_extremes_start_from_a_value_on_the_device(dtype):
+    x = cp.asarray([1.0, 4.0, 2.0]).astype(dtype)
+    assert x.max(initial=x[2]).item() == 4
+    assert x.min(initial=x[2]).item() == 1
