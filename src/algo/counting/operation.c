@@ -88,9 +88,10 @@ bool cpl_op_reorders(cupola_op op) {
 }
 
 static cupola_scalar neutral_float(cupola_op op, cupola_dtype dtype) {
+    double most = dtype == CUPOLA_FLOAT8_E4M3FN ? 448 : INFINITY; /* which it does not have */
     double value = op == CUPOLA_OP_MULTIPLY                               ? 1
-                   : op == CUPOLA_OP_MINIMUM                              ? INFINITY
-                   : op == CUPOLA_OP_MAXIMUM || op == CUPOLA_OP_LOGADDEXP ? -INFINITY
+                   : op == CUPOLA_OP_MINIMUM                              ? most
+                   : op == CUPOLA_OP_MAXIMUM || op == CUPOLA_OP_LOGADDEXP ? -most
                    : op == CUPOLA_OP_FMAX || op == CUPOLA_OP_FMIN         ? NAN
                                                                           : -0.0;
     bool has_part = cpl_kind(dtype) == CUPOLA_KIND_COMPLEX && op != CUPOLA_OP_MULTIPLY;

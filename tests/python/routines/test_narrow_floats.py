@@ -256,3 +256,5 @@ def test_extremes_start_from_a_value_on_the_device(dtype):
     x = cp.asarray([1.0, 4.0, 2.0]).astype(dtype)
     assert x.max(initial=x[2]).item() == 4
     assert x.min(initial=x[2]).item() == 1
+    assert x.max(where=x < 3, initial=0).item() == 2
+    assert x.min(where=x > 1, initial=x[1]).item() == 2
