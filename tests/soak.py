@@ -134,9 +134,8 @@ def call_libraries():
     assert round(float(cupola.fft.rfft(doubled)[0, 0].real)) == 2
 
 
-def write_kernels(x):
-    device, calls = cupola.current_device(), []
-    module, managed = cupola.Module(SOURCE), cupola.managed_empty(32, "float32")
+def write_kernels(x, managed):
+    device, module, calls = cupola.current_device(), cupola.Module(SOURCE), []
     managed[:] = 0
     cupola.advise(managed, "preferred_location")
     cupola.prefetch(managed)
@@ -160,11 +159,13 @@ class Programs:
     def __init__(self):
         self.x, self.wide = cupola.asarray(HOST), cupola.zeros(WIDE, "float32")
         self.matrix = cupola.sparse.SparseMatrix(2 * np.eye(4))
+        # Made once: the driver's own store of managed memory rises and falls by up to 128 MiB.
+        self.managed = cupola.managed_empty(32, "float32")
 
     def __call__(self):
         fuse_and_plan(self.x, self.wide)
         call_routines(self.x, self.matrix)
-        write_kernels(self.x)
+        write_kernels(self.x, self.managed)
         if not cupola.current_device().is_cpu:
             call_libraries()
 
@@ -188,7 +189,7 @@ def turn_caches_over():
     """Asks for more notes on kernels, graphs of launches and plans of cuFFT than are kept."""
     run_expressions(NOTED_KERNELS, "general")
     wide = cupola.ones(WIDE, "float32")
-    # A graph serves one stream, and is earned by a run of launches that keeps coming.
+    # A graph is earned by a run of launches that keeps coming, and outlasts its stream.
     for _ in range(GRAPHS):
         with cupola.Stream():
             for _ in range(10):
@@ -208,9 +209,10 @@ def cycle_context():
     # The context goes while this kernel is being compiled, or read from the disk.
     started = (cupola.ones(WIDE, "float32") * 2 + 1).get()
     pending, pinned = operations.x + 1, cupola.pinned_empty(1000, "float32")
+    managed = cupola.managed_empty(1000, "float32")
     context.pop()
     context.detach()
-    del started, pending, pinned
+    del started, pending, pinned, managed
 
 
 def soak(title, step, steps):

@@ -129,14 +129,23 @@ static void drop(kept_graph *kept) {
     *kept = (kept_graph){0};
 }
 
+/* Nothing will launch the graphs of a slot's earlier streams. Streams with no slot share a cache.
+ */
+static void drop_orphans(chain_cache *cache, const cupola_stream *stream) {
+    for (int i = 0; i < MAX_GRAPHS && stream->stamp & ~CPL_STAMP_UNKNOWN; i++)
+        if (cache->graphs[i].key.stream != stream->serial)
+            drop(&cache->graphs[i]);
+}
+
 /* NULL if it has not been earned, or cannot be made. `reserve` is credit that must be left. */
-static kept_graph *add(chain_cache *cache, cupola_context *context, graph_key key,
+static kept_graph *add(chain_cache *cache, const cupola_stream *stream, graph_key key,
                        const cpl_launch_record *records, int reserve) {
     int price = cache->policy->node_price * key.length;
     /* Making and destroying graphs may allocate and free, which a capture is better without. */
-    if (cache->credit < price + reserve || atomic_load(&context->captures) > 0)
+    if (cache->credit < price + reserve || atomic_load(&stream->context->captures) > 0)
         return NULL;
     cache->credit -= price;
+    drop_orphans(cache, stream);
     kept_graph *oldest = cache->graphs;
     for (int i = 1; i < MAX_GRAPHS; i++)
         if (cache->graphs[i].used_at < oldest->used_at)
@@ -155,7 +164,7 @@ static kept_graph *choose_own(chain_cache *cache, cupola_stream *stream,
     if (kept)
         return kept;
     cache->credit = cache->credit + count < MAX_CREDIT ? cache->credit + count : MAX_CREDIT;
-    return has_repeated(cache, key.sequence) ? add(cache, stream->context, key, records, 0) : NULL;
+    return has_repeated(cache, key.sequence) ? add(cache, stream, key, records, 0) : NULL;
 }
 
 /* For the longest piece that the records begin with. */
@@ -166,8 +175,7 @@ static kept_graph *choose_piece(chain_cache *cache, cupola_stream *stream,
     for (int length = CPL_MAX_CHAIN; length >= cache->policy->shortest_piece; length /= 2) {
         graph_key key = {0, length, stream->serial};
         kept_graph *kept = length <= count ? find(cache, key) : NULL;
-        if (kept ||
-            (length <= count && (kept = add(cache, stream->context, key, records, reserve))))
+        if (kept || (length <= count && (kept = add(cache, stream, key, records, reserve))))
             return kept;
     }
     return NULL;

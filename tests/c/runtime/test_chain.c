@@ -162,6 +162,20 @@ static void test_streams_and_observers(void) {
     close_context();
 }
 
+static void test_released_streams_leave_no_graphs_behind(void) {
+    open_context("1");
+    long objects = 0;
+    for (int i = 0; i < 10; i++) {
+        cupola_stream *stream = independent_stream();
+        run_on(stream, 8, 0x33);
+        cupola_stream_release(stream);
+        CHECK_OK(cupola_context_synchronize(NULL));
+        objects = i == 0 ? driver_objects : objects;
+    }
+    CHECK(graph_launches == 10 && driver_objects == objects);
+    close_context();
+}
+
 static void test_a_graph_keeps_its_kernels(void) {
     open_context("1");
     run(4, 0xf);
@@ -208,6 +222,7 @@ int main(void) {
     test_random_runs("", true);
     test_a_loop_earns_a_graph_and_patches_what_changes();
     test_streams_and_observers();
+    test_released_streams_leave_no_graphs_behind();
     test_a_graph_keeps_its_kernels();
     /* A GPU takes too long over this many contexts, and reports a fault only at a wait. */
     if (runs_on_cpu()) {
