@@ -120,8 +120,8 @@ typedef struct cupola_parameter {
  * compiled with -G is at most CONDITIONAL. */
 typedef enum cupola_grid_sync {
     CUPOLA_GRID_SYNC_NONE,        /* or not known, as for a cubin that was compiled elsewhere */
-    CUPOLA_GRID_SYNC_CONDITIONAL, /* only in a branch, which a launch might not take */
-    CUPOLA_GRID_SYNC_NEEDED,      /* on every path through the kernel, or in a loop */
+    CUPOLA_GRID_SYNC_CONDITIONAL, /* only in a branch or a loop, which a launch might skip */
+    CUPOLA_GRID_SYNC_NEEDED,      /* on every path through the kernel */
 } cupola_grid_sync;
 
 typedef struct cupola_signature {

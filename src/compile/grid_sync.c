@@ -7,8 +7,9 @@
  *     @%not_first bra DONE;           atom.add.release.gpu.u32 ...
  *
  * A kernel has a grid barrier if it reads those registers and has a site, itself or through calls.
- * It needs one if a site lies on every path or in a loop, and if a zero address leads to a trap.
- * The last rule spares `if (grid.is_valid()) grid.sync()`, from which the compiler drops the trap.
+ * It needs one only if a launch with no address is sure to fault: every path to the kernel's end
+ * passes a site, and a zero address leads each of them to a trap. A branch or a loop that a launch
+ * may skip leaves a path with no site. The trap tells the grid's barrier from a program's own copy.
  */
 #include "compile/image.h"
 
@@ -19,7 +20,7 @@
 
 enum { MAX_CALL_DEPTH = 64, MAX_OPERANDS = 4 };
 
-typedef enum step_kind { BRANCH, CALL, BARRIER, ARRIVAL, TRAP, RETURN, LABEL } step_kind;
+typedef enum step_kind { BRANCH, CALL, BARRIER, ARRIVAL, TRAP, RETURN, EXIT, LABEL } step_kind;
 
 /* What a register holds when the address is zero. */
 typedef enum value { UNKNOWN, ZERO, ONE } value;
@@ -31,14 +32,14 @@ typedef struct step {
     value guard;
     cpl_lexeme name; /* of a label, or of what a branch or a call names */
     size_t target;   /* of a branch; the number of steps if its label is missing */
-    bool is_site;
-    bool blames_address; /* a trap that only a zero address leads to, or a call of one */
-    unsigned seen;       /* in the search of this number */
+    bool is_site;    /* the grid's barrier, or a call of a function that needs it */
+    bool may_exit;   /* a call of a function that can end the thread */
+    unsigned seen;   /* in the search of this number */
 } step;
 
 typedef struct function {
     cpl_source_lexer body;
-    bool is_judged, reads_address;
+    bool is_judged, reads_address, may_exit;
     cupola_grid_sync sync;
 } function;
 
@@ -129,7 +130,7 @@ static void note_instruction(control_flow *f, const instruction *in, step guarde
     } kinds[] = {
         {"bra", BRANCH},           {"call", CALL},
         {"barrier.sync", BARRIER}, {"trap", TRAP},
-        {"ret", RETURN},           {"exit", RETURN},
+        {"ret", RETURN},           {"exit", EXIT},
         {"brx", RETURN},           {"atom.add.release.gpu.u32", ARRIVAL},
     };
     follow_address(f, in);
@@ -198,60 +199,46 @@ static size_t find_label(const control_flow *f, size_t from) {
     return f->count;
 }
 
-/* An `address` of ONE stands for any valid one. */
-static value guard_of(const step *s, value address) {
-    if (!s->is_guarded)
-        return ONE;
-    return address == UNKNOWN ? UNKNOWN : address == ZERO ? s->guard : opposite(s->guard);
-}
+/* The paths that a search follows. */
+typedef enum paths { ALL_PATHS, PATHS_WITHOUT_SITES, PATHS_AT_ZERO } paths;
 
 /* Returns how many there are. The number of steps stands for the function's end. */
-static int successors(const control_flow *f, size_t index, value address, size_t next[2]) {
+static int successors(const control_flow *f, size_t index, paths taken, size_t next[2]) {
     const step *s = &f->steps[index];
-    value guard = guard_of(s, address);
+    value runs = !s->is_guarded ? ONE : taken == PATHS_AT_ZERO ? s->guard : UNKNOWN;
+    bool stops = s->kind == TRAP || (s->is_site && taken == PATHS_WITHOUT_SITES) ||
+                 (s->is_site && taken == PATHS_AT_ZERO && s->kind == CALL);
+    bool leaves = s->kind == BRANCH || s->kind == RETURN || s->kind == EXIT;
     int count = 0;
-    if (guard != ZERO && (s->kind == BRANCH || s->kind == RETURN))
+    if (runs != ZERO && !stops && (leaves || s->may_exit))
         next[count++] = s->kind == BRANCH ? s->target : f->count;
-    if (guard != ONE || (s->kind != BRANCH && s->kind != RETURN && s->kind != TRAP))
+    if (runs != ONE || !(stops || leaves))
         next[count++] = index + 1;
     return count;
 }
 
-/* Marks the steps that some path from `start` reaches, for `was_reached`; `start` itself counts
- * only at the end of a loop. Returns whether a path reaches the function's end. */
-static bool search(control_flow *f, size_t start, value address, bool stops_at_sites) {
+static bool can_end(control_flow *f, paths taken) {
     size_t depth = 0, next[2];
-    bool ends = false;
     f->searches++;
-    f->stack[depth++] = start;
-    while (depth > 0) {
-        size_t index = f->stack[--depth];
-        if (stops_at_sites && f->steps[index].is_site && !f->steps[index].is_guarded)
-            continue;
-        for (int i = successors(f, index, address, next); i-- > 0;) {
-            ends |= next[i] == f->count;
-            if (next[i] < f->count && f->steps[next[i]].seen != f->searches) {
+    f->stack[depth++] = 0;
+    while (depth > 0)
+        for (int i = successors(f, f->stack[--depth], taken, next); i-- > 0;) {
+            if (next[i] == f->count)
+                return true;
+            if (f->steps[next[i]].seen != f->searches) {
                 f->steps[next[i]].seen = f->searches;
                 f->stack[depth++] = next[i];
             }
         }
-    }
-    return ends;
+    return false;
 }
 
-static bool was_reached(const control_flow *f, size_t index, value address) {
-    return f->steps[index].seen == f->searches && guard_of(&f->steps[index], address) != ZERO;
-}
-
-/* A function that is handed the address does not show which trap is about it. */
+/* A function that is handed the address does not show which trap is about it, so any will do. */
 static bool traps_at_zero(control_flow *f) {
-    search(f, 0, ONE, false);
+    if (f->reads_address)
+        return !can_end(f, PATHS_AT_ZERO);
     for (size_t i = 0; i < f->count; i++)
-        if (f->steps[i].kind == TRAP)
-            f->steps[i].blames_address = !f->reads_address || !was_reached(f, i, ONE);
-    search(f, 0, ZERO, false);
-    for (size_t i = 0; i < f->count; i++)
-        if (f->steps[i].blames_address && was_reached(f, i, ZERO))
+        if (f->steps[i].kind == TRAP || (f->steps[i].kind == CALL && f->steps[i].is_site))
             return true;
     return false;
 }
@@ -263,13 +250,10 @@ static cupola_grid_sync judge_sites(control_flow *f) {
     for (size_t i = 0; i < f->count; i++)
         if (f->steps[i].kind == BRANCH)
             f->steps[i].target = find_label(f, i);
-    bool is_needed = !search(f, 0, UNKNOWN, true);
-    for (size_t i = 0; i < f->count && !is_needed; i++)
-        if (f->steps[i].is_site) {
-            search(f, i, UNKNOWN, false);
-            is_needed = was_reached(f, i, UNKNOWN);
-        }
-    return is_needed && traps_at_zero(f) ? CUPOLA_GRID_SYNC_NEEDED : CUPOLA_GRID_SYNC_CONDITIONAL;
+    /* A kernel that loops for ever has no path to judge it by. */
+    return can_end(f, ALL_PATHS) && !can_end(f, PATHS_WITHOUT_SITES) && traps_at_zero(f)
+               ? CUPOLA_GRID_SYNC_NEEDED
+               : CUPOLA_GRID_SYNC_CONDITIONAL;
 }
 
 static const function *judge(analysis *a, const char *symbol, size_t length, int depth) {
@@ -294,8 +278,11 @@ static const function *judge(analysis *a, const char *symbol, size_t length, int
         if (callee) {
             fn->reads_address |= callee->reads_address;
             fn->sync = callee->sync ? CUPOLA_GRID_SYNC_CONDITIONAL : fn->sync;
-            has_site |= s->is_site = s->blames_address = callee->sync == CUPOLA_GRID_SYNC_NEEDED;
+            s->is_site = callee->sync == CUPOLA_GRID_SYNC_NEEDED;
+            s->may_exit = callee->may_exit;
+            has_site |= s->is_site;
         }
+        fn->may_exit |= s->kind == EXIT || s->may_exit;
         barrier = s->kind == BARRIER ? s : barrier;
         if (s->kind == ARRIVAL && barrier && flips_counter)
             has_site = barrier->is_site = true;

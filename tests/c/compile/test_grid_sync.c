@@ -16,6 +16,7 @@ static const char preamble[] =
     "__device__ __noinline__ void own() { this_grid().sync(); }\n"
     "__device__ __noinline__ void handed(grid_group &g) { g.sync(); }\n"
     "__device__ __noinline__ void deep(int n) { if (n) { deep(n - 1); own(); } }\n"
+    "__device__ __noinline__ void leave(int n) { if (n) asm volatile(\"exit;\"); }\n"
     "__device__ __noinline__ int rank(grid_group &g) { return g.thread_rank(); }\n";
 
 static const struct {
@@ -30,13 +31,21 @@ static const struct {
     {"sync(g);", NEEDED},
     {"if (threadIdx.x < n) x[n] = 1; g.sync(); *x = 2; g.sync();", NEEDED},
     {"if (n) { *x = 1; g.sync(); x[1] = 1; } else { g.sync(); x[2] = 2; }", NEEDED},
-    {"for (int i = 0; i < n; i++) { x[i]++; g.sync(); }", NEEDED},
-    {"while (*x < n) { ++*x; g.sync(); }", NEEDED},
+    {"for (int i = 0; i < 1000; i++) { x[i]++; g.sync(); }", NEEDED},
+    {"do { ++*x; g.sync(); } while (*x < n);", NEEDED},
+    {"for (int i = 0; i < n; i++) x[i]++; g.sync();", NEEDED},
     {"auto token = g.barrier_arrive(); *x = 1; g.barrier_wait((decltype(token) &&)token);", NEEDED},
     {"if (n < 0) __trap(); g.sync();", NEEDED},
     {"own();", NEEDED},
     {"handed(g);", NEEDED},
-    {"for (int i = 0; i < n; i++) handed(g);", NEEDED},
+    {"do handed(g); while (--n);", NEEDED},
+    {"for (int i = 0; i < n; i++) { x[i]++; g.sync(); }", CONDITIONAL},
+    {"while (*x < n) { ++*x; g.sync(); }", CONDITIONAL},
+    {"do { if (++*x == 7) g.sync(); } while (*x < n);", CONDITIONAL},
+    {"for (;;) if (atomicAdd(x, 1) == n) g.sync();", CONDITIONAL},
+    {"for (int i = 0; i < n; i++) handed(g);", CONDITIONAL},
+    {"leave(n); g.sync();", CONDITIONAL},
+    {"if (g.is_valid()) g.sync(); else details::sync_grids_arrive((unsigned *)x);", CONDITIONAL},
     {"if (n) g.sync();", CONDITIONAL},
     {"if (n) return; g.sync();", CONDITIONAL},
     {"for (int i = 0; i < n; i++) x[i]++; if (n > 5) g.sync();", CONDITIONAL},

@@ -27,6 +27,11 @@ __global__ void maybe(int *x, bool waits) {
         cg::this_grid().sync();
     x[cg::this_grid().thread_rank()] = 1;
 }
+__global__ void steps(int *x, int count) {
+    for (int step = 0; step < count; step++)
+        cg::this_grid().sync();
+    x[cg::this_grid().thread_rank()] = 1;
+}
 __global__ void number(int *x) { x[cg::this_grid().thread_rank()] = cg::this_grid().thread_rank(); }
 """
 
@@ -82,15 +87,16 @@ def test_a_grid_barrier_needs_a_cooperative_launch():
     assert x.get().tolist() == list(range(127, -1, -1))
 
 
-def test_a_barrier_in_a_branch_only_warns():
-    x = cupola.zeros(64, np.int32)
+@pytest.mark.parametrize("name", ["maybe", "steps"])
+def test_a_barrier_that_the_launch_may_skip_only_warns(name):
+    x, kernel = cupola.zeros(64, np.int32), grid_module().kernel(name)
     with warnings.catch_warnings(), pytest.raises(cupola.CupolaWarning):
         warnings.simplefilter("error")
-        grid_module().maybe(x, False, grid=2, block=32)
+        kernel(x, 0, grid=2, block=32)
     assert not x.any()
     with pytest.warns(cupola.CupolaWarning, match="cooperative=True") as seen:
         for _ in range(2):
-            grid_module().maybe(x, False, grid=2, block=32)
+            kernel(x, 0, grid=2, block=32)
     assert len(seen) == 1 and x.all()
 
 
