@@ -133,8 +133,7 @@ class Sharing:
             raise InvalidValueError(
                 f"{size} bytes at offset {offset} run past the array's end, at {self.nbytes}"
             )
-        view = _core.memory_view(self, size, offset)
-        return view.toreadonly() if self._read_only else view
+        return _core.memory_view(self, size, offset, self._read_only)
 
     @property
     def _as_parameter_(self) -> Any:

@@ -30,16 +30,17 @@ class Direct:
     piece_bytes = DIRECT_BYTES
 
     def read(self, data: cupola.Array) -> Iterator[Any]:
-        pieces = [piece.as_buffer(piece.size) for piece in _split(data, self.piece_bytes)]
-        _core.follow_array(data)
-        cupola.current_stream().synchronize()
-        return iter(pieces)
+        return self._views(data, read_only=True)
 
     def write(self, data: cupola.Array) -> Iterator[Any]:
-        # The checker does not see MPI write, so an upload onto itself marks the memory as written.
-        if data.size and data.device.is_cpu and _core.check_describe()[0]:
-            _core.memcpy_htod(data, data.as_buffer(data.size))
-        return self.read(data)
+        return self._views(data, read_only=False)
+
+    def _views(self, data: cupola.Array, read_only: bool) -> Iterator[memoryview]:
+        pieces = _split(data, self.piece_bytes)
+        views = [_core.memory_view(piece, piece.size, 0, read_only) for piece in pieces]
+        _core.follow_array(data)
+        cupola.current_stream().synchronize()
+        return iter(views)
 
 
 class _Stage:

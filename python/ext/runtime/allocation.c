@@ -119,7 +119,7 @@ static PyObject *as_buffer(PyObject *self, PyObject *const *args, Py_ssize_t nar
     PyObject *given[2];
     if (ext_parse(&signature, args, nargs, kwnames, given) < 0)
         return NULL;
-    return ext_memory_view(self, given[0], given[1]);
+    return ext_memory_view(self, given[0], given[1], false);
 }
 
 static PyObject *get_ctypes_parameter(ext_allocation *self, void *Py_UNUSED(closure)) {

@@ -2,11 +2,14 @@
 #include "runtime/pointer.h"
 #include "support/numbers.h"
 
+#include <cupola_private/checker.h>
+
 typedef struct window {
     PyObject_HEAD
     PyObject *owner;
     uint64_t address;
     Py_ssize_t bytes;
+    bool read_only;
 } window;
 
 static void dealloc(window *self) {
@@ -16,7 +19,7 @@ static void dealloc(window *self) {
 
 static int get_buffer(window *self, Py_buffer *view, int flags) {
     return PyBuffer_FillInfo(view, (PyObject *)self, (void *)(uintptr_t)self->address, self->bytes,
-                             0, flags);
+                             self->read_only, flags);
 }
 
 static PyTypeObject window_type = {
@@ -39,7 +42,7 @@ static int bytes_after(cupola_pointer pointer, uint64_t *bytes) {
     return 0;
 }
 
-PyObject *ext_memory_view(PyObject *owner, PyObject *size, PyObject *offset) {
+PyObject *ext_memory_view(PyObject *owner, PyObject *size, PyObject *offset, bool read_only) {
     int64_t bytes, start = 0;
     cupola_pointer pointer;
     uint64_t available, address;
@@ -58,6 +61,9 @@ PyObject *ext_memory_view(PyObject *owner, PyObject *size, PyObject *offset) {
     exporter->owner = Py_NewRef(owner);
     exporter->address = address + (uint64_t)start;
     exporter->bytes = bytes;
+    exporter->read_only = read_only;
+    if (!read_only)
+        cpl_note_outside_write(exporter->address, (uint64_t)bytes);
     PyObject *view = PyMemoryView_FromObject((PyObject *)exporter);
     Py_DECREF(exporter);
     return view;
@@ -65,9 +71,10 @@ PyObject *ext_memory_view(PyObject *owner, PyObject *size, PyObject *offset) {
 
 static PyObject *memory_view(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *owner, *size, *offset;
-    if (!PyArg_ParseTuple(args, "OOO", &owner, &size, &offset))
+    int read_only = false;
+    if (!PyArg_ParseTuple(args, "OOO|p", &owner, &size, &offset, &read_only))
         return NULL;
-    return ext_memory_view(owner, size, offset);
+    return ext_memory_view(owner, size, offset, read_only);
 }
 
 static PyObject *describe_address(PyObject *Py_UNUSED(module), PyObject *object) {

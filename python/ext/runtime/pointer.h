@@ -54,8 +54,8 @@ int ext_to_buffer(PyObject *object, const char *what, int64_t low, int64_t high,
 int ext_pointer_address(cupola_pointer pointer, uint64_t *address);
 
 /* A memoryview of `size` bytes at `offset` (which may be NULL) past the device address of `owner`,
- * which it keeps alive. */
-PyObject *ext_memory_view(PyObject *owner, PyObject *size, PyObject *offset);
+ * which it keeps alive. The checker counts the bytes of a writable one as written. */
+PyObject *ext_memory_view(PyObject *owner, PyObject *size, PyObject *offset, bool read_only);
 
 /* A cupola_deleter that drops a reference to a Python object, from any thread. */
 void ext_release_owner(void *owner);

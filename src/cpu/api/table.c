@@ -65,6 +65,13 @@ void cpl_cpu_set_mode(cpl_cpu_mode mode) {
     cpl_unlock(&device_lock);
 }
 
+void cpl_cpu_note_outside_write(uint64_t address, uint64_t bytes) {
+    cpl_lock(&device_lock);
+    if (cpl_cpu.checks)
+        cpl_check_outside_write(address, bytes);
+    cpl_unlock(&device_lock);
+}
+
 bool cpl_cpu_is_unawaited(CUstream stream, CUevent event) {
     cpl_lock(&device_lock);
     bool is_unawaited = cpl_cpu.checks && cpl_cpu_has_unawaited_work(stream, event);

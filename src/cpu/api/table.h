@@ -14,6 +14,9 @@ typedef struct cpl_cpu_mode {
 cpl_cpu_mode cpl_cpu_get_mode(void);
 void cpl_cpu_set_mode(cpl_cpu_mode mode);
 
+/* Tells the checker, if it is on, that the host writes this range through its raw address. */
+void cpl_cpu_note_outside_write(uint64_t address, uint64_t bytes);
+
 /* Whether the checker is on, and the program has not waited for all the work before the event or,
  * with no event, on the stream. A query would succeed here, and so count as a wait that a GPU need
  * not have made. */

@@ -139,5 +139,7 @@ void cpl_check_begin_work(cpl_cpu_clock *clock, unsigned place, unsigned stream_
 void cpl_check_overlap(uint64_t work);
 /* A row of a copy or a fill. An address is 0 for host memory, and `from` also for a fill. */
 CUresult cpl_check_transfer(uint64_t to, uint64_t from, uint64_t bytes);
+/* Counts a range as written, as far as it lies in the allocation where it starts. */
+void cpl_check_outside_write(uint64_t to, uint64_t bytes);
 
 #endif

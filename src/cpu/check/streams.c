@@ -225,3 +225,11 @@ CUresult cpl_check_transfer(uint64_t to, uint64_t from, uint64_t bytes) {
         pass_on_written(target, to, source, from, bytes);
     return CUDA_SUCCESS;
 }
+
+void cpl_check_outside_write(uint64_t to, uint64_t bytes) {
+    const cpl_cpu_allocation *target = cpl_allocation_find(to);
+    if (!target || !target->written)
+        return;
+    uint64_t room = target->start + target->bytes - to;
+    pass_on_written(target, to, NULL, 0, bytes < room ? bytes : room);
+}

@@ -5,6 +5,8 @@
 #include "runtime/context/process.h"
 #include "runtime/profile/profile.h"
 
+#include <cupola_private/checker.h>
+
 static void set_observer(bool on) {
     if (on)
         atomic_fetch_or(&cpl_observers, CPL_OBSERVER_CHECK);
@@ -54,6 +56,11 @@ cupola_status cupola_check_configure(const cupola_check_options *options) {
     if (cpl_device_is_cpu())
         cpl_cpu_set_mode((cpl_cpu_mode){wanted.checks, wanted.shuffles, wanted.seed});
     return flushed;
+}
+
+void cpl_note_outside_write(uint64_t address, uint64_t bytes) {
+    if (cupola_checking() && cpl_running() && cpl_device_is_cpu())
+        cpl_cpu_note_outside_write(address, bytes);
 }
 
 static void start(void) {

@@ -5,6 +5,7 @@ import pytest
 
 import cupola
 from planted_bugs import BUGS, CORRECT
+from pycuda import driver, gpuarray
 
 pytestmark = pytest.mark.cpu
 SOURCE = """
@@ -70,6 +71,27 @@ def test_only_memory_from_within_the_block_can_be_uninitialised(module):
     module.copy(within, before, block=32)
     with cupola.checking():
         assert not is_reported(module.copy, to, within, block=32)
+
+
+@pytest.mark.parametrize("kind", ["array", "allocation"])
+def test_a_writable_view_counts_as_written_and_no_byte_beside_it(module, kind):
+    with cupola.checking():
+        memory, to = driver.mem_alloc(128), cupola.empty(32, np.int32)
+        array = gpuarray.GPUArray(32, np.int32, gpudata=memory)
+        view = {"array": array, "allocation": memory}[kind].as_buffer(64, offset=32)
+        view[:] = np.arange(16, dtype=np.int32).tobytes()
+        module.copy(to, array[8:], block=16)
+        assert to[:16].tolist() == list(range(16))
+        assert is_reported(module.copy, to, array[7:], block=1)
+        assert is_reported(module.copy, to, array[24:], block=1)
+
+
+def test_a_read_only_view_writes_nothing(module):
+    with cupola.checking():
+        array, to = cupola.empty(32, np.int32), cupola.empty(32, np.int32)
+        array.flags.writeable = False
+        assert array.as_buffer(128).readonly
+        assert is_reported(module.copy, to, array, block=32)
 
 
 def test_deferred_work_belongs_to_the_side_that_asked_for_it():

@@ -115,6 +115,13 @@ def halos(comm):
     on_grid.close()
 
 
+def under_the_checker(comm):
+    after, before = (comm.rank + 1) % comm.size, (comm.rank - 1) % comm.size
+    with cupola.checking():
+        received = comm.sendrecv(cupola.asarray(values(comm.rank)), after, None, before)
+        assert_array_equal((received + 1).get(), values(before) + 1)
+
+
 def plain_mpi4py(comm):
     memory = driver.to_device(values(comm.rank))
     driver.Context.synchronize()
@@ -128,7 +135,7 @@ cupola.mpi.select_device()
 for route in sys.argv[1:]:
     communicator = cupola.mpi.Communicator(cuda_aware=route == "direct")
     checks = [ring, send_and_receive, follows_streams, allreduce, broadcast_and_gather, halos]
-    for check in checks + [plain_mpi4py] * communicator.cuda_aware:
+    for check in [*checks, under_the_checker] + [plain_mpi4py] * communicator.cuda_aware:
         check(communicator)
     if communicator.rank == 0:
         print(route, "passed")
