@@ -4,18 +4,13 @@
 
 #include "array/array.h"
 #include "base/memory.h"
+#include "driver/capability.h"
 #include "runtime/memory/buffer.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-enum {
-    MAX_DIMS = CUPOLA_TENSOR_MAP_MAX_DIMS,
-    UNIT = 16,
-    MAX_BOX = 256,
-    MAX_STEP = 8,
-    FIRST_CAPABILITY = 90
-};
+enum { MAX_DIMS = CUPOLA_TENSOR_MAP_MAX_DIMS, UNIT = 16, MAX_BOX = 256, MAX_STEP = 8 };
 #define MAX_EXTENT ((int64_t)1 << 32)
 #define STRIDE_LIMIT ((int64_t)1 << 40)
 
@@ -157,7 +152,7 @@ static cupola_status read_box(const cupola_array *array, const cupola_tensor_map
 static cupola_status encode(const cupola_array *array, const cupola_tensor_map_options *options,
                             description *found, cupola_stream *stream, CUtensorMap *encoded) {
     const cupola_context *context = stream->context;
-    if (context->capability < FIRST_CAPABILITY)
+    if (context->capability < CPL_HOPPER)
         return cpl_fail(CUPOLA_ERROR_UNSUPPORTED,
                         "tensor maps need compute capability 9.0, and the device has %d.%d; %s",
                         context->capability / 10, context->capability % 10,

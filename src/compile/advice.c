@@ -2,6 +2,7 @@
 #include "compile/compilation.h"
 
 #include "compile/lexer.h"
+#include "driver/capability.h"
 #include "vendor/program.h"
 #include "vendor/wheels.h"
 
@@ -147,7 +148,7 @@ static const char *advise_architecture(const cpl_compilation *job, feature wante
     const char *target = cpl_arena_printf(arena, "sm_%d%s", needed, wanted.is_specific ? "a" : "");
     const char *cure = cpl_arena_printf(arena, "pass the option -arch=%s", target);
     if (device && (wanted.is_specific ? device != needed : device < needed)) {
-        if (job->recipe.target.interpreted && needed <= 90)
+        if (job->recipe.target.interpreted && needed <= CPL_HOPPER)
             cure =
                 cpl_arena_printf(arena, "set CUPOLA_CPU_CAPABILITY=9.0%s%s",
                                  wanted.is_specific ? " and " : "", wanted.is_specific ? cure : "");

@@ -1,6 +1,7 @@
 #include "compile/image.h"
 
 #include "compile/lexer.h"
+#include "driver/capability.h"
 
 #include <elf.h>
 #include <stdlib.h>
@@ -143,8 +144,7 @@ enum {
     ATTRIBUTE_REGISTERS = 0x2F,
     ATTRIBUTE_LARGE_PARAMETER = 0x45,
     PARAMETER_SIZE_SHIFT = 18,
-    /* From this architecture on, a finished kernel's shared memory starts with the driver's own. */
-    FIRST_WITH_RESERVED_SHARED = 90,
+    /* From Hopper on, a finished kernel's shared memory starts with the driver's own. */
     RESERVED_SHARED_BYTES = 1024,
 };
 
@@ -302,7 +302,7 @@ void cpl_cubin_resources(const char *image, size_t size, const char *symbol,
     int64_t shared =
         (int64_t)section_header(&file, find_section(&file, ".nv.shared.", symbol)).sh_size;
     bool reserves = file.header.e_type == ET_EXEC && shared >= RESERVED_SHARED_BYTES &&
-                    architecture_of(&file) >= FIRST_WITH_RESERVED_SHARED;
+                    architecture_of(&file) >= CPL_HOPPER;
     resources->shared_bytes = shared - (reserves ? RESERVED_SHARED_BYTES : 0);
 }
 

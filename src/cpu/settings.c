@@ -1,5 +1,7 @@
 #include "cpu/settings.h"
 
+#include "driver/capability.h"
+
 #include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -58,7 +60,7 @@ static CUresult read_capability(unsigned *architecture) {
     if (!text || !*text || strcmp(text, "8.0") == 0)
         *architecture = CPL_CPU_ARCHITECTURE;
     else if (strcmp(text, "9.0") == 0)
-        *architecture = 90;
+        *architecture = CPL_HOPPER;
     else
         return cpl_cpu_fail(CUDA_ERROR_INVALID_VALUE,
                             "CUPOLA_CPU_CAPABILITY is '%s'; set it to 8.0 or 9.0", text);
@@ -88,19 +90,20 @@ CUresult cpl_cpu_read_settings(const cpl_cpu_vector_unit *portable,
     CPL_CPU_TRY(read_capability(&architecture));
     const char *check = getenv("CUPOLA_CHECK");
     bool checks = check && *check && strcmp(check, "0") != 0;
-    cpl_cpu = (struct cpl_cpu_settings){.memory_bytes = memory,
-                                        .checker_bytes = checker_memory,
-                                        .devices = (unsigned)devices,
-                                        .workers = (unsigned)workers,
-                                        .multiprocessors = cores < 4 ? 4 : (unsigned)cores,
-                                        .architecture = architecture,
-                                        .max_shared = (architecture < 90 ? 163 : 227) * 1024,
-                                        .checks = checks,
-                                        .delays = seed != SIZE_MAX && !checks,
-                                        .wants_delays = seed != SIZE_MAX,
-                                        .delay_seed = seed,
-                                        .shuffles = shuffle_seed != SIZE_MAX,
-                                        .shuffle_seed = shuffle_seed,
-                                        .vector = uses_avx2 && avx2 ? avx2 : portable};
+    cpl_cpu =
+        (struct cpl_cpu_settings){.memory_bytes = memory,
+                                  .checker_bytes = checker_memory,
+                                  .devices = (unsigned)devices,
+                                  .workers = (unsigned)workers,
+                                  .multiprocessors = cores < 4 ? 4 : (unsigned)cores,
+                                  .architecture = architecture,
+                                  .max_shared = (architecture < CPL_HOPPER ? 163 : 227) * 1024,
+                                  .checks = checks,
+                                  .delays = seed != SIZE_MAX && !checks,
+                                  .wants_delays = seed != SIZE_MAX,
+                                  .delay_seed = seed,
+                                  .shuffles = shuffle_seed != SIZE_MAX,
+                                  .shuffle_seed = shuffle_seed,
+                                  .vector = uses_avx2 && avx2 ? avx2 : portable};
     return CUDA_SUCCESS;
 }

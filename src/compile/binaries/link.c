@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/lock.h"
+#include "driver/capability.h"
 #include "vendor/exit.h"
 #include "vendor/nvjitlink.h"
 #include "vendor/nvrtc.h"
@@ -10,9 +11,6 @@
 #include <elf.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* From here on, each has a variant such as sm_90a, which also takes the plain one's code. */
-enum { FIRST_WITH_VARIANTS = 90 };
 
 typedef struct link_job {
     cpl_arena *arena;
@@ -90,9 +88,10 @@ static cupola_status prepare(link_job *job) {
                 add_option(job, "-lto");
             CPL_TRY(add_options_of(job, &part->binary->recipe));
         }
-        /* Only source and PTX tell whether they are of a variant. */
+        /* Only source and PTX tell whether they are of a variant such as sm_90a. The variant also
+         * takes the plain one's code, so it is the safe guess. */
         if (!part->binary->recipe.source && part->input != CUPOLA_LINK_PTX) {
-            job->suffix = architecture >= FIRST_WITH_VARIANTS ? 'a' : '\0';
+            job->suffix = architecture >= CPL_HOPPER ? 'a' : '\0';
         } else if (job->suffix != 'a') {
             const char *suffix = strpbrk(part->binary->contents.architecture, "af");
             job->suffix = suffix ? *suffix : job->suffix;

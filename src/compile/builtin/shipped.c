@@ -2,7 +2,7 @@
 
 #include "compile/binary.h"
 #include "cpu/settings.h"
-#include "vendor/nvrtc.h"
+#include "driver/capability.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,5 +1,6 @@
 /* What the device says about itself: an sm_80 or sm_90 part with a multiprocessor for each core. */
 #include "cpu/api/api.h"
+#include "driver/capability.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -139,7 +140,7 @@ static int attribute_value(int attribute, CUdevice device) {
     case A(MULTIPROCESSOR_COUNT):
         return (int)cpl_cpu.multiprocessors;
     case A(CLUSTER_LAUNCH):
-        return cpl_cpu.architecture >= 90;
+        return cpl_cpu.architecture >= CPL_HOPPER;
     case A(PCI_BUS_ID):
         return device;
     case A(COMPUTE_CAPABILITY_MAJOR):

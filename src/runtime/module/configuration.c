@@ -1,5 +1,7 @@
 #include "runtime/module/configuration.h"
 
+#include "driver/capability.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -111,7 +113,7 @@ static cupola_status read_cluster(cupola_kernel *kernel, const int64_t given[3],
         return REFUSE("kernel '%s' has __cluster_dims__(%d, %d, %d); launch it with that cluster "
                       "shape, or with none",
                       kernel->name, own[0], own[1], own[2]);
-    if (kernel->module->context->capability < CPL_FIRST_WITH_CLUSTERS) {
+    if (kernel->module->context->capability < CPL_HOPPER) {
         found->has_cluster = false;
         return volume(cluster) > 1 ? refuse_clusters(kernel) : CUPOLA_OK;
     }
@@ -211,7 +213,7 @@ cupola_status cpl_configure_fully(cupola_kernel *kernel, const cupola_launch_opt
         add_attribute(configuration, CU_LAUNCH_ATTRIBUTE_COOPERATIVE, 1);
     else if (kernel->has_demands)
         CPL_TRY(check_grid_sync(kernel));
-    if (options->programmatic && kernel->module->context->capability >= CPL_FIRST_WITH_CLUSTERS)
+    if (options->programmatic && kernel->module->context->capability >= CPL_HOPPER)
         add_attribute(configuration, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 1);
     if (options->priority)
         add_attribute(configuration, CU_LAUNCH_ATTRIBUTE_PRIORITY,
@@ -233,7 +235,7 @@ cupola_status cupola_kernel_cluster_occupancy(cupola_kernel *kernel,
                                               const cupola_launch_options *options, int *clusters) {
     cupola_launch_options settings;
     CPL_TRY(cpl_options_read(&settings, sizeof settings, options));
-    if (kernel->module->context->capability < CPL_FIRST_WITH_CLUSTERS)
+    if (kernel->module->context->capability < CPL_HOPPER)
         return refuse_clusters(kernel);
     shape found;
     CPL_TRY(read_extents(kernel, "block", settings.block, block_limits, found.block));

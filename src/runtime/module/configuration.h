@@ -5,7 +5,7 @@
 
 #include "runtime/module/module.h"
 
-enum { CPL_FIRST_WITH_CLUSTERS = 90, CPL_MAX_LAUNCH_ATTRIBUTES = 4 };
+enum { CPL_MAX_LAUNCH_ATTRIBUTES = 4 };
 
 typedef struct cpl_configuration {
     CUlaunchConfig driver; /* with no stream yet */

@@ -1,5 +1,6 @@
 /* Finding kernels in a module, and asking about them. */
 #include "base/memory.h"
+#include "driver/capability.h"
 #include "runtime/module/configuration.h"
 
 #include <string.h>
@@ -107,7 +108,7 @@ static bool has_other_offsets(const cupola_kernel *kernel) {
 
 static cupola_status read_demands(cupola_kernel *kernel) {
     int needs_cluster = 0;
-    if (kernel->module->context->capability >= CPL_FIRST_WITH_CLUSTERS) {
+    if (kernel->module->context->capability >= CPL_HOPPER) {
         CPL_TRY(cupola_kernel_attribute(kernel, CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET,
                                         &needs_cluster));
         for (int axis = 0; axis < 3; axis++)
