@@ -148,3 +148,13 @@ cupola_status cpl_options_read(void *options, size_t size, const void *given) {
     *(size_t *)options = size;
     return CUPOLA_OK;
 }
+
+cupola_status cpl_report_write(void *given, const void *report, size_t size) {
+    size_t given_size = given ? *(const size_t *)given : 0;
+    if (given_size < sizeof(size_t))
+        return cpl_fail(CUPOLA_ERROR_VALUE, "set the first field of the struct to its sizeof");
+    size_t shared = given_size < size ? given_size : size;
+    memcpy((char *)given + sizeof(size_t), (const char *)report + sizeof(size_t),
+           shared - sizeof(size_t));
+    return CUPOLA_OK;
+}

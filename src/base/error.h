@@ -34,5 +34,7 @@ bool cpl_warn_and_confirm(char *message);
 
 /* Copies a caller's option struct, which may be NULL or from an older release, over zeros. */
 cupola_status cpl_options_read(void *options, size_t size, const void *given);
+/* Fills a caller's struct that begins with its size, which may be that of an older release. */
+cupola_status cpl_report_write(void *given, const void *report, size_t size);
 
 #endif

@@ -7,23 +7,18 @@
 #include "compile/binaries/listing.h"
 #include "vendor/program.h"
 
-#include <string.h>
-
 cupola_status cupola_binary_resources(const cupola_binary *binary, const char *kernel,
                                       cupola_resources *resources) {
     const cupola_signature *signature;
-    if (!resources || resources->size < sizeof resources->size)
-        return cpl_fail(CUPOLA_ERROR_VALUE, "the resources are NULL, or their size is not set");
     if (binary && binary->contents.format != CUPOLA_FORMAT_CUBIN)
         return cpl_fail(CUPOLA_ERROR_VALUE,
                         "only a cubin has resources; make one with cupola_binary_convert");
     CPL_TRY(cupola_binary_find_kernel(binary, kernel, &signature));
-    cupola_resources found = {resources->size, .spill_store_bytes = -1, .spill_load_bytes = -1};
+    cupola_resources found = {sizeof found, .spill_store_bytes = -1, .spill_load_bytes = -1};
     cpl_cubin_resources(binary->compiled.image, binary->compiled.image_size, signature->symbol,
                         &found);
     cpl_listing_read_spills(binary->compiled.log, signature->symbol, &found);
-    memcpy(resources, &found, found.size < sizeof found ? found.size : sizeof found);
-    return CUPOLA_OK;
+    return cpl_report_write(resources, &found, sizeof found);
 }
 
 static cupola_status run_nvdisasm(cpl_arena *arena, const char *nvdisasm, const char *folder,

@@ -30,16 +30,6 @@ bool cpl_switch_is_on(const char *name) {
     return value && *value && strcmp(value, "0") != 0;
 }
 
-cupola_status cpl_report_write(void *given, const void *report, size_t size) {
-    size_t given_size = given ? *(const size_t *)given : 0;
-    if (given_size < sizeof(size_t))
-        return cpl_fail(CUPOLA_ERROR_VALUE, "set the first field of the struct to its sizeof");
-    size_t shared = given_size < size ? given_size : size;
-    memcpy((char *)given + sizeof(size_t), (const char *)report + sizeof(size_t),
-           shared - sizeof(size_t));
-    return CUPOLA_OK;
-}
-
 static void note_fork(void) {
     atomic_store(&cpl_process_phase, CPL_PHASE_FORKED);
 }

@@ -37,7 +37,4 @@ cupola_status cpl_device_check(int device);
 /* Whether an environment variable is set to something other than "" or "0". */
 bool cpl_switch_is_on(const char *name);
 
-/* Fills a caller's struct that begins with its size, which may be that of an older release. */
-cupola_status cpl_report_write(void *given, const void *report, size_t size);
-
 #endif
