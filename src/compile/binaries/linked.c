@@ -45,8 +45,9 @@ static const cupola_signature *find_original(const cpl_link_recipe *recipe,
     return namesake;
 }
 
-static bool is_device_runtimes(const char *symbol) {
-    return strstr(symbol, "cuda_device_runtime") || strstr(symbol, "_3d_device");
+static bool belongs_to_device_runtime(const char *symbol) {
+    return strstr(symbol, "cuda_device_runtime") || strstr(symbol, "_Z16memcpy_3d_device") ||
+           strstr(symbol, "_Z16memset_3d_device");
 }
 
 static void describe_kernels(cupola_binary *binary) {
@@ -55,7 +56,7 @@ static void describe_kernels(cupola_binary *binary) {
     for (size_t i = 0; i < contents->kernel_count; i++) {
         const cupola_signature *linked = &contents->kernels[i];
         const cupola_signature *original = find_original(&binary->link, linked);
-        if (!original && is_device_runtimes(linked->symbol))
+        if (!original && belongs_to_device_runtime(linked->symbol))
             continue;
         cupola_signature described = original ? *original : *linked;
         described.symbol = linked->symbol;

@@ -76,6 +76,24 @@ static void test_plain_code_calls_optimised_code(void) {
     cupola_binary_release(parts[1]);
 }
 
+/* A fatbin does not list its kernels, so those of the link are told from the device runtime's,
+ * such as memcpy_3d_device, by their names alone. */
+static void test_a_fatbin_keeps_its_kernels(void) {
+    cupola_compile_options options = {sizeof options, .architecture = 90, .relocatable = true,
+                                      .format = CUPOLA_FORMAT_FATBIN};
+    cupola_binary *fatbin = NULL, *linked = NULL;
+    const cupola_signature *kernel;
+    cupola_status status =
+        cupola_compile("__global__ void heat_3d_device(int *x) { *x = 1; }", &options, &fatbin);
+    if (status == CUPOLA_ERROR_MISSING_LIBRARY) /* nvcc */
+        return;
+    CHECK_OK(status);
+    CHECK_OK(cupola_binary_link(&fatbin, 1, &linked));
+    CHECK_OK(cupola_binary_find_kernel(linked, "heat_3d_device", &kernel));
+    cupola_binary_release(linked);
+    cupola_binary_release(fatbin);
+}
+
 static void test_optimised_code_runs(void) {
     cupola_compile_options options = {sizeof options, .flags = (const char *[]){"-dlto", NULL}};
     cupola_linker *linker = NULL;
@@ -99,6 +117,7 @@ int main(void) {
     test_linking_with_no_device(CUPOLA_FORMAT_CUBIN);
     test_linking_with_no_device(CUPOLA_FORMAT_LTO_IR);
     test_plain_code_calls_optimised_code();
+    test_a_fatbin_keeps_its_kernels();
     test_optimised_code_runs();
     return EXIT_SUCCESS;
 }
