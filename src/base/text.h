@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 
+#include <string.h>
+
 typedef struct cpl_text {
     char *data;
     size_t length, capacity;
@@ -18,5 +20,9 @@ void cpl_text_printf(cpl_text *text, const char *format, ...) CPL_PRINTF(2);
 const char *cpl_text_string(const cpl_text *text);
 cupola_status cpl_text_status(const cpl_text *text);
 void cpl_text_free(cpl_text *text);
+
+static inline bool cpl_starts_with(const char *string, const char *prefix) {
+    return strncmp(string, prefix, strlen(prefix)) == 0;
+}
 
 #endif

@@ -192,7 +192,7 @@ static bool is_cudas_own(const char *header) {
                                            "cuComplex", "curand", "cooperative_groups",
                                            "crt/",      "nv/",    "mma.h"};
     for (size_t i = 0; i < CPL_COUNT(prefixes); i++)
-        if (strncmp(header, prefixes[i], strlen(prefixes[i])) == 0)
+        if (cpl_starts_with(header, prefixes[i]))
             return true;
     return cpl_name_is_among(
         header, " cuda.h cuda_runtime.h cuda_runtime_api.h cuda_fp16.h cuda_bf16.h cuda_fp8.h "
@@ -207,7 +207,7 @@ static const char *advise_header(const cpl_compilation *job, const char *header)
     const char *package = cpl_wheels_package_of(arena, job->toolkit, header);
     if (package)
         return cpl_arena_printf(arena, "%s comes with `pip install %s`.", header, package);
-    if (strncmp(header, "nvToolsExt", strlen("nvToolsExt")) == 0)
+    if (cpl_starts_with(header, "nvToolsExt"))
         return cpl_arena_printf(arena, "Include <nvtx3/%s>, which comes with `pip install %s`.",
                                 header, cpl_wheels_package_of(arena, job->toolkit, "nvtx3/"));
     if (is_cudas_own(header))

@@ -38,7 +38,7 @@ cpl_attempt cpl_first_attempt(const cpl_compilation *job) {
 }
 
 const char *cpl_attempt_flag(const cpl_attempt *attempt, const char *flag) {
-    return !attempt->given_standard && strncmp(flag, "--std=", 6) == 0 ? "--std=c++17" : flag;
+    return !attempt->given_standard && cpl_starts_with(flag, "--std=") ? "--std=c++17" : flag;
 }
 
 static bool take_back(bool *choice, bool blamed) {
@@ -101,7 +101,7 @@ static cupola_status probe_missed_kernels(const cpl_compilation *job, cpl_attemp
     size_t count = 0;
     for (size_t i = 0; i < contents.kernel_count; i++) {
         const char *symbol = contents.kernels[i].symbol;
-        if (contents.kernels[i].parameter_count > 0 && strncmp(symbol, "_Z", 2) != 0 &&
+        if (contents.kernels[i].parameter_count > 0 && !cpl_starts_with(symbol, "_Z") &&
             !was_probed(&attempt, symbol))
             add_probe(job, &missed, &count, (cpl_declared_kernel){.scope = "", .name = symbol});
     }

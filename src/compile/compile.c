@@ -38,7 +38,7 @@ static const char *const *copy_list(cpl_arena *arena, const char *const *strings
 
 /* Editors differ in line ends and byte-order marks, which should change nothing. */
 static const char *normalise(cpl_arena *arena, const char *source) {
-    source += strncmp(source, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    source += cpl_starts_with(source, "\xEF\xBB\xBF") ? 3 : 0;
     char *copy = cpl_arena_alloc(arena, strlen(source) + 1);
     for (char *at = copy; at && *source; source++)
         if (source[0] != '\r' || source[1] != '\n')
@@ -205,7 +205,7 @@ static cpl_digest cache_key(const cpl_compilation *job) {
 }
 
 static void quote_file(cpl_text *text, const char *name, const char *source) {
-    name += strncmp(name, "./", 2) == 0 ? 2 : 0;
+    name += cpl_starts_with(name, "./") ? 2 : 0;
     cpl_text_printf(text, "//@source %.*s\n", (int)strcspn(name, "\r\n"), name);
     while (*source) {
         cpl_text_printf(text, "//@|%.*s\n", (int)strcspn(source, "\r\n"), source);

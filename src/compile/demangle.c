@@ -41,7 +41,7 @@ static type fail(parser *p) {
 }
 
 static bool accept(parser *p, const char *code) {
-    bool found = strncmp(p->at, code, strlen(code)) == 0;
+    bool found = cpl_starts_with(p->at, code);
     p->at += found ? strlen(code) : 0;
     return found;
 }
@@ -117,7 +117,7 @@ static const char *parse_identifier(parser *p) {
     const char *name = cpl_arena_copy(p->arena, p->at, length);
     p->at += length;
     /* These namespaces are the compiler's way to keep a name within its file. */
-    return strncmp(name, "_GLOBAL__N", 10) == 0 || strncmp(name, "_INTERNAL_", 10) == 0 ? "" : name;
+    return cpl_starts_with(name, "_GLOBAL__N") || cpl_starts_with(name, "_INTERNAL_") ? "" : name;
 }
 
 /* A function or a variable as a template's argument. */

@@ -137,7 +137,7 @@ static void pass_each(cpl_arena *arena, cpl_strings *list, const known_flag *fla
 }
 
 cupola_status cpl_architecture_read(const char *text, cpl_architecture *architecture) {
-    if (strcmp(text, "native") == 0 || strncmp(text, "all", 3) == 0)
+    if (strcmp(text, "native") == 0 || cpl_starts_with(text, "all"))
         return CUPOLA_OK;
     const char *underscore = strrchr(text, '_');
     char *end = NULL;

@@ -24,7 +24,7 @@ static void add_variable(cpl_arena *arena, cpl_contents *contents, const char *s
     /* The compiler's own: string literals, tables for the math functions, and nv::target's
      * constants. */
     if (*symbol == '$' || *symbol == '.' || strstr(symbol, "2nv6target") ||
-        (strncmp(symbol, "__", 2) == 0 && strncmp(symbol, "__nv_static_", 12) != 0))
+        (cpl_starts_with(symbol, "__") && !cpl_starts_with(symbol, "__nv_static_")))
         return;
     cupola_variable *added = CPL_ARENA_PUSH(arena, contents->variables, contents->variable_count);
     if (added)
@@ -235,7 +235,7 @@ static void read_symbol(cpl_arena *arena, const cubin *file, Elf64_Sym symbol, c
             read_cubin_kernel(arena, file, name, section_at(file, info), contents);
     } else if (strcmp(home, ".nv.constant3") == 0) {
         add_variable(arena, contents, name, (int64_t)symbol.st_size, CUPOLA_VARIABLE_CONSTANT);
-    } else if (strncmp(home, ".nv.global", 10) == 0) {
+    } else if (cpl_starts_with(home, ".nv.global")) {
         add_variable(arena, contents, name, (int64_t)symbol.st_size,
                      symbol.st_other & SYMBOL_IS_MANAGED ? CUPOLA_VARIABLE_MANAGED
                                                          : CUPOLA_VARIABLE_GLOBAL);
@@ -316,7 +316,7 @@ cpl_contents cpl_image_read(cpl_arena *arena, const char *image, size_t size) {
             return contents;
         contents.format = CUPOLA_FORMAT_CUBIN;
         read_cubin(arena, open_cubin(image, size), &contents);
-    } else if (strncmp(image, lto_magic, strlen(lto_magic)) == 0) {
+    } else if (cpl_starts_with(image, lto_magic)) {
         contents.format = CUPOLA_FORMAT_LTO_IR;
     } else if (strstr(image, ".version")) {
         contents.format = CUPOLA_FORMAT_PTX;

@@ -29,10 +29,6 @@ typedef struct gatherer {
 
 static void follow_includes(gatherer *g, cpl_outline *outline, const char *folder, int depth);
 
-static bool starts_with(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static bool first_visit(gatherer *g, const char *name) {
     if (cpl_strings_contain(&g->seen, name))
         return false;
@@ -61,7 +57,7 @@ static void add_header(gatherer *g, const char *name, const char *text, const ch
 
 /* The files of kernels/include go by their bare names. */
 static const char *public_name(const cpl_embedded_file *file) {
-    return starts_with(file->name, "include/") ? strchr(file->name, '/') + 1 : file->name;
+    return cpl_starts_with(file->name, "include/") ? strchr(file->name, '/') + 1 : file->name;
 }
 
 /* The row that ends the table, if there is no such file. */
@@ -101,7 +97,7 @@ static bool add_toolkit_header(gatherer *g, const char *name) {
     cpl_sha256_add_string(&g->hash, stamp);
     if (*stamp)
         job->outline.uses |= CPL_USES_TOOLKIT_HEADERS | CPL_USES_RUNTIME;
-    if (starts_with(name, "curand"))
+    if (cpl_starts_with(name, "curand"))
         g->reaches_curand = true;
     else if (*stamp && !cpl_name_is_among(name, plain_toolkit_headers))
         g->may_reach_libcudacxx = true;
@@ -146,7 +142,7 @@ static bool add_user_file(gatherer *g, const char *folder, const char *name, int
         return true;
     }
     cpl_sha256_add(&g->hash, text, size + 1);
-    size_t mark = starts_with(text, "\xEF\xBB\xBF") ? 3 : 0;
+    size_t mark = cpl_starts_with(text, "\xEF\xBB\xBF") ? 3 : 0;
     cpl_source_file *added = CPL_ARENA_PUSH(job->arena, job->user_files, job->user_file_count);
     if (added)
         *added = (cpl_source_file){path, text + mark, .real_path = identity, .has_mark = mark > 0};
@@ -163,7 +159,7 @@ static bool resolve(gatherer *g, const char *name, bool angled, const char *fold
     bool quoted = folder && !angled;
     if ((quoted || *name == '/') && add_user_file(g, folder, name, depth))
         return true;
-    if (starts_with(name, "thrust/"))
+    if (cpl_starts_with(name, "thrust/"))
         g->job->outline.uses |= CPL_USES_THRUST;
     if (!quoted && (add_embedded(g, name, depth) ||
                     (!cpl_stand_in_yields(name) && add_stand_in(g, name, depth))))
@@ -215,7 +211,7 @@ static const char *flag_definitions(const cpl_compilation *job) {
     cpl_text text = {0};
     for (size_t i = 0; i < job->flags.nvrtc.count; i++) {
         const char *name = job->flags.nvrtc.items[i];
-        if (!starts_with(name, flag))
+        if (!cpl_starts_with(name, flag))
             continue;
         name += strlen(flag);
         int length = (int)strcspn(name, "=");

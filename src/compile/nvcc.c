@@ -77,7 +77,7 @@ static cupola_status list_arguments(const cpl_compilation *job, const cpl_attemp
 
 const char *cpl_nvcc_find(const cpl_compilation *job) {
     if (job->chosen_nvcc)
-        return cpl_find_program(job->arena, job->chosen_nvcc);
+        return cpl_search_path(job->arena, job->chosen_nvcc);
     return job->recipe.builtin ? NULL : cpl_program_find(job->arena, job->toolkit, "nvcc");
 }
 
@@ -129,7 +129,7 @@ static void read_dependencies(const cpl_compilation *job, const char *folder,
     cpl_strings paths = cpl_nvcc_read_rule(job->arena, rule ? rule : "");
     for (size_t i = 0; i < paths.count; i++) {
         const char *path = paths.items[i], *stamp = cpl_file_stamp(job->arena, path);
-        if (*stamp && strncmp(path, folder, strlen(folder)) != 0)
+        if (*stamp && !cpl_starts_with(path, folder))
             cpl_strings_extend(job->arena, dependencies, (const char *[]){path, stamp, NULL});
     }
 }
@@ -143,7 +143,7 @@ static void read_probes(const cpl_compilation *job, const cpl_attempt *attempt,
     for (size_t i = 0; i < contents.kernel_count; i++) {
         const char *symbol = contents.kernels[i].symbol;
         const char *name = cpl_demangle(job->arena, symbol).name;
-        if (strncmp(name, prefix, strlen(prefix)) != 0)
+        if (!cpl_starts_with(name, prefix))
             continue;
         size_t number = strtoul(name + strlen(prefix), NULL, 10);
         if (number < expressions.count)

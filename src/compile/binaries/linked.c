@@ -107,7 +107,7 @@ static cupola_status fill(cupola_binary *binary, cpl_arena *scratch, cpl_compile
     for (size_t i = 0; i < binary->link.count; i++) {
         const char **own = &binary->contents.architecture;
         const char *parts = binary->link.parts[i].binary->contents.architecture;
-        if (strlen(parts) == strlen(*own) + 1 && strncmp(parts, *own, strlen(*own)) == 0)
+        if (strlen(parts) == strlen(*own) + 1 && cpl_starts_with(parts, *own))
             *own = parts;
     }
     return CUPOLA_OK;

@@ -31,7 +31,7 @@ typedef struct function_text {
 static function_text next_in_sass(const char *text) {
     static const char rule[] = "//--------------------- ", heading[] = ".text.";
     const char *start = strstr(text, rule);
-    while (start && strncmp(start + strlen(rule), heading, strlen(heading)) != 0)
+    while (start && !cpl_starts_with(start + strlen(rule), heading))
         start = strstr(start + 1, rule);
     const char *end = start ? strstr(start + 1, rule) : NULL;
     return start ? (function_text){start, start + strlen(rule) + strlen(heading),
@@ -46,7 +46,7 @@ static function_text next_in_ptx(const char *text) {
                    *end = strpbrk(at, "{;");
         /* The compiler announces it in a comment. */
         const char *above = start > text ? cpl_line_start(text, start - 1) : start;
-        if (strncmp(above, comment, strlen(comment)) == 0)
+        if (cpl_starts_with(above, comment))
             start = above;
         if (!end || *end == ';' || !strchr(" \t\n", *symbol))
             continue;
