@@ -303,8 +303,7 @@ static const char *advise_nvcc(const cpl_compilation *job, const char *log) {
             ? "NVRTC would lay this type out otherwise than nvcc does. It follows an __align__ or "
               "__attribute__ directly after `struct`; other forms need nvcc"
             : "Host code, the system's headers, GCC's extensions, and most of Thrust and of the "
-              "C++ library need "
-              "nvcc";
+              "C++ library need nvcc";
     return cpl_arena_printf(job->arena, "%s, which was not found. %s.", reason,
                             cpl_program_cure(job->toolkit, "nvcc"));
 }

@@ -55,8 +55,7 @@ static bool adjust(const cpl_compilation *job, cpl_attempt *attempt, const char 
         take_back(&attempt->extern_c, strstr(log, " linkage") || strstr(log, "At end of source"));
     changed |= take_back(&attempt->integer_types, strstr(log, "of cupola-prelude.h") != NULL);
     changed |= take_back(&attempt->complex_operators, strstr(log, "__cupola_operand") != NULL);
-    /* CUDA's C++ headers refuse old standards. nvcc may do without them, so it gets its turn first.
-     */
+    /* CUDA's C++ headers refuse old standards. nvcc may do without them, so it is tried first. */
     changed |= take_back(
         &attempt->given_standard,
         strstr(log, "requires at least C++") &&

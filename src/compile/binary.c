@@ -219,8 +219,7 @@ static cupola_status fail_listing(const cupola_binary *binary, const char *name,
                       cpl_text_string(&list));
     else
         cpl_error_set("there is no kernel '%s'; the module has %s. A kernel is declared "
-                      "__global__, and a template needs its "
-                      "arguments, as in \"name<float>\"",
+                      "__global__, and a template needs its arguments, as in \"name<float>\"",
                       name, listed ? cpl_text_string(&list) : "none");
     cpl_text_free(&list);
     return overloaded ? CUPOLA_ERROR_VALUE : CUPOLA_ERROR_NOT_FOUND;

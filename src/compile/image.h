@@ -23,8 +23,7 @@ cpl_contents cpl_image_read(cpl_arena *arena, const char *image, size_t size);
 void cpl_cubin_resources(const char *image, size_t size, const char *symbol,
                          cupola_resources *resources);
 
-/* grid_sync.c: false if the PTX can hold no kernel that waits for its grid, which is quick to tell.
- */
+/* grid_sync.c: a quick test, false if the PTX can hold no kernel that waits for its grid. */
 bool cpl_grid_sync_is_possible(const char *ptx);
 
 /* Raises the `grid_sync` of those `kernels` that `ptx` defines. The text may be that of several

@@ -280,7 +280,8 @@ static const char *edit_user_texts(gatherer *g) {
                           : job->recipe.source;
 }
 
-/* Each of CUDA's headers is reached through a stand-in, in which the outermost hides some. */
+/* CUDA's headers must not see the imitated host compiler. So each is reached through a stand-in,
+ * and the outermost of those hides some of its macros meanwhile. */
 static void add_host_macros(gatherer *g) {
     add_embedded(g, "cupola-host.h", 0);
     for (size_t i = 0; i + 1 < g->toolkit_headers.count; i += 2) {

@@ -18,8 +18,7 @@ static const char cuda_std_headers[] = " array bit concepts functional limits sp
 static const char host_headers[] =
     " cctype cerrno chrono ctype.h deque errno.h exception fstream iomanip ios iosfwd iostream "
     "istream iterator list map memory mutex numeric ostream queue random set sstream stack "
-    "stdexcept "
-    "string sys/time.h thread typeinfo unistd.h unordered_map unordered_set vector ";
+    "stdexcept string sys/time.h thread typeinfo unistd.h unordered_map unordered_set vector ";
 
 static const struct {
     const char *name, *text;

@@ -1,1 +1,1 @@
-"""What lets the modules and kernels of both faces be pickled and copied."""
+"""Compiled code for both faces: its inputs, its readable forms, and its pickles."""

@@ -127,9 +127,10 @@ class Communicator:
     @contextlib.contextmanager
     def _receiving(self, header: _Header, out: cupola.Array | None) -> Iterator[cupola.Array]:
         """Gives a C-ordered array to fill. What does not fit `out` is taken, and then refused."""
-        fits = out is not None and _Header.of(out) == header and not _core.follow_array(out)
-        dense = out if fits and out is not None and out.flags.c_contiguous else None
-        if dense is None:
+        is_dense = out is not None and out.flags.c_contiguous and out.flags.writeable
+        if out is not None and is_dense and _Header.of(out) == header:
+            dense = out
+        else:
             dense = cupola.empty(header.shape, dtype=header.dtype)
         yield dense
         if out is not None and out is not dense:

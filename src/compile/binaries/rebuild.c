@@ -177,8 +177,8 @@ cupola_status cupola_binary_convert(cupola_binary *binary, cupola_format format,
                      .architecture = architecture ? architecture : binary->contents.architecture};
     if (!*wanted.architecture && !architecture)
         return cpl_fail(CUPOLA_ERROR_UNSUPPORTED,
-                        "this code was compiled elsewhere, and is neither "
-                        "PTX nor a cubin; load its source or its PTX");
+                        "this code was compiled elsewhere, and is neither PTX nor a cubin; "
+                        "load its source or its PTX");
     cpl_architecture named = {0};
     if (cpl_architecture_read(wanted.architecture, &named) != CUPOLA_OK || !named.number)
         return cpl_fail(CUPOLA_ERROR_VALUE, "'%s' is no GPU architecture; write it like sm_90",

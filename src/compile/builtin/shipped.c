@@ -8,13 +8,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A cubin runs on the later GPUs of its own family. */
+/* A cubin serves the later GPUs of its own family, and the CPU device's PTX any later one. */
 static bool runs_on(const cpl_shipped_image *image, cpl_target target) {
     int built = image->target.architecture;
     if (!target.interpreted && built != target.architecture &&
         (cpl_is_system_on_chip(built) || cpl_is_system_on_chip(target.architecture)))
         return false;
-    /* A cubin serves its own family, and PTX every later GPU. */
     return image->size > 0 && image->target.interpreted == target.interpreted &&
            (target.interpreted || built / 10 == target.architecture / 10) &&
            built <= target.architecture;
