@@ -62,6 +62,12 @@ def _differs(found: Any, wanted: Any, rtol: float | None, atol: float | None) ->
         return ~np.isclose(found, wanted, rtol=rtol, atol=atol, equal_nan=True)
 
 
+def _element(array: Any, index: tuple[int, ...]) -> str:
+    """Return it with as many digits as tell it from its neighbours in its dtype."""
+    element = array[index]
+    return str(element.get()[()] if isinstance(element, Array) else element)
+
+
 def difference(name: str, found: Any, wanted: Any, rtol: float | None, atol: float | None) -> str:
     """Return how an array differs from its reference, or "" if it does not."""
     if found.size != wanted.size:
@@ -78,7 +84,7 @@ def difference(name: str, found: Any, wanted: Any, rtol: float | None, atol: flo
     index = tuple(map(int, np.unravel_index(int(mask.argmax()), found.shape)))
     return (
         f"{count} of {found.size} elements differ; {name}{list(index)} is "
-        f"{found[index].item():.9g}, not {wanted[index].item():.9g}"
+        f"{_element(found, index)}, not {_element(wanted, index)}"
     )
 
 

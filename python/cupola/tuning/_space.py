@@ -16,6 +16,7 @@ import itertools
 import math
 import os
 import random
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -92,6 +93,12 @@ def _choices_in(name: str, value: Any, is_launch: bool) -> list[Any] | None:
     return choices
 
 
+def _sample(size: int, generator: random.Random) -> Iterable[int]:
+    if size > sys.maxsize:  # which `sample` cannot take, and among which no number comes twice
+        return (generator.randrange(size) for _ in range(_MOST_COMBINATIONS))
+    return generator.sample(range(size), min(size, _MOST_COMBINATIONS))
+
+
 @dataclasses.dataclass
 class Space:
     """The arguments of `tune` that describe variants."""
@@ -131,9 +138,7 @@ class Space:
             raise InvalidValueError(
                 f"there are {size:,} combinations; limit the search with max_variants= or budget="
             )
-        numbers: Iterable[int] = range(size)
-        if seed is not None:
-            numbers = random.Random(seed).sample(range(size), min(size, _MOST_COMBINATIONS))
+        numbers = range(size) if seed is None else _sample(size, random.Random(seed))
         allowed = list(itertools.islice(filter(where, map(self._variant, numbers)), most))
         if not allowed:
             raise InvalidValueError("where= allows none of the variants")
@@ -186,6 +191,8 @@ class Source:
                 f"tune compiles the kernel itself, so it needs text or a path, "
                 f"not a {type(source).__name__}"
             )
+        if isinstance(include_dirs, str | os.PathLike):
+            raise TypeError(f"include_dirs must be a list of folders, such as [{include_dirs!r}]")
         is_text = isinstance(source, str) and any(mark in source for mark in "{#;\n")
         self._given, self._path = os.fspath(source), None if is_text else Path(source)
         self._folders = [os.fspath(folder) for folder in include_dirs]

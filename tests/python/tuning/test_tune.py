@@ -22,7 +22,7 @@ def test_bad_variants_are_skipped_with_reasons_and_the_winner_runs(x, y, compile
         **dict.fromkeys([(3, 32), (3, 2048)], "does not compile"),
     }
     assert len(compiles) == 4 and tuned.best == {"MODE": 0, "block": 32}
-    for text in ("y[5] is 7, not 6", "no such mode", "allows 1 to 1024", "with the reference"):
+    for text in ("y[5] is 7.0, not 6.0", "no such mode", "allows 1 to 1024", "with the reference"):
         assert text in str(tuned) and text in tuned._repr_html_()
     assert y.tolist() == [1] * N
     tuned(y, x, N)
@@ -139,8 +139,9 @@ def test_all_happens_on_the_device_of_the_arrays(run_python):
     )
 
 
-def test_a_large_space_is_sampled_by_its_seed(x, y):
-    space = {"parameters": {name: range(1000) for name in "abcd"}, "where": lambda v: v.a % 2}
+@pytest.mark.parametrize("names", ["abcd", "abcdefg"])  # the second has over 2**63 combinations
+def test_a_large_space_is_sampled_by_its_seed(x, y, names):
+    space = {"parameters": {name: range(1000) for name in names}, "where": lambda v: v.a % 2}
     with pytest.raises(cupola.InvalidValueError, match="max_variants= or budget="):
         tune_add(y, x, **space)
     tried = [set(statuses(tune_add(y, x, max_variants=3, seed=s, **space))) for s in (1, 1, 2)]
@@ -169,6 +170,7 @@ def test_a_spent_budget_still_gives_a_winner(x, y):
         ({"reference": np.ones(3)}, ValueError, r"\(100,\), and its reference \(3,\)"),
         ({"reference": 0, "check": False}, TypeError, "either"),
         ({"restore": [4096]}, ValueError, "bare address"),
+        ({"include_dirs": "headers"}, TypeError, "include_dirs must be a list"),
         ({"max_variants": 0}, ValueError, "max_variants"),
         ({"cache": "yes"}, ValueError, "refresh"),
     ],

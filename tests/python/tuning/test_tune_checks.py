@@ -150,6 +150,14 @@ def test_a_huge_element_hides_no_error_at_any_scale(exponent, place):
     assert f"y[{place}]" in _checking.difference("y", found, wanted, None, None)
 
 
+@pytest.mark.parametrize(("found", "wanted"), [(1 + 1e-9, 1.0), (10**12 + 1, 10**12)])
+@pytest.mark.parametrize("on_host", [False, True])
+def test_a_message_shows_the_digits_that_differ(monkeypatch, found, wanted, on_host):
+    monkeypatch.setattr(_checking, "_is_for_numpy", lambda array: on_host)
+    pair = cupola.asarray([found]), cupola.asarray([wanted])
+    assert _checking.difference("y", *pair, None, None).endswith(f"is {found}, not {wanted}")
+
+
 def test_records_are_compared_by_field():
     wanted = np.ones(4, [("index", "i4"), ("position", "f4", 3)])
     found = wanted.copy()
