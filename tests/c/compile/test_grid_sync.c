@@ -38,7 +38,7 @@ static const struct {
     {"if (n < 0) __trap(); g.sync();", NEEDED},
     {"own();", NEEDED},
     {"handed(g);", NEEDED},
-    {"do handed(g); while (--n);", NEEDED},
+    {"do handed(g); while (++*x < n);", NEEDED},
     {"for (int i = 0; i < n; i++) { x[i]++; g.sync(); }", CONDITIONAL},
     {"while (*x < n) { ++*x; g.sync(); }", CONDITIONAL},
     {"do { if (++*x == 7) g.sync(); } while (*x < n);", CONDITIONAL},

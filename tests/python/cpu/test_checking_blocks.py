@@ -89,7 +89,7 @@ def test_a_writable_view_counts_as_written_and_no_byte_beside_it(module, kind):
 def test_a_read_only_view_writes_nothing(module):
     with cupola.checking():
         array, to = cupola.empty(32, np.int32), cupola.empty(32, np.int32)
-        array.flags.writeable = False
+        array.setflags(write=False)
         assert array.as_buffer(128).readonly
         assert is_reported(module.copy, to, array, block=32)
 
