@@ -2,6 +2,7 @@
 #include "compile/compilation.h"
 
 #include "compile/lexer.h"
+#include "driver/capability.h"
 #include "vendor/program.h"
 #include "vendor/wheels.h"
 
@@ -147,7 +148,7 @@ static const char *advise_architecture(const cpl_compilation *job, feature wante
     const char *target = cpl_arena_printf(arena, "sm_%d%s", needed, wanted.is_specific ? "a" : "");
     const char *cure = cpl_arena_printf(arena, "pass the option -arch=%s", target);
     if (device && (wanted.is_specific ? device != needed : device < needed)) {
-        if (job->recipe.target.interpreted && needed <= 90)
+        if (job->recipe.target.interpreted && needed <= CPL_HOPPER)
             cure =
                 cpl_arena_printf(arena, "set CUPOLA_CPU_CAPABILITY=9.0%s%s",
                                  wanted.is_specific ? " and " : "", wanted.is_specific ? cure : "");
@@ -191,7 +192,7 @@ static bool is_cudas_own(const char *header) {
                                            "cuComplex", "curand", "cooperative_groups",
                                            "crt/",      "nv/",    "mma.h"};
     for (size_t i = 0; i < CPL_COUNT(prefixes); i++)
-        if (strncmp(header, prefixes[i], strlen(prefixes[i])) == 0)
+        if (cpl_starts_with(header, prefixes[i]))
             return true;
     return cpl_name_is_among(
         header, " cuda.h cuda_runtime.h cuda_runtime_api.h cuda_fp16.h cuda_bf16.h cuda_fp8.h "
@@ -206,7 +207,7 @@ static const char *advise_header(const cpl_compilation *job, const char *header)
     const char *package = cpl_wheels_package_of(arena, job->toolkit, header);
     if (package)
         return cpl_arena_printf(arena, "%s comes with `pip install %s`.", header, package);
-    if (strncmp(header, "nvToolsExt", strlen("nvToolsExt")) == 0)
+    if (cpl_starts_with(header, "nvToolsExt"))
         return cpl_arena_printf(arena, "Include <nvtx3/%s>, which comes with `pip install %s`.",
                                 header, cpl_wheels_package_of(arena, job->toolkit, "nvtx3/"));
     if (is_cudas_own(header))
@@ -302,8 +303,7 @@ static const char *advise_nvcc(const cpl_compilation *job, const char *log) {
             ? "NVRTC would lay this type out otherwise than nvcc does. It follows an __align__ or "
               "__attribute__ directly after `struct`; other forms need nvcc"
             : "Host code, the system's headers, GCC's extensions, and most of Thrust and of the "
-              "C++ library need "
-              "nvcc";
+              "C++ library need nvcc";
     return cpl_arena_printf(job->arena, "%s, which was not found. %s.", reason,
                             cpl_program_cure(job->toolkit, "nvcc"));
 }

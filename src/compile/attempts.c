@@ -38,7 +38,7 @@ cpl_attempt cpl_first_attempt(const cpl_compilation *job) {
 }
 
 const char *cpl_attempt_flag(const cpl_attempt *attempt, const char *flag) {
-    return !attempt->given_standard && strncmp(flag, "--std=", 6) == 0 ? "--std=c++17" : flag;
+    return !attempt->given_standard && cpl_starts_with(flag, "--std=") ? "--std=c++17" : flag;
 }
 
 static bool take_back(bool *choice, bool blamed) {
@@ -55,8 +55,7 @@ static bool adjust(const cpl_compilation *job, cpl_attempt *attempt, const char 
         take_back(&attempt->extern_c, strstr(log, " linkage") || strstr(log, "At end of source"));
     changed |= take_back(&attempt->integer_types, strstr(log, "of cupola-prelude.h") != NULL);
     changed |= take_back(&attempt->complex_operators, strstr(log, "__cupola_operand") != NULL);
-    /* CUDA's C++ headers refuse old standards. nvcc may do without them, so it gets its turn first.
-     */
+    /* CUDA's C++ headers refuse old standards. nvcc may do without them, so it is tried first. */
     changed |= take_back(
         &attempt->given_standard,
         strstr(log, "requires at least C++") &&
@@ -101,7 +100,7 @@ static cupola_status probe_missed_kernels(const cpl_compilation *job, cpl_attemp
     size_t count = 0;
     for (size_t i = 0; i < contents.kernel_count; i++) {
         const char *symbol = contents.kernels[i].symbol;
-        if (contents.kernels[i].parameter_count > 0 && strncmp(symbol, "_Z", 2) != 0 &&
+        if (contents.kernels[i].parameter_count > 0 && !cpl_starts_with(symbol, "_Z") &&
             !was_probed(&attempt, symbol))
             add_probe(job, &missed, &count, (cpl_declared_kernel){.scope = "", .name = symbol});
     }

@@ -1,6 +1,7 @@
 #include "compile/image.h"
 
 #include "compile/lexer.h"
+#include "driver/capability.h"
 
 #include <elf.h>
 #include <stdlib.h>
@@ -23,7 +24,7 @@ static void add_variable(cpl_arena *arena, cpl_contents *contents, const char *s
     /* The compiler's own: string literals, tables for the math functions, and nv::target's
      * constants. */
     if (*symbol == '$' || *symbol == '.' || strstr(symbol, "2nv6target") ||
-        (strncmp(symbol, "__", 2) == 0 && strncmp(symbol, "__nv_static_", 12) != 0))
+        (cpl_starts_with(symbol, "__") && !cpl_starts_with(symbol, "__nv_static_")))
         return;
     cupola_variable *added = CPL_ARENA_PUSH(arena, contents->variables, contents->variable_count);
     if (added)
@@ -143,8 +144,7 @@ enum {
     ATTRIBUTE_REGISTERS = 0x2F,
     ATTRIBUTE_LARGE_PARAMETER = 0x45,
     PARAMETER_SIZE_SHIFT = 18,
-    /* From this architecture on, a finished kernel's shared memory starts with the driver's own. */
-    FIRST_WITH_RESERVED_SHARED = 90,
+    /* From Hopper on, a finished kernel's shared memory starts with the driver's own. */
     RESERVED_SHARED_BYTES = 1024,
 };
 
@@ -235,7 +235,7 @@ static void read_symbol(cpl_arena *arena, const cubin *file, Elf64_Sym symbol, c
             read_cubin_kernel(arena, file, name, section_at(file, info), contents);
     } else if (strcmp(home, ".nv.constant3") == 0) {
         add_variable(arena, contents, name, (int64_t)symbol.st_size, CUPOLA_VARIABLE_CONSTANT);
-    } else if (strncmp(home, ".nv.global", 10) == 0) {
+    } else if (cpl_starts_with(home, ".nv.global")) {
         add_variable(arena, contents, name, (int64_t)symbol.st_size,
                      symbol.st_other & SYMBOL_IS_MANAGED ? CUPOLA_VARIABLE_MANAGED
                                                          : CUPOLA_VARIABLE_GLOBAL);
@@ -302,7 +302,7 @@ void cpl_cubin_resources(const char *image, size_t size, const char *symbol,
     int64_t shared =
         (int64_t)section_header(&file, find_section(&file, ".nv.shared.", symbol)).sh_size;
     bool reserves = file.header.e_type == ET_EXEC && shared >= RESERVED_SHARED_BYTES &&
-                    architecture_of(&file) >= FIRST_WITH_RESERVED_SHARED;
+                    architecture_of(&file) >= CPL_HOPPER;
     resources->shared_bytes = shared - (reserves ? RESERVED_SHARED_BYTES : 0);
 }
 
@@ -316,7 +316,7 @@ cpl_contents cpl_image_read(cpl_arena *arena, const char *image, size_t size) {
             return contents;
         contents.format = CUPOLA_FORMAT_CUBIN;
         read_cubin(arena, open_cubin(image, size), &contents);
-    } else if (strncmp(image, lto_magic, strlen(lto_magic)) == 0) {
+    } else if (cpl_starts_with(image, lto_magic)) {
         contents.format = CUPOLA_FORMAT_LTO_IR;
     } else if (strstr(image, ".version")) {
         contents.format = CUPOLA_FORMAT_PTX;
