@@ -45,5 +45,8 @@ typedef struct cupola_check_options {
 CUPOLA_API cupola_status cupola_check_configure(const cupola_check_options *options);
 /* Set `size` first. */
 CUPOLA_API cupola_status cupola_check_describe(cupola_check_options *options);
+/* Says that the host writes this device memory through its raw address, as MPI does on the CPU
+ * device. The checker cannot see that, and now counts it as written. Does nothing on a GPU. */
+CUPOLA_API void cupola_check_note_write(uint64_t address, uint64_t bytes);
 
 #endif

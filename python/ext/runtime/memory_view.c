@@ -2,7 +2,7 @@
 #include "runtime/pointer.h"
 #include "support/numbers.h"
 
-#include <cupola_private/checker.h>
+#include <cupola/profile.h>
 
 typedef struct window {
     PyObject_HEAD
@@ -63,7 +63,7 @@ PyObject *ext_memory_view(PyObject *owner, PyObject *size, PyObject *offset, boo
     exporter->bytes = bytes;
     exporter->read_only = read_only;
     if (!read_only)
-        cpl_note_outside_write(exporter->address, (uint64_t)bytes);
+        cupola_check_note_write(exporter->address, (uint64_t)bytes);
     PyObject *view = PyMemoryView_FromObject((PyObject *)exporter);
     Py_DECREF(exporter);
     return view;

@@ -8,6 +8,7 @@
 
 #include "layout/dtype.h"
 #include "runtime/memory/buffer.h"
+#include "runtime/module/pointee.h"
 #include "runtime/texture/tensor_map.h"
 #include "runtime/texture/texture.h"
 
@@ -161,41 +162,6 @@ static cupola_status pack_scalar(const cupola_scalar *scalar, const slot *target
     return convert_scalar(scalar, dtype, target->place);
 }
 
-static bool may_be_bits(cupola_dtype dtype) {
-    return cupola_dtype_kind(dtype) < CUPOLA_KIND_FLOAT || cpl_dtype_is_ml_float(dtype);
-}
-
-static bool elements_suit(cupola_dtype given, cupola_dtype pointee) {
-    if (given == pointee)
-        return true;
-    cupola_kind kind = cupola_dtype_kind(given);
-    if (kind == CUPOLA_KIND_COMPLEX)
-        return cpl_dtype_real(given) == pointee;
-    bool has_integers = kind < CUPOLA_KIND_FLOAT || cupola_dtype_kind(pointee) < CUPOLA_KIND_FLOAT;
-    return cupola_dtype_size(given) == cupola_dtype_size(pointee) &&
-           (kind == CUPOLA_KIND_OPAQUE ||
-            (has_integers && may_be_bits(given) && may_be_bits(pointee)));
-}
-
-/* Bytes suit any vector or struct. Numbers may be its members, or its bits where several narrow
- * components share a word, as the channels of a pixel do. */
-static bool elements_fill(cupola_dtype given, const cupola_parameter *parameter) {
-    cupola_dtype component = parameter->component_dtype;
-    if (given == component)
-        return true;
-    int64_t size = cupola_dtype_size(given), whole = parameter->pointee_bytes;
-    if (size <= 1 && !(cpl_dtype_is_float(given) && cpl_dtype_is_float(component)))
-        return true;
-    if (!component)
-        return size == whole || (cpl_dtype_is_numeric(given) && whole % size == 0);
-    if (!cpl_dtype_is_numeric(given))
-        return whole % size == 0;
-    if (cpl_dtype_is_ml_float(given) && cpl_dtype_is_integer(component))
-        return whole % size == 0;
-    return elements_suit(given, component) ||
-           (size == whole && cpl_dtype_is_integer(given) && cpl_itemsize(component) < 4);
-}
-
 enum { ELEMENTS_BYTES = 48 };
 
 static const char *name_elements(cupola_dtype dtype, char text[ELEMENTS_BYTES]) {
@@ -238,14 +204,14 @@ __attribute__((cold)) static cupola_status report_elements(cupola_dtype given, c
 static cupola_status check_elements(cupola_dtype given, const slot *target, bool lenient) {
     const cupola_parameter *parameter = target->parameter;
     if (parameter->dtype) {
-        if (elements_suit(given, parameter->dtype))
+        if (cpl_elements_suit(given, parameter->dtype))
             return CUPOLA_OK;
         /* Some kernels that only move 16-bit floats declare them all as __half. */
         bool has_same_size = given == CUPOLA_BFLOAT16 && parameter->dtype == CUPOLA_FLOAT16;
         return report_elements(given, target, lenient || has_same_size);
     }
     /* Kernels often reinterpret memory through a vector or struct, so this is never an error. */
-    return !parameter->pointee_bytes || elements_fill(given, parameter)
+    return !parameter->pointee_bytes || cpl_elements_fill(given, parameter)
                ? CUPOLA_OK
                : report_elements(given, target, true);
 }

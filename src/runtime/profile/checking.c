@@ -5,8 +5,6 @@
 #include "runtime/context/process.h"
 #include "runtime/profile/profile.h"
 
-#include <cupola_private/checker.h>
-
 static void set_observer(bool on) {
     if (on)
         atomic_fetch_or(&cpl_observers, CPL_OBSERVER_CHECK);
@@ -58,7 +56,7 @@ cupola_status cupola_check_configure(const cupola_check_options *options) {
     return flushed;
 }
 
-void cpl_note_outside_write(uint64_t address, uint64_t bytes) {
+void cupola_check_note_write(uint64_t address, uint64_t bytes) {
     if (cupola_checking() && cpl_running() && cpl_device_is_cpu())
         cpl_cpu_note_outside_write(address, bytes);
 }
