@@ -74,6 +74,8 @@ EXT_FUNCTION(join) {
         return array_call_abandon(&call);
     Py_ssize_t count = PyTuple_Size(tuple);
     const cupola_array **arrays = count < 0 ? NULL : PyMem_New(const cupola_array *, (size_t)count);
+    call.inputs = arrays ? &PyTuple_GET_ITEM(tuple, 0) : NULL;
+    call.input_count = arrays ? count : 0;
     Py_ssize_t done = 0;
     while (arrays && done < count &&
            (arrays[done] = array_call_array(&call, PyTuple_GET_ITEM(tuple, done))))
