@@ -162,6 +162,22 @@ def call(
     return delivered if ufunc.nout > 1 else delivered[0]
 
 
+def call_product(
+    function: Callable[..., Any], x1: Any, x2: Any, out: Any, dtype: Any = None,
+    casting: str | None = None, **options: Any,
+) -> Any:  # fmt: skip
+    """Do `call` for matmul or vecdot.
+
+    With no `casting`, the factors become `dtype` whatever they lose. NumPy would refuse that, but
+    programs may rely on it.
+    """
+    factors = list(map(typed_or_weak, (x1, x2)))
+    if casting is None and dtype is not None:
+        factors = [_converted(x, dtype, False, options.get("stream")) for x in factors]
+    rule = "same_kind" if casting is None else casting
+    return call(function, np.matmul, factors, out, dtype, rule, **options)
+
+
 def _ufunc_for(name: str) -> np.ufunc:
     """Return NumPy's ufunc for a function, or one with its typing rule where NumPy has none."""
     table = sorted(_core.elementwise_table(), key=lambda row: (row[0] != name, row[0]))

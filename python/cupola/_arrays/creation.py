@@ -158,15 +158,12 @@ def arange(
     if count >= 1 << 63:
         raise ValueError(f"an array of {count} elements is too large")
     wanted = native(default if dtype is None else dtype)
-    if wanted.kind == "b" and count > 2:
-        raise TypeError(f"there are not {count} bools to count through; use an integer dtype")
     if count <= 1:
         first, stride = first if count == 1 else 0, 0
     elif kind_of(wanted) in "fc":
         return _float_range(first, first + stride, count, wanted, device=device, **options)
-    elif wanted.kind in "biu":
-        whole = bool if wanted.kind == "b" else int
-        first, stride = int(whole(first)), whole(first + stride) - whole(first)
+    elif wanted.kind in "iu":
+        first, stride = int(first), int(first + stride) - int(first)
     return _core.sequence(first, stride, max(count, 0), dtype=wanted, device=device, **options)
 
 

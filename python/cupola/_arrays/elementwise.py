@@ -69,14 +69,15 @@ def round(a: Operand, decimals: int = 0, out: Array | None = None) -> Array:
     kind = a.dtype.kind
     if decimals >= 0 and kind in "iu":
         return _core.apply("copy", a, out=out)
+    # NumPy would refuse to write the floats on the way to such an output.
+    if kind in "biu" and out is not None and out.dtype.kind in "biu":
+        return _core.apply("copy", round(a, decimals).astype(a.dtype, copy=False), out=out)
     if decimals == 0:
         return rint(a, out)
     if kind == "c":
         parts = _core.empty_like(a)
         parts.real, parts.imag = round(a.real, decimals), round(a.imag, decimals)
         return parts if out is None else _core.apply("copy", parts, out=out)
-    if kind == "b" and out is None:
-        raise TypeError("bools have no decimal places to round to; convert them first")
     scale = _power_of_ten(max(decimals, -decimals))
     there, back = (multiply, divide) if decimals > 0 else (divide, multiply)
     # As in NumPy, each step is rounded to the dtype of the output.

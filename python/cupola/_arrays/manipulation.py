@@ -62,18 +62,18 @@ def _join(
     is_new: bool,
     out: Array | None,
     dtype: DTypeLike | None,
-    casting: str,
+    casting: str | None,
     options: dict[str, Any],
 ) -> Array:
     parts = tuple(arrays)
-    if out is not None and dtype is not None:
-        raise TypeError("give either out or dtype, since out has a dtype of its own")
-    target = getattr(out, "dtype", dtype)
-    if target is not None or casting != "same_kind":
+    target = getattr(out, "dtype", None) if dtype is None else dtype
+    # NumPy's default would refuse a dtype that loses something, but programs may rely on that one.
+    if casting is None and dtype is None and out is not None:
+        casting = "same_kind"
+    if casting is not None:
         dtypes = [with_dtype(part).dtype for part in parts]
-        target = np.result_type(*dtypes) if target is None else target
         for own in dtypes:
-            check_cast(own, target, casting)
+            check_cast(own, np.result_type(*dtypes) if target is None else target, casting)
     return _core.join(parts, axis, is_new, out=out, dtype=target, **options)
 
 
@@ -84,10 +84,13 @@ def concat(
     out: Array | None = None,
     *,
     dtype: DTypeLike | None = None,
-    casting: str = "same_kind",
+    casting: str | None = None,
     **options: Any,
 ) -> Array:
-    """Join arrays along an axis that they have, or flattened if axis is None."""
+    """Join arrays along an axis that they have, or flattened if axis is None.
+
+    They are converted to `dtype` as by `astype`, unless `casting` gives a rule.
+    """
     if axis is None:
         parts = list(map(typed_or_weak, arrays))
         # Python numbers adopt the precision of the arrays beside them.
@@ -105,7 +108,7 @@ def stack(
     out: Array | None = None,
     *,
     dtype: DTypeLike | None = None,
-    casting: str = "same_kind",
+    casting: str | None = None,
     **options: Any,
 ) -> Array:
     """Join arrays of one shape along a new axis."""
@@ -121,7 +124,7 @@ def hstack(
     tup: Iterable[Operand],
     *,
     dtype: DTypeLike | None = None,
-    casting: str = "same_kind",
+    casting: str | None = None,
     **options: Any,
 ) -> Array:
     """Join vectors end to end, and other arrays along their second axis."""
@@ -134,7 +137,7 @@ def vstack(
     tup: Iterable[Operand],
     *,
     dtype: DTypeLike | None = None,
-    casting: str = "same_kind",
+    casting: str | None = None,
     **options: Any,
 ) -> Array:
     """Join arrays along their first axis, with vectors as rows."""

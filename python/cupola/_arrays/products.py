@@ -6,8 +6,6 @@ import operator
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from cupola._core import arrays as _core
 from cupola._core.arrays import as_operand, dot, matmul, outer
 
@@ -91,7 +89,7 @@ def vecdot(
         return along_axes(product, as_operand(x1), as_operand(x2), out, axes, (1, 1, int(keepdims)))
     axis = -1 if axis is None else axis
     if options.keys() & casting.KEYWORDS:
-        return casting.call(vecdot, np.matmul, [x1, x2], out, axis=axis, **options)
+        return casting.call_product(vecdot, x1, x2, out, axis=axis, **options)
     return _core.vecdot(x1, x2, axis, out=out, **options)
 
 

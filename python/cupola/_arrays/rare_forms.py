@@ -172,15 +172,16 @@ def where(condition: Operand, /, *choices: Operand) -> tuple[Array, ...]:
 
 def matmul(
     x1: Operand, x2: Operand, /, out: Array | None = None, *, axes: Any = None,
-    dtype: DTypeLike | None = None, casting: str = "same_kind", order: str = "K",
-    subok: bool = True, signature: Any = None, stream: Any = None, allocator: Any = None,
+    dtype: DTypeLike | None = None, casting: str | None = None, order: str = "K",
+    subok: bool = True, signature: Any = None, device: Any = None, stream: Any = None,
+    allocator: Any = None,
 ) -> Array:  # fmt: skip
     """Return the product of the matrices that lie along `axes`, in the types asked for."""
 
     def multiply(a: Operand, b: Operand, out: Array | None) -> Any:
-        return _casting.call(
-            _core.matmul, np.matmul, [a, b], out, dtype, casting, order, allocator,
-            signature=signature, stream=stream,
+        return _casting.call_product(
+            _core.matmul, a, b, out, dtype, casting, order=order, signature=signature,
+            device=device, stream=stream, allocator=allocator,
         )  # fmt: skip
 
     if axes is None:

@@ -91,15 +91,9 @@ def nonzero(a: Operand) -> tuple[Array, ...]:
     return tuple(_core.nonzero(a))
 
 
-def _sort(
-    x: Operand, axis: int | None, kind: str | None, order: Any, descending: bool, positions: bool
-) -> Array:
+def _sort(x: Operand, axis: int | None, order: Any, descending: bool, positions: bool) -> Array:
     if order is not None:
         raise ValueError("only numbers can be sorted, so order must be None; argsort one field")
-    if kind is not None and kind[:1].lower() not in ("q", "m", "h", "s"):
-        raise ValueError(
-            f"kind must be 'quicksort', 'mergesort', 'heapsort' or 'stable', not {kind!r}"
-        )
     if axis is None:
         x, axis = as_operand(x).reshape(-1), 0
     return _core.sort(x, axis, descending, positions)
@@ -115,7 +109,7 @@ def sort(
     stable: bool | None = True,
 ) -> Array:
     """Return a sorted along axis, with NaNs last. The sort is stable whatever `kind` says."""
-    return _sort(a, axis, kind, order, descending, False)
+    return _sort(a, axis, order, descending, False)
 
 
 def argsort(
@@ -128,7 +122,7 @@ def argsort(
     stable: bool | None = True,
 ) -> Array:
     """Return the positions along axis that the elements of `sort(a)` come from."""
-    return _sort(with_axis(a), axis, kind, order, descending, True)
+    return _sort(with_axis(a), axis, order, descending, True)
 
 
 def searchsorted(

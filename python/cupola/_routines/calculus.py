@@ -113,7 +113,7 @@ def ediff1d(ary: Operand, to_end: Operand | None = None, to_begin: Operand | Non
     if to_begin is None and to_end is None:
         return steps
     parts = [x for x in (to_begin, steps, to_end) if x is not None]
-    return concat(together(*parts), None, dtype=ary.dtype)
+    return concat(together(*parts), None, dtype=ary.dtype, casting="same_kind")
 
 
 def unwrap(

@@ -73,6 +73,11 @@ def draw_keywords(rng, shape, names):
     return {name: choices[name]() for name in names if rng.random() < 0.5}
 
 
+def with_rule(keywords):
+    """Joins and products check a dtype only if they are given a rule. A promise's test has that."""
+    return {"casting": "same_kind", **keywords} if "dtype" in keywords else keywords
+
+
 def draw_operand(rng, shape):
     form = rng.random()
     if form < 0.25:
@@ -125,12 +130,10 @@ def test_joining_and_copying(seed):
     rng = np.random.default_rng([3, seed])
     parts = [counts(rng, (2, 3)), counts(rng, (2, 3))]
     name, shape = pick(rng, [("concatenate", (4, 3)), ("stack", (2, 2, 3)), ("vstack", None)])
-    agree(
-        rng,
-        name,
-        parts,
-        **draw_keywords(rng, shape, ["dtype", "casting", "out"][: 2 + bool(shape)]),
+    keywords = draw_keywords(
+        rng, shape, ["casting", pick(rng, ["dtype", "out"][: 1 + bool(shape)])]
     )
+    agree(rng, name, parts, **with_rule(keywords))
     source = pick(rng, [parts[1], draw_operand(rng, (3,))])
     agree(rng, "copyto", parts[0], source, **draw_keywords(rng, (), ["casting"]))
     parts[0].assert_same_bytes()
@@ -155,7 +158,7 @@ def test_products(seed):
     rng = np.random.default_rng([4, seed])
     name, shape = pick(rng, [("matmul", (3, 3)), ("vecdot", (3,))])
     keywords = draw_keywords(rng, shape, ["dtype", "casting", "out"])
-    agree(rng, name, counts(rng, (3, 3)), counts(rng, (3, 3)), **keywords)
+    agree(rng, name, counts(rng, (3, 3)), counts(rng, (3, 3)), **with_rule(keywords))
 
 
 @seeds(15)
@@ -165,7 +168,9 @@ def test_rounding(seed):
     pair.host[...] = random_values(rng, 40, pair.host.dtype) * pick(rng, [1, 11])
     pair.upload()
     decimals = pick(rng, [-2, -1, 0, 1, 2, np.uint8(2), np.int8(4), 25, 320])
-    agree(rng, "round", pair, decimals, **draw_keywords(rng, (40,), ["out"]))
+    # NumPy refuses to round bools, and into integers. The first release did not.
+    out = {"out": counts(rng, (40,), pick(rng, ["f2", "f4", "f8", "c8"]))}
+    agree(rng, "round", pair, decimals, **pick(rng, [out, out if pair.host.dtype == bool else {}]))
 
 
 @seeds(12)

@@ -233,7 +233,6 @@ def test_uploading_a_masked_array_warns(upload):
         ("np.std(x, correction=2, ddof=1)", ValueError),
         ("np.sum(x, 0, None, None, False, [1, 2])", TypeError),
         ("np.clip(x, a_min=0, a_max=1, min=1)", TypeError),
-        ("cupola.sort(x, kind='backwards')", ValueError),
         ("cupola.modf(x, parts=2)", TypeError),
         ("x.imag.fill(1)", ValueError),
         ("x == fractions.Fraction(1, 2)", TypeError),

@@ -76,6 +76,9 @@ DIFFERENCES = [
     (r"^mgrid", only_numpy_raises("negative"), "a range that runs backwards is empty"),
     (r"\.normal\(", only_numpy_raises("scale < 0"), "beside an array, a negative scale only warns"),
     (r"mul\(", repeats_a_list, "a 0-d integer repeats a list, as NumPy's scalar does"),
+    (r"^concat.*dtype=", only_numpy_raises("same_kind"), "with no rule, a dtype converts anything"),
+    (r"^arange", only_numpy_raises("booleans"), "and so it does for a range of bools"),
+    (r"round\(", only_numpy_raises("Cannot cast ufunc.*bool"), "bools round to themselves"),
     # Checking would wait for the device.
     (r"^average|^cov", only_numpy_raises("sum to zero"), "weights on the device then give NaN"),
     (r"", both(is_empty, only_numpy_raises("bounds|empty")), "no element is touched, or checked"),

@@ -67,6 +67,38 @@ def test_unusual_arguments_that_the_first_release_took_still_work():
     x = cupola.asarray(np.float32([1, 5, 2]))
     assert cupola.roll(x, x.argmax()).tolist() == [2, 1, 5]
     assert x.argmax(out=cupola.empty((), "f4")).item() == 1
+    assert cupola.sort(x, kind="radix").tolist() == x[x.argsort(0, "any")].tolist() == [1, 2, 5]
+    assert cupola.arange(-1, 3, dtype=bool).tolist() == [True, False, True, True]
+    assert cupola.round(x > 1, 1).tolist() == [False, True, True]
+    counts = cupola.asarray([14, 25, 36])
+    assert counts.round(-1, out=counts).tolist() == [10, 20, 40]
+    wide = cupola.concat([x / 3], dtype="f2", out=cupola.empty(3))
+    assert wide.tolist() == (x.get() / 3).astype("f2").tolist()
+    for options in ({}, {"dtype": "f8"}):
+        assert cupola.matmul(x, x, device=x.device, **options).item() == 30
+
+
+@pytest.mark.filterwarnings("ignore:.*imaginary")
+@pytest.mark.parametrize(
+    ("source", "dtype"), [("f4", "i4"), ("i8", "u1"), ("c8", "f8"), ("f4", "?")]
+)
+@pytest.mark.parametrize(
+    ("call", "expected"),
+    [
+        (lambda x, **o: cupola.concat([x, x], **o), lambda h: np.concatenate([h, h])),
+        (lambda x, **o: cupola.concat([x], None, **o), np.ravel),
+        (lambda x, **o: cupola.stack([x, x.get()], **o), lambda h: np.stack([h, h])),
+        (lambda x, **o: cupola.matmul(x, x.get(), **o), lambda h: h @ h),
+        (lambda x, **o: cupola.vecdot(x, x, **o), lambda h: (h @ h.T).diagonal()),
+    ],
+)
+def test_a_dtype_converts_the_operands_unless_a_rule_forbids_it(call, expected, source, dtype):
+    host = np.array([[1.5 + 1j, 0], [2.75, 17.5]]).astype(source)
+    x, wanted = cupola.asarray(host), expected(host.astype(dtype))
+    result = call(x, dtype=dtype)
+    assert (result.dtype, result.tolist()) == (wanted.dtype, wanted.tolist())
+    with pytest.raises(TypeError, match="same_kind"):
+        call(x, dtype=dtype, casting="same_kind")
 
 
 @each_release
