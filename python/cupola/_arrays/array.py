@@ -52,7 +52,7 @@ class Derived:
 
 
 class Fixed(Derived):
-    """The same, but a plain cupola.Array refuses the assignment, which would change nothing."""
+    """A `Derived` that only subclasses may assign, since on cupola.Array it would do nothing."""
 
     def __init__(self, getter: Callable[[Any], Any], advice: str) -> None:
         super().__init__(getter)

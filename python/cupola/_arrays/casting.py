@@ -10,6 +10,7 @@ import numpy as np
 from cupola._core import arrays as _core
 from cupola._core.arrays import ArrayBase
 
+from .arguments import WEAK_TYPES, typed_or_weak
 from .conversion import to_either_array
 
 if TYPE_CHECKING:
@@ -18,28 +19,6 @@ if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
 KEYWORDS = frozenset({"dtype", "casting", "order", "signature", "subok", "where"})
-_WEAK = (int, float, complex)
-
-
-def with_dtype(value: Any) -> Any:
-    """Return `value` as an array on the side where it is."""
-    return value if isinstance(value, ArrayBase | np.ndarray) else to_either_array(value)
-
-
-def typed_or_weak(value: Any) -> Any:
-    """The same, but a Python number stays one, to adopt the precision of the other operands."""
-    return value if type(value) in _WEAK else with_dtype(value)
-
-
-def with_axis(value: Any) -> Any:
-    """Return `value` as an array with an axis to pick along. NumPy lends a 0-d one that of (1,)."""
-    array = with_dtype(value)
-    return array if array.ndim else array.reshape(1)
-
-
-def first_device(*values: object) -> Any:
-    """Return the number of the device of the first device array among values, or None."""
-    return next((x._device_number for x in values if isinstance(x, ArrayBase)), None)
 
 
 def check_cast(from_: np.dtype[Any], to: DTypeLike, casting: Any) -> None:
@@ -65,12 +44,12 @@ def _loop_types(
 ) -> tuple[np.dtype[Any], ...]:
     """Return the dtypes of NumPy's inputs and outputs, or raise as it does."""
     # A call on no elements checks the rule. resolve_dtypes can too, but crashes on some numbers.
-    inputs = [x if type(x) in _WEAK else np.empty((0, 0), x.dtype) for x in operands]
+    inputs = [x if type(x) in WEAK_TYPES else np.empty((0, 0), x.dtype) for x in operands]
     outputs = tuple(None if out is None else np.empty((0, 0), out.dtype) for out in outs)
     chosen = {key: value for key, value in chosen.items() if value is not None}
     with np.errstate(all="ignore"):
         ufunc(*inputs, out=outputs, casting=casting, **chosen)
-    given = tuple(type(x) if type(x) in _WEAK else x.dtype for x in operands)
+    given = tuple(type(x) if type(x) in WEAK_TYPES else x.dtype for x in operands)
     if "dtype" in chosen:
         chosen = {"signature": (None,) * ufunc.nin + (chosen["dtype"],) * ufunc.nout}
     return ufunc.resolve_dtypes(given + (None,) * ufunc.nout, casting="unsafe", **chosen)
@@ -88,7 +67,7 @@ def _converted(operand: Any, dtype: np.dtype[Any], compares: bool, stream: Any) 
 def _chosen_order(order: str | None, operands: Sequence[Any]) -> str | None:
     if order not in ("A", "a"):
         return order
-    return "F" if all(x.flags.f_contiguous for x in operands if type(x) not in _WEAK) else "C"
+    return "F" if all(x.flags.f_contiguous for x in operands if type(x) not in WEAK_TYPES) else "C"
 
 
 def _check_out(out: Any) -> None:

@@ -59,7 +59,7 @@ def is_extending() -> bool:
     return caller is not None and caller.f_code.co_code.startswith(wanted, caller.f_lasti)
 
 
-def hides_elements(host: np.ndarray[Any, Any]) -> bool:
+def hides_elements(host: object) -> bool:
     """Return whether `host` is a masked array of which something is masked."""
     masked = sys.modules.get("numpy.ma")
     if masked is None or not isinstance(host, masked.MaskedArray):

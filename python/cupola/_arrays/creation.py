@@ -23,7 +23,7 @@ from cupola._core.arrays import (
     zeros_like,
 )
 
-from .casting import first_device, with_dtype
+from .arguments import device_for, first_device, with_dtype
 from .dtypes import finfo, is_ml_float, kind_of, native, result_type
 
 if TYPE_CHECKING:
@@ -37,16 +37,6 @@ __all__ = [
     "empty_like", "eye", "full", "full_like", "linspace", "meshgrid", "ones", "ones_like", "tril",
     "triu", "zeros", "zeros_like",
 ]  # fmt: skip
-
-
-def device_for(device: Any, like: Any) -> Any:
-    """Return the device that the two keywords ask for, or None for the current one."""
-    if like is not None and not isinstance(like, ArrayBase):
-        raise TypeError(
-            f"like must be a device array, not {type(like).__name__}; NumPy's function of this "
-            "name makes other kinds"
-        )
-    return like._device_number if device is None and like is not None else device
 
 
 def array(

@@ -26,6 +26,7 @@ from cupola._core.arrays import (
 )
 
 from . import casting
+from .arguments import typed_or_weak
 from .dtypes import is_ml_float, result_type
 
 if TYPE_CHECKING:
@@ -95,7 +96,7 @@ def clip_as_ufunc(
         return maximum(x, min, out, **options)
     # NumPy's own ufunc for this is private. That of a bound has the same rules.
     rules = {key: options[key] for key in options.keys() & {"dtype", "casting", "stream"}}
-    rules.setdefault("dtype", result_type(x, *map(casting.typed_or_weak, (min, max))))
+    rules.setdefault("dtype", result_type(x, *map(typed_or_weak, (min, max))))
     return minimum(maximum(x, min, **rules), max, out, **{**options, **rules})
 
 
@@ -137,7 +138,7 @@ def isclose(
     if not isinstance(wanted, float | complex):
         wanted = as_operand(b)
         wanted = wanted.astype(result_type(wanted, 1.0), copy=False)
-    atol, rtol = map(casting.typed_or_weak, (atol, rtol))
+    atol, rtol = map(typed_or_weak, (atol, rtol))
     near = less_equal(abs(subtract(a, wanted)), atol + rtol * abs(wanted)) & isfinite(wanted)
     close = near | equal(a, wanted)
     return close | (isnan(a) & isnan(wanted)) if equal_nan else close

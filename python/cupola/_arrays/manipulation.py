@@ -18,7 +18,8 @@ from cupola._core.arrays import (
     squeeze,
 )
 
-from .casting import check_cast, typed_or_weak, with_axis, with_dtype
+from .arguments import typed_or_weak, with_axis, with_dtype
+from .casting import check_cast
 from .dtypes import result_type
 
 if TYPE_CHECKING:

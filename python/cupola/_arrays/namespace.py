@@ -12,7 +12,6 @@ from .info import *
 from .kernels import *
 from .manipulation import *
 from .operations import *
-from .padding import *
 from .products import *
 from .public import claim_functions as _claim_functions
 from .searching import *

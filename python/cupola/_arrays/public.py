@@ -1,4 +1,4 @@
-"""Files functions under the module that offers them."""
+"""Gives functions the name of the public module that offers them."""
 
 from collections.abc import Mapping
 from types import BuiltinFunctionType, FunctionType

@@ -14,7 +14,8 @@ from cupola._core import arrays as _core
 from cupola._core.arrays import ArrayBase, as_operand
 
 from . import casting as _casting
-from . import creation, products, statistics, ufunc_methods
+from . import products, statistics, ufunc_methods
+from .arguments import device_for, with_dtype
 from .dtypes import worst_value
 
 if TYPE_CHECKING:
@@ -114,7 +115,7 @@ def _creator(name: str) -> Callable[..., Array]:
         like: Any = None, stream: Any = None, allocator: Any = None,
     ) -> Array:  # fmt: skip
         make: Callable[..., Array] = getattr(_core, name)
-        device = creation.device_for(device, like)
+        device = device_for(device, like)
         return make(shape, dtype, order, device=device, stream=stream, allocator=allocator)
 
     return _named(name, create)
@@ -130,7 +131,7 @@ def _imitator(name: str) -> Callable[..., Array]:
         options = {"device": device, "stream": stream, "allocator": allocator}
         if shape is None:
             return make(a, dtype, order, **options)
-        model = _casting.with_dtype(a)
+        model = with_dtype(a)
         dtype = model.dtype if dtype is None else dtype
         if device is None and isinstance(model, ArrayBase):
             options["device"] = model._device_number
@@ -157,7 +158,7 @@ def asarray(
     copy: bool | None = None, like: Any = None, stream: Any = None, allocator: Any = None,
 ) -> Array:  # fmt: skip
     """Return `a` as an array on the device of `like`."""
-    device = creation.device_for(device, like)
+    device = device_for(device, like)
     return _core.asarray(
         a, dtype, order, device=device, copy=copy, stream=stream, allocator=allocator
     )

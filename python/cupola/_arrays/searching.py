@@ -10,7 +10,7 @@ import numpy as np
 from cupola._core import arrays as _core
 from cupola._core.arrays import argmax, argmin, as_operand, count_nonzero
 
-from .casting import with_axis
+from .arguments import as_destination, with_axis
 from .dtypes import kind_of
 from .indexing import as_index_array, as_values, bounds_for, cycled
 
@@ -46,22 +46,14 @@ def take(
 
 def put(a: Array, ind: Operand, v: Operand, mode: str = "raise") -> None:
     """Set the elements that `take(a, ind)` reads. `v` broadcasts to `ind`, or else repeats."""
-    ind, values = as_index_array(ind), _values_for(a, v)
+    a = as_destination(a, "put")
+    ind, values = as_index_array(ind), as_values(v, a.dtype, a)
     pairs = zip(values.shape[::-1], ind.shape[::-1], strict=False)
     if values.size != 1 and (values.ndim > ind.ndim or any(n not in (1, m) for n, m in pairs)):
         if values.size == 0:
             return
         values = cycled(values, ind.size).reshape(ind.shape)
     _core.put(a, ind, values, bounds_for(ind, mode=mode))
-
-
-def _values_for(destination: Array, values: Operand) -> Any:
-    if not isinstance(destination, _core.ArrayBase):
-        raise TypeError(
-            f"only a device array can be changed, not a {type(destination).__name__}; upload it "
-            "with cupola.asarray"
-        )
-    return as_values(values, destination.dtype, destination)
 
 
 def _vector(indices: Operand) -> Any:
@@ -80,10 +72,12 @@ def take_along_axis(arr: Operand, indices: Operand, axis: int | None = -1) -> Ar
 
 def put_along_axis(arr: Array, indices: Operand, values: Operand, axis: int | None) -> None:
     """Set the elements that `take_along_axis` reads."""
+    arr = as_destination(arr, "put_along_axis")
+    values = as_values(values, arr.dtype, arr)
     if axis is None:
-        _core.put(arr, _vector(indices), _values_for(arr, values), bounds_for(indices))
+        _core.put(arr, _vector(indices), values, bounds_for(indices))
     else:
-        _core.put_along_axis(arr, indices, _values_for(arr, values), axis, bounds_for(indices))
+        _core.put_along_axis(arr, indices, values, axis, bounds_for(indices))
 
 
 def nonzero(a: Operand) -> tuple[Array, ...]:

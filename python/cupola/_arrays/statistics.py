@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cupola._core import REDUCE_MAX, REDUCE_MIN, REDUCE_PROD, REDUCE_SUM
+from cupola._core import REDUCE_PROD, REDUCE_SUM
 from cupola._core import arrays as _core
 from cupola._core.arrays import all, any, as_operand, max, mean, min, prod, sum
 
@@ -23,10 +23,9 @@ __all__ = [
     "min", "prod", "std", "sum", "var",
 ]  # fmt: skip
 
-SUM, PROD, MIN, MAX = REDUCE_SUM, REDUCE_PROD, REDUCE_MIN, REDUCE_MAX
 
-
-def _lessening(correction: float | None, ddof: float) -> float:
+def chosen_ddof(correction: float | None, ddof: float) -> float:
+    """Return `ddof`, under whichever of its two names it was given."""
     if correction and ddof and correction != ddof:
         raise ValueError("correction and ddof are two names for one thing; give only one")
     return correction or ddof
@@ -89,7 +88,7 @@ def var(
 
     `mean` saves computing that, and has the shape that `keepdims` gives.
     """
-    ddof = _lessening(correction, ddof)
+    ddof = chosen_ddof(correction, ddof)
     return _variance(False, a, axis, dtype, out, ddof, keepdims, where, mean, options)
 
 
@@ -99,14 +98,17 @@ def std(
     correction: float | None = None, **options: Any,
 ) -> Array:  # fmt: skip
     """Return the standard deviation, which is the root of `var`."""
-    ddof = _lessening(correction, ddof)
+    ddof = chosen_ddof(correction, ddof)
     return _variance(True, a, axis, dtype, out, ddof, keepdims, where, mean, options)
 
 
-def _only_axis(x: Array, axis: int | None) -> int:
+def _accumulate(
+    reduction: int, x: Operand, axis: int | None, include_initial: bool, **options: Any
+) -> Array:
+    x = as_operand(x)
     if axis is None and x.ndim > 1:
         raise ValueError(f"an array of shape {x.shape} needs an axis to accumulate along")
-    return 0 if axis is None else axis
+    return _core.accumulate(reduction, x, 0 if axis is None else axis, include_initial, **options)
 
 
 def cumulative_sum(
@@ -120,9 +122,7 @@ def cumulative_sum(
     **options: Any,
 ) -> Array:
     """Return the running sums along axis, after a 0 if `include_initial`."""
-    x = as_operand(x)
-    axis = _only_axis(x, axis)
-    return _core.accumulate(SUM, x, axis, include_initial, dtype=dtype, out=out, **options)
+    return _accumulate(REDUCE_SUM, x, axis, include_initial, dtype=dtype, out=out, **options)
 
 
 def cumulative_prod(
@@ -136,9 +136,7 @@ def cumulative_prod(
     **options: Any,
 ) -> Array:
     """Return the running products along axis, after a 1 if `include_initial`."""
-    x = as_operand(x)
-    axis = _only_axis(x, axis)
-    return _core.accumulate(PROD, x, axis, include_initial, dtype=dtype, out=out, **options)
+    return _accumulate(REDUCE_PROD, x, axis, include_initial, dtype=dtype, out=out, **options)
 
 
 def cumsum(

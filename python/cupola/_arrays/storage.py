@@ -147,7 +147,7 @@ def unpickle_array(version: int, cls: type[_Array], npy: bytes, dtype: str | Non
     """Rebuild a pickled array on the current device. Pickles name this function."""
     if version != _PICKLE_VERSION:
         raise ValueError(f"this array was pickled in format {version}, which needs a newer Cupola")
-    if npy.startswith(b"{'descr': '<f1'", 10):  # as older pickles have it, and NumPy cannot read
+    if npy.startswith(b"{'descr': '<f1'", 10):  # the first release's float8_e5m2
         npy, dtype = npy.replace(b"<f1", b"|V1", 1), "float8_e5m2"
     array = load(io.BytesIO(npy))
     return _as_instance(cls, array if dtype is None else array.view(to_dtype(dtype)))

@@ -12,7 +12,8 @@ from cupola._core import arrays as _core
 from cupola._core.arrays import ArrayBase, as_operand
 
 from . import indexing
-from .casting import as_mask, with_dtype
+from .arguments import as_destination, with_dtype
+from .casting import as_mask
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -34,11 +35,7 @@ def at(
     self: ufunc, a: ArrayBase, indices: Any, b: Operand | None = None, /, *, stream: Any = None
 ) -> None:
     """Apply the ufunc in place to a[indices] and b, as often as each element is chosen."""
-    if not isinstance(a, ArrayBase):
-        raise TypeError(
-            f"{self.__name__}.at changes a device array, not a {type(a).__name__}; upload it "
-            "with cupola.asarray"
-        )
+    a = as_destination(a, f"{self.__name__}.at")
     if (b is None) != (self.nin == 1):
         raise ValueError(
             f"{self.__name__}.at {'needs a' if b is None else 'takes no'} second operand"

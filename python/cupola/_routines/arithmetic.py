@@ -7,22 +7,23 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cupola._arrays import casting
+from cupola._arrays import casting, elementwise
+from cupola._arrays.arguments import together
 from cupola._arrays.dtypes import finfo
 from cupola._arrays.indexing import as_values
 from cupola._core import arrays as _core
 from cupola._core.arrays import as_operand
-
-from .operands import together
 
 if TYPE_CHECKING:
     from cupola._arrays.annotations import Operand
     from cupola._arrays.array import Array
 
 __all__ = [
-    "angle", "array_equiv", "divmod", "fix", "float_power", "heaviside", "iscomplex", "isneginf",
-    "isposinf", "isreal", "nan_to_num", "real_if_close",
+    "angle", "around", "array_equiv", "divmod", "fix", "float_power", "heaviside", "iscomplex",
+    "isneginf", "isposinf", "isreal", "nan_to_num", "real_if_close",
 ]  # fmt: skip
+
+around = elementwise.round
 
 
 def divmod(

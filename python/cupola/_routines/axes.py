@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cupola._arrays.casting import with_dtype
+from cupola._arrays.arguments import with_dtype
 from cupola._arrays.creation import empty
 from cupola._arrays.manipulation import flip, moveaxis, swapaxes
 from cupola._core.arrays import as_operand

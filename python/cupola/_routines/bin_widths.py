@@ -69,8 +69,7 @@ def width_by(rule: str, x: Array, spread: float, count: Callable[[int], Array]) 
         return _stone(n, spread, count)
     if rule == "fd":
         return _freedman_diaconis(x)
-    narrowest, widest = (
-        width_by("sqrt", x, spread, count) / 2,
-        width_by("sturges", x, spread, count),
-    )
+    # This is "auto".
+    narrowest = width_by("sqrt", x, spread, count) / 2
+    widest = width_by("sturges", x, spread, count)
     return min(max(_freedman_diaconis(x), narrowest), widest)

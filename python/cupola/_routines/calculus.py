@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cupola._arrays.casting import with_dtype
+from cupola._arrays.arguments import beside, together, with_dtype
 from cupola._arrays.dtypes import is_ml_float, result_type
 from cupola._arrays.manipulation import concat, moveaxis
 from cupola._arrays.statistics import cumsum, diff
 from cupola._core import arrays as _core
 from cupola._core.arrays import as_operand
 
-from .operands import along, axis_index, axis_indices, together
+from .operands import along, axis_index, axis_indices
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -29,7 +29,7 @@ def _spacing(given: Any, f: Array, axis: int) -> Any:
     """Return a number, or the distances between coordinates, shaped for axis 0 of f."""
     if np.isscalar(given):
         return given
-    points = together(f, given)[1]
+    points = beside(given, f)
     if points.ndim == 0:
         return points
     if points.shape != (f.shape[axis],):
@@ -98,7 +98,7 @@ def trapezoid(y: Operand, x: Operand | None = None, dx: Any = 1.0, axis: int = -
     y = as_operand(y)
     last = axis_index(axis, y.ndim)
     if x is not None:
-        x = together(y, x)[1]
+        x = beside(x, y)
         dx = (
             diff(x).reshape((-1,) + (1,) * (y.ndim - 1 - last)) if x.ndim == 1 else diff(x, 1, axis)
         )

@@ -10,13 +10,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cupola._arrays.arguments import together
 from cupola._arrays.creation import arange, empty
 from cupola._arrays.dtypes import is_narrow_float, result_type
 from cupola._arrays.searching import take
 from cupola._core import arrays as _core
 from cupola.lib.stride_tricks import as_strided
-
-from .operands import together
 
 if TYPE_CHECKING:
     from cupola._arrays.annotations import Operand

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cupola._arrays.casting import with_dtype
+from cupola._arrays.arguments import beside, together, with_dtype
 from cupola._arrays.creation import arange, asarray, empty, ones, zeros
 from cupola._arrays.manipulation import concat, moveaxis, tile
 from cupola._arrays.searching import argsort, searchsorted, take
 from cupola._core import arrays as _core
 from cupola._core.arrays import ArrayBase, as_operand
 
-from .operands import along, as_integers, axis_index, axis_indices, together, within
+from .operands import along, as_integers, axis_index, axis_indices, within
 
 if TYPE_CHECKING:
     from cupola._arrays.annotations import Axes, Operand, Shape
@@ -49,7 +49,7 @@ def _without(arr: Array, axis: int, removed: np.ndarray[Any, Any]) -> Array:
             [arr[along(axis, slice(first))], arr[along(axis, slice(last + 1, None))]], axis
         )
     places = arange(arr.shape[axis] - removed.size, device=arr._device_number)
-    _, gaps = together(arr, removed - np.arange(removed.size))
+    gaps = beside(removed - np.arange(removed.size), arr)
     return take(arr, places + searchsorted(gaps, places, "right"), axis)
 
 
@@ -100,7 +100,7 @@ def insert(arr: Operand, obj: Any, values: Operand, axis: int | None = None) -> 
     places = within(places + length * (places < 0), length + 1, "raise", IndexError)
     values = asarray(values, arr.dtype, device=arr._device_number)
     if places.size != 1:
-        return _interleaved(arr, axis, together(arr, places)[1], values)
+        return _interleaved(arr, axis, beside(places, arr), values)
     # A single position takes any number of values.
     values = values[(None,) * (arr.ndim - values.ndim)]
     values = values if places.ndim else moveaxis(values, 0, axis)

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cupola._arrays.casting import check_cast, first_device, with_dtype
+from cupola._arrays.arguments import together, with_dtype
+from cupola._arrays.casting import check_cast
 from cupola._arrays.creation import asarray, asnumpy
 from cupola._arrays.dtypes import is_ml_float, kind_of
 from cupola._arrays.manipulation import stack
@@ -184,8 +185,7 @@ def _coordinates(sample: Any) -> list[Array]:
     if isinstance(sample, list | tuple) and any(
         isinstance(x, ArrayBase) and x.ndim for x in sample
     ):
-        device = first_device(*sample)
-        vectors = [_real(asarray(x, device=device)) for x in sample]
+        vectors = list(map(_real, together(*sample)))
         dtype = np.result_type(*(x.dtype for x in vectors))
         return [x.astype(dtype, copy=False) for x in vectors]
     array = _real(sample)

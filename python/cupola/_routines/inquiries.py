@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cupola._arrays.casting import with_dtype
+from cupola._arrays.arguments import with_dtype
 from cupola._core import SparseBase
 from cupola._core.arrays import ArrayBase
 

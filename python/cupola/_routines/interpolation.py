@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cupola._arrays.casting import check_cast, first_device, with_dtype
-from cupola._arrays.creation import asarray
+from cupola._arrays.arguments import together, with_dtype
+from cupola._arrays.casting import check_cast
 from cupola._arrays.indexing import as_values
 from cupola._arrays.manipulation import concat
 from cupola._arrays.searching import argsort
 from cupola._core import arrays as _core
-from cupola._core.arrays import ArrayBase
 
 if TYPE_CHECKING:
     from cupola._arrays.annotations import Operand
@@ -44,11 +43,9 @@ def interp(
     xp must ascend. Beyond it the values are `left` and `right`, by default the ends of fp. With a
     `period`, the points repeat, and may be in any order.
     """
-    given = [with_dtype(array) for array in (x, xp, fp)]
-    device = first_device(*given)
-    x, xp, fp = (a if isinstance(a, ArrayBase) else asarray(a, device=device) for a in given)
+    x, xp, fp = together(*map(with_dtype, (x, xp, fp)))
     if period is not None:
-        return _core.interp(*_within_period(x, xp, fp, period), None, None)  # type: ignore[arg-type]
+        return _core.interp(*_within_period(x, xp, fp, period), None, None)
     dtype = np.dtype(complex if fp.dtype.kind == "c" else float)
     ends = [None if end is None else with_dtype(end) for end in (left, right)]
     for i, end in enumerate(ends):

@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cupola._arrays import elementwise, statistics
-from cupola._arrays.casting import deliver, with_dtype
+from cupola._arrays import statistics
+from cupola._arrays.arguments import together, with_dtype
+from cupola._arrays.casting import deliver
 from cupola._arrays.creation import asarray, empty
 from cupola._arrays.dtypes import result_type
 from cupola._arrays.manipulation import concat
 from cupola._core import arrays as _core
 from cupola._core.arrays import ArrayBase, as_operand
 
-from .operands import axis_indices, together
+from .operands import axis_indices
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -24,9 +25,9 @@ if TYPE_CHECKING:
     from cupola._arrays.annotations import Axes, Operand
     from cupola._arrays.array import Array
 
-__all__ = ["amax", "amin", "around", "average", "corrcoef", "cov", "minmax", "ptp"]
+__all__ = ["amax", "amin", "average", "corrcoef", "cov", "minmax", "ptp"]
 
-amax, amin, around = statistics.max, statistics.min, elementwise.round
+amax, amin = statistics.max, statistics.min
 
 
 def minmax(

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from .moments import *
     from .nan_statistics import *
     from .overlap import *
+    from .padding import *
     from .partitions import *
     from .polynomials import *
     from .positions import *
@@ -37,8 +38,8 @@ if TYPE_CHECKING:
 
 _SOURCES = {
     **_offered_by(
-        "angle array_equiv divmod fix float_power heaviside iscomplex isneginf isposinf isreal "
-        "nan_to_num real_if_close",
+        "angle around array_equiv divmod fix float_power heaviside iscomplex isneginf isposinf "
+        "isreal nan_to_num real_if_close",
         "cupola._routines.arithmetic",
     ),
     **_offered_by(
@@ -67,13 +68,14 @@ _SOURCES = {
     ),
     **_offered_by("interp", "cupola._routines.interpolation"),
     **_offered_by("cross diag diagflat identity kron tri", "cupola._routines.matrices"),
-    **_offered_by("amax amin around average corrcoef cov minmax ptp", "cupola._routines.moments"),
+    **_offered_by("amax amin average corrcoef cov minmax ptp", "cupola._routines.moments"),
     **_offered_by(
         "nanargmax nanargmin nancumprod nancumsum nanmax nanmean nanmin nanprod nanstd nansum "
         "nanvar",
         "cupola._routines.nan_statistics",
     ),
     **_offered_by("may_share_memory shares_memory", "cupola._routines.overlap"),
+    **_offered_by("pad", "cupola._routines.padding"),
     **_offered_by("argpartition partition top_k", "cupola._routines.partitions"),
     **_offered_by("polyadd polyder polyfit polysub polyval vander", "cupola._routines.polynomials"),
     **_offered_by(

@@ -124,7 +124,7 @@ def _variance(
     root: bool, a: Operand, axis: Axes | None, dtype: DTypeLike | None, out: Array | None,
     ddof: float, keepdims: bool, where: Operand, mean: Operand | None, correction: float | None,
 ) -> Array:  # fmt: skip
-    a, ddof = as_operand(a), statistics._lessening(correction, ddof)
+    a, ddof = as_operand(a), statistics.chosen_ddof(correction, ddof)
     if where is True and mean is None and kind_of(a.dtype) not in "fc":
         return _core.variance(a, axis, keepdims, ddof, root, dtype=dtype, out=out)
     own = _mean_dtype(a, dtype, out)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cupola._arrays.casting import first_device
+from cupola._arrays.arguments import first_device
 from cupola._arrays.creation import asarray
 from cupola._arrays.dtypes import is_ml_float
 

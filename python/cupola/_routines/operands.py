@@ -1,4 +1,4 @@
-"""How the routines read their arguments."""
+"""Axes and indices, as the routines take and check them."""
 
 from __future__ import annotations
 
@@ -7,23 +7,16 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 
-from cupola._arrays.casting import first_device, with_dtype
-from cupola._arrays.creation import asarray, zeros
+from cupola._arrays.arguments import with_dtype
+from cupola._arrays.creation import zeros
 from cupola._arrays.indexing import bounds_for
 from cupola._arrays.searching import take
+from cupola._core import BOUNDS_CLIP, BOUNDS_WRAP
 from cupola._core import arrays as _core
-from cupola._core.arrays import ArrayBase, as_operand
+from cupola._core.arrays import ArrayBase
 
 if TYPE_CHECKING:
-    from cupola._arrays.array import Array
-
-
-def together(*values: Any) -> list[Array]:
-    """Return the values as arrays. Host data goes to the device of the first device array."""
-    device = first_device(*values)
-    return [
-        as_operand(x) if isinstance(x, ArrayBase) else asarray(x, device=device) for x in values
-    ]
+    pass
 
 
 def axis_index(axis: SupportsIndex, ndim: int) -> int:
@@ -35,7 +28,7 @@ def axis_index(axis: SupportsIndex, ndim: int) -> int:
 
 
 def axis_indices(axes: Any, ndim: int) -> tuple[int, ...]:
-    """The same for one axis, several distinct ones, or None, which means all."""
+    """Do what `axis_index` does for one axis, several distinct ones, or None, which means all."""
     if axes is None:
         return tuple(range(ndim))
     indices = tuple(axis_index(axis, ndim) for axis in (axes if np.iterable(axes) else [axes]))
@@ -62,7 +55,7 @@ def within(indices: Any, count: int, mode: str, error: type[Exception] = ValueEr
 
     Host indices raise `error` at once. Those on a device raise IndexError at the next wait.
     """
-    if bounds_for(mode=mode) != bounds_for() and count > 0:
+    if bounds_for(mode=mode) in (BOUNDS_CLIP, BOUNDS_WRAP) and count > 0:
         return indices % count if mode == "wrap" else indices.clip(0, count - 1)
     if isinstance(indices, ArrayBase) and count > 0:
         # Only a gather can report a bad index without a wait. This one reads the same zero always.

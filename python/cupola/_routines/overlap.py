@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cupola._arrays.arguments import with_dtype
 from cupola._arrays.array import Array
-from cupola._arrays.casting import with_dtype
 from cupola._core import DeviceAllocation
 from cupola._core.arrays import ArrayBase, as_operand
 

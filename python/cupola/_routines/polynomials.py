@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cupola._arrays.casting import with_dtype
+from cupola._arrays.arguments import together, with_dtype
 from cupola._arrays.creation import arange, ones, zeros
 from cupola._arrays.manipulation import concat
 from cupola._arrays.statistics import cumprod
@@ -15,7 +15,6 @@ from cupola._core import arrays as _core
 from cupola._core.arrays import as_operand
 from cupola.linalg import inv, lstsq
 
-from .operands import together
 from .stacking import atleast_1d
 
 if TYPE_CHECKING:

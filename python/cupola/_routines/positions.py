@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cupola._arrays.arguments import together
 from cupola._arrays.creation import arange, asarray, ones
 from cupola._arrays.manipulation import stack
 from cupola._arrays.searching import nonzero, searchsorted
 from cupola._core.arrays import as_operand
 
-from .operands import as_integers, together, within
+from .operands import as_integers, within
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Sequence

@@ -7,14 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cupola._arrays import elementwise
-from cupola._arrays.casting import with_dtype
+from cupola._arrays.arguments import beside, together, with_dtype
 from cupola._arrays.creation import linspace
 from cupola._arrays.dtypes import finfo, result_type
 from cupola._arrays.grids import indices
 from cupola._arrays.manipulation import moveaxis
 from cupola._core import arrays as _core
-
-from .operands import together
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -39,7 +37,7 @@ def logspace(
     """Return `base` to num evenly spaced powers. For arrays, they run along the new `axis`."""
     exponents = linspace(start, stop, num, endpoint)
     if not np.isscalar(base):
-        base = together(exponents, base)[1]
+        base = beside(base, exponents)
         exponents = exponents[(slice(None), *[None] * (base.ndim + 1 - exponents.ndim))]
     powers = moveaxis(_core.pow(base, exponents), 0, axis)
     return powers if dtype is None else _converted(powers, dtype)

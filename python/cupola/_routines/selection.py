@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cupola._arrays.casting import check_cast, deliver, typed_or_weak, with_axis, with_dtype
+from cupola._arrays.arguments import (
+    as_destination,
+    beside,
+    together,
+    typed_or_weak,
+    with_axis,
+    with_dtype,
+)
+from cupola._arrays.casting import check_cast, deliver
 from cupola._arrays.creation import asarray
 from cupola._arrays.dtypes import result_type
 from cupola._arrays.indexing import as_values
@@ -20,7 +28,7 @@ from cupola._core.arrays import ArrayBase, as_operand
 from cupola.lib.stride_tricks import as_strided
 
 from .editing import resize
-from .operands import as_integers, axis_index, together, within
+from .operands import as_integers, axis_index, within
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
@@ -55,15 +63,6 @@ def extract(condition: Operand, arr: Operand) -> Array:
     return compress(with_dtype(condition).reshape(-1), arr)
 
 
-def _target(a: Any, name: str) -> Array:
-    if not isinstance(a, ArrayBase):
-        raise TypeError(
-            f"{name} writes to a device array, not to a {type(a).__name__}; upload it with "
-            "asarray, or bring the other arrays to the host with .get()"
-        )
-    return as_operand(a)
-
-
 def _mask_and_values(a: Array, mask: Operand, values: Operand) -> tuple[Array, Array]:
     mask = asarray(mask, bool, device=a._device_number)
     if mask.size != a.size:
@@ -79,7 +78,7 @@ def _cycled(values: Array, shape: tuple[int, ...]) -> Array:
 
 def putmask(a: Array, /, mask: Operand, values: Operand) -> None:
     """Where the mask is true, set an element to the value at its own position. Values repeat."""
-    a = _target(a, "putmask")
+    a = as_destination(a, "putmask")
     mask, values = _mask_and_values(a, mask, values)
     if values.size:
         a[...] = _core.where(mask, _cycled(values, a.shape), a)
@@ -87,7 +86,7 @@ def putmask(a: Array, /, mask: Operand, values: Operand) -> None:
 
 def place(arr: Array, mask: Operand, vals: Operand) -> None:
     """Set the elements where the mask is true to the values in turn. Values repeat."""
-    arr = _target(arr, "place")
+    arr = as_destination(arr, "place")
     mask, vals = _mask_and_values(arr, mask, vals)
     if vals.size > 1:
         turns = cumsum(mask).reshape(arr.shape) - 1
@@ -100,7 +99,7 @@ def place(arr: Array, mask: Operand, vals: Operand) -> None:
 
 def copyto(dst: Array, src: Operand, casting: Any = "same_kind", where: Operand = True) -> None:
     """Copy src into dst where `where` is true. Both broadcast to the shape of dst."""
-    dst = _target(dst, "copyto")
+    dst = as_destination(dst, "copyto")
     if type(src) in (int, float, complex):
         np.copyto(np.empty((), dst.dtype), src, casting)  # type: ignore[arg-type]
     else:
@@ -119,7 +118,7 @@ def fill_diagonal(a: Array, val: Operand, wrap: bool = False) -> None:
 
     With `wrap`, the diagonal of a tall matrix starts again after a gap of one row.
     """
-    a = _target(a, "fill_diagonal")
+    a = as_destination(a, "fill_diagonal")
     if a.ndim < 2 or (a.ndim > 2 and len(set(a.shape)) > 1):
         raise ValueError(f"a main diagonal needs a matrix or axes of one length, not {a.shape}")
     if wrap and a.ndim == 2:
@@ -162,7 +161,7 @@ def choose(a: Operand, choices: Any, out: Array | None = None, mode: str = "rais
         raise ValueError("choose needs at least one choice")
     a = as_operand(within(as_integers(a, "the numbers of choices"), len(choices), mode))
     if isinstance(choices, ArrayBase | np.ndarray):
-        table = moveaxis(together(a, choices)[1], 0, -1)
+        table = moveaxis(beside(choices, a), 0, -1)
         shape = np.broadcast_shapes(a.shape, table.shape[:-1])
         table, a = _core.broadcast(table, (*shape, len(choices))), _core.broadcast(a, shape)
         return deliver(take_along_axis(table, a[..., None], -1).reshape(shape), out=out)

@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cupola._arrays.arguments import together
 from cupola._arrays.manipulation import concat
 from cupola._arrays.searching import argsort, isin, nonzero, sort, take_along_axis, unique
 from cupola._core import arrays as _core
-
-from .operands import together
 
 if TYPE_CHECKING:
     from cupola._arrays.annotations import Operand

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cupola._arrays.casting import typed_or_weak
+from cupola._arrays.arguments import together, typed_or_weak
 from cupola._arrays.dtypes import result_type
 from cupola._arrays.grids import mgrid
 from cupola._arrays.manipulation import concat
 from cupola._core.arrays import ArrayBase, as_operand
 
-from .operands import along, axis_index, together
+from .operands import along, axis_index
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Sequence

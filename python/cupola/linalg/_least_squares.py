@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cupola._arrays.casting import first_device
+from cupola._arrays.arguments import first_device, together
 from cupola._arrays.creation import asarray, empty
 from cupola._arrays.dtypes import is_narrow_float
 from cupola._core.arrays import as_operand, count_nonzero, where
@@ -93,8 +93,7 @@ def lstsq(a: Operand, b: Operand, rcond: float | None = None) -> tuple[Array, Ar
     each column's sum of squares, or empty unless a is tall and of full rank.
     Singular values of at most `rcond` times the largest count as 0.
     """
-    device = first_device(a, b)
-    a, b = asarray(a, device=device), asarray(b, device=device)
+    a, b = together(a, b)
     if a.ndim != 2 or b.ndim not in (1, 2) or a.shape[0] != b.shape[0]:
         raise np.linalg.LinAlgError(
             f"Incompatible dimensions: lstsq needs one matrix, and a vector or a matrix with as "
@@ -111,5 +110,5 @@ def lstsq(a: Operand, b: Operand, rcond: float | None = None) -> tuple[Array, Ar
     if rows > columns and int(rank) == columns:
         residuals = (abs(sides - a @ x) ** 2).sum(axis=0).astype(real)
     else:
-        residuals = empty(0, real, device=device)
+        residuals = empty(0, real, device=first_device(a, b))
     return (x[:, 0] if b.ndim == 1 else x).astype(dtype), residuals, rank, s.astype(real)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cupola._arrays.casting import first_device
+from cupola._arrays.arguments import first_device
 from cupola._core import arrays as _core
 from cupola._core.arrays import ArrayBase
 from cupola.errors import CupolaWarning
@@ -30,7 +30,7 @@ def _on_host(value: Any) -> Any:
     return None if isinstance(parameter, ArrayBase) else parameter
 
 
-def _object(error: Exception, *parameters: Any) -> None:
+def _refuse_or_warn(error: Exception, *parameters: Any) -> None:
     """Raise for numbers. Programs may rely on arrays being taken as they are, so warn for those."""
     if all(isinstance(value, _NUMBERS) for value in parameters):
         raise error
@@ -92,9 +92,9 @@ class Basic(Source):
             with np.errstate(all="ignore"):
                 width = last - first
             if not np.isfinite(width).all():
-                _object(RangeError("the range from low to high must be finite"), low, high)
+                _refuse_or_warn(RangeError("the range from low to high must be finite"), low, high)
             if np.any(width < 0) and not self._allows_reversed_bounds:
-                _object(ValueError("the range from low to high must ascend"), low, high)
+                _refuse_or_warn(ValueError("the range from low to high must ascend"), low, high)
         return self._fill_and_scale(False, low, high, size, dtype, options)
 
     def normal(
@@ -109,7 +109,7 @@ class Basic(Source):
         if isinstance(loc, _NUMBERS) and isinstance(scale, _NUMBERS):
             return self._fill(True, loc, scale, size, dtype, **options)
         if (spread := _on_host(scale)) is not None and np.any(spread < 0):
-            _object(ValueError("scale must not be negative"), loc, scale)
+            _refuse_or_warn(ValueError("scale must not be negative"), loc, scale)
         return self._fill_and_scale(True, loc, scale, size, dtype, options)
 
     def _fill(

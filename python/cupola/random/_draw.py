@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 import operator
 import os
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from cupola._arrays.casting import first_device
+from cupola._arrays.arguments import first_device, with_dtype
 from cupola._core import arrays as _core
 from cupola._core.arrays import ArrayBase
 
@@ -93,24 +92,16 @@ def result_dtype(dtype: DTypeLike | None, out: Any, default: DTypeLike = np.floa
     return getattr(out, "dtype", default) if dtype is None else dtype
 
 
-def _as_array(value: Any) -> Any:
-    if not isinstance(value, ArrayBase):
-        # NumPy refuses a list of device arrays, and another library's.
-        with contextlib.suppress(TypeError):
-            return np.asarray(value)
-    return _core.asarray(value)
-
-
 def as_parameter(value: Any, dtype: DTypeLike = np.float64) -> Any:
     """Return a Python float, a NumPy array of float64, or a device array of float64 or `dtype`."""
     if isinstance(value, int | float):
         return float(value)
-    array = _as_array(value)
+    array = with_dtype(value)
     if array.dtype.kind in "cSU" or value is None:
         raise TypeError(f"a distribution's parameters are real numbers, not {array.dtype}")
     if isinstance(array, np.ndarray):
         return np.asarray(array, np.float64) if array.ndim else float(array)
-    return array if array.dtype == np.float64 else array.astype(dtype, copy=False)
+    return _core.asarray(array, np.float64 if array.dtype == np.float64 else dtype)
 
 
 class Draw:

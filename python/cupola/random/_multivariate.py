@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cupola._arrays.casting import first_device
+from cupola._arrays.arguments import first_device
 from cupola._arrays.manipulation import broadcast_to, stack
 from cupola._core import arrays as _core
 from cupola._core.arrays import ArrayBase

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cupola._arrays.casting import first_device
+from cupola._arrays.arguments import first_device
 from cupola._arrays.searching import argsort, searchsorted, take, take_along_axis
 from cupola._arrays.statistics import cumsum
 from cupola._core import arrays as _core

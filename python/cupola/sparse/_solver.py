@@ -98,9 +98,7 @@ def cg(
     capture: bool = False,
     all_reduce: Callable[[Array], object] | None = None,
 ) -> Solution:
-    """Solve A x = b by conjugate gradients, for a positive definite A that is Hermitian.
-
-    A real matrix is Hermitian if it is symmetric.
+    """Solve A x = b by conjugate gradients, for a symmetric or Hermitian positive definite A.
 
     It stops when the true residual is at most `max(rtol * norm(b), atol)`, and raises
     ConvergenceError if that takes more than `maxiter` iterations (default: ten an unknown) or
@@ -139,8 +137,8 @@ def gmres(
 
     The arguments, the result and the errors are those of `cg`, except as follows.
 
-    restart: the iterations between restarts (default: 20). More often converge sooner, but each
-        keeps a vector and makes the later ones slower.
+    restart: the iterations between restarts (default: 20). A larger number tends to need fewer
+        in all, but each keeps a vector and makes the later ones slower.
     maxiter: counts iterations of one product each, where SciPy counts restarts.
     check: False lets Jacobi's preconditioner divide by 1 where the diagonal has a zero.
     """

@@ -6,23 +6,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cupola._arrays.arguments import with_dtype
+from cupola._arrays.creation import asarray, full, linspace
+from cupola._arrays.manipulation import broadcast_to, concat, moveaxis
 from cupola._core import arrays as _core
 from cupola._core.arrays import ArrayBase, as_operand
-from cupola._lazy import LazyFunctions
 
-from .casting import with_dtype
-from .creation import asarray, full, linspace
-from .manipulation import broadcast_to, concat, moveaxis
+from . import quantiles
+from .operands import along
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from cupola._routines import quantiles
-
-    from .annotations import Operand
-    from .array import Array
-else:
-    quantiles = LazyFunctions("cupola._routines.quantiles")
+    from cupola._arrays.annotations import Operand
+    from cupola._arrays.array import Array
 
 __all__ = ["pad"]
 
@@ -69,7 +66,7 @@ def _widths(pad_width: Any, ndim: int) -> list[list[int]]:
 
 
 def _part(x: Array, axis: int, index: Any) -> Array:
-    return x[(slice(None),) * axis + (index,)]
+    return x[along(axis, index)]
 
 
 def _margin(x: Array, axis: int, width: int, mode: str, value: Any, is_last: bool) -> Array:
