@@ -25,8 +25,8 @@ def check_cast(from_: np.dtype[Any], to: DTypeLike, casting: Any) -> None:
     """Raise unless the rule `casting` allows the conversion."""
     if not np.can_cast(from_, to, casting):
         raise TypeError(
-            f"cannot cast {from_} to {np.dtype(to)} under the rule {casting!r}; convert it first, "
-            "or pass casting='unsafe'"
+            f"cannot cast {from_} to {np.dtype(to)} under the rule {casting!r}; convert it with "
+            "astype first"
         )
 
 
@@ -139,6 +139,19 @@ def call(
         for result, one in zip(results if ufunc.nout > 1 else [results], outs, strict=True)
     )
     return delivered if ufunc.nout > 1 else delivered[0]
+
+
+def call_for_two(
+    function: Callable[..., Any], ufunc: np.ufunc, inputs: Sequence[Any], outs: tuple[Any, ...],
+    options: dict[str, Any],
+) -> tuple[Any, Any]:  # fmt: skip
+    """Do `call` for a ufunc of two results, whose outputs may follow its operands one by one."""
+    if len(outs) > 2 or (outs and "out" in options):
+        raise TypeError(f"{ufunc.__name__}() takes at most two outputs, by position or as out")
+    if outs:
+        options["out"] = outs[0] if isinstance(outs[0], tuple) else (*outs, None)[:2]
+    results: tuple[Any, Any] = call(function, ufunc, inputs, **options)
+    return results
 
 
 def call_product(

@@ -23,7 +23,7 @@ from cupola._core.arrays import (
     zeros_like,
 )
 
-from .arguments import device_for, first_device, with_dtype
+from .arguments import beside, device_for, first_device, together, with_dtype
 from .dtypes import finfo, is_ml_float, kind_of, native, result_type
 
 if TYPE_CHECKING:
@@ -190,7 +190,7 @@ def linspace(
 
     If the two are arrays, the values run along a new axis. With `retstep`, also return the step.
     """
-    ends: list[Any] = [x if np.isscalar(x) else as_operand(x) for x in (start, stop)]
+    ends: list[Any] = [x if np.isscalar(x) else beside(x, start, stop) for x in (start, stop)]
     work = result_type(*ends, 0.0)
     wanted = work if dtype is None else native(dtype)
     if finfo(work).bits == 64 and all(map(np.isscalar, ends)):
@@ -221,7 +221,10 @@ def full(
     """Return an array whose every element is fill_value, by default in that value's dtype."""
     if dtype is None:
         dtype = with_dtype(fill_value).dtype
-    return empty(shape, dtype, order, device=device_for(device, like)).fill(fill_value)
+    device = device_for(device, like)
+    if device is None and isinstance(fill_value, ArrayBase):
+        device = fill_value._device_number
+    return empty(shape, dtype, order, device=device).fill(fill_value)
 
 
 def full_like(
@@ -281,7 +284,7 @@ def meshgrid(
     """
     if indexing not in ("xy", "ij"):
         raise ValueError(f"indexing must be 'xy' or 'ij', not {indexing!r}")
-    vectors = [as_operand(vector).reshape(-1) for vector in arrays]
+    vectors = [vector.reshape(-1) for vector in together(*arrays)]
     axes = list(range(len(vectors)))
     if indexing == "xy":
         axes[:2] = axes[1::-1]

@@ -26,7 +26,7 @@ from cupola._core.arrays import (
 )
 
 from . import casting
-from .arguments import typed_or_weak
+from .arguments import beside, together, typed_or_weak
 from .dtypes import is_ml_float, result_type
 
 if TYPE_CHECKING:
@@ -100,24 +100,10 @@ def clip_as_ufunc(
     return minimum(maximum(x, min, **rules), max, out, **{**options, **rules})
 
 
-def _two_results(
-    function: Any, x: Operand, outs: tuple[Any, ...], options: dict[str, Any]
-) -> tuple[Array, Array]:
-    """Do a call that has outputs, which may come one by one, or any of the keywords of ufuncs."""
-    if len(outs) > 2 or (outs and "out" in options):
-        raise TypeError(f"{function.__name__}() takes one operand and at most two outputs")
-    if outs:
-        options["out"] = outs[0] if isinstance(outs[0], tuple) else (*outs, None)[:2]
-    results: tuple[Array, Array] = casting.call(
-        function, getattr(np, function.__name__), [x], **options
-    )
-    return results
-
-
 def frexp(x: Operand, /, *outs: Array | None, **options: Any) -> tuple[Array, Array]:
     """Return the significands in [0.5, 1), and the exponents of 2, that make up x."""
     if outs or options.keys() & {"out", "allocator", *casting.KEYWORDS}:
-        return _two_results(frexp, x, outs, options)
+        return casting.call_for_two(frexp, np.frexp, [x], outs, options)
     significand = _core.apply("frexp_significand", x, **options)
     return significand, _core.apply("frexp_exponent", x, **options)
 
@@ -125,7 +111,7 @@ def frexp(x: Operand, /, *outs: Array | None, **options: Any) -> tuple[Array, Ar
 def modf(x: Operand, /, *outs: Array | None, **options: Any) -> tuple[Array, Array]:
     """Return the fractional and the whole parts of x, both with its sign."""
     if outs or options.keys() & {"out", "allocator", *casting.KEYWORDS}:
-        return _two_results(modf, x, outs, options)
+        return casting.call_for_two(modf, np.modf, [x], outs, options)
     fraction = _core.apply("modf_fraction", x, **options)
     return fraction, _core.apply("trunc", x, dtype=fraction.dtype, **options)
 
@@ -136,7 +122,7 @@ def isclose(
     """Return whether abs(a - b) <= atol + rtol * abs(b), element by element."""
     wanted: Any = float(b) if isinstance(b, int) else b
     if not isinstance(wanted, float | complex):
-        wanted = as_operand(b)
+        wanted = beside(b, a)
         wanted = wanted.astype(result_type(wanted, 1.0), copy=False)
     atol, rtol = map(typed_or_weak, (atol, rtol))
     near = less_equal(abs(subtract(a, wanted)), atol + rtol * abs(wanted)) & isfinite(wanted)
@@ -163,7 +149,7 @@ def array_equal(
     first, second = a1 if a is None else a, a2 if b is None else b
     if first is None or second is None:
         raise TypeError("array_equal() needs two arrays")
-    a, b = as_operand(first), as_operand(second)
+    a, b = together(first, second)
     if a.shape != b.shape:
         return False
     return bool(((a == b) | (isnan(a) & isnan(b)) if equal_nan else a == b).all())

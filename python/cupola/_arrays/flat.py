@@ -29,6 +29,12 @@ class Flat:
     def __iter__(self) -> Iterator[Array]:
         return map(self.base.__getitem__, np.ndindex(self.base.shape))
 
+    def __eq__(self, other: Any) -> Any:
+        return self.base.reshape(-1) == _elements(other)
+
+    def __ne__(self, other: Any) -> Any:
+        return self.base.reshape(-1) != _elements(other)
+
     def __getitem__(self, key: Any) -> Array:
         return self.base.reshape(-1)[key].copy()
 
@@ -44,3 +50,7 @@ class Flat:
             vector[key] = values
         if not array.flags.c_contiguous:
             array[...] = vector.reshape(array.shape)
+
+
+def _elements(value: Any) -> Any:
+    return value.base.reshape(-1) if isinstance(value, Flat) else value

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,7 +19,12 @@ from cupola._core.arrays import (
     squeeze,
 )
 
-from .arguments import typed_or_weak, with_axis, with_dtype
+from .arguments import (
+    together,
+    typed_or_weak,
+    with_axis,
+    with_dtype,
+)
 from .casting import check_cast
 from .dtypes import result_type
 
@@ -52,7 +58,7 @@ def broadcast_to(array: Operand, shape: Shape, subok: bool = False) -> Array:
 
 def broadcast_arrays(*arrays: Operand, subok: bool = False) -> tuple[Array, ...]:
     """Return views of the arrays that all have one shape."""
-    converted = [as_operand(x) for x in arrays]
+    converted = together(*arrays)
     shape = broadcast_shapes(*(x.shape for x in converted))
     return tuple(broadcast_to(x, shape) for x in converted)
 
@@ -96,7 +102,7 @@ def concat(
         parts = list(map(typed_or_weak, arrays))
         # Python numbers adopt the precision of the arrays beside them.
         parts = [x if hasattr(x, "dtype") else np.array(x, result_type(*parts)) for x in parts]
-        arrays, axis = [as_operand(x).reshape(-1) for x in parts], 0
+        arrays, axis = [x.reshape(-1) for x in together(*parts)], 0
     return _join(arrays, axis, False, out, dtype, casting, options)
 
 
@@ -116,9 +122,8 @@ def stack(
     return _join(arrays, axis, True, out, dtype, casting, options)
 
 
-def _at_least(ndim: int, x: Operand) -> Array:
-    x = as_operand(x)
-    return x[(None,) * (ndim - x.ndim)]
+def _at_least(ndim: int, arrays: Iterable[Operand]) -> list[Array]:
+    return [x[(None,) * (ndim - x.ndim)] for x in together(*arrays)]
 
 
 def hstack(
@@ -129,7 +134,7 @@ def hstack(
     **options: Any,
 ) -> Array:
     """Join vectors end to end, and other arrays along their second axis."""
-    converted = [_at_least(1, x) for x in tup]
+    converted = _at_least(1, tup)
     axis = 1 if converted and converted[0].ndim > 1 else 0
     return concat(converted, axis, dtype=dtype, casting=casting, **options)
 
@@ -142,7 +147,7 @@ def vstack(
     **options: Any,
 ) -> Array:
     """Join arrays along their first axis, with vectors as rows."""
-    return concat([_at_least(2, x) for x in tup], dtype=dtype, casting=casting, **options)
+    return concat(_at_least(2, tup), dtype=dtype, casting=casting, **options)
 
 
 def unstack(x: Operand, /, *, axis: int = 0) -> tuple[Array, ...]:
@@ -160,7 +165,7 @@ transpose = permute_dims
 
 def swapaxes(a: Operand, axis1: int, axis2: int) -> Array:
     """Return a view with two axes exchanged."""
-    a = as_operand(a)
+    a, axis1, axis2 = as_operand(a), operator.index(axis1), operator.index(axis2)
     same = a.ndim > 0 and axis1 - axis2 in (0, a.ndim, -a.ndim)
     return moveaxis(a, axis1, axis2) if same else moveaxis(a, (axis1, axis2), (axis2, axis1))
 

@@ -22,8 +22,8 @@ from .ufunc_methods import paired
 _ON_ATTRIBUTES = frozenset({"imag", "iscomplexobj", "isrealobj", "ndim", "real", "shape", "size"})
 # These come here only for `like=`, which NumPy has taken out of the keywords.
 _CREATORS = frozenset({
-    "arange", "array", "asarray", "ascontiguousarray", "asfortranarray", "empty", "eye", "full",
-    "ones", "zeros",
+    "arange", "array", "asanyarray", "asarray", "ascontiguousarray", "asfortranarray", "empty",
+    "eye", "fromfunction", "full", "identity", "ones", "require", "tri", "zeros",
 })  # fmt: skip
 # The extension calls these itself, where a ufunc has no keywords and the operands are plain.
 COUNTERPARTS = {

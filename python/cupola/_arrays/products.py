@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from cupola._core import arrays as _core
 from cupola._core.arrays import as_operand, dot, matmul, outer
 
 from . import casting
+from .arguments import together
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
 
     from numpy.typing import DTypeLike
 
@@ -50,12 +52,13 @@ def matrix_transpose(x: Operand, /) -> Array:
 
 def tensordot(a: Operand, b: Operand, axes: int | Sequence[Axes] = 2) -> Array:
     """Sum products over two lists of axes, or over the last `axes` of a and the first of b."""
-    if isinstance(axes, Sequence):
+    if np.iterable(axes):
         first, second = axes
         return _core.tensordot(a, b, first, second)
-    if operator.index(axes) < 0:
+    count = operator.index(axes)  # type: ignore[arg-type]
+    if count < 0:
         raise ValueError(f"axes must not be negative, but is {axes}")
-    return _core.tensordot(a, b, range(-axes, 0), range(axes))
+    return _core.tensordot(a, b, range(-count, 0), range(count))
 
 
 def vecdot(
@@ -86,7 +89,8 @@ def vecdot(
             axes = [-1 if axis is None else axis] * 3
         elif keepdims and len(axes) == 2:
             axes = [*axes, -1]
-        return along_axes(product, as_operand(x1), as_operand(x2), out, axes, (1, 1, int(keepdims)))
+        a, b = together(x1, x2)
+        return along_axes(product, a, b, out, axes, (1, 1, int(keepdims)))
     axis = -1 if axis is None else axis
     if options.keys() & casting.KEYWORDS:
         return casting.call_product(vecdot, x1, x2, out, axis=axis, **options)
@@ -95,7 +99,7 @@ def vecdot(
 
 def inner(a: Operand, b: Operand, /) -> Array:
     """Sum products over the last axes of a and b. The result has the other axes of both."""
-    a, b = as_operand(a), as_operand(b)
+    a, b = together(a, b)
     if a.ndim and b.ndim and a.shape[-1] != b.shape[-1]:
         raise ValueError(f"inner needs last axes of one length, not shapes {a.shape} and {b.shape}")
     return dot(a, matrix_transpose(b) if a.ndim and b.ndim > 1 else b)
@@ -103,7 +107,7 @@ def inner(a: Operand, b: Operand, /) -> Array:
 
 def vdot(a: Operand, b: Operand, /) -> Array:
     """Return the sum of conj(a) * b over all their elements, taken in C order."""
-    a, b = as_operand(a), as_operand(b)
+    a, b = together(a, b)
     if a.size != b.size:
         raise ValueError(f"vdot needs arrays of one size, not shapes {a.shape} and {b.shape}")
     return dot(a.reshape(-1).conj(), b.reshape(-1))

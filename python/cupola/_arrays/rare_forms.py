@@ -6,6 +6,7 @@ None may hand an unknown keyword back to the extension, which would pass it on a
 
 from __future__ import annotations
 
+import operator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from cupola._core.arrays import ArrayBase, as_operand
 
 from . import casting as _casting
 from . import products, statistics, ufunc_methods
-from .arguments import device_for, with_dtype
+from .arguments import device_for, together, with_dtype
 from .dtypes import worst_value
 
 if TYPE_CHECKING:
@@ -188,7 +189,7 @@ def matmul(
     if axes is None:
         result: Array = multiply(x1, x2, out)
         return result
-    a, b = as_operand(x1), as_operand(x2)
+    a, b = together(x1, x2)
     counts = (1 + (a.ndim > 1), 1 + (b.ndim > 1), (a.ndim > 1) + (b.ndim > 1))
     return products.along_axes(multiply, a, b, out, axes, counts)
 
@@ -198,7 +199,7 @@ def item(self: Array, *index: Any) -> Any:
     if len(index) == 1 and isinstance(index[0], tuple):
         index = index[0]
     if len(index) == 1:
-        (position,) = index
+        position = operator.index(index[0])
         if not -self.size <= position < self.size:
             raise IndexError(f"index {position} is out of bounds for size {self.size}")
         index = np.unravel_index(position % self.size, self.shape) if self.ndim else ()

@@ -30,10 +30,8 @@ def divmod(
     x1: Operand, x2: Operand, /, *outputs: Array | None, **options: Any
 ) -> tuple[Array, Array]:
     """Return x1 // x2 and x1 % x2. `out` is a pair of arrays."""
-    if outputs:
-        options["out"] = (*outputs, None) if len(outputs) == 1 else outputs
-    if options.keys() - {"stream"}:
-        return casting.call(divmod, np.divmod, [x1, x2], **options)
+    if outputs or options.keys() - {"stream"}:
+        return casting.call_for_two(divmod, np.divmod, [x1, x2], outputs, options)
     return _core.floor_divide(x1, x2, **options), _core.remainder(x1, x2, **options)
 
 

@@ -67,7 +67,7 @@ def gradient(f: Operand, *varargs: Operand, axis: Axes | None = None, edge_order
     The spacing is one number for all axes, or a number or the coordinates for each. Slopes are of
     second order inside, and of `edge_order` at the ends.
     """
-    f = as_operand(f)
+    f = beside(f, *varargs)
     axes = axis_indices(axis, f.ndim)
     spacings: Sequence[Any] = varargs or (1.0,)
     if len(spacings) == 1 and with_dtype(spacings[0]).ndim == 0:
@@ -95,7 +95,7 @@ def gradient(f: Operand, *varargs: Operand, axis: Axes | None = None, edge_order
 
 def trapezoid(y: Operand, x: Operand | None = None, dx: Any = 1.0, axis: int = -1) -> Array:
     """Integrate along axis by the trapezoidal rule, over the points x or steps of dx."""
-    y = as_operand(y)
+    y = beside(y, x, dx)
     last = axis_index(axis, y.ndim)
     if x is not None:
         x = beside(x, y)

@@ -58,7 +58,7 @@ def delete(arr: Operand, obj: Any, axis: int | None = None) -> Array:
 
     If `obj` is a device array, this waits.
     """
-    arr, axis = _with_axis(as_operand(arr), axis)
+    arr, axis = _with_axis(beside(arr, obj), axis)
     length = arr.shape[axis]
     if isinstance(obj, slice):
         return _without(arr, axis, np.sort(np.arange(*obj.indices(length))))
@@ -89,7 +89,7 @@ def _interleaved(arr: Array, axis: int, places: Array, values: Array) -> Array:
 
 def insert(arr: Operand, obj: Any, values: Operand, axis: int | None = None) -> Array:
     """Return arr with values before the positions along axis that `obj` selects."""
-    arr, axis = _with_axis(as_operand(arr), axis)
+    arr, axis = _with_axis(beside(arr, obj, values), axis)
     length = arr.shape[axis]
     places = np.arange(*obj.indices(length)) if isinstance(obj, slice) else with_dtype(obj)
     if places.ndim > 1 or (places.dtype == bool and places.ndim == 0):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cupola._arrays.arguments import together, with_dtype
+from cupola._arrays.arguments import beside, together, with_dtype
 from cupola._arrays.casting import check_cast
 from cupola._arrays.creation import asarray, asnumpy
 from cupola._arrays.dtypes import is_ml_float, kind_of
@@ -57,7 +57,7 @@ def digitize(x: Operand, bins: Operand, right: bool = False) -> Array:
 
     Bin 0 lies before the first edge. A bin includes its lower edge, or with `right` its upper one.
     """
-    x, edges = _real(x), with_dtype(bins)
+    x, edges = _real(beside(x, bins)), with_dtype(bins)
     if _cannot_check(edges) and edges.size:
         descends = edges[0] > edges[-1]
         places = _core.searchsorted(_core.where(descends, edges[::-1], edges), x, not right, None)
@@ -70,7 +70,7 @@ def digitize(x: Operand, bins: Operand, right: bool = False) -> Array:
 
 
 def _flattened(a: Operand, weights: Operand | None) -> tuple[Array, Array | None]:
-    a = _real(a)
+    a = _real(beside(a, weights))
     if weights is None:
         return a.reshape(-1), None
     weights = asarray(weights, device=a.device)

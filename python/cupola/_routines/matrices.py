@@ -6,6 +6,7 @@ import operator
 import warnings
 from typing import TYPE_CHECKING
 
+from cupola._arrays.arguments import device_for, together
 from cupola._arrays.creation import eye, ones, tril, zeros
 from cupola._arrays.manipulation import moveaxis, stack, unstack
 from cupola._arrays.products import diagonal, diagonal_view
@@ -20,16 +21,17 @@ if TYPE_CHECKING:
 __all__ = ["cross", "diag", "diagflat", "identity", "kron", "tri"]
 
 
-def identity(n: int, dtype: DTypeLike | None = None, *, like: object = None) -> Array:
+def identity(n: int, dtype: DTypeLike | None = None, *, like: Array | None = None) -> Array:
     """Return the square matrix with n ones on its diagonal."""
-    return eye(n, dtype=dtype)
+    return eye(n, dtype=dtype, like=like)
 
 
 def tri(
-    N: int, M: int | None = None, k: int = 0, dtype: DTypeLike = float, *, like: object = None
+    N: int, M: int | None = None, k: int = 0, dtype: DTypeLike = float, *, like: Array | None = None
 ) -> Array:
     """Return an N by M matrix with ones on and below diagonal k, and zeros above."""
-    return tril(ones((max(N, 0), max(N if M is None else M, 0)), dtype), k)
+    shape = max(N, 0), max(N if M is None else M, 0)
+    return tril(ones(shape, dtype, device=device_for(None, like)), k)
 
 
 def diag(v: Operand, k: int = 0) -> Array:
@@ -52,7 +54,7 @@ def diagflat(v: Operand, k: int = 0) -> Array:
 
 def kron(a: Operand, b: Operand) -> Array:
     """Return the Kronecker product: blocks that are b times each element of a."""
-    a, b = as_operand(a), as_operand(b)
+    a, b = together(a, b)
     ndim = max(a.ndim, b.ndim)
     outer, inner = ((1,) * (ndim - x.ndim) + x.shape for x in (a, b))
     blocks = a.reshape([n for length in outer for n in (length, 1)])
@@ -60,8 +62,7 @@ def kron(a: Operand, b: Operand) -> Array:
     return (blocks * elements).reshape(list(map(operator.mul, outer, inner)))
 
 
-def _components(x: Operand, axis: int) -> tuple[Array, ...]:
-    x = as_operand(x)
+def _components(x: Array, axis: int) -> tuple[Array, ...]:
     vectors = moveaxis(x, axis, 0) if x.ndim else x
     if vectors.shape[:1] not in ((2,), (3,)):
         raise ValueError(f"cross needs vectors of length 3, not axis {axis} of the shape {x.shape}")
@@ -83,7 +84,7 @@ def cross(
     """
     if axis is not None:
         axisa = axisb = axisc = axis
-    u, v = _components(a, axisa), _components(b, axisb)
+    u, v = map(_components, together(a, b), (axisa, axisb))
     if len(u) == 2 or len(v) == 2:
         message = "cross products of vectors of length 2 are deprecated in NumPy; append a zero"
         warnings.warn(message, DeprecationWarning, stacklevel=2)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cupola._arrays import statistics
-from cupola._arrays.arguments import together, with_dtype
+from cupola._arrays.arguments import beside, with_dtype
 from cupola._arrays.casting import deliver
 from cupola._arrays.creation import asarray, empty
 from cupola._arrays.dtypes import result_type
@@ -81,7 +81,7 @@ def average(
 
     Weights on the host must not add up to zero. On the device, they then give NaN or infinity.
     """
-    a = as_operand(a)
+    a = beside(a, weights)
     axes = None if axis is None else axis_indices(axis, a.ndim)
     total: Any
     if weights is None:
@@ -138,7 +138,8 @@ def cov(
     if ddof is not None and ddof != int(ddof):
         raise ValueError(f"ddof must be a whole number, not {ddof}")
     ddof = int(not bias) if ddof is None else ddof
-    parts = [_as_rows(x, rowvar) for x in together(*([m] if y is None else [m, y]))]
+    m = beside(m, y, fweights, aweights)
+    parts = [_as_rows(x, rowvar) for x in ([m] if y is None else [m, beside(y, m)])]
     if len(parts[0]) == 0:
         return empty((0, 0), device=parts[0]._device_number)
     if y is not None and not rowvar and with_dtype(y).shape[:1] == (1,):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from typing import TYPE_CHECKING, Any, SupportsIndex
+from typing import Any, SupportsIndex
 
 import numpy as np
 
@@ -14,9 +14,6 @@ from cupola._arrays.searching import take
 from cupola._core import BOUNDS_CLIP, BOUNDS_WRAP
 from cupola._core import arrays as _core
 from cupola._core.arrays import ArrayBase
-
-if TYPE_CHECKING:
-    pass
 
 
 def axis_index(axis: SupportsIndex, ndim: int) -> int:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cupola._arrays.arguments import together, with_dtype
+from cupola._arrays.arguments import beside, together, with_dtype
 from cupola._arrays.creation import arange, ones, zeros
 from cupola._arrays.manipulation import concat
 from cupola._arrays.statistics import cumprod
@@ -26,7 +26,7 @@ __all__ = ["polyadd", "polyder", "polyfit", "polysub", "polyval", "vander"]
 
 def polyval(p: Operand, x: Operand) -> Array:
     """Return the polynomial's values at x, by Horner's rule."""
-    x, coefficients = as_operand(x), with_dtype(p)
+    x, coefficients = beside(x, p), with_dtype(p)
     if coefficients.ndim == 0:
         raise TypeError("the coefficients must be a vector, not a number")
     y = _core.zeros_like(x)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cupola._arrays import elementwise
-from cupola._arrays.arguments import beside, together, with_dtype
+from cupola._arrays.arguments import beside, device_for, first_device, together, with_dtype
 from cupola._arrays.creation import linspace
 from cupola._arrays.dtypes import finfo, result_type
 from cupola._arrays.grids import indices
@@ -35,7 +35,7 @@ def logspace(
     axis: int = 0,
 ) -> Array:
     """Return `base` to num evenly spaced powers. For arrays, they run along the new `axis`."""
-    exponents = linspace(start, stop, num, endpoint)
+    exponents = linspace(start, stop, num, endpoint, device=first_device(start, stop, base))
     if not np.isscalar(base):
         base = beside(base, exponents)
         exponents = exponents[(slice(None), *[None] * (base.ndim + 1 - exponents.ndim))]
@@ -80,8 +80,8 @@ def fromfunction(
     shape: Sequence[int],
     *,
     dtype: DTypeLike = float,
-    like: object = None,
+    like: Array | None = None,
     **kwargs: Any,
 ) -> Any:
     """Call a function once, with an array of coordinates for each axis of the shape."""
-    return function(*indices(shape, dtype), **kwargs)
+    return function(*_core.asarray(indices(shape, dtype), device=device_for(None, like)), **kwargs)

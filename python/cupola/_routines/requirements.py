@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from cupola._arrays.arguments import device_for
 from cupola._arrays.array import Array
 from cupola._arrays.creation import asarray
 from cupola._core import arrays as _core
@@ -30,10 +31,10 @@ def asanyarray(
     *,
     device: Any = None,
     copy: bool | None = None,
-    like: object = None,
+    like: Array | None = None,
 ) -> Array:
     """Do what `asarray` does, but pass on an instance of a subclass that needs no conversion."""
-    result = asarray(a, dtype, order or "K", device=device, copy=copy)
+    result = asarray(a, dtype, order or "K", device=device_for(device, like), copy=copy)
     if isinstance(a, Array) and type(a) is not Array and result.gpudata == a[...].gpudata:
         return a if result.dtype == a.dtype else result
     return result
@@ -59,7 +60,7 @@ def require(
     dtype: DTypeLike | None = None,
     requirements: Iterable[str] | None = None,
     *,
-    like: object = None,
+    like: Array | None = None,
 ) -> Array:
     """Return the array, or a copy if it is not all that `requirements` asks.
 
@@ -72,7 +73,7 @@ def require(
     if {"C", "F"} <= wanted:
         raise ValueError("an array cannot be required to have both C and Fortran order")
     order = "C" if "C" in wanted else "F" if "F" in wanted else "K"
-    a = (asarray if "E" in wanted else asanyarray)(a, dtype, order)
+    a = (asarray if "E" in wanted else asanyarray)(a, dtype, order, device=device_for(None, like))
     lacks = (
         ("W" in wanted and not a.flags.writeable)
         or ("O" in wanted and a.base is not None)

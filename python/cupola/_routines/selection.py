@@ -11,7 +11,6 @@ import numpy as np
 from cupola._arrays.arguments import (
     as_destination,
     beside,
-    together,
     typed_or_weak,
     with_axis,
     with_dtype,
@@ -22,7 +21,7 @@ from cupola._arrays.dtypes import result_type
 from cupola._arrays.indexing import as_values
 from cupola._arrays.manipulation import moveaxis
 from cupola._arrays.searching import take, take_along_axis
-from cupola._arrays.statistics import cumsum
+from cupola._arrays.statistics import cumsum, mask_over
 from cupola._core import arrays as _core
 from cupola._core.arrays import ArrayBase, as_operand
 from cupola.lib.stride_tricks import as_strided
@@ -49,7 +48,7 @@ def compress(
 
     The vector may be shorter than the axis. If it is a device array, this waits.
     """
-    a, mask = as_operand(with_axis(a)), with_dtype(condition)
+    a, mask = beside(with_axis(a), condition), with_dtype(condition)
     if mask.ndim != 1:
         raise ValueError(f"the condition must be a vector, not of shape {mask.shape}")
     length = a.size if axis is None else a.shape[axis_index(axis, a.ndim)]
@@ -106,10 +105,7 @@ def copyto(dst: Array, src: Operand, casting: Any = "same_kind", where: Operand 
         src = with_dtype(src)
         check_cast(src.dtype, dst.dtype, casting)
     if where is not True:
-        if isinstance(where, ArrayBase | np.ndarray):
-            check_cast(where.dtype, bool, "safe")
-        mask = _core.broadcast(asarray(where, bool, device=dst._device_number), dst.shape)
-        src = _core.where(mask, _core.empty_like(dst).fill(src), dst)
+        src = _core.where(mask_over(dst, where, None), _core.empty_like(dst).fill(src), dst)
     dst[...] = src
 
 
@@ -128,10 +124,10 @@ def fill_diagonal(a: Array, val: Operand, wrap: bool = False) -> None:
         diagonal[...] = _cycled(values, diagonal.shape)
 
 
-def _in_one_dtype(beside: Array, choices: Iterable[Operand]) -> list[Array]:
+def _in_one_dtype(model: Array, choices: Iterable[Operand]) -> list[Array]:
     typed = list(map(typed_or_weak, choices))
     dtype = result_type(*typed)
-    return [as_values(x, dtype, beside).astype(dtype, copy=False) for x in typed]
+    return [as_values(x, dtype, model).astype(dtype, copy=False) for x in typed]
 
 
 def select(
@@ -143,7 +139,8 @@ def select(
             f"select needs one or more conditions and as many choices, not {len(condlist)} "
             f"and {len(choicelist)}"
         )
-    conditions = together(*condlist)
+    given = (*condlist, *choicelist, default)
+    conditions = [beside(x, *given) for x in condlist]
     if any(x.dtype != bool for x in conditions):
         raise TypeError(f"conditions must be bools, not {[x.dtype.name for x in conditions]}")
     *choices, result = _in_one_dtype(conditions[0], [*choicelist, default])
@@ -159,8 +156,10 @@ def choose(a: Operand, choices: Any, out: Array | None = None, mode: str = "rais
     """
     if len(choices) == 0:
         raise ValueError("choose needs at least one choice")
-    a = as_operand(within(as_integers(a, "the numbers of choices"), len(choices), mode))
-    if isinstance(choices, ArrayBase | np.ndarray):
+    is_table = isinstance(choices, ArrayBase | np.ndarray)
+    a = within(as_integers(a, "the numbers of choices"), len(choices), mode)
+    a = beside(a, *([choices] if is_table else choices))
+    if is_table:
         table = moveaxis(beside(choices, a), 0, -1)
         shape = np.broadcast_shapes(a.shape, table.shape[:-1])
         table, a = _core.broadcast(table, (*shape, len(choices))), _core.broadcast(a, shape)

@@ -20,9 +20,10 @@ __all__ = ["bartlett", "blackman", "hamming", "hanning", "kaiser"]
 
 def _window(M: int, shape: Callable[[Array], Array]) -> Array:
     """Sample a function of -1 to 1 at M points."""
-    if M <= 1:
-        return ones(1 if M == 1 else 0)
-    return shape(arange(1 - M, M, 2, dtype=np.float64) / (M - 1))
+    count = float(M)  # an unsigned integer of NumPy's would wrap around
+    if count <= 1:
+        return ones(1 if count == 1 else 0)
+    return shape(arange(1 - count, count, 2) / (count - 1))
 
 
 def bartlett(M: int) -> Array:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cupola._arrays import products
+from cupola._arrays.arguments import together
 from cupola._arrays.creation import eye
 from cupola._arrays.products import matmul, matrix_transpose, tensordot, vecdot
 from cupola._core import arrays as _core
@@ -44,7 +45,7 @@ def trace(x: Operand, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> 
 
 def cross(x1: Operand, x2: Operand, /, *, axis: int = -1) -> Array:
     """Return the cross products of the vectors of three along axis."""
-    x1, x2 = as_operand(x1), as_operand(x2)
+    x1, x2 = together(x1, x2)
     if x1.shape[axis] != 3 or x2.shape[axis] != 3:
         raise ValueError(
             f"cross needs vectors of 3 along axis {axis}, not the shapes {x1.shape} and {x2.shape}"
@@ -54,7 +55,7 @@ def cross(x1: Operand, x2: Operand, /, *, axis: int = -1) -> Array:
 
 def outer(x1: Operand, x2: Operand, /) -> Array:
     """Return the matrix of the products of each element of one vector with each of another."""
-    x1, x2 = as_operand(x1), as_operand(x2)
+    x1, x2 = together(x1, x2)
     if x1.ndim != 1 or x2.ndim != 1:
         raise ValueError(f"outer needs two vectors, not the shapes {x1.shape} and {x2.shape}")
     return _core.outer(x1, x2)
@@ -92,7 +93,7 @@ def _best_splits(sides: tuple[int, ...]) -> dict[tuple[int, int], int]:
 
 def multi_dot(arrays: Sequence[Operand], *, out: Array | None = None) -> Array:
     """Return the product of matrices, in the cheapest order. The first and last may be vectors."""
-    factors = list(map(as_operand, arrays))
+    factors = together(*arrays)
     if len(factors) < 2:
         raise ValueError(f"multi_dot needs at least two arrays, not {len(factors)}")
     ranks = [x.ndim for x in factors]
@@ -112,7 +113,7 @@ def multi_dot(arrays: Sequence[Operand], *, out: Array | None = None) -> Array:
 
 def tensorsolve(a: Operand, b: Operand, axes: Sequence[int] | None = None) -> Array:
     """Return the x with tensordot(a, x, x.ndim) == b, after `axes` of a are moved to the end."""
-    a, b = as_operand(a), as_operand(b)
+    a, b = together(a, b)
     if axes is not None:
         a = _core.moveaxis(a, tuple(axes), tuple(range(-len(axes), 0)))
     shape = a.shape[b.ndim :]

@@ -74,9 +74,9 @@ def test_dtype_chooses_the_loop():
         "np.multiply(ints.astype('u1'), 0.5, dtype='u1')",
         "np.copyto(ints, floats)",
         "np.copyto(ints, 0.5)",
-        "np.concatenate([floats], dtype='i4')",
-        "cupola.stack([floats], dtype='i4')",
-        "cupola.matmul(floats, floats, dtype='i4')",
+        "np.concatenate([floats], dtype='i4', casting='same_kind')",
+        "cupola.stack([floats], out=ints[None])",
+        "cupola.matmul(floats, floats, dtype='f4', out=ints[0])",
         "floats.astype('f4', casting='safe')",
     ],
 )
@@ -236,7 +236,6 @@ def test_uploading_a_masked_array_warns(upload):
         ("cupola.modf(x, parts=2)", TypeError),
         ("x.imag.fill(1)", ValueError),
         ("x == fractions.Fraction(1, 2)", TypeError),
-        ("cupola.arange(3, dtype=bool)", TypeError),
     ],
 )
 def test_arguments_are_not_ignored(call, error):

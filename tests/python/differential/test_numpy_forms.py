@@ -110,6 +110,7 @@ METHODS = [
     "m.sort(0, None, None), m", "m.compress([0, 1, 1], axis=0)", "m.compress(v > 0)",
     "n.choose([v, 1, m], mode='clip')", "mask.choose([v, m], out=m * 0)", "n.byteswap()",
     "z.byteswap(True).view('u8')", "m.T.byteswap().view('u8')", "z.setfield(2, 'f8', 8), z",
+    "m.T.flat == 1.5, v.flat != v.flat",
     "v.setflags(write=False), v.flags.writeable", "pickle.loads(m.dumps())", "m.T.flags.fnc",
 ]  # fmt: skip
 PROTOCOLS = [
@@ -117,7 +118,13 @@ PROTOCOLS = [
     "xp.ndim(a=m), xp.shape(m), xp.size(m, 1), xp.iscomplexobj(z), xp.isrealobj(z)",
     "xp.amax(m, 0, None, True, 1.0)", "xp.sum(m, keepdims=xp._NoValue)", "xp.linalg.norm(x=v)",
 ]  # fmt: skip
+# The integers of NumPy wrap around, or refuse a Python integer that they cannot hold.
+NARROW_INTEGERS = [
+    "xp.hanning(u8(5))", "xp.blackman(u8(4))", "xp.swapaxes(m, u8(1), -1)",
+    "xp.tensordot(m, m, u8([[0], [0]]))", "xp.tile(v, 80).item(u8(3))",
+]  # fmt: skip
 REFUSED = [
+    "xp.divmod(v, 2, v, out=(v, None))", "xp.divmod(v, 2, v, v, v)", "xp.identity(2, like=1)",
     "xp.where(mask, v)", "xp.sum(m, where=n)", "xp.add(m, m, out=m, where=n)", "xp.sum(m, wher=1)",
     "xp.max(m, where=mask)", "xp.sum(v, where=mask)", "xp.add(v, v, out=v, where=mask)",
     "xp.mean(v, where=mask)", "xp.add(v)", "xp.add(v, v, v, out=v)", "xp.add(v, v, bad=1)",
@@ -143,6 +150,10 @@ ARRAYS = {
 }
 
 
+def both_sides():
+    return (np, ARRAYS), (cupola, {name: cupola.asarray(x) for name, x in ARRAYS.items()})
+
+
 def assert_agrees(case, library, fails=False):
     wanted = assert_fixed_case(Case(case, SUMMED), ARRAYS, library)
     assert isinstance(wanted, Exception) == fails, wanted
@@ -153,6 +164,12 @@ def assert_agrees(case, library, fails=False):
 )
 def test_a_form_gives_numpys_result(case):
     assert_agrees(case, cupola)
+
+
+@pytest.mark.parametrize("case", NARROW_INTEGERS)
+def test_a_count_or_an_axis_may_be_any_of_numpys_integers(case):
+    wanted, got = (eval(case, {"xp": xp, "u8": np.uint8, **arrays}) for xp, arrays in both_sides())
+    np.testing.assert_allclose(cupola.asnumpy(got), wanted, atol=1e-12, strict=True)
 
 
 # NumPy does not look for device arrays in these places.
@@ -262,3 +279,10 @@ def test_an_error_names_the_real_dtype(case, dtype, cure):
 def test_objects_are_refused_by_name():
     with pytest.raises(TypeError, match=r"dtype\('O'\).*Python objects"):
         cupola.ones(2) - [None, 1]
+
+
+@pytest.mark.parametrize("case", ["putmask(n, mask, m)", "ediff1d(n, 1.5)", "interp(v, v, v, 1j)"])
+def test_an_error_does_not_recommend_a_keyword_that_would_not_help(case):
+    with pytest.raises(TypeError, match="astype") as raised:
+        eval(f"xp.{case}", {"xp": cupola, **both_sides()[1][1]})
+    assert "casting=" not in str(raised.value)

@@ -102,6 +102,31 @@ def test_kernels_follow_their_arrays(on_two_devices):
     """)
 
 
+def test_host_operands_and_like_follow_an_array_on_another_device(on_two_devices):
+    on_two_devices("""
+        H = np.float64([[3, 1, 2], [6, 5, -4], [1, 0, 9]])
+        cases = (
+            "concatenate([h, v]); concatenate([h, v, 1.0], None); stack([h, v]); hstack([h, v]);"
+            "vstack([v, h]); kron(H, m); cross(h, v); inner(h, v); vdot(h, v); isclose(v, h);"
+            "matmul(H, m, axes=[(0, 1)] * 3); broadcast_arrays(h, v)[0]; meshgrid(v, h)[1];"
+            "linspace(h, v, 3); logspace(0, 1, 3, base=v); polyval(v, h);"
+            "linalg.multi_dot([H, H, m]); linalg.tensorsolve(H, v); compress(v > 2, h);"
+            "choose([0, 1, 0], [h, v]); select([h > 2], [v]); digitize(h, v[1:]); full(3, v);"
+            "gradient(h, v); trapezoid(h, v); average(H, 0, v); cov(H, aweights=v);"
+            "insert(h, 1, v); identity(2, like=v); tri(2, like=v); asanyarray(h, like=v);"
+            "require(h, like=v); fromfunction(np.add, (2, 2), like=v)"
+        )
+        far = cupola.asarray(H, device=second)
+        for case in map(str.strip, cases.split(";")):
+            wanted = eval(f"np.{case}", {"np": np, "H": H, "h": H[2], "m": H, "v": H[0]})
+            names = {"np": np, "cupola": cupola, "H": H, "h": H[2], "m": far, "v": far[0]}
+            for library in ["cupola", "np"][: 1 + ("like=" in case)]:
+                got = eval(f"{library}.{case}", names)
+                assert got.device == second and np.allclose(got.get(), wanted), case
+        assert cupola.array_equal(far, H) and cupola.current_device() == first
+    """)
+
+
 def test_any_layout_and_dtype_is_copied(on_two_devices):
     on_two_devices("""
         host = np.arange(24).reshape(2, 3, 4)
