@@ -23,7 +23,7 @@ from cupola._core.arrays import (
     zeros_like,
 )
 
-from .casting import first_device, with_dtype
+from .arguments import beside, device_for, first_device, together, with_dtype
 from .dtypes import finfo, is_ml_float, kind_of, native, result_type
 
 if TYPE_CHECKING:
@@ -37,16 +37,6 @@ __all__ = [
     "empty_like", "eye", "full", "full_like", "linspace", "meshgrid", "ones", "ones_like", "tril",
     "triu", "zeros", "zeros_like",
 ]  # fmt: skip
-
-
-def device_for(device: Any, like: Any) -> Any:
-    """Return the device that the two keywords ask for, or None for the current one."""
-    if like is not None and not isinstance(like, ArrayBase):
-        raise TypeError(
-            f"like must be a device array, not {type(like).__name__}; NumPy's function of this "
-            "name makes other kinds"
-        )
-    return like._device_number if device is None and like is not None else device
 
 
 def array(
@@ -158,15 +148,12 @@ def arange(
     if count >= 1 << 63:
         raise ValueError(f"an array of {count} elements is too large")
     wanted = native(default if dtype is None else dtype)
-    if wanted.kind == "b" and count > 2:
-        raise TypeError(f"there are not {count} bools to count through; use an integer dtype")
     if count <= 1:
         first, stride = first if count == 1 else 0, 0
     elif kind_of(wanted) in "fc":
         return _float_range(first, first + stride, count, wanted, device=device, **options)
-    elif wanted.kind in "biu":
-        whole = bool if wanted.kind == "b" else int
-        first, stride = int(whole(first)), whole(first + stride) - whole(first)
+    elif wanted.kind in "iu":
+        first, stride = int(first), int(first + stride) - int(first)
     return _core.sequence(first, stride, max(count, 0), dtype=wanted, device=device, **options)
 
 
@@ -203,7 +190,7 @@ def linspace(
 
     If the two are arrays, the values run along a new axis. With `retstep`, also return the step.
     """
-    ends: list[Any] = [x if np.isscalar(x) else as_operand(x) for x in (start, stop)]
+    ends: list[Any] = [x if np.isscalar(x) else beside(x, start, stop) for x in (start, stop)]
     work = result_type(*ends, 0.0)
     wanted = work if dtype is None else native(dtype)
     if finfo(work).bits == 64 and all(map(np.isscalar, ends)):
@@ -234,7 +221,10 @@ def full(
     """Return an array whose every element is fill_value, by default in that value's dtype."""
     if dtype is None:
         dtype = with_dtype(fill_value).dtype
-    return empty(shape, dtype, order, device=device_for(device, like)).fill(fill_value)
+    device = device_for(device, like)
+    if device is None and isinstance(fill_value, ArrayBase):
+        device = fill_value._device_number
+    return empty(shape, dtype, order, device=device).fill(fill_value)
 
 
 def full_like(
@@ -294,7 +284,7 @@ def meshgrid(
     """
     if indexing not in ("xy", "ij"):
         raise ValueError(f"indexing must be 'xy' or 'ij', not {indexing!r}")
-    vectors = [as_operand(vector).reshape(-1) for vector in arrays]
+    vectors = [vector.reshape(-1) for vector in together(*arrays)]
     axes = list(range(len(vectors)))
     if indexing == "xy":
         axes[:2] = axes[1::-1]

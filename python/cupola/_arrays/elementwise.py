@@ -26,6 +26,7 @@ from cupola._core.arrays import (
 )
 
 from . import casting
+from .arguments import beside, together, typed_or_weak
 from .dtypes import is_ml_float, result_type
 
 if TYPE_CHECKING:
@@ -69,14 +70,15 @@ def round(a: Operand, decimals: int = 0, out: Array | None = None) -> Array:
     kind = a.dtype.kind
     if decimals >= 0 and kind in "iu":
         return _core.apply("copy", a, out=out)
+    # NumPy would refuse to write the floats on the way to such an output.
+    if kind in "biu" and out is not None and out.dtype.kind in "biu":
+        return _core.apply("copy", round(a, decimals).astype(a.dtype, copy=False), out=out)
     if decimals == 0:
         return rint(a, out)
     if kind == "c":
         parts = _core.empty_like(a)
         parts.real, parts.imag = round(a.real, decimals), round(a.imag, decimals)
         return parts if out is None else _core.apply("copy", parts, out=out)
-    if kind == "b" and out is None:
-        raise TypeError("bools have no decimal places to round to; convert them first")
     scale = _power_of_ten(max(decimals, -decimals))
     there, back = (multiply, divide) if decimals > 0 else (divide, multiply)
     # As in NumPy, each step is rounded to the dtype of the output.
@@ -94,28 +96,14 @@ def clip_as_ufunc(
         return maximum(x, min, out, **options)
     # NumPy's own ufunc for this is private. That of a bound has the same rules.
     rules = {key: options[key] for key in options.keys() & {"dtype", "casting", "stream"}}
-    rules.setdefault("dtype", result_type(x, *map(casting.typed_or_weak, (min, max))))
+    rules.setdefault("dtype", result_type(x, *map(typed_or_weak, (min, max))))
     return minimum(maximum(x, min, **rules), max, out, **{**options, **rules})
-
-
-def _two_results(
-    function: Any, x: Operand, outs: tuple[Any, ...], options: dict[str, Any]
-) -> tuple[Array, Array]:
-    """Do a call that has outputs, which may come one by one, or any of the keywords of ufuncs."""
-    if len(outs) > 2 or (outs and "out" in options):
-        raise TypeError(f"{function.__name__}() takes one operand and at most two outputs")
-    if outs:
-        options["out"] = outs[0] if isinstance(outs[0], tuple) else (*outs, None)[:2]
-    results: tuple[Array, Array] = casting.call(
-        function, getattr(np, function.__name__), [x], **options
-    )
-    return results
 
 
 def frexp(x: Operand, /, *outs: Array | None, **options: Any) -> tuple[Array, Array]:
     """Return the significands in [0.5, 1), and the exponents of 2, that make up x."""
     if outs or options.keys() & {"out", "allocator", *casting.KEYWORDS}:
-        return _two_results(frexp, x, outs, options)
+        return casting.call_for_two(frexp, np.frexp, [x], outs, options)
     significand = _core.apply("frexp_significand", x, **options)
     return significand, _core.apply("frexp_exponent", x, **options)
 
@@ -123,7 +111,7 @@ def frexp(x: Operand, /, *outs: Array | None, **options: Any) -> tuple[Array, Ar
 def modf(x: Operand, /, *outs: Array | None, **options: Any) -> tuple[Array, Array]:
     """Return the fractional and the whole parts of x, both with its sign."""
     if outs or options.keys() & {"out", "allocator", *casting.KEYWORDS}:
-        return _two_results(modf, x, outs, options)
+        return casting.call_for_two(modf, np.modf, [x], outs, options)
     fraction = _core.apply("modf_fraction", x, **options)
     return fraction, _core.apply("trunc", x, dtype=fraction.dtype, **options)
 
@@ -134,9 +122,9 @@ def isclose(
     """Return whether abs(a - b) <= atol + rtol * abs(b), element by element."""
     wanted: Any = float(b) if isinstance(b, int) else b
     if not isinstance(wanted, float | complex):
-        wanted = as_operand(b)
+        wanted = beside(b, a)
         wanted = wanted.astype(result_type(wanted, 1.0), copy=False)
-    atol, rtol = map(casting.typed_or_weak, (atol, rtol))
+    atol, rtol = map(typed_or_weak, (atol, rtol))
     near = less_equal(abs(subtract(a, wanted)), atol + rtol * abs(wanted)) & isfinite(wanted)
     close = near | equal(a, wanted)
     return close | (isnan(a) & isnan(wanted)) if equal_nan else close
@@ -161,7 +149,7 @@ def array_equal(
     first, second = a1 if a is None else a, a2 if b is None else b
     if first is None or second is None:
         raise TypeError("array_equal() needs two arrays")
-    a, b = as_operand(first), as_operand(second)
+    a, b = together(first, second)
     if a.shape != b.shape:
         return False
     return bool(((a == b) | (isnan(a) & isnan(b)) if equal_nan else a == b).all())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,7 +19,13 @@ from cupola._core.arrays import (
     squeeze,
 )
 
-from .casting import check_cast, typed_or_weak, with_axis, with_dtype
+from .arguments import (
+    together,
+    typed_or_weak,
+    with_axis,
+    with_dtype,
+)
+from .casting import check_cast
 from .dtypes import result_type
 
 if TYPE_CHECKING:
@@ -51,7 +58,7 @@ def broadcast_to(array: Operand, shape: Shape, subok: bool = False) -> Array:
 
 def broadcast_arrays(*arrays: Operand, subok: bool = False) -> tuple[Array, ...]:
     """Return views of the arrays that all have one shape."""
-    converted = [as_operand(x) for x in arrays]
+    converted = together(*arrays)
     shape = broadcast_shapes(*(x.shape for x in converted))
     return tuple(broadcast_to(x, shape) for x in converted)
 
@@ -62,18 +69,18 @@ def _join(
     is_new: bool,
     out: Array | None,
     dtype: DTypeLike | None,
-    casting: str,
+    casting: str | None,
     options: dict[str, Any],
 ) -> Array:
     parts = tuple(arrays)
-    if out is not None and dtype is not None:
-        raise TypeError("give either out or dtype, since out has a dtype of its own")
-    target = getattr(out, "dtype", dtype)
-    if target is not None or casting != "same_kind":
+    target = getattr(out, "dtype", None) if dtype is None else dtype
+    # NumPy's default would refuse a dtype that loses something, but programs may rely on that one.
+    if casting is None and dtype is None and out is not None:
+        casting = "same_kind"
+    if casting is not None:
         dtypes = [with_dtype(part).dtype for part in parts]
-        target = np.result_type(*dtypes) if target is None else target
         for own in dtypes:
-            check_cast(own, target, casting)
+            check_cast(own, np.result_type(*dtypes) if target is None else target, casting)
     return _core.join(parts, axis, is_new, out=out, dtype=target, **options)
 
 
@@ -84,15 +91,18 @@ def concat(
     out: Array | None = None,
     *,
     dtype: DTypeLike | None = None,
-    casting: str = "same_kind",
+    casting: str | None = None,
     **options: Any,
 ) -> Array:
-    """Join arrays along an axis that they have, or flattened if axis is None."""
+    """Join arrays along an axis that they have, or flattened if axis is None.
+
+    They are converted to `dtype` as by `astype`, unless `casting` gives a rule.
+    """
     if axis is None:
         parts = list(map(typed_or_weak, arrays))
         # Python numbers adopt the precision of the arrays beside them.
         parts = [x if hasattr(x, "dtype") else np.array(x, result_type(*parts)) for x in parts]
-        arrays, axis = [as_operand(x).reshape(-1) for x in parts], 0
+        arrays, axis = [x.reshape(-1) for x in together(*parts)], 0
     return _join(arrays, axis, False, out, dtype, casting, options)
 
 
@@ -105,27 +115,26 @@ def stack(
     out: Array | None = None,
     *,
     dtype: DTypeLike | None = None,
-    casting: str = "same_kind",
+    casting: str | None = None,
     **options: Any,
 ) -> Array:
     """Join arrays of one shape along a new axis."""
     return _join(arrays, axis, True, out, dtype, casting, options)
 
 
-def _at_least(ndim: int, x: Operand) -> Array:
-    x = as_operand(x)
-    return x[(None,) * (ndim - x.ndim)]
+def _at_least(ndim: int, arrays: Iterable[Operand]) -> list[Array]:
+    return [x[(None,) * (ndim - x.ndim)] for x in together(*arrays)]
 
 
 def hstack(
     tup: Iterable[Operand],
     *,
     dtype: DTypeLike | None = None,
-    casting: str = "same_kind",
+    casting: str | None = None,
     **options: Any,
 ) -> Array:
     """Join vectors end to end, and other arrays along their second axis."""
-    converted = [_at_least(1, x) for x in tup]
+    converted = _at_least(1, tup)
     axis = 1 if converted and converted[0].ndim > 1 else 0
     return concat(converted, axis, dtype=dtype, casting=casting, **options)
 
@@ -134,11 +143,11 @@ def vstack(
     tup: Iterable[Operand],
     *,
     dtype: DTypeLike | None = None,
-    casting: str = "same_kind",
+    casting: str | None = None,
     **options: Any,
 ) -> Array:
     """Join arrays along their first axis, with vectors as rows."""
-    return concat([_at_least(2, x) for x in tup], dtype=dtype, casting=casting, **options)
+    return concat(_at_least(2, tup), dtype=dtype, casting=casting, **options)
 
 
 def unstack(x: Operand, /, *, axis: int = 0) -> tuple[Array, ...]:
@@ -156,7 +165,7 @@ transpose = permute_dims
 
 def swapaxes(a: Operand, axis1: int, axis2: int) -> Array:
     """Return a view with two axes exchanged."""
-    a = as_operand(a)
+    a, axis1, axis2 = as_operand(a), operator.index(axis1), operator.index(axis2)
     same = a.ndim > 0 and axis1 - axis2 in (0, a.ndim, -a.ndim)
     return moveaxis(a, axis1, axis2) if same else moveaxis(a, (axis1, axis2), (axis2, axis1))
 

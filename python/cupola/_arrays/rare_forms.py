@@ -6,6 +6,7 @@ None may hand an unknown keyword back to the extension, which would pass it on a
 
 from __future__ import annotations
 
+import operator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +15,8 @@ from cupola._core import arrays as _core
 from cupola._core.arrays import ArrayBase, as_operand
 
 from . import casting as _casting
-from . import creation, products, statistics, ufunc_methods
+from . import products, statistics, ufunc_methods
+from .arguments import device_for, together, with_dtype
 from .dtypes import worst_value
 
 if TYPE_CHECKING:
@@ -114,7 +116,7 @@ def _creator(name: str) -> Callable[..., Array]:
         like: Any = None, stream: Any = None, allocator: Any = None,
     ) -> Array:  # fmt: skip
         make: Callable[..., Array] = getattr(_core, name)
-        device = creation.device_for(device, like)
+        device = device_for(device, like)
         return make(shape, dtype, order, device=device, stream=stream, allocator=allocator)
 
     return _named(name, create)
@@ -130,7 +132,7 @@ def _imitator(name: str) -> Callable[..., Array]:
         options = {"device": device, "stream": stream, "allocator": allocator}
         if shape is None:
             return make(a, dtype, order, **options)
-        model = _casting.with_dtype(a)
+        model = with_dtype(a)
         dtype = model.dtype if dtype is None else dtype
         if device is None and isinstance(model, ArrayBase):
             options["device"] = model._device_number
@@ -157,7 +159,7 @@ def asarray(
     copy: bool | None = None, like: Any = None, stream: Any = None, allocator: Any = None,
 ) -> Array:  # fmt: skip
     """Return `a` as an array on the device of `like`."""
-    device = creation.device_for(device, like)
+    device = device_for(device, like)
     return _core.asarray(
         a, dtype, order, device=device, copy=copy, stream=stream, allocator=allocator
     )
@@ -172,21 +174,22 @@ def where(condition: Operand, /, *choices: Operand) -> tuple[Array, ...]:
 
 def matmul(
     x1: Operand, x2: Operand, /, out: Array | None = None, *, axes: Any = None,
-    dtype: DTypeLike | None = None, casting: str = "same_kind", order: str = "K",
-    subok: bool = True, signature: Any = None, stream: Any = None, allocator: Any = None,
+    dtype: DTypeLike | None = None, casting: str | None = None, order: str = "K",
+    subok: bool = True, signature: Any = None, device: Any = None, stream: Any = None,
+    allocator: Any = None,
 ) -> Array:  # fmt: skip
     """Return the product of the matrices that lie along `axes`, in the types asked for."""
 
     def multiply(a: Operand, b: Operand, out: Array | None) -> Any:
-        return _casting.call(
-            _core.matmul, np.matmul, [a, b], out, dtype, casting, order, allocator,
-            signature=signature, stream=stream,
+        return _casting.call_product(
+            _core.matmul, a, b, out, dtype, casting, order=order, signature=signature,
+            device=device, stream=stream, allocator=allocator,
         )  # fmt: skip
 
     if axes is None:
         result: Array = multiply(x1, x2, out)
         return result
-    a, b = as_operand(x1), as_operand(x2)
+    a, b = together(x1, x2)
     counts = (1 + (a.ndim > 1), 1 + (b.ndim > 1), (a.ndim > 1) + (b.ndim > 1))
     return products.along_axes(multiply, a, b, out, axes, counts)
 
@@ -196,7 +199,7 @@ def item(self: Array, *index: Any) -> Any:
     if len(index) == 1 and isinstance(index[0], tuple):
         index = index[0]
     if len(index) == 1:
-        (position,) = index
+        position = operator.index(index[0])
         if not -self.size <= position < self.size:
             raise IndexError(f"index {position} is out of bounds for size {self.size}")
         index = np.unravel_index(position % self.size, self.shape) if self.ndim else ()

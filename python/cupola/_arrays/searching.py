@@ -10,7 +10,7 @@ import numpy as np
 from cupola._core import arrays as _core
 from cupola._core.arrays import argmax, argmin, as_operand, count_nonzero
 
-from .casting import with_axis
+from .arguments import as_destination, with_axis
 from .dtypes import kind_of
 from .indexing import as_index_array, as_values, bounds_for, cycled
 
@@ -46,22 +46,14 @@ def take(
 
 def put(a: Array, ind: Operand, v: Operand, mode: str = "raise") -> None:
     """Set the elements that `take(a, ind)` reads. `v` broadcasts to `ind`, or else repeats."""
-    ind, values = as_index_array(ind), _values_for(a, v)
+    a = as_destination(a, "put")
+    ind, values = as_index_array(ind), as_values(v, a.dtype, a)
     pairs = zip(values.shape[::-1], ind.shape[::-1], strict=False)
     if values.size != 1 and (values.ndim > ind.ndim or any(n not in (1, m) for n, m in pairs)):
         if values.size == 0:
             return
         values = cycled(values, ind.size).reshape(ind.shape)
     _core.put(a, ind, values, bounds_for(ind, mode=mode))
-
-
-def _values_for(destination: Array, values: Operand) -> Any:
-    if not isinstance(destination, _core.ArrayBase):
-        raise TypeError(
-            f"only a device array can be changed, not a {type(destination).__name__}; upload it "
-            "with cupola.asarray"
-        )
-    return as_values(values, destination.dtype, destination)
 
 
 def _vector(indices: Operand) -> Any:
@@ -80,10 +72,12 @@ def take_along_axis(arr: Operand, indices: Operand, axis: int | None = -1) -> Ar
 
 def put_along_axis(arr: Array, indices: Operand, values: Operand, axis: int | None) -> None:
     """Set the elements that `take_along_axis` reads."""
+    arr = as_destination(arr, "put_along_axis")
+    values = as_values(values, arr.dtype, arr)
     if axis is None:
-        _core.put(arr, _vector(indices), _values_for(arr, values), bounds_for(indices))
+        _core.put(arr, _vector(indices), values, bounds_for(indices))
     else:
-        _core.put_along_axis(arr, indices, _values_for(arr, values), axis, bounds_for(indices))
+        _core.put_along_axis(arr, indices, values, axis, bounds_for(indices))
 
 
 def nonzero(a: Operand) -> tuple[Array, ...]:
@@ -91,15 +85,9 @@ def nonzero(a: Operand) -> tuple[Array, ...]:
     return tuple(_core.nonzero(a))
 
 
-def _sort(
-    x: Operand, axis: int | None, kind: str | None, order: Any, descending: bool, positions: bool
-) -> Array:
+def _sort(x: Operand, axis: int | None, order: Any, descending: bool, positions: bool) -> Array:
     if order is not None:
         raise ValueError("only numbers can be sorted, so order must be None; argsort one field")
-    if kind is not None and kind[:1].lower() not in ("q", "m", "h", "s"):
-        raise ValueError(
-            f"kind must be 'quicksort', 'mergesort', 'heapsort' or 'stable', not {kind!r}"
-        )
     if axis is None:
         x, axis = as_operand(x).reshape(-1), 0
     return _core.sort(x, axis, descending, positions)
@@ -115,7 +103,7 @@ def sort(
     stable: bool | None = True,
 ) -> Array:
     """Return a sorted along axis, with NaNs last. The sort is stable whatever `kind` says."""
-    return _sort(a, axis, kind, order, descending, False)
+    return _sort(a, axis, order, descending, False)
 
 
 def argsort(
@@ -128,7 +116,7 @@ def argsort(
     stable: bool | None = True,
 ) -> Array:
     """Return the positions along axis that the elements of `sort(a)` come from."""
-    return _sort(with_axis(a), axis, kind, order, descending, True)
+    return _sort(with_axis(a), axis, order, descending, True)
 
 
 def searchsorted(

@@ -7,32 +7,31 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cupola._arrays import casting
+from cupola._arrays import casting, elementwise
+from cupola._arrays.arguments import together
 from cupola._arrays.dtypes import finfo
 from cupola._arrays.indexing import as_values
 from cupola._core import arrays as _core
 from cupola._core.arrays import as_operand
-
-from .operands import together
 
 if TYPE_CHECKING:
     from cupola._arrays.annotations import Operand
     from cupola._arrays.array import Array
 
 __all__ = [
-    "angle", "array_equiv", "divmod", "fix", "float_power", "heaviside", "iscomplex", "isneginf",
-    "isposinf", "isreal", "nan_to_num", "real_if_close",
+    "angle", "around", "array_equiv", "divmod", "fix", "float_power", "heaviside", "iscomplex",
+    "isneginf", "isposinf", "isreal", "nan_to_num", "real_if_close",
 ]  # fmt: skip
+
+around = elementwise.round
 
 
 def divmod(
     x1: Operand, x2: Operand, /, *outputs: Array | None, **options: Any
 ) -> tuple[Array, Array]:
     """Return x1 // x2 and x1 % x2. `out` is a pair of arrays."""
-    if outputs:
-        options["out"] = (*outputs, None) if len(outputs) == 1 else outputs
-    if options.keys() - {"stream"}:
-        return casting.call(divmod, np.divmod, [x1, x2], **options)
+    if outputs or options.keys() - {"stream"}:
+        return casting.call_for_two(divmod, np.divmod, [x1, x2], outputs, options)
     return _core.floor_divide(x1, x2, **options), _core.remainder(x1, x2, **options)
 
 

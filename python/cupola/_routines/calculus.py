@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cupola._arrays.casting import with_dtype
+from cupola._arrays.arguments import beside, together, with_dtype
 from cupola._arrays.dtypes import is_ml_float, result_type
 from cupola._arrays.manipulation import concat, moveaxis
 from cupola._arrays.statistics import cumsum, diff
 from cupola._core import arrays as _core
 from cupola._core.arrays import as_operand
 
-from .operands import along, axis_index, axis_indices, together
+from .operands import along, axis_index, axis_indices
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -29,7 +29,7 @@ def _spacing(given: Any, f: Array, axis: int) -> Any:
     """Return a number, or the distances between coordinates, shaped for axis 0 of f."""
     if np.isscalar(given):
         return given
-    points = together(f, given)[1]
+    points = beside(given, f)
     if points.ndim == 0:
         return points
     if points.shape != (f.shape[axis],):
@@ -67,7 +67,7 @@ def gradient(f: Operand, *varargs: Operand, axis: Axes | None = None, edge_order
     The spacing is one number for all axes, or a number or the coordinates for each. Slopes are of
     second order inside, and of `edge_order` at the ends.
     """
-    f = as_operand(f)
+    f = beside(f, *varargs)
     axes = axis_indices(axis, f.ndim)
     spacings: Sequence[Any] = varargs or (1.0,)
     if len(spacings) == 1 and with_dtype(spacings[0]).ndim == 0:
@@ -95,10 +95,10 @@ def gradient(f: Operand, *varargs: Operand, axis: Axes | None = None, edge_order
 
 def trapezoid(y: Operand, x: Operand | None = None, dx: Any = 1.0, axis: int = -1) -> Array:
     """Integrate along axis by the trapezoidal rule, over the points x or steps of dx."""
-    y = as_operand(y)
+    y = beside(y, x, dx)
     last = axis_index(axis, y.ndim)
     if x is not None:
-        x = together(y, x)[1]
+        x = beside(x, y)
         dx = (
             diff(x).reshape((-1,) + (1,) * (y.ndim - 1 - last)) if x.ndim == 1 else diff(x, 1, axis)
         )
@@ -113,7 +113,7 @@ def ediff1d(ary: Operand, to_end: Operand | None = None, to_begin: Operand | Non
     if to_begin is None and to_end is None:
         return steps
     parts = [x for x in (to_begin, steps, to_end) if x is not None]
-    return concat(together(*parts), None, dtype=ary.dtype)
+    return concat(together(*parts), None, dtype=ary.dtype, casting="same_kind")
 
 
 def unwrap(

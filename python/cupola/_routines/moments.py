@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cupola._arrays import elementwise, statistics
-from cupola._arrays.casting import deliver, with_dtype
+from cupola._arrays import statistics
+from cupola._arrays.arguments import beside, with_dtype
+from cupola._arrays.casting import deliver
 from cupola._arrays.creation import asarray, empty
 from cupola._arrays.dtypes import result_type
 from cupola._arrays.manipulation import concat
 from cupola._core import arrays as _core
 from cupola._core.arrays import ArrayBase, as_operand
 
-from .operands import axis_indices, together
+from .operands import axis_indices
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -24,9 +25,9 @@ if TYPE_CHECKING:
     from cupola._arrays.annotations import Axes, Operand
     from cupola._arrays.array import Array
 
-__all__ = ["amax", "amin", "around", "average", "corrcoef", "cov", "minmax", "ptp"]
+__all__ = ["amax", "amin", "average", "corrcoef", "cov", "minmax", "ptp"]
 
-amax, amin, around = statistics.max, statistics.min, elementwise.round
+amax, amin = statistics.max, statistics.min
 
 
 def minmax(
@@ -80,7 +81,7 @@ def average(
 
     Weights on the host must not add up to zero. On the device, they then give NaN or infinity.
     """
-    a = as_operand(a)
+    a = beside(a, weights)
     axes = None if axis is None else axis_indices(axis, a.ndim)
     total: Any
     if weights is None:
@@ -137,7 +138,8 @@ def cov(
     if ddof is not None and ddof != int(ddof):
         raise ValueError(f"ddof must be a whole number, not {ddof}")
     ddof = int(not bias) if ddof is None else ddof
-    parts = [_as_rows(x, rowvar) for x in together(*([m] if y is None else [m, y]))]
+    m = beside(m, y, fweights, aweights)
+    parts = [_as_rows(x, rowvar) for x in ([m] if y is None else [m, beside(y, m)])]
     if len(parts[0]) == 0:
         return empty((0, 0), device=parts[0]._device_number)
     if y is not None and not rowvar and with_dtype(y).shape[:1] == (1,):

@@ -8,19 +8,26 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cupola._arrays.casting import check_cast, deliver, typed_or_weak, with_axis, with_dtype
+from cupola._arrays.arguments import (
+    as_destination,
+    beside,
+    typed_or_weak,
+    with_axis,
+    with_dtype,
+)
+from cupola._arrays.casting import check_cast, deliver
 from cupola._arrays.creation import asarray
 from cupola._arrays.dtypes import result_type
 from cupola._arrays.indexing import as_values
 from cupola._arrays.manipulation import moveaxis
 from cupola._arrays.searching import take, take_along_axis
-from cupola._arrays.statistics import cumsum
+from cupola._arrays.statistics import cumsum, mask_over
 from cupola._core import arrays as _core
 from cupola._core.arrays import ArrayBase, as_operand
 from cupola.lib.stride_tricks import as_strided
 
 from .editing import resize
-from .operands import as_integers, axis_index, together, within
+from .operands import as_integers, axis_index, within
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
@@ -41,7 +48,7 @@ def compress(
 
     The vector may be shorter than the axis. If it is a device array, this waits.
     """
-    a, mask = as_operand(with_axis(a)), with_dtype(condition)
+    a, mask = beside(with_axis(a), condition), with_dtype(condition)
     if mask.ndim != 1:
         raise ValueError(f"the condition must be a vector, not of shape {mask.shape}")
     length = a.size if axis is None else a.shape[axis_index(axis, a.ndim)]
@@ -53,15 +60,6 @@ def compress(
 def extract(condition: Operand, arr: Operand) -> Array:
     """Return the elements of arr where the condition is true, both taken in C order."""
     return compress(with_dtype(condition).reshape(-1), arr)
-
-
-def _target(a: Any, name: str) -> Array:
-    if not isinstance(a, ArrayBase):
-        raise TypeError(
-            f"{name} writes to a device array, not to a {type(a).__name__}; upload it with "
-            "asarray, or bring the other arrays to the host with .get()"
-        )
-    return as_operand(a)
 
 
 def _mask_and_values(a: Array, mask: Operand, values: Operand) -> tuple[Array, Array]:
@@ -79,7 +77,7 @@ def _cycled(values: Array, shape: tuple[int, ...]) -> Array:
 
 def putmask(a: Array, /, mask: Operand, values: Operand) -> None:
     """Where the mask is true, set an element to the value at its own position. Values repeat."""
-    a = _target(a, "putmask")
+    a = as_destination(a, "putmask")
     mask, values = _mask_and_values(a, mask, values)
     if values.size:
         a[...] = _core.where(mask, _cycled(values, a.shape), a)
@@ -87,7 +85,7 @@ def putmask(a: Array, /, mask: Operand, values: Operand) -> None:
 
 def place(arr: Array, mask: Operand, vals: Operand) -> None:
     """Set the elements where the mask is true to the values in turn. Values repeat."""
-    arr = _target(arr, "place")
+    arr = as_destination(arr, "place")
     mask, vals = _mask_and_values(arr, mask, vals)
     if vals.size > 1:
         turns = cumsum(mask).reshape(arr.shape) - 1
@@ -100,17 +98,14 @@ def place(arr: Array, mask: Operand, vals: Operand) -> None:
 
 def copyto(dst: Array, src: Operand, casting: Any = "same_kind", where: Operand = True) -> None:
     """Copy src into dst where `where` is true. Both broadcast to the shape of dst."""
-    dst = _target(dst, "copyto")
+    dst = as_destination(dst, "copyto")
     if type(src) in (int, float, complex):
         np.copyto(np.empty((), dst.dtype), src, casting)  # type: ignore[arg-type]
     else:
         src = with_dtype(src)
         check_cast(src.dtype, dst.dtype, casting)
     if where is not True:
-        if isinstance(where, ArrayBase | np.ndarray):
-            check_cast(where.dtype, bool, "safe")
-        mask = _core.broadcast(asarray(where, bool, device=dst._device_number), dst.shape)
-        src = _core.where(mask, _core.empty_like(dst).fill(src), dst)
+        src = _core.where(mask_over(dst, where, None), _core.empty_like(dst).fill(src), dst)
     dst[...] = src
 
 
@@ -119,7 +114,7 @@ def fill_diagonal(a: Array, val: Operand, wrap: bool = False) -> None:
 
     With `wrap`, the diagonal of a tall matrix starts again after a gap of one row.
     """
-    a = _target(a, "fill_diagonal")
+    a = as_destination(a, "fill_diagonal")
     if a.ndim < 2 or (a.ndim > 2 and len(set(a.shape)) > 1):
         raise ValueError(f"a main diagonal needs a matrix or axes of one length, not {a.shape}")
     if wrap and a.ndim == 2:
@@ -129,10 +124,10 @@ def fill_diagonal(a: Array, val: Operand, wrap: bool = False) -> None:
         diagonal[...] = _cycled(values, diagonal.shape)
 
 
-def _in_one_dtype(beside: Array, choices: Iterable[Operand]) -> list[Array]:
+def _in_one_dtype(model: Array, choices: Iterable[Operand]) -> list[Array]:
     typed = list(map(typed_or_weak, choices))
     dtype = result_type(*typed)
-    return [as_values(x, dtype, beside).astype(dtype, copy=False) for x in typed]
+    return [as_values(x, dtype, model).astype(dtype, copy=False) for x in typed]
 
 
 def select(
@@ -144,7 +139,8 @@ def select(
             f"select needs one or more conditions and as many choices, not {len(condlist)} "
             f"and {len(choicelist)}"
         )
-    conditions = together(*condlist)
+    given = (*condlist, *choicelist, default)
+    conditions = [beside(x, *given) for x in condlist]
     if any(x.dtype != bool for x in conditions):
         raise TypeError(f"conditions must be bools, not {[x.dtype.name for x in conditions]}")
     *choices, result = _in_one_dtype(conditions[0], [*choicelist, default])
@@ -160,9 +156,11 @@ def choose(a: Operand, choices: Any, out: Array | None = None, mode: str = "rais
     """
     if len(choices) == 0:
         raise ValueError("choose needs at least one choice")
-    a = as_operand(within(as_integers(a, "the numbers of choices"), len(choices), mode))
-    if isinstance(choices, ArrayBase | np.ndarray):
-        table = moveaxis(together(a, choices)[1], 0, -1)
+    is_table = isinstance(choices, ArrayBase | np.ndarray)
+    a = within(as_integers(a, "the numbers of choices"), len(choices), mode)
+    a = beside(a, *([choices] if is_table else choices))
+    if is_table:
+        table = moveaxis(beside(choices, a), 0, -1)
         shape = np.broadcast_shapes(a.shape, table.shape[:-1])
         table, a = _core.broadcast(table, (*shape, len(choices))), _core.broadcast(a, shape)
         return deliver(take_along_axis(table, a[..., None], -1).reshape(shape), out=out)
