@@ -20,7 +20,7 @@ SUBJECTS = {
     "Elementwise functions": "_arrays.operations _arrays.elementwise _routines.arithmetic",
     "Reductions and statistics": "_arrays.statistics _routines.moments _routines.nan_statistics "
     "_routines.quantiles _routines.histograms",
-    "Rearranging": "_arrays.manipulation _arrays.padding _routines.axes _routines.stacking "
+    "Rearranging": "_arrays.manipulation _routines.padding _routines.axes _routines.stacking "
     "_routines.editing",
     "Picking, sorting and sets": "_arrays.searching _routines.selection _routines.positions "
     "_routines.sets",
