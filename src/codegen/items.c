@@ -11,15 +11,17 @@
 
 enum {
     TILE_LEAST_EXTENT = 16,
+    TILE_UNROLL = 8,
     /* Per position, in 48 KiB of shared memory. */
     SMALL_TILE_BYTES = 40,
     LARGE_TILE_BYTES = 8,
     /* Longer expressions get narrower items, or they would compile slowly. */
     SHORT_PROGRAM_VALUES = 12,
-    /* The instructions an element, the row and the size up to or from which a job streams. */
-    LIGHT_COST = 100,
-    LONG_ROW = 1000,
+    /* A job streams if it has so many elements, and takes at most so many instructions for each. */
     STREAMED_ELEMENTS = 1 << 18,
+    LIGHT_COST = 100,
+    /* From this length on, the rows of a job that streams get wider items. */
+    LONG_ROW = 1000,
 };
 
 static cpl_value *value_of(cpl_job *job, int t) {
@@ -214,7 +216,7 @@ static void choose_tiles(cpl_job *job, cpl_schedule *schedule, int crossing) {
     }
     program->skeleton = CPL_SKELETON_TRANSPOSE;
     program->width = bytes <= LARGE_TILE_BYTES ? 2 : 1;
-    program->unroll = program->value_count > SHORT_PROGRAM_VALUES ? 2 : CPL_TILE_UNROLL;
+    program->unroll = program->value_count > SHORT_PROGRAM_VALUES ? 2 : TILE_UNROLL;
     schedule->column_length = column.extent;
     schedule->near_items = 1;
     for (int d = 0; d < program->rank; d++) {

@@ -3,8 +3,9 @@
 #include <string.h>
 
 enum {
-    /* What the space and a reduction leave of the arguments, and what the usual scalars then do. */
+    /* The words of the kernel's parameter that the space and a reduction's own leave free. */
     OPERAND_WORDS = 436,
+    /* Those that tensors may take, so that the usual scalars always fit. */
     TENSOR_WORDS = OPERAND_WORDS - 2 * CPL_USUAL_SCALARS,
     LOAD_COST = 2,
     MOST_TOTAL_BYTES = 128,
@@ -156,8 +157,6 @@ int cpl_job_value(cpl_job *job, int code, cupola_dtype dtype, int detail, int a,
 }
 
 int cpl_job_convert(cpl_job *job, int value, cupola_dtype dtype) {
-    if (value == CPL_NO_ROOM || job->program.values[value].dtype == dtype)
-        return value;
     return cpl_job_value(job, CUPOLA_OP_COPY, dtype, 0, value, CPL_NO_VALUE, CPL_NO_VALUE);
 }
 

@@ -11,7 +11,9 @@ enum { CPL_MAX_TENSORS = 48, CPL_USUAL_SCALARS = 48, CPL_MAX_SCALARS = 384, CPL_
 /* Where a fetch may lead whose address the kernel shifts. It is all zero for any other access. */
 typedef struct cpl_reach {
     int64_t low, high; /* the bytes [low, high) of the buffer */
-    uint64_t bits;     /* of all that may be added to the address, and the top one */
+    /* The union of the bits of all possible shifts, which tells their alignment. The top bit is
+     * always set. */
+    uint64_t bits;
 } cpl_reach;
 
 /* An input or output, seen in the job's shape. */

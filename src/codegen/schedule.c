@@ -147,6 +147,12 @@ static void share_items(cpl_job *job, cpl_schedule *schedule) {
     set_grid(schedule, blocks, 1, CPL_BLOCK_THREADS, 1);
 }
 
+/* Each split leaves its totals for each result. Padding at most doubles their size. */
+static void reserve_partials(const cpl_job *job, cpl_schedule *schedule, int64_t results) {
+    if (job->order.splits > 1)
+        schedule->partial_bytes = results * job->order.splits * 2 * job->counts.total_bytes;
+}
+
 static void share_rows(cpl_job *job, cpl_schedule *schedule) {
     cpl_program *program = &job->program;
     int64_t x = job->order.lanes, rows = schedule->far_items;
@@ -163,7 +169,7 @@ static void share_rows(cpl_job *job, cpl_schedule *schedule) {
         CPL_WARP;
     bool light = program->passes == 1 && program->unroll >= job->order.batch;
     program->blocks = light ? CPL_RESIDENT_BLOCKS * CPL_BLOCK_THREADS / CPL_MAX_LANES : 0;
-    schedule->partial_bytes = rows * job->order.splits;
+    reserve_partials(job, schedule, rows);
 }
 
 static void share_columns(cpl_job *job, cpl_schedule *schedule) {
@@ -174,7 +180,7 @@ static void share_columns(cpl_job *job, cpl_schedule *schedule) {
     set_grid(schedule, blocks, job->order.splits, x, y);
     program->unroll = unroll_for(job);
     program->warps = CPL_BLOCK_THREADS / CPL_WARP;
-    schedule->partial_bytes = blocks * x * job->order.splits * program->width;
+    reserve_partials(job, schedule, blocks * x * program->width);
 }
 
 void cpl_job_schedule(cpl_job *job, int multiprocessors, cpl_schedule *schedule) {
@@ -184,6 +190,7 @@ void cpl_job_schedule(cpl_job *job, int multiprocessors, cpl_schedule *schedule)
     note_still_axes(job, schedule);
     program->wide_index = needs_wide_index(job, schedule);
     program->log_run = job->reduced_axes && program->passes == 1 ? (uint8_t)job->order.log_run : 0;
+    schedule->partial_bytes = 0;
     switch ((cpl_skeleton)program->skeleton) {
     case CPL_SKELETON_MAP:
         share_items(job, schedule);
@@ -198,7 +205,4 @@ void cpl_job_schedule(cpl_job *job, int multiprocessors, cpl_schedule *schedule)
         share_columns(job, schedule);
         break;
     }
-    /* So far that counted totals. Padding at most doubles the size of one. */
-    schedule->partial_bytes =
-        schedule->grid[1] > 1 ? schedule->partial_bytes * 2 * job->counts.total_bytes : 0;
 }

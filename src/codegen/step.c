@@ -40,7 +40,8 @@ typedef struct any_step {
     step_axis axes[];
 } any_step;
 
-_Static_assert(sizeof(plain_step) == 64 && sizeof(any_step) == 176 && sizeof(step_axis) == 48,
+_Static_assert(sizeof(plain_step) == 64 && sizeof(any_step) == CPL_ANY_STEP_BYTES &&
+                   sizeof(step_axis) == CPL_STEP_AXIS_BYTES,
                "as in the kernel");
 
 /* An expression's axes, fastest first, merged, and with the reduced ones last. */
@@ -51,8 +52,7 @@ typedef struct step_space {
 } step_space;
 
 static bool knows_dtype(cupola_dtype dtype) {
-    const uint64_t known = ((uint64_t)2 << CUPOLA_BFLOAT16) - 1;
-    return (unsigned)dtype < 64 && known >> dtype & 1;
+    return (unsigned)dtype <= CUPOLA_BFLOAT16;
 }
 
 bool cpl_step_can_encode(const cpl_expression *expression) {

@@ -5,6 +5,8 @@
 #include "codegen/sum_order.h"
 
 enum { CPL_STEP_THREADS = 512, CPL_STEP_UNIT = 16, CPL_STEP_OPERANDS = 4 };
+/* The sizes of the kernel's AnyStep, Axis and Total. */
+enum { CPL_ANY_STEP_BYTES = 176, CPL_STEP_AXIS_BYTES = 48, CPL_STEP_TOTAL_BYTES = 24 };
 
 /* The start of every step. Whoever lists it sets the barrier and the warps. */
 typedef struct cpl_step_head {
@@ -32,12 +34,12 @@ bool cpl_step_can_encode(const cpl_expression *expression);
 int cpl_step_count(const cpl_expression *expression, int multiprocessors);
 /* The most that one of those steps can take. */
 static inline size_t cpl_step_most_bytes(const cpl_expression *expression) {
-    return 176 + 48 * (size_t)expression->ndim;
+    return CPL_ANY_STEP_BYTES + CPL_STEP_AXIS_BYTES * (size_t)expression->ndim;
 }
 
 /* The workspace of a reduction that is split. */
 static inline int64_t cpl_step_partial_bytes(int64_t results, cpl_sum_order order) {
-    return results * order.splits * 24;
+    return results * order.splits * CPL_STEP_TOTAL_BYTES;
 }
 
 /* Writes step number `part` at `head`, which is aligned for a word. `aligned` says that every

@@ -46,7 +46,7 @@ static inline int64_t cpl_parts_of(int64_t number, int64_t power_of_two) {
     return (number + power_of_two - 1) >> __builtin_ctzll((uint64_t)power_of_two);
 }
 
-/* `limit` is a power of two. */
+/* The least power of two that is at least `number`, but no more than `limit`, which is one too. */
 static inline int64_t cpl_power_of_two_above(int64_t number, int64_t limit) {
     number = cpl_min(number, limit);
     return number <= 1 ? 1 : (int64_t)1 << (64 - __builtin_clzll((uint64_t)number - 1));

@@ -6,7 +6,6 @@ enum {
     CPL_WARP = 32,
     CPL_VECTOR_BYTES = 16,
     CPL_BLOCK_THREADS = 256, /* also in kernels/cupola/map.cuh */
-    CPL_TILE_UNROLL = 8,
     /* What a thread of a reduction has in flight: bytes of one array, and loads. */
     CPL_ROW_BATCH_BYTES = 64,
     CPL_LONGEST_BATCH = 16,
