@@ -5,7 +5,7 @@
 namespace cupola::algo {
 
 using Sum = Accumulator<T>;
-constexpr int side = 16, tile = side * span;
+constexpr int side = 16, tile = side * span, threads = side * side;
 
 // Strides count elements. `outer` runs over the rows of the left operand and the columns of the
 // right, and `inner` is what the sum runs over.
@@ -45,7 +45,7 @@ CUPOLA_INLINE void load_panel(Panel &panel, const Stored<T> *start, const Operan
     }
 }
 
-extern "C" __global__ void __launch_bounds__(side *side) cupola_matmul(const Product product) {
+extern "C" __global__ void __launch_bounds__(threads) cupola_matmul(const Product product) {
     const auto &[out, left_start, right_start, left, right, inner_length] = product;
     __shared__ Panel left_panel, right_panel;
     const i64 rows = left.outer_length, columns = right.outer_length;

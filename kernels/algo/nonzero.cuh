@@ -1,5 +1,6 @@
 // Finds the true elements of a contiguous mask. A warp takes `chunk` of them: it counts them in one
 // launch and, once the counts are summed, lists them in another. Settings: warps, ndim.
+#include "algo/prefix.cuh"
 #include "cupola/combine.cuh"
 
 namespace cupola::algo {
@@ -16,22 +17,12 @@ struct Search {
 // Turns the counts into running totals, which fit 32 bits.
 CUPOLA_INLINE void sum_counts(i64 *counts, int length) {
     __shared__ u32 of_warps[warps];
-    const int share = (length + 32 * warps - 1) / (32 * warps), lane = threadIdx.x % 32;
+    const int share = (length + 32 * warps - 1) / (32 * warps);
     const int first = threadIdx.x * share, end = ::min(first + share, length);
     u32 own = 0;
     for (int at = first; at < end; at++)
         own += counts[at];
-    u32 total = own;
-    for (int distance = 1; distance < 32; distance *= 2) {
-        const u32 before = shuffle_up(total, distance);
-        total += lane >= distance ? before : 0;
-    }
-    if (lane == 31)
-        of_warps[threadIdx.x / 32] = total;
-    __syncthreads();
-    total -= own;
-    for (int warp = 0; warp < threadIdx.x / 32; warp++)
-        total += of_warps[warp];
+    u32 total = sum_before<warps>(own, of_warps);
     for (int at = first; at < end; at++)
         counts[at] = total += counts[at];
 }
@@ -72,9 +63,7 @@ extern "C" __global__ void cupola_nonzero(const Search search) {
         }
     }
     if (!search.coordinates) {
-        u32 count = next;
-        for (int distance = 16; distance > 0; distance /= 2)
-            count += shuffle_down(count, distance);
+        const u32 count = warp_sum(u32(next));
         if (lane == 0 && start < end)
             search.counts[warp] = count;
         if (search.counter && Meeting{search.counter}.arrive_last(0, gridDim.x))

@@ -5,7 +5,7 @@
 
 namespace cupola::algo {
 
-template <class T> using Key = choose<sizeof(T) == 8, u64, u32>;
+template <class T> using Key = Unsigned<T>;
 
 // The highest key. Among floats it is that of NaN.
 template <class T> constexpr Key<T> last_key = ~Key<T>(0) >> 8 * (sizeof(Key<T>) - sizeof(T));
@@ -20,7 +20,7 @@ template <class T> CUPOLA_INLINE Key<T> key_of(T x, bool descending) {
         return magnitude > T::largest ? all : below ? sign - magnitude : sign + magnitude;
     } else if constexpr (is_float<T>) {
         const K bits = bit_cast<K>(::fma(x, T(descending ? -1 : 1), T(0))); // never -0.0
-        const K below = choose < sizeof(T) == 8, i64, i32 > (bits) >> (8 * sizeof(T) - 1);
+        const K below = Signed<T>(bits) >> (8 * sizeof(T) - 1);
         return x != x ? all : bits ^ (below | sign);
     } else {
         return (K(x) & all) ^ ((is_signed<T> ? sign : 0) ^ (descending ? all : 0));

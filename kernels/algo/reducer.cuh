@@ -5,9 +5,12 @@
 
 namespace cupola::algo {
 
+enum { sums, multiplies, takes_least }; // as cupola_reduction
+
 using Running = Accumulator<Out>;
 using Operator =
-    choose < reduction<2, choose<reduction == 0, reducer::sum<Running>, reducer::prod<Running>>,
-                       choose<reduction == 2, reducer::min<Running>, reducer::max<Running>>>;
+    choose<reduction == sums, reducer::sum<Running>,
+           choose<reduction == multiplies, reducer::prod<Running>,
+                  choose<reduction == takes_least, reducer::min<Running>, reducer::max<Running>>>>;
 
 } // namespace cupola::algo

@@ -5,7 +5,7 @@
 // Operator has a type Value, combine(a, b) and, for an exclusive scan, neutral().
 #pragma once
 
-#include "algo/prefix.cuh"
+#include "algo/look_back.cuh"
 
 namespace cupola::algo {
 

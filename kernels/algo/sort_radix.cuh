@@ -8,6 +8,7 @@
 // most_pivots, which is 0 for a sort.
 #include "algo/order.cuh"
 #include "algo/prefix.cuh"
+#include "algo/ranking.cuh"
 
 namespace cupola::algo {
 

@@ -2,16 +2,9 @@
 // Index; Position, which counts steps; ndim; index_count; bounds (a cupola_bounds).
 #pragma once
 
-#include "cupola/racing.cuh"
+#include "cupola/bad_index.cuh"
 
 namespace cupola::algo {
-
-constexpr int wraps = 2, clips = 3;
-
-// As cpl_bad_index. One store writes it, so it never mixes two threads' reports.
-struct alignas(16) BadIndex {
-    i64 index, length_plus_one;
-};
 
 // Offsets in bytes. That in the table is complete once the indices have been resolved.
 struct Step {
@@ -21,10 +14,10 @@ struct Step {
 
 struct Walk {
     char *written;
-    BadIndex *own_report; // if not null, it stands in for `report`
+    Fault *own_report; // if not null, it stands in for `report`
     const char *read;
     const char *indices[index_count];
-    BadIndex *report;
+    Fault *report;
     i64 count;
     struct {
         i64 length, stride;

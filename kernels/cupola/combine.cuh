@@ -1,7 +1,7 @@
 // Combines the values of threads, and then of blocks, in an order that never varies.
 //
-// A reducer has the functions neutral() and combine(a, b). The stages are turns of a loop, because
-// each copy of their code takes time to compile.
+// A reducer has a function combine(a, b). The stages are turns of a loop, because each copy of
+// their code takes time to compile.
 #pragma once
 
 #include "cupola/warp.cuh"
@@ -43,27 +43,6 @@ CUPOLA_INLINE Value combine_row(const Reducer &reducer, Value value) {
             of_warp[threadIdx.x / 32] = value;
         __syncthreads();
         value = of_warp[threadIdx.x & (warps - 1)];
-    }
-}
-
-// Over a row of the block and, if the block is one row, over the grid's y. True in the one thread
-// whose `value` is then the result.
-template <class Reducer, class Value>
-CUPOLA_INLINE bool combine_rows(const Reducer &reducer, Value &value, const Meeting &meeting) {
-#pragma unroll 1
-    for (u32 blocks = gridDim.y;; blocks = 1) {
-        value = combine_row(reducer, value);
-        if (blocks == 1)
-            return threadIdx.x == 0;
-        Value *partials = (Value *)meeting.partials + blockIdx.x * blocks;
-        if (threadIdx.x == 0)
-            partials[blockIdx.y] = value;
-        if (!meeting.arrive_last(blockIdx.x, blocks))
-            return false;
-        value = reducer.neutral();
-#pragma unroll 1
-        for (u32 block = threadIdx.x; block < blocks; block += blockDim.x)
-            value = reducer.combine(value, Value(partials[block]));
     }
 }
 

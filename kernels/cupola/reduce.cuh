@@ -49,25 +49,28 @@ template <int now> struct Totals {
 #define CUPOLA_IS_NOW(name, T, Reducer, pass, element, position) || pass == now
     static constexpr bool any = false CUPOLA_REDUCTIONS(CUPOLA_IS_NOW);
 
-    CUPOLA_INLINE void clear(){
+    CUPOLA_INLINE void clear() {
 #define CUPOLA_CLEAR(name, T, Reducer, pass, element, position) name = Reducer::neutral();
-        CUPOLA_REDUCTIONS(CUPOLA_CLEAR)}
+        CUPOLA_REDUCTIONS(CUPOLA_CLEAR);
+    }
 
     // A choice between values is cheaper than a branch.
-    CUPOLA_INLINE void add(const Totals &other, bool exists = true){
+    CUPOLA_INLINE void add(const Totals &other, bool exists = true) {
 #define CUPOLA_ADD(name, T, Reducer, pass, element, position)         \
     if constexpr (pass == now) {                                      \
         Reducer::Value combined = Reducer::combine(name, other.name); \
         name = exists ? combined : name;                              \
     }
-        CUPOLA_REDUCTIONS(CUPOLA_ADD)}
+        CUPOLA_REDUCTIONS(CUPOLA_ADD);
+    }
 
     // Adds the totals of the lane whose number differs in `bit`.
-    CUPOLA_INLINE void add_neighbour(u32 bit){
+    CUPOLA_INLINE void add_neighbour(u32 bit) {
 #define CUPOLA_ADD_NEIGHBOUR(name, T, Reducer, pass, element, position) \
     if constexpr (pass == now)                                          \
         name = Reducer::combine(name, shuffle_xor(name, bit));
-        CUPOLA_REDUCTIONS(CUPOLA_ADD_NEIGHBOUR)}
+        CUPOLA_REDUCTIONS(CUPOLA_ADD_NEIGHBOUR);
+    }
 
     CUPOLA_INLINE void finish(Known &known, i64 count) const {
 #define CUPOLA_FINISH(name, T, Reducer, pass, element, position) \
@@ -77,7 +80,7 @@ template <int now> struct Totals {
     }
 };
 
-constexpr bool is_usual = false; // see elementwise.cuh
+constexpr bool is_usual = false; // see map.cuh
 
 // After the passes only the results are computed, and the elements may have been overwritten.
 #define CUPOLA_MEANT(pass, per_result) \

@@ -1,5 +1,6 @@
-// The built-in reductions of elements of type T. Besides what combine.cuh needs, each can
-// lift an element and its position to a Value, and finish the Value of `count` elements.
+// The built-in reductions of elements of type T. Each has a type Value, with neutral() and
+// combine(a, b). It can lift an element and its position to a Value, and finish the Value of
+// `count` elements.
 #pragma once
 
 #include "cupola/op/basic.cuh"

@@ -10,6 +10,27 @@ template <class Neutral, class Combine> struct SnippetReducer {
     Combine combine;
 };
 
+// Over a row of the block and, if the block is one row, over the grid's y. True in the one thread
+// whose `value` is then the result.
+template <class Reducer, class Value>
+CUPOLA_INLINE bool combine_rows(const Reducer &reducer, Value &value, const Meeting &meeting) {
+#pragma unroll 1
+    for (u32 blocks = gridDim.y;; blocks = 1) {
+        value = combine_row(reducer, value);
+        if (blocks == 1)
+            return threadIdx.x == 0;
+        Value *partials = (Value *)meeting.partials + blockIdx.x * blocks;
+        if (threadIdx.x == 0)
+            partials[blockIdx.y] = value;
+        if (!meeting.arrive_last(blockIdx.x, blocks))
+            return false;
+        value = reducer.neutral();
+#pragma unroll 1
+        for (u32 block = threadIdx.x; block < blocks; block += blockDim.x)
+            value = reducer.combine(value, Value(partials[block]));
+    }
+}
+
 template <class Value, class Map, class Neutral, class Combine>
 CUPOLA_INLINE void reduce_snippet(long start, long step, long count, Value *result, Meeting meeting,
                                   Map map, Neutral neutral, Combine combine) {

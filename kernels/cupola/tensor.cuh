@@ -55,12 +55,11 @@ template <class T, Access access, int still> struct Tensor {
     // terms.
     CUPOLA_INLINE T read(const Place &place, int k, bool wanted = true, i64 shift = 0) const {
         if constexpr (access == Access::position) {
-            using Unsigned = choose<sizeof(T) == 8, u64, u32>;
-            Unsigned position = Unsigned(u64(data));
+            Unsigned<T> position = Unsigned<T>(u64(data));
 #pragma unroll
             for (int d = 0; d < rank; d++)
                 if (moves_along(d))
-                    position += Unsigned(place.index(k, d)) * Unsigned(strides[d]);
+                    position += Unsigned<T>(place.index(k, d)) * Unsigned<T>(strides[d]);
             return T(position);
         } else {
             using Element = choose<access == Access::unaligned, Bytes<sizeof(T), 1>, T>;

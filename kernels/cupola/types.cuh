@@ -25,6 +25,10 @@ template <class A, class B> struct Choose<false, A, B> {
 };
 template <bool Condition, class A, class B> using choose = typename Choose<Condition, A, B>::type;
 
+// The integers that fill a register which holds a T.
+template <class T> using Unsigned = choose<sizeof(T) == 8, u64, u32>;
+template <class T> using Signed = choose<sizeof(T) == 8, i64, i32>;
+
 template <class To, class From> CUPOLA_INLINE To bit_cast(const From &from) {
     static_assert(sizeof(To) == sizeof(From), "sizes differ");
     To to;
@@ -188,7 +192,7 @@ CUPOLA_INLINE bool fits_integer(float x, int bits, bool has_sign) {
 
 // A cast keeps the sign of a NaN, which the instruction drops.
 template <class T> CUPOLA_INLINE bf16 signed_nan(T x) {
-    const auto word = bit_cast<choose<sizeof(T) == 8, u64, u32>>(x);
+    const auto word = bit_cast<Unsigned<T>>(x);
     return bit_cast<bf16>(u16(word >> (8 * sizeof(T) - 16) & 0x8000 | 0x7fc0));
 }
 

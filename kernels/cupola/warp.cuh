@@ -1,4 +1,4 @@
-// Shuffles of any trivially copyable type. All 32 lanes must take part.
+// Shuffles and reductions of any trivially copyable type. All 32 lanes must take part.
 #pragma once
 
 #include "cupola/types.cuh"
@@ -32,6 +32,25 @@ template <class T> CUPOLA_INLINE T shuffle_down(T value, int distance) {
 
 template <class T> CUPOLA_INLINE T shuffle_xor(T value, int bits) {
     return move_words(value, [=](u32 word) { return __shfl_xor_sync(all_lanes, word, bits); });
+}
+
+// Every lane gets all the lanes' values, combined. `combine` must be commutative.
+template <class T, class Combine> CUPOLA_INLINE T over_warp(T value, Combine combine) {
+#pragma unroll
+    for (int distance = 16; distance > 0; distance /= 2)
+        value = combine(value, shuffle_xor(value, distance));
+    return value;
+}
+
+template <class T> CUPOLA_INLINE T warp_sum(T value) {
+    if constexpr (is_complex<T>)
+        return {warp_sum(value.re), warp_sum(value.im)};
+    else
+        return over_warp(value, [](T a, T b) { return a + b; });
+}
+
+template <class T> CUPOLA_INLINE T warp_max(T value) {
+    return over_warp(value, [](T a, T b) { return ::max(a, b); });
 }
 
 } // namespace cupola

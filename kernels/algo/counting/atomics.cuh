@@ -11,8 +11,6 @@ template <class T>
 using Partial =
     choose<is_float<T> || sizeof(T) >= 4, Accumulator<T>, choose<is_signed<T>, i32, u32>>;
 
-template <class T> using BitsOf = choose<sizeof(T) == 8, u64, u32>;
-
 #if __CUDA_ARCH__ >= 600
 constexpr bool can_add_doubles = true;
 #else
@@ -29,7 +27,7 @@ constexpr bool has_instruction =
 
 // An element of 1 or 2 bytes is swapped with the 4 bytes around it, which must all exist.
 template <class T> CUPOLA_INLINE void update_by_swapping(T *place, Partial<T> value) {
-    using Word = BitsOf<T>;
+    using Word = Unsigned<T>;
     const int skipped = sizeof(T) < 4 ? u64(place) % 4 : 0, shift = 8 * skipped;
     const Word mask = ~Word(0) >> 8 * (sizeof(Word) - sizeof(T)) << shift;
     Word *const word = reinterpret_cast<Word *>(reinterpret_cast<char *>(place) - skipped);
@@ -48,7 +46,7 @@ template <class T> CUPOLA_INLINE void update_by_swapping(T *place, Partial<T> va
 
 // In either shared or global memory, except that the latter flushes float's subnormals.
 template <class T> CUPOLA_INLINE void update(T *place, Partial<T> value) {
-    using Word = BitsOf<T>;
+    using Word = Unsigned<T>;
     if constexpr (!has_instruction<T>)
         update_by_swapping(place, value);
     else if constexpr (is_float<T>)

@@ -134,7 +134,7 @@ template <class T, class Value, bool counts = false> struct Combiner {
         for (u32 slot = threadIdx.x; slot - lane < sharing.slots; slot += threads) {
             Value value = slot < sharing.slots ? partials()[slot] : neutral;
             Key key = no_key;
-            if (bit_cast<BitsOf<Value>>(value) != bit_cast<BitsOf<Value>>(neutral))
+            if (bit_cast<Unsigned<Value>>(value) != bit_cast<Unsigned<Value>>(neutral))
                 key = slot >> sharing.copy_bits;
             if constexpr (!privatises)
                 key = key == no_key ? key : owners()[slot];

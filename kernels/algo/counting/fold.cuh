@@ -22,7 +22,7 @@ struct Fold {
 CUPOLA_INLINE bool find_segment(const Fold &fold, i64 segment, i64 &begin, i64 &end) {
     begin = fold.starts[segment];
     if (u64(begin) >= u64(fold.length)) {
-        BadIndex{{{begin, fold.length + 1}}, fold.report};
+        report_fault(fold.report, {begin, fold.length + 1});
         return false;
     }
     if (segment + 1 < fold.segments)

@@ -11,7 +11,6 @@ namespace cupola::algo {
 
 constexpr int axes = dims > 0 ? dims : 1, items = rows * width;
 using Value = choose<weighted, Total, u32>;
-using Unsigned = choose<sizeof(Sample) == 8, u64, u32>;
 
 struct Histogram {
     Total *totals;
@@ -62,12 +61,12 @@ template <class E> CUPOLA_INLINE const E *stage_edges(const E *edges, i64 count)
 
 // Samples that are their bins' numbers.
 template <class S> struct Numbers {
-    Unsigned largest = 0;
+    Unsigned<Sample> largest = 0;
 
     CUPOLA_INLINE void begin(const Histogram &) {}
 
     CUPOLA_INLINE Key refine(const Histogram &histogram, int, Key, S sample) {
-        const Unsigned number = convert<Unsigned>(sample);
+        const auto number = convert<Unsigned<Sample>>(sample);
         largest = ::max(largest, number);
         return number < u64(histogram.bins) ? Key(number) : no_key;
     }
@@ -75,9 +74,7 @@ template <class S> struct Numbers {
     CUPOLA_INLINE void end(const Histogram &histogram) {
         if (!histogram.largest)
             return;
-#pragma unroll
-        for (int distance = 16; distance > 0; distance /= 2)
-            largest = ::max(largest, shuffle_xor(largest, distance));
+        largest = warp_max(largest);
         if (threadIdx.x % 32 == 0 && largest > *const_cast<volatile u64 *>(histogram.largest))
             atomicMax(histogram.largest, u64(largest));
     }

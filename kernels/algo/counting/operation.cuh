@@ -6,15 +6,6 @@
 #define CUPOLA_QUOTE(word) #word
 #define CUPOLA_TEXT_OF(macro) CUPOLA_QUOTE(macro)
 
-namespace cupola::op {
-
-// The generator needs no function for this one.
-template <class T> CUPOLA_INLINE T copy(T a) {
-    return a;
-}
-
-} // namespace cupola::op
-
 namespace cupola::algo {
 
 __device__ constexpr bool same_text(const char *a, const char *b) {

@@ -1,4 +1,5 @@
-// Lower Cholesky factors of tiny matrices, after a flag for one that is not positive definite.
+// Cholesky factors of tiny matrices. The outputs are a flag for a matrix that is not positive
+// definite, and the lower factor.
 #include "algo/linalg/tiny.cuh"
 
 namespace cupola::algo {

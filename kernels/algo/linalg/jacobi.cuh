@@ -10,11 +10,12 @@ constexpr int most_sweeps = 30;
 
 // Makes the Hermitian matrix [[first, between], [between*, second]] diagonal.
 struct Rotation {
-    Real cosine, shift; // which leaves the first for the second
+    Real cosine;
+    Real shift; // what `first` loses and `second` gains
     T sine;
 
-    // The matrix has been scaled to a size near 1. Ignoring less than rounding does ends the
-    // sweeps.
+    // The sweeps end because an element that is below rounding, or below `least` in a matrix that
+    // has been scaled to a size near 1, is left alone.
     static CUPOLA_INLINE bool is_needed(Real first, Real second, T between, Real least) {
         const Real size = largest_part(between);
         return size > least && size > epsilon * ::sqrt(op::abs(first)) * ::sqrt(op::abs(second));

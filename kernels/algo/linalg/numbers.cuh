@@ -1,38 +1,12 @@
-// Lets one text serve real and complex matrices. Settings: T.
+// The elements of a matrix, which may be real or complex. Settings: T.
 #pragma once
 
-#include "cupola/op/basic.cuh"
+#include "algo/arithmetic.cuh"
 
 namespace cupola::algo {
 
-using Real = decltype(op::real(T()));
+using Real = RealOf<T>;
 constexpr Real epsilon = sizeof(Real) == 4 ? 0x1p-23 : 0x1p-52;
-
-template <class R> CUPOLA_INLINE Complex<R> operator+(Complex<R> a, Complex<R> b) {
-    return op::add(a, b);
-}
-template <class R> CUPOLA_INLINE Complex<R> operator-(Complex<R> a, Complex<R> b) {
-    return op::subtract(a, b);
-}
-template <class R> CUPOLA_INLINE Complex<R> operator*(Complex<R> a, Complex<R> b) {
-    return op::multiply(a, b);
-}
-template <class R> CUPOLA_INLINE Complex<R> operator/(Complex<R> a, Complex<R> b) {
-    return op::divide(a, b);
-}
-template <class R> CUPOLA_INLINE Complex<R> operator*(Complex<R> a, R b) {
-    return {a.re * b, a.im * b};
-}
-template <class R> CUPOLA_INLINE Complex<R> operator/(Complex<R> a, R b) {
-    return {a.re / b, a.im / b};
-}
-
-template <class U> CUPOLA_INLINE U conjugate(U x) {
-    if constexpr (is_complex<U>)
-        return op::conj(x);
-    else
-        return x;
-}
 
 CUPOLA_INLINE T number(Real x) {
     return convert<T>(x);

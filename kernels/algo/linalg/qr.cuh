@@ -5,22 +5,9 @@
 // A warp works on one column at a time. Row i always belongs to lane i % 32, so a lane reads only
 // its own writes until the next barrier. Settings: T.
 #include "algo/linalg/numbers.cuh"
+#include "cupola/warp.cuh"
 
 namespace cupola::algo {
-
-template <class Combine> CUPOLA_INLINE Real over_warp(Real own, Combine combine) {
-#pragma unroll
-    for (int distance = 16; distance > 0; distance /= 2)
-        own = combine(own, __shfl_xor_sync(~0u, own, distance));
-    return own;
-}
-
-template <class U> CUPOLA_INLINE U warp_sum(U own) {
-    if constexpr (is_complex<U>)
-        return {warp_sum(own.re), warp_sum(own.im)};
-    else
-        return over_warp(own, op::add<Real>);
-}
 
 // This lane's first row from `k` on.
 CUPOLA_INLINE i64 first_row(i64 k) {
@@ -58,7 +45,8 @@ CUPOLA_INLINE void apply_reflector(const T *reflector, T factor, i64 rows, i64 k
 
 struct Reflect {
     T *a, *factors;
-    i64 rows, columns, unused;
+    i64 rows, columns;
+    i64 unused; // the host gives both kernels three numbers
 };
 
 extern "C" __global__ void cupola_reflect(const Reflect call) {

@@ -12,7 +12,7 @@ struct Report {
 extern "C" __global__ void cupola_report(const Report report) {
     const i64 matrix = i64(blockIdx.x) * blockDim.x + threadIdx.x;
     if (matrix < report.count && report.flags[matrix])
-        BadIndex{{matrix, report.fault}, report.address};
+        report_fault(report.address, {matrix, report.fault});
 }
 
 } // namespace cupola::algo

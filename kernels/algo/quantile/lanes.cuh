@@ -1,23 +1,16 @@
-// Combines the values of a warp's lanes. Every lane gets the result.
+// Combines the integers of a warp's lanes, in one instruction where the GPU has one. Every lane
+// gets the result.
 #pragma once
 
 #include "cupola/warp.cuh"
 
 namespace cupola::algo {
 
-template <class Value, class Combine>
-CUPOLA_INLINE Value combine_lanes(Value value, Combine combine) {
-#pragma unroll
-    for (int distance = 16; distance > 0; distance /= 2)
-        value = combine(value, shuffle_xor(value, distance));
-    return value;
-}
-
 CUPOLA_INLINE int sum_of_lanes(int value) {
 #if __CUDA_ARCH__ >= 800
     return __reduce_add_sync(all_lanes, value);
 #else
-    return combine_lanes(value, [](int a, int b) { return a + b; });
+    return warp_sum(value);
 #endif
 }
 
@@ -27,7 +20,7 @@ template <class Word> CUPOLA_INLINE Word least_of_lanes(Word value) {
         return __reduce_min_sync(all_lanes, value);
     else
 #endif
-        return combine_lanes(value, [](Word a, Word b) { return ::min(a, b); });
+        return over_warp(value, [](Word a, Word b) { return ::min(a, b); });
 }
 
 // The bits that any lane has set.
@@ -35,7 +28,7 @@ template <class Word> CUPOLA_INLINE Word union_of_lanes(Word value) {
 #if __CUDA_ARCH__ >= 800
     return move_words(value, [](u32 word) { return __reduce_or_sync(all_lanes, word); });
 #else
-    return combine_lanes(value, [](Word a, Word b) { return a | b; });
+    return over_warp(value, [](Word a, Word b) { return a | b; });
 #endif
 }
 

@@ -183,7 +183,8 @@ CUPOLA_INLINE bool add_up(Tally &tally, SharedRow &shared, u32 parts) {
 CUPOLA_INLINE void accumulate(Tally &tally) {
     constexpr int share = counters / threads;
     __shared__ Count of_warps[warps];
-    Pack<Count, share> &place = ((Pack<Count, share> *)tally.counts)[threadIdx.x], own = place;
+    Pack<Count, share> &place = ((Pack<Count, share> *)tally.counts)[threadIdx.x];
+    Pack<Count, share> own = place;
 #pragma unroll
     for (int k = 1; k < share; k++)
         own[k] += own[k - 1];

@@ -129,7 +129,7 @@ struct Selection {
         const double given = all_q ? all_q[quantile] : q;
         if (given >= 0 && given <= 1)
             return given;
-        BadIndex{{quantile, -6}, report}; // CPL_BAD_QUANTILE
+        report_fault(report, {quantile, bad_quantile});
         return 0;
     }
 

@@ -3,6 +3,7 @@
 // the result is the elements' positions, `tracked`.
 #include "algo/order.cuh"
 #include "algo/prefix.cuh"
+#include "algo/ranking.cuh"
 
 namespace cupola::algo {
 

@@ -34,15 +34,16 @@ template <class E> CUPOLA_INLINE E sample(const ParametricDraw &draw, i64 at) {
     const Bits bits = philox(draw.seed, draw.sequence, draw.position + at);
     const u64 first = draw.parameter(0, at), second = draw.parameter(1, at);
     if constexpr (chosen == Sampler::gamma || chosen == Sampler::log_gamma) {
-        return E(sample_gamma < chosen == Sampler::log_gamma > ({bits}, bit_cast<double>(first)));
+        constexpr bool as_logarithm = chosen == Sampler::log_gamma;
+        return E(sample_gamma<as_logarithm>({bits}, bit_cast<double>(first)));
     } else if constexpr (chosen == Sampler::poisson) {
         return E(sample_poisson({bits}, bit_cast<double>(first)));
     } else if constexpr (chosen == Sampler::binomial) {
         return E(sample_binomial({bits}, i64(first), bit_cast<double>(second)));
     } else {
         const bool is_unsigned = draw.parameters[1].is_unsigned;
-        const bool steps_down = chosen == Sampler::integers_below && second != u64(!is_unsigned)
-                                                                                   << 63;
+        const u64 lowest = u64(!is_unsigned) << 63; // a step below it would wrap
+        const bool steps_down = chosen == Sampler::integers_below && second != lowest;
         const E low = clip_bound<E>(first, draw.parameters[0].is_unsigned);
         const E high = clip_bound<E>(second - steps_down, is_unsigned);
         return high <= low ? low : E(u64(low) + up_to(bits, u64(high) - u64(low)));

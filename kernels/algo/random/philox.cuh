@@ -37,7 +37,7 @@ CUPOLA_INLINE u64 up_to(const Bits &bits, u64 span) {
 // CUDA's log starts from an approximate reciprocal, which devices round differently. This sums
 // log m = 2 atanh((m - 1) / (m + 1)) for a significand m between sqrt(1/2) and sqrt(2).
 template <class R> CUPOLA_INLINE R logarithm(R x) {
-    using Integer = choose<sizeof(R) == 8, i64, i32>;
+    using Integer = Signed<R>;
     constexpr int fraction_bits = sizeof(R) == 8 ? 52 : 23, terms = sizeof(R) == 8 ? 10 : 5;
     const Integer bits = bit_cast<Integer>(x);
     const Integer exponent = (bits - bit_cast<Integer>(R(0.7071067811865476))) >> fraction_bits;

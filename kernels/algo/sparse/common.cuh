@@ -4,7 +4,7 @@
 #include "algo/sparse/numbers.cuh"
 #include "cupola/warp.cuh"
 
-#define CUPOLA_SPARSE_KERNEL extern "C" __global__ __launch_bounds__(256) void
+#define CUPOLA_SPARSE_KERNEL extern "C" __global__ __launch_bounds__(threads) void
 
 namespace cupola::algo {
 
@@ -32,15 +32,13 @@ CUPOLA_INLINE i64 last_at_most(const i64 *starts, i64 count, i64 place) {
 
 // Findings start as zero. Every lane of the warp must call these two.
 CUPOLA_INLINE void note_greatest(i64 *finding, i64 value) {
-    for (int distance = 16; distance > 0; distance /= 2)
-        value = ::max(value, shuffle_down(value, distance));
+    value = warp_max(value);
     if (threadIdx.x % 32 == 0 && value > 0)
         atomicMax(finding, value);
 }
 
 CUPOLA_INLINE void note_total(i64 *finding, i64 value) {
-    for (int distance = 16; distance > 0; distance /= 2)
-        value += shuffle_down(value, distance);
+    value = warp_sum(value);
     if (threadIdx.x % 32 == 0 && value > 0)
         atomicAdd((u64 *)finding, u64(value));
 }

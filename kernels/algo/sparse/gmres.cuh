@@ -79,8 +79,7 @@ CUPOLA_INLINE void gather_products(const Gmres &w, u32 vectors, u32 groups, u32 
 #pragma unroll 4
         for (u32 part = lane; part < parts; part += 32)
             sum = sum.combine(sum, {w.partials[(part * groups + i % groups) * group + i / groups]});
-        for (int distance = 16; distance > 0; distance /= 2)
-            sum = sum.combine(sum, shuffle_down(sum, distance));
+        sum = over_warp(sum, ProductSums<1>::combine);
         if (lane == 0)
             w.products[i] = sum.of[0];
     }

@@ -1,50 +1,17 @@
-// Arithmetic that reads the same for real and complex numbers. `T{}` is the zero of either.
+// The products, sums and loads of the sparse kernels, for real and complex numbers alike.
 #pragma once
 
-#include "cupola/op/basic.cuh"
+#include "algo/arithmetic.cuh"
 
 namespace cupola::algo {
 
-template <class T> using RealOf = decltype(op::real(T{}));
 // The same kind of number in double precision.
 template <class T> using Wide = choose<is_complex<T>, c128, double>;
 // What an entry of type T becomes to multiply a V. A real one stays real, which halves the work.
 template <class T, class V> using Factor = choose<is_complex<T>, V, RealOf<V>>;
 
-#define CUPOLA_COMPLEX_OPERATOR(sign, function)                                             \
-    template <class R> CUPOLA_INLINE Complex<R> operator sign(Complex<R> a, Complex<R> b) { \
-        return op::function(a, b);                                                          \
-    }
-CUPOLA_COMPLEX_OPERATOR(+, add)
-CUPOLA_COMPLEX_OPERATOR(-, subtract)
-CUPOLA_COMPLEX_OPERATOR(*, multiply)
-CUPOLA_COMPLEX_OPERATOR(/, divide)
-
-template <class R> CUPOLA_INLINE Complex<R> operator-(Complex<R> a) {
-    return op::negative(a);
-}
-
-template <class R> CUPOLA_INLINE void operator+=(Complex<R> &a, Complex<R> b) {
-    a = a + b;
-}
-
-template <class R> CUPOLA_INLINE Complex<R> operator*(R a, Complex<R> b) {
-    return {a * b.re, a * b.im};
-}
-
-template <class R> CUPOLA_INLINE bool operator==(Complex<R> a, Complex<R> b) {
-    return a.re == b.re && a.im == b.im;
-}
-
 template <class T> CUPOLA_INLINE Wide<T> widen(T a) {
     return convert<Wide<T>>(a);
-}
-
-template <class T> CUPOLA_INLINE T conjugate(T a) {
-    if constexpr (is_complex<T>)
-        return op::conj(a);
-    else
-        return a;
 }
 
 template <class T> CUPOLA_INLINE bool is_finite(T a) {

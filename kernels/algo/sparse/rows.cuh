@@ -31,10 +31,10 @@ CUPOLA_INLINE void multiply_rows(const Operands &operands, Product product) {
     for_chunks<threads * thread_rows>(operands.rows, backward, [&](i32 first) {
         V sums[thread_rows], partners[thread_rows];
 #pragma unroll
-        for (int k = 0; k < thread_rows && duty == adds_projection; k++)
-            partners[k] = load_cached(
-                &operands
-                     .partner[::min(first + k * threads + i32(threadIdx.x), operands.rows - 1)]);
+        for (int k = 0; k < thread_rows && duty == adds_projection; k++) {
+            const i32 row = ::min(first + k * threads + i32(threadIdx.x), operands.rows - 1);
+            partners[k] = load_cached(&operands.partner[row]);
+        }
 #pragma unroll
         for (int k = 0; k < thread_rows; k++)
             sums[k] = product(first + k * threads + i32(threadIdx.x));

@@ -26,9 +26,8 @@ CUPOLA_SPARSE_KERNEL cupola_sparse_survey_rows(Entries entries, T *diagonal, Fin
     i64 longest = 0, steps = 0;
     FirstPlace weak{entries.row_count}, zero{entries.row_count};
     for (i64 row = thread_number(); row - lane < entries.row_count; row += thread_count()) {
-        i64 length = row < entries.row_count ? entries.starts[row + 1] - entries.starts[row] : 0;
-        for (int distance = 16; distance > 0; distance /= 2)
-            length = ::max(length, shuffle_down(length, distance));
+        const i64 length =
+            warp_max(row < entries.row_count ? entries.starts[row + 1] - entries.starts[row] : 0);
         longest = ::max(longest, length);
         steps += lane == 0 ? length : 0;
         if (row < entries.row_count && row < entries.column_count) {

@@ -79,9 +79,7 @@ CUPOLA_SPARSE_KERNEL cupola_sparse_add_carries(Tiles tiles, V *y, const V *carri
 #pragma unroll 16
         for (i64 back = few + 1 + lane; back <= count; back += 32)
             part += end[-back];
-        for (int distance = 16; distance > 0; distance /= 2)
-            part += shuffle_down(part, distance);
-        part = shuffle(part, 0);
+        part = warp_sum(part);
         sum += lane == owner ? part : V{};
     }
     if (head.earlier_tiles > 0)

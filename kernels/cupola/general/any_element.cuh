@@ -78,7 +78,6 @@ CUPOLA_INLINE Number interpret(const Operand &term, Number bits) {
 }
 
 CUPOLA_INLINE Number gather(const AnyStep &step, const Number (&indices)[3], i64 offset) {
-    constexpr int wraps = 2, clips = 3; // as cupola_bounds
     BadIndex bad_index;
     bool good = true;
 #pragma unroll

@@ -11,6 +11,7 @@ struct Total {
     Number value;
     i64 position;
 };
+static_assert(sizeof(Total) == 24, "as CPL_STEP_TOTAL_BYTES");
 
 template <class T> CUPOLA_INLINE Total neutral(Reduction how) {
     bool least = how == Reduction::min || how == Reduction::all || how == Reduction::argmin;

@@ -7,18 +7,6 @@
 #include "cupola/general/steps.cuh"
 #include "cupola/op/complex.cuh"
 
-namespace cupola::op {
-
-// The table lists these, but types are chosen so that they never run.
-template <class T> CUPOLA_INLINE T copy(T a) {
-    return a;
-}
-template <class T> CUPOLA_INLINE T positive(T a) {
-    return a;
-}
-
-} // namespace cupola::op
-
 namespace cupola::general {
 
 // The bits of a value. An integer is extended to 64.
@@ -71,9 +59,10 @@ template <class From> CUPOLA_INLINE Number narrow_from(Number number, Dtype to) 
     CUPOLA_NARROW(i64, i64) CUPOLA_NARROW(u8, u8) CUPOLA_NARROW(u16, u16) CUPOLA_NARROW(u32, u32)
     CUPOLA_NARROW(u64, u64) CUPOLA_NARROW(f16, f16) CUPOLA_NARROW(f32, float)
     CUPOLA_NARROW(f64, double) CUPOLA_NARROW(c64, c64) CUPOLA_NARROW(bf16, bf16)
-            // clang-format on
-            default : return pack(convert<c128>(value));
+    default:
+        return pack(convert<c128>(value));
     }
+    // clang-format on
 }
 
 // From the type that `from` computes in.
@@ -110,6 +99,7 @@ constexpr int COMMON = all_kinds, NO_BOOL = all_kinds, NUMBER = all_kinds, PART 
 // Complex functions are long, and get generated kernels. As cpl_step_can_encode.
 constexpr int BASIC = all_kinds, MATH = integers | floats;
 
+// Whether the operation is called with operands that all have the type T.
 template <class T> constexpr CUPOLA_INLINE bool occurs(Op code, int rule, int header) {
     int kind = is_complex<T> ? complexes : is_float<T> ? floats : integers;
     return code == Op::where || code == Op::ldexp ? false
@@ -135,7 +125,7 @@ __device__ __noinline__ Number calculate_any(Op code, Number x, Number y, Number
         if constexpr (is_same<T, i64>)
             return pack(op::checked_pow(a, b, z.low, true));
     }
-    if constexpr (is_float<T>)
+    if constexpr (is_float<T>) // only ldexp is left, whose second operand is an integer
         return pack(op::ldexp(a, i64(y.low)));
     return {};
 }

@@ -16,7 +16,7 @@ CUPOLA_INLINE T *element(const PlainStep &step, int operand, u32 inner, u32 oute
 }
 
 template <class T> CUPOLA_INLINE T number(const PlainStep &step, int operand) {
-    return bit_cast<T>(choose < sizeof(T) == 8, u64, u32 > (step.addresses[operand]));
+    return bit_cast<T>(Unsigned<T>(step.addresses[operand]));
 }
 
 template <class T> CUPOLA_INLINE bool compare(Op code, T a, T b) {

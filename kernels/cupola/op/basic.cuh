@@ -6,7 +6,15 @@
 namespace cupola::op {
 
 // Signed overflow must wrap, so integers compute as unsigned.
-template <class T> using Wrapping = choose<is_integer<T>, choose<sizeof(T) == 8, u64, u32>, T>;
+template <class T> using Wrapping = choose<is_integer<T>, Unsigned<T>, T>;
+
+// Generated kernels call neither of these, but code that is made from the table of operations does.
+template <class T> CUPOLA_INLINE T copy(T a) {
+    return a;
+}
+template <class T> CUPOLA_INLINE T positive(T a) {
+    return a;
+}
 
 template <class T> CUPOLA_INLINE T add(T a, T b) {
     if constexpr (is_complex<T>)

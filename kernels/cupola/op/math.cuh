@@ -1,8 +1,8 @@
 // Division with remainder, shifts and the functions of real numbers, with NumPy's results.
 #pragma once
 
+#include "cupola/bad_index.cuh"
 #include "cupola/op/basic.cuh"
-#include "cupola/racing.cuh"
 
 namespace cupola::op {
 
@@ -36,7 +36,7 @@ template <class T> CUPOLA_INLINE bool isfinite(T a) {
 }
 
 template <class T> CUPOLA_INLINE bool signbit(T a) {
-    return bit_cast<choose<sizeof(T) == 8, i64, i32>>(a) < 0;
+    return bit_cast<Signed<T>>(a) < 0;
 }
 
 template <class T> CUPOLA_INLINE T sign(T a) {
@@ -95,14 +95,12 @@ template <class T> CUPOLA_INLINE T pow(T a, T b) {
         return whole_power(a, u64(b));
 }
 
-// A negative exponent gives 0, and is written to the cpl_bad_index at `report`.
+// A negative exponent gives 0, and is reported if the element `exists`.
 template <class T> CUPOLA_INLINE T checked_pow(T a, T b, u64 report, bool exists) {
     if (b >= 0)
         return pow(a, b);
-    if (exists) {
-        store_racing((Pack<i64, 2> *)report, {{b, -1}});
-        __threadfence_system(); // the host may see a reduction's result before the kernel ends
-    }
+    if (exists)
+        report_fault(report, {b, negative_exponent});
     return 0;
 }
 
