@@ -6,7 +6,7 @@
 
 #include "runtime/context/context.h"
 
-/* In place of a length, says that `index` is an exponent. As checked_pow in op/math.cuh. */
+/* In place of a length, says that `index` is an exponent. As in cupola/bad_index.cuh. */
 enum { CPL_NEGATIVE_EXPONENT = -1 };
 
 /* In place of a length, these say that `index` is a matrix's place in its stack. */
@@ -17,7 +17,7 @@ typedef enum cpl_matrix_fault {
     CPL_MATRIX_UNCONVERGED = -5,
 } cpl_matrix_fault;
 
-/* The same for a place among quantiles. As checked_q in algo/quantile/selection.cuh. */
+/* The same for a place among quantiles. As in cupola/bad_index.cuh. */
 enum { CPL_BAD_QUANTILE = -6 };
 
 const char *cpl_matrix_fault_cause(cpl_matrix_fault fault);
