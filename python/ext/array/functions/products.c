@@ -97,7 +97,7 @@ static PyMethodDef methods[] = {
 
 static PyMethodDef functions[] = {
     EXT_KEYWORDS("matmul", matmul,
-                 "matmul(x1, x2, /, out=None, *, axes=None, dtype=None, casting='same_kind', "
+                 "matmul(x1, x2, /, out=None, *, axes=None, dtype=None, casting=None, "
                  "order='K', subok=True, signature=None, stream=None, allocator=None)\n--\n\n"
                  "Return x1 @ x2. Leading axes broadcast."),
     EXT_KEYWORDS(
