@@ -150,7 +150,7 @@ static int64_t widen_words(cpl_walk *walk, const cupola_array *values) {
     for (int c = 0; c < walk->columns; c++)
         if (last->strides[c] != (c < CPL_WALK_FIRST_INDEX))
             return 1;
-    int64_t bits = cpl_alignment_at(values, 0) | cpl_alignment_at(selection->table, 0) |
+    int64_t bits = cpl_array_alignment_at(values, 0) | cpl_array_alignment_at(selection->table, 0) |
                    last->extent | WIDEST_WORD;
     for (const cpl_walk_axis *axis = walk->axes; axis < last; axis++)
         bits |= axis->strides[CPL_WALK_VALUES] | axis->strides[CPL_WALK_TABLE];

@@ -19,13 +19,6 @@ typedef struct cpl_selection {
     int64_t index_strides[CUPOLA_MAX_DIMS][CUPOLA_MAX_DIMS];
 } cpl_selection;
 
-/* The largest power of two, up to 16, that divides the address `shift` bytes after the first
- * element's. */
-static inline int64_t cpl_alignment_at(const cupola_array *array, int64_t shift) {
-    return cpl_array_alignment(
-        &(cupola_array){.buffer = array->buffer, .offset = array->offset + shift});
-}
-
 /* Whether it has any element. A table with an empty indexed axis is then a failure. */
 bool cpl_selection_has_work(cpl_pipeline *pipeline, const cpl_selection *selection);
 

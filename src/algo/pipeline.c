@@ -144,14 +144,9 @@ cupola_array *cpl_pipeline_reserve(cpl_pipeline *pipeline, cupola_dtype dtype, i
                              shape, strides);
 }
 
-static bool is_aligned(const cupola_array *array) {
-    int64_t size = cpl_itemsize(array->dtype);
-    return array->size == 0 || cpl_array_alignment(array) >= cpl_min(size & -size, 16);
-}
-
 static bool can_write_directly(const cpl_pipeline *pipeline, const cupola_array *out,
                                const cupola_array *same) {
-    if (!cupola_array_is_contiguous(out, CUPOLA_ORDER_C) || !is_aligned(out))
+    if (!cupola_array_is_contiguous(out, CUPOLA_ORDER_C) || !cpl_array_is_aligned(out))
         return false;
     if (same && same->buffer == out->buffer && same->offset == out->offset &&
         cpl_itemsize(same->dtype) == cpl_itemsize(out->dtype))
@@ -176,7 +171,7 @@ cupola_array *cpl_pipeline_target(cpl_pipeline *pipeline, cupola_dtype dtype, in
     } else if (suits_new_result(pipeline, dtype)) {
         cupola_array *made = CPL_PIPELINE_VIEW(pipeline, cpl_array_allocate, dtype, ndim, shape,
                                                &pipeline->operation.options);
-        if (!made || is_aligned(made)) {
+        if (!made || cpl_array_is_aligned(made)) {
             pipeline->delivered = made;
             return made;
         }
@@ -220,7 +215,7 @@ const cupola_array *cpl_pipeline_contiguous(cpl_pipeline *pipeline, const cupola
 
 const cupola_array *cpl_pipeline_aligned(cpl_pipeline *pipeline, const cupola_array *array,
                                          cupola_dtype dtype) {
-    if (pipeline->status == CUPOLA_OK && array->dtype == dtype && is_aligned(array))
+    if (pipeline->status == CUPOLA_OK && array->dtype == dtype && cpl_array_is_aligned(array))
         return array;
     return cpl_pipeline_contiguous(pipeline, array, dtype);
 }

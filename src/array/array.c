@@ -129,6 +129,16 @@ int64_t cpl_array_alignment(const cupola_array *array) {
     return (int64_t)(bits & -bits);
 }
 
+int64_t cpl_array_alignment_at(const cupola_array *array, int64_t shift) {
+    uint64_t bits = 16 | (cpl_known_address(array->buffer) + (uint64_t)(array->offset + shift));
+    return (int64_t)(bits & -bits);
+}
+
+bool cpl_array_is_aligned(const cupola_array *array) {
+    int64_t itemsize = cpl_itemsize(array->dtype);
+    return array->size == 0 || cpl_array_alignment(array) >= cpl_min(itemsize & -itemsize, 16);
+}
+
 cupola_status cpl_array_address(const cupola_array *array, cupola_stream *stream,
                                 uint64_t *address) {
     CPL_TRY(cpl_flush_deferred_for(stream, CPL_FLUSH_QUIETLY));
@@ -143,9 +153,8 @@ cupola_status cpl_array_address(const cupola_array *array, cupola_stream *stream
 
 cupola_status cpl_array_require(const cupola_array *array, cupola_dtype dtype, cupola_order order,
                                 cupola_stream *stream, cupola_array **result) {
-    int64_t itemsize = cpl_itemsize(dtype), alignment = cpl_min(itemsize & -itemsize, 16);
     if (array->dtype == dtype && cupola_array_is_contiguous(array, order) &&
-        cpl_array_alignment(array) >= alignment) {
+        cpl_array_is_aligned(array)) {
         *result = cupola_array_retain((cupola_array *)array);
         return CUPOLA_OK;
     }

@@ -76,5 +76,9 @@ cupola_status cpl_array_require(const cupola_array *array, cupola_dtype dtype, c
                                 cupola_stream *stream, cupola_array **result);
 /* The largest power of two, up to 16, that divides the address of every element. */
 int64_t cpl_array_alignment(const cupola_array *array);
+/* The same for one address, which lies `shift` bytes after the first element's. */
+int64_t cpl_array_alignment_at(const cupola_array *array, int64_t shift);
+/* Whether a kernel can load each element as its dtype. */
+bool cpl_array_is_aligned(const cupola_array *array);
 
 #endif

@@ -2,7 +2,6 @@
 #include "array/snippet.h"
 
 #include "array/array.h"
-#include "lazy/queue.h"
 #include "runtime/memory/buffer.h"
 #include "runtime/memory/scratch.h"
 
@@ -174,7 +173,7 @@ static int64_t vector_width(const call *run) {
             continue;
         int64_t itemsize = array ? cpl_itemsize(array->dtype) : 0;
         if (!array || array->size < run->size || 16 % itemsize != 0 ||
-            (cpl_known_address(array->buffer) + (uint64_t)array->offset) % 16 != 0)
+            cpl_array_alignment_at(array, 0) < 16)
             return 0;
         /* A thread's own copies of two arguments would not see each other's writes. */
         for (int other = 0; other < run->count && parameter(run, p)->looks_written; other++)
@@ -255,8 +254,7 @@ static cupola_status run_reduction(call *run, cupola_array **result) {
     if (out)
         CPL_TRY(
             cpl_operation_check_out(operation, dtype, out->size == 1 ? out->ndim : 0, out->shape));
-    int64_t itemsize = cpl_itemsize(dtype);
-    if (out && out->dtype == dtype && cpl_array_alignment(out) >= cpl_min(itemsize & -itemsize, 16))
+    if (out && out->dtype == dtype && cpl_array_is_aligned(out))
         target = cupola_array_retain(out);
     else
         CPL_TRY(cpl_operation_allocate(operation, dtype, 0, NULL, NULL, &target));

@@ -83,7 +83,7 @@ static bool takes_atomics(const cupola_array *table) {
         return false;
     cpl_layout_extent(cpl_array_layout(table), &low, &high);
     return bytes >= ATOMIC_BYTES ||
-           (cpl_alignment_at(table, -table->offset) >= ATOMIC_BYTES &&
+           (cpl_array_alignment_at(table, -table->offset) >= ATOMIC_BYTES &&
             cpl_ceil_divide(table->offset + high, ATOMIC_BYTES) * ATOMIC_BYTES <=
                 (int64_t)table->buffer->size);
 }

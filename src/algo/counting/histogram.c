@@ -1,7 +1,6 @@
 /* Counting in bins that are numbered, or lie between edges: kernels/algo/counting/histogram.cuh. */
 #include "algo/counting/combiner.h"
 #include "algo/counting/operation.h"
-#include "algo/gather.h"
 #include "algo/task.h"
 
 #include <cupola/counting.h>
@@ -42,7 +41,8 @@ typedef struct tally {
 } tally;
 
 static bool has_vectors(const cupola_array *array, int64_t offset, int64_t stride) {
-    return stride == cpl_itemsize(array->dtype) && cpl_alignment_at(array, offset) >= VECTOR_BYTES;
+    return stride == cpl_itemsize(array->dtype) &&
+           cpl_array_alignment_at(array, offset) >= VECTOR_BYTES;
 }
 
 static int64_t width_of(const tally *job, int axes) {

@@ -89,9 +89,8 @@ static bool is_identity(int count, const int *order) {
 }
 
 static bool suits_cufft(const cupola_array *array, cupola_dtype dtype) {
-    const cupola_array first = {.dtype = dtype, .buffer = array->buffer, .offset = array->offset};
     return array->dtype == dtype && cupola_array_is_contiguous(array, CUPOLA_ORDER_C) &&
-           cpl_array_alignment(&first) >= 2 * cpl_itemsize(cpl_dtype_real(dtype));
+           cpl_array_alignment_at(array, 0) >= 2 * cpl_itemsize(cpl_dtype_real(dtype));
 }
 
 static const cupola_array *scaled_copy(cpl_pipeline *pipeline, const cupola_array *array,
