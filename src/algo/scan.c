@@ -1,6 +1,8 @@
 /* Launching scans, and the built-in ones. */
 #include "algo/scan.h"
 
+#include "array/reduce.h"
+
 #include <cupola/scan.h>
 
 #include <string.h>
@@ -9,13 +11,16 @@ enum {
     PREFETCH_BYTES = 4 << 20,
     REGISTER_BYTES_PER_BLOCK = 80 << 10,
     COLUMN_THREADS = 64,
-    /* A thread for each column keeps the device busy if they are this many, or this short. */
-    MANY_COLUMNS = 8192,
-    SHORT_COLUMN = 512,
 };
 
 static bool is_power_of_two(int64_t number) {
     return (number & (number - 1)) == 0;
+}
+
+bool cpl_scan_suits_columns(const cupola_array *array, int axis) {
+    enum { MANY_COLUMNS = 8192, SHORT_COLUMN = 512 };
+    int64_t length = array->shape[axis];
+    return length <= SHORT_COLUMN || array->size / length >= MANY_COLUMNS;
 }
 
 cpl_scan_tiling cpl_scan_tile(int64_t in_bytes, int64_t value_bytes, bool segmented) {
@@ -96,11 +101,10 @@ static const cupola_array *accumulate(cpl_pipeline *pipeline, cupola_reduction r
                                       bool is_result) {
     /* The kernels convert straight to their running type, which for float16 is wider. */
     cupola_dtype read_as = cpl_dtype_is_narrow_float(dtype) ? dtype : array->dtype;
-    int64_t length = array->shape[axis], inner = 1;
-    for (int later = axis + 1; later < array->ndim; later++)
-        inner *= array->shape[later];
+    int64_t length = array->shape[axis];
+    int64_t inner = cpl_count_elements(array->ndim, array->shape, ~1U << axis);
 
-    if (inner > 1 && length > SHORT_COLUMN && array->size / length < MANY_COLUMNS) {
+    if (inner > 1 && !cpl_scan_suits_columns(array, axis)) {
         const cupola_array *rows = cpl_pipeline_move_axis(pipeline, array, axis, -1);
         rows = rows ? accumulate(pipeline, reduction, rows, rows->ndim - 1, dtype, false) : NULL;
         return cpl_pipeline_move_axis(pipeline, rows, -1, axis);
@@ -139,12 +143,8 @@ static const cupola_array *accumulate_from_initial(cpl_pipeline *pipeline,
 
 static cupola_dtype running_dtype(const cpl_pipeline *pipeline, cupola_reduction reduction,
                                   cupola_dtype dtype) {
-    const cupola_array *out = pipeline->operation.options.out;
-    cupola_kind kind = cpl_kind(dtype);
-    if (out && reduction <= CUPOLA_REDUCE_PROD)
-        dtype = cpl_dtype_total_for(dtype, out->dtype);
-    else if (reduction <= CUPOLA_REDUCE_PROD && kind <= CUPOLA_KIND_SIGNED)
-        dtype = kind == CUPOLA_KIND_UNSIGNED ? CUPOLA_UINT64 : CUPOLA_INT64;
+    if (reduction <= CUPOLA_REDUCE_PROD)
+        dtype = cpl_total_dtype(dtype, pipeline->operation.options.out);
     return cpl_pipeline_dtype(pipeline, dtype);
 }
 

@@ -11,6 +11,9 @@ typedef struct cpl_scan_tiling {
 
 enum { CPL_SCAN_SETTINGS = 6 };
 
+/* Whether a thread for each line along `axis` keeps the device busy: they are many, or short. */
+bool cpl_scan_suits_columns(const cupola_array *array, int axis);
+
 /* `value_bytes` is the size of the operator's values, which are at least as wide as its results. */
 cpl_scan_tiling cpl_scan_tile(int64_t in_bytes, int64_t value_bytes, bool segmented);
 

@@ -24,17 +24,17 @@ static bool has_identity(cupola_reduction reduction) {
            !cpl_finds_position(reduction);
 }
 
-static cupola_dtype widened_sum(cupola_dtype dtype) {
-    cupola_kind kind = cpl_kind(dtype);
-    return kind >= CUPOLA_KIND_FLOAT      ? dtype
+cupola_dtype cpl_total_dtype(cupola_dtype input, const cupola_array *out) {
+    if (out)
+        return cpl_dtype_total_for(input, out->dtype);
+    cupola_kind kind = cpl_kind(input);
+    return kind >= CUPOLA_KIND_FLOAT      ? input
            : kind == CUPOLA_KIND_UNSIGNED ? CUPOLA_UINT64
                                           : CUPOLA_INT64;
 }
 
 static cupola_dtype mean_of(cupola_dtype input, const cupola_array *out) {
-    if (cpl_kind(input) < CUPOLA_KIND_FLOAT)
-        return CUPOLA_FLOAT64;
-    return out ? cpl_dtype_total_for(input, out->dtype) : input;
+    return cpl_kind(input) < CUPOLA_KIND_FLOAT ? CUPOLA_FLOAT64 : cpl_total_dtype(input, out);
 }
 
 static void choose_types(reduce_request *asked, cupola_dtype input,
@@ -43,9 +43,7 @@ static void choose_types(reduce_request *asked, cupola_dtype input,
     const cupola_array *out = options->out;
     cupola_dtype element = input, wanted = options->dtype;
     if (reduction == CUPOLA_REDUCE_SUM || reduction == CUPOLA_REDUCE_PROD)
-        element = wanted ? wanted
-                  : out  ? cpl_dtype_total_for(input, out->dtype)
-                         : widened_sum(input);
+        element = wanted ? wanted : cpl_total_dtype(input, out);
     else if (reduction == CUPOLA_REDUCE_MEAN)
         element = wanted ? wanted : mean_of(input, out);
     else if (has_identity(reduction))

@@ -1,7 +1,11 @@
+/* What other operations use of reductions. */
 #ifndef CPL_ARRAY_REDUCE_H
 #define CPL_ARRAY_REDUCE_H
 
 #include "array/array.h"
+
+/* The dtype of NumPy's sums and products of `input`, unless one is asked for. `out` may be NULL. */
+cupola_dtype cpl_total_dtype(cupola_dtype input, const cupola_array *out);
 
 /* The products of two arrays' elements, each seen in `shape`, summed along `axes`. */
 typedef struct cpl_contraction {

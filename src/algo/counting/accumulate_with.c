@@ -6,9 +6,8 @@
 #include <cupola/counting.h>
 #include <cupola/scan.h>
 
-/* A thread for each column keeps the device busy if they are this many, or this short. Lanes on
- * different rows read apart, so rows must be shorter. */
-enum { MANY_COLUMNS = 8192, SHORT_COLUMN = 512, SHORT_ROW = 16 };
+/* The longest row that gets one thread. It is short, since lanes on different rows read apart. */
+enum { SHORT_ROW = 16 };
 
 static const cupola_array *scan_rows(cpl_pipeline *pipeline, cupola_op op, cupola_dtype dtype,
                                      const cupola_array *rows) {
@@ -35,12 +34,11 @@ static const cupola_array *scan_rows(cpl_pipeline *pipeline, cupola_op op, cupol
 }
 
 static bool suits_scan(const cupola_array *array, int axis) {
-    int64_t length = array->shape[axis];
     if (array->size == 0)
         return false;
     if (cpl_count_elements(array->ndim, array->shape, ~1U << axis) == 1)
-        return length > SHORT_ROW;
-    return length > SHORT_COLUMN && array->size / length < MANY_COLUMNS;
+        return array->shape[axis] > SHORT_ROW;
+    return !cpl_scan_suits_columns(array, axis);
 }
 
 static const cupola_array *accumulate_with(cpl_pipeline *pipeline, cupola_op op,

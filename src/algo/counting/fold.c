@@ -1,6 +1,7 @@
 #include "algo/counting/fold.h"
 
 #include "algo/task.h"
+#include "array/reduce.h"
 
 enum {
     THREADS = 128,
@@ -21,14 +22,12 @@ cupola_dtype cpl_fold_dtype(cpl_pipeline *pipeline, cupola_op op, const cupola_a
         (options->out && !cpl_pipeline_check_numeric(pipeline, options->out, method)))
         return CUPOLA_NO_DTYPE;
     cupola_dtype dtype = array->dtype;
-    bool totals = op == CUPOLA_OP_ADD || op == CUPOLA_OP_MULTIPLY;
     if (options->dtype)
         dtype = options->dtype;
+    else if (op == CUPOLA_OP_ADD || op == CUPOLA_OP_MULTIPLY)
+        dtype = cpl_total_dtype(dtype, options->out);
     else if (options->out)
-        dtype = totals ? cpl_dtype_total_for(dtype, options->out->dtype)
-                       : cupola_dtype_promote(dtype, options->out->dtype);
-    else if (totals && cpl_kind(dtype) < CUPOLA_KIND_FLOAT)
-        dtype = cpl_kind(dtype) == CUPOLA_KIND_UNSIGNED ? CUPOLA_UINT64 : CUPOLA_INT64;
+        dtype = cupola_dtype_promote(dtype, options->out->dtype);
 
     cpl_typing typing;
     if (!CPL_PIPELINE_OK(pipeline,

@@ -131,13 +131,6 @@ cupola_status cupola_array_matmul(const cupola_array *a, const cupola_array *b,
     return cpl_pipeline_finish(&pipeline, matmul(&pipeline, a, b), result);
 }
 
-static int64_t product_of(int count, const int64_t *extents) {
-    int64_t product = 1;
-    for (int i = 0; i < count; i++)
-        product *= extents[i];
-    return product;
-}
-
 /* `array` with its `count` summed axes last, or first. NULL `axes` are there already. */
 static const cupola_array *group_axes(cpl_pipeline *pipeline, const cupola_array *array, int count,
                                       const int *axes, bool last) {
@@ -172,7 +165,8 @@ static const cupola_array *tensordot(cpl_pipeline *pipeline, const cupola_array 
     cupola_array *out = cpl_pipeline_result(pipeline, dtype, free_a + free_b, shape);
     if (!out || out->size == 0)
         return out;
-    int64_t m = product_of(free_a, shape), k = product_of(count, b->shape), n = out->size / m;
+    int64_t m = cpl_count_elements(free_a, shape, UINT32_MAX), n = out->size / m;
+    int64_t k = cpl_count_elements(count, b->shape, UINT32_MAX);
     a = cpl_pipeline_reshape(pipeline, cpl_pipeline_aligned(pipeline, a, dtype), 3,
                              (int64_t[]){1, m, k});
     b = cpl_pipeline_reshape(pipeline, cpl_pipeline_aligned(pipeline, b, dtype), 3,
