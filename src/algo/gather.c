@@ -100,10 +100,7 @@ static bool launch_walk(cpl_pipeline *pipeline, const cpl_walk *walk, const cpl_
                                  selection->index_count, selection->ndim);
     uint64_t words[MAX_PARAMETER_WORDS], *parameters = words + count;
     bool reports = selection->bounds == CUPOLA_BOUNDS_RAISE_LATER;
-    parameters[0] = 0;
-    if (reports &&
-        !CPL_PIPELINE_OK(pipeline, cpl_bad_index_address(pipeline->operation.context, parameters)))
-        return false;
+    parameters[0] = reports ? cpl_pipeline_report_address(pipeline) : 0;
     uint64_t *more = write_tables(walk, parameters + 1);
     if (launch->more)
         memcpy(more, launch->more, launch->more_count * sizeof *words);
@@ -221,7 +218,6 @@ const cupola_array *cpl_pipeline_defer_selected(cpl_pipeline *pipeline,
                        {index->buffer, index->offset, selection->index_strides[j], index->dtype}};
     }
     if (selection->bounds == CUPOLA_BOUNDS_RAISE_LATER)
-        pipeline->status =
-            cpl_bad_index_address(pipeline->operation.context, &gather.gather.report);
+        gather.gather.report = cpl_pipeline_report_address(pipeline);
     return cpl_pipeline_defer(pipeline, &gather, selection->ndim, selection->shape);
 }

@@ -162,9 +162,7 @@ static void assign_one_value(cpl_pipeline *pipeline, cupola_array *array, int ax
     value = cpl_pipeline_cast(pipeline, cpl_pipeline_view(pipeline, value, 0, 0, strides, strides),
                               array->dtype);
     const cupola_operand operands[] = {{mask}, {value}, {array}};
-    cupola_array_options in_place = pipeline->plain;
-    in_place.out = array;
-    CPL_PIPELINE_VIEW(pipeline, cupola_array_apply, CUPOLA_OP_WHERE, operands, &in_place);
+    cpl_pipeline_apply_into(pipeline, array, CUPOLA_OP_WHERE, operands);
 }
 
 static void assign_values(cpl_pipeline *pipeline, cupola_array *array, int axis,

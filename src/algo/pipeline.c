@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "lazy/record/record.h"
+#include "runtime/context/bad_index.h"
 
 #include <cupola/rearrange.h>
 #include <cupola/transfer.h>
@@ -123,6 +124,20 @@ bool cpl_pipeline_check_gpu(cpl_pipeline *pipeline, const char *what, const char
                           "download the array and compute on the host",
                           what, library);
     return pipeline->status == CUPOLA_OK;
+}
+
+bool cpl_pipeline_check_blocks(cpl_pipeline *pipeline, int64_t blocks) {
+    if (pipeline->status == CUPOLA_OK && blocks > INT32_MAX)
+        cpl_pipeline_fail(pipeline, CUPOLA_ERROR_VALUE,
+                          "the array is too large for one launch; work on it in parts");
+    return pipeline->status == CUPOLA_OK;
+}
+
+uint64_t cpl_pipeline_report_address(cpl_pipeline *pipeline) {
+    uint64_t address = 0;
+    if (pipeline->status == CUPOLA_OK)
+        pipeline->status = cpl_bad_index_address(pipeline->operation.context, &address);
+    return address;
 }
 
 cupola_dtype cpl_pipeline_dtype(const cpl_pipeline *pipeline, cupola_dtype otherwise) {
@@ -296,6 +311,13 @@ cupola_array *cpl_pipeline_with_scalar(cpl_pipeline *pipeline, cupola_op op, con
 cupola_array *cpl_pipeline_range(cpl_pipeline *pipeline, int64_t start, int64_t count) {
     return CPL_PIPELINE_CALL(pipeline, cupola_array_sequence, CUPOLA_INT64,
                              cupola_scalar_int(start), cupola_scalar_int(1), count);
+}
+
+bool cpl_pipeline_apply_into(cpl_pipeline *pipeline, cupola_array *out, cupola_op op,
+                             const cupola_operand *operands) {
+    cupola_array_options options = pipeline->plain;
+    options.out = out;
+    return CPL_PIPELINE_OK(pipeline, cupola_array_apply(op, operands, &options, NULL));
 }
 
 bool cpl_pipeline_assign(cpl_pipeline *pipeline, cupola_array *destination,

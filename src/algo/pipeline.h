@@ -65,6 +65,10 @@ bool cpl_pipeline_check_numeric(cpl_pipeline *pipeline, const cupola_array *arra
                                 const char *what);
 /* False, with a failure that names both, on the CPU device. */
 bool cpl_pipeline_check_gpu(cpl_pipeline *pipeline, const char *what, const char *library);
+/* False, with a failure, if no grid has so many blocks. */
+bool cpl_pipeline_check_blocks(cpl_pipeline *pipeline, int64_t blocks);
+/* Where kernels report a bad index, exponent or matrix to the next wait; 0 after a failure. */
+uint64_t cpl_pipeline_report_address(cpl_pipeline *pipeline);
 /* The options' dtype if they have one. */
 cupola_dtype cpl_pipeline_dtype(const cpl_pipeline *pipeline, cupola_dtype otherwise);
 
@@ -121,6 +125,8 @@ cupola_array *cpl_pipeline_with_scalar(cpl_pipeline *pipeline, cupola_op op, con
 cupola_array *cpl_pipeline_range(cpl_pipeline *pipeline, int64_t start, int64_t count);
 
 /* These say whether all is still well. */
+bool cpl_pipeline_apply_into(cpl_pipeline *pipeline, cupola_array *out, cupola_op op,
+                             const cupola_operand *operands);
 bool cpl_pipeline_assign(cpl_pipeline *pipeline, cupola_array *destination,
                          const cupola_array *source);
 bool cpl_pipeline_fill(cpl_pipeline *pipeline, cupola_array *array, cupola_scalar value);

@@ -30,9 +30,8 @@ static bool defer(cpl_pipeline *pipeline, const cpl_task_request *request, cpl_t
 bool cpl_pipeline_defer_launch(cpl_pipeline *pipeline, const cpl_task_request *request,
                                cupola_kernel *kernel, int64_t blocks, int64_t threads,
                                const void *parameters, size_t bytes) {
-    if (pipeline->status == CUPOLA_OK && blocks > INT32_MAX)
-        cpl_pipeline_fail(pipeline, CUPOLA_ERROR_VALUE,
-                          "the array is too large for one launch; work on it in parts");
+    if (!cpl_pipeline_check_blocks(pipeline, blocks))
+        return false;
     return defer(pipeline, request,
                  (cpl_task){.kernel = kernel,
                             .blocks = (uint32_t)blocks,

@@ -32,9 +32,8 @@ static runs find_runs(cpl_pipeline *pipeline, const cupola_array *array, bool wi
         const cupola_operand neighbours[] = {
             {cpl_pipeline_slice(pipeline, found.sorted, 0, 0, size - 1)},
             {cpl_pipeline_slice(pipeline, found.sorted, 0, 1, size - 1)}};
-        cupola_array_options between = pipeline->plain;
-        between.out = cpl_pipeline_slice(pipeline, edges, 0, 1, size - 1);
-        CPL_PIPELINE_VIEW(pipeline, cupola_array_apply, CUPOLA_OP_NOT_EQUAL, neighbours, &between);
+        cpl_pipeline_apply_into(pipeline, cpl_pipeline_slice(pipeline, edges, 0, 1, size - 1),
+                                CUPOLA_OP_NOT_EQUAL, neighbours);
     }
     found.edges = edges;
     found.bounds =

@@ -47,9 +47,8 @@ uint64_t cpl_pipeline_address(cpl_pipeline *pipeline, const cupola_array *array)
 
 bool cpl_pipeline_launch(cpl_pipeline *pipeline, cupola_kernel *kernel, int64_t blocks,
                          int64_t threads, const void *parameters, size_t bytes) {
-    if (pipeline->status == CUPOLA_OK && blocks > INT32_MAX)
-        cpl_pipeline_fail(pipeline, CUPOLA_ERROR_VALUE,
-                          "the array is too large for one launch; work on it in parts");
+    if (!cpl_pipeline_check_blocks(pipeline, blocks))
+        return false;
     const unsigned grid[3] = {(unsigned)blocks, 1, 1}, block[3] = {(unsigned)threads, 1, 1};
     /* An address may have been taken before a later step was deferred. */
     return CPL_PIPELINE_OK(pipeline,

@@ -1,4 +1,4 @@
-/* What the array layer's files share about elementwise work. */
+/* What other operations use of elementwise work. */
 #ifndef CPL_ARRAY_ELEMENTWISE_H
 #define CPL_ARRAY_ELEMENTWISE_H
 
@@ -7,6 +7,10 @@
 
 static inline cpl_view cpl_array_view(const cupola_array *array, const int64_t *strides) {
     return (cpl_view){array->buffer, array->offset, strides, array->dtype};
+}
+
+static inline cupola_dtype cpl_operand_dtype(const cupola_operand *operand) {
+    return operand->array ? operand->array->dtype : operand->scalar.dtype;
 }
 
 /* Dense strides in `order`, where CUPOLA_ORDER_KEEP follows the `voters` operands' strides. */

@@ -113,6 +113,10 @@ int array_call_operand(array_call *call, PyObject *object, cupola_operand *opera
 /* Takes over `object`, which may be NULL after a failure, and keeps it until the call ends. */
 int array_call_keep(array_call *call, PyObject *object);
 
+static inline cupola_dtype ext_operand_dtype(const cupola_operand *operand) {
+    return operand->array ? cupola_array_dtype(operand->array) : operand->scalar.dtype;
+}
+
 /* Each of these ends the call. The first returns its result, or raises for `status`. */
 PyObject *array_call_finish(array_call *call, cupola_status status);
 /* For operations that have no result. */

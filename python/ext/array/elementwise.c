@@ -25,12 +25,9 @@ static bool has_rule(cupola_op op, const char *rule) {
 /* A Python int beyond 64 bits arrives as a float, which must not turn integers into floats. */
 static int check_huge_int(cupola_op op, int count, cupola_operand *operands, int huge,
                           PyObject *number) {
-    for (int i = op == CUPOLA_OP_WHERE; i < count; i++) {
-        cupola_dtype dtype =
-            operands[i].array ? cupola_array_dtype(operands[i].array) : operands[i].scalar.dtype;
-        if (i != huge && cupola_dtype_kind(dtype) >= CUPOLA_KIND_FLOAT)
+    for (int i = op == CUPOLA_OP_WHERE; i < count; i++)
+        if (i != huge && cupola_dtype_kind(ext_operand_dtype(&operands[i])) >= CUPOLA_KIND_FLOAT)
             return 0;
-    }
     if (has_rule(op, "COMPARISON") || has_rule(op, "LOGIC"))
         operands[huge].scalar.value.parts[0] *= INFINITY; /* so that no integer rounds to it */
     else if (count > 1 && !has_rule(op, "DOUBLE"))

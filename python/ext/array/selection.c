@@ -162,7 +162,7 @@ static const cupola_array *read_values(array_call *call, const cupola_array *vie
     cupola_operand operand;
     if (array_call_operand(call, value, &operand) < 0)
         return NULL;
-    cupola_dtype from = operand.array ? cupola_array_dtype(operand.array) : operand.scalar.dtype;
+    cupola_dtype from = ext_operand_dtype(&operand);
     call->options.dtype = cupola_array_dtype(view);
     if (operand.array && from == call->options.dtype)
         return operand.array;

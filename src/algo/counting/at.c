@@ -182,7 +182,8 @@ static void update_in_order(cpl_pipeline *pipeline, const update_request *asked)
                                        {"Offset", offset_dtype},
                                        {"operands", operands}}}}};
     cupola_kernel *kernel = cpl_pipeline_op_kernel(pipeline, &variant, "cupola_at_in_order");
-    const int64_t parameters[] = {asked->count, low, (int64_t)cpl_pipeline_report(pipeline)};
+    const int64_t parameters[] = {asked->count, low,
+                                  (int64_t)cpl_pipeline_report_address(pipeline)};
     cpl_pipeline_defer_launch(
         pipeline,
         &(cpl_task_request){"at", 3, 1, {table, offsets, values}, typing->op == CUPOLA_OP_POW},

@@ -111,7 +111,7 @@ static void launch(cpl_pipeline *pipeline, const cpl_fold *fold, int64_t parts,
                     segments_of(fold),
                     parts,
                     fold->initial && parts == 1,
-                    may_report ? cpl_pipeline_report(pipeline) : 0};
+                    may_report ? cpl_pipeline_report_address(pipeline) : 0};
     if (parts > 1 || fold->initial)
         parameters.initial = cpl_pipeline_constant(
             pipeline, parts > 1 ? cpl_op_neutral(fold->op, fold->dtype) : *fold->initial,

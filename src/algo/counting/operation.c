@@ -1,7 +1,6 @@
 #include "algo/counting/operation.h"
 
 #include "lazy/kernel_cache.h"
-#include "runtime/context/bad_index.h"
 
 #include <math.h>
 
@@ -111,13 +110,6 @@ cupola_scalar cpl_op_neutral(cupola_op op, cupola_dtype dtype) {
                     : op == CUPOLA_OP_MAXIMUM && is_signed ? ~highest
                                                            : 0;
     return (cupola_scalar){dtype, false, {.natural = bits}};
-}
-
-uint64_t cpl_pipeline_report(cpl_pipeline *pipeline) {
-    uint64_t address = 0;
-    if (pipeline->status == CUPOLA_OK)
-        pipeline->status = cpl_bad_index_address(pipeline->operation.context, &address);
-    return address;
 }
 
 cpl_number cpl_pipeline_constant(cpl_pipeline *pipeline, cupola_scalar value, cupola_dtype dtype) {

@@ -28,8 +28,6 @@ bool cpl_op_reorders(cupola_op op);
 /* For such an operation, the number of `dtype` that changes no other. */
 cupola_scalar cpl_op_neutral(cupola_op op, cupola_dtype dtype);
 
-/* Where kernels report a bad index or exponent; 0 after a failure. */
-uint64_t cpl_pipeline_report(cpl_pipeline *pipeline);
 /* `value` in the form of a kernel's Constant. */
 cpl_number cpl_pipeline_constant(cpl_pipeline *pipeline, cupola_scalar value, cupola_dtype dtype);
 

@@ -36,7 +36,7 @@ static const cupola_array *lower_factors(cpl_pipeline *pipeline, const cpl_stack
     const cupola_array *factors, *info;
     if (cpl_stack_is_tiny(stack, order * order)) {
         factors = cpl_stack_reserve(pipeline, stack, stack->dtype, order, order);
-        info = cpl_stack_reserve(pipeline, stack, CUPOLA_INT32, CPL_VECTORS, CPL_VECTORS);
+        info = cpl_stack_reserve_flags(pipeline, stack);
         cpl_pipeline_run_tiny(
             pipeline, stack,
             (cpl_tiny_call){"linalg/cholesky.cuh", "cupola_cholesky", 0, {info, factors}, a});

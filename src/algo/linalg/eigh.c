@@ -119,8 +119,7 @@ static void eigh(cpl_pipeline *pipeline, const cpl_stack *stack, bool upper, boo
         return;
     a = upper ? cpl_pipeline_transposes(pipeline, a) : a;
     if (cpl_stack_is_tiny(stack, 2 * order * order)) {
-        const cupola_array *info =
-            cpl_stack_reserve(pipeline, stack, CUPOLA_INT32, CPL_VECTORS, CPL_VECTORS);
+        const cupola_array *info = cpl_stack_reserve_flags(pipeline, stack);
         parts[VECTORS] =
             wants_vectors ? cpl_stack_reserve(pipeline, stack, stack->dtype, order, order) : NULL;
         cpl_pipeline_run_tiny(pipeline, stack,

@@ -141,8 +141,7 @@ const cupola_array *cpl_pipeline_lapack(cpl_pipeline *pipeline, const cpl_stack 
                                  "cuSOLVER's %s works with the host, so it cannot be part of a "
                                  "graph; call it before or after the capture",
                                  stack->name);
-    const cupola_array *info =
-        cpl_stack_reserve(pipeline, stack, CUPOLA_INT32, CPL_VECTORS, CPL_VECTORS);
+    const cupola_array *info = cpl_stack_reserve_flags(pipeline, stack);
     const cupola_array *work =
         cpl_pipeline_reserve(pipeline, CUPOLA_UINT8, 1, &(int64_t){(int64_t)call->work_bytes});
     cpl_task_request request = {

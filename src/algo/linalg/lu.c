@@ -108,8 +108,7 @@ bool cpl_pipeline_lu(cpl_pipeline *pipeline, const cpl_stack *stack, cpl_lu *lu)
     cpl_blas *blas = suits_batches(stack, sides) ? cpl_pipeline_blas(pipeline) : NULL;
     lu->pivots =
         cpl_stack_reserve(pipeline, stack, blas ? CUPOLA_INT32 : CUPOLA_INT64, order, CPL_VECTORS);
-    const cupola_array *info =
-        cpl_stack_reserve(pipeline, stack, CUPOLA_INT32, CPL_VECTORS, CPL_VECTORS);
+    const cupola_array *info = cpl_stack_reserve_flags(pipeline, stack);
     if (!blas)
         return factor_one_by_one(pipeline, stack, lu, info);
     static const cpl_task_type type = {run_batched};

@@ -10,8 +10,7 @@ static const cupola_array *solve_tiny(cpl_pipeline *pipeline, const cpl_stack *s
                                       const cupola_array *a, const cupola_array *b) {
     int64_t sides = b ? b->shape[2] : stack->rows;
     const cupola_array *x = cpl_stack_reserve(pipeline, stack, stack->dtype, stack->rows, sides);
-    const cupola_array *info =
-        cpl_stack_reserve(pipeline, stack, CUPOLA_INT32, CPL_VECTORS, CPL_VECTORS);
+    const cupola_array *info = cpl_stack_reserve_flags(pipeline, stack);
     bool spreads = sides > stack->rows;
     cpl_pipeline_run_tiny(pipeline, stack,
                           (cpl_tiny_call){"linalg/solve.cuh",

@@ -66,6 +66,10 @@ cupola_array *cpl_stack_reserve(cpl_pipeline *pipeline, const cpl_stack *stack, 
                                 (int64_t[]){stack->count, rows, columns});
 }
 
+cupola_array *cpl_stack_reserve_flags(cpl_pipeline *pipeline, const cpl_stack *stack) {
+    return cpl_pipeline_reserve(pipeline, CUPOLA_INT32, 1, &stack->count);
+}
+
 const cupola_array *cpl_stack_identity(cpl_pipeline *pipeline, const cpl_stack *stack, int64_t rows,
                                        int64_t columns) {
     const cupola_array *one =
@@ -90,14 +94,12 @@ const cupola_array *cpl_pipeline_by_columns(cpl_pipeline *pipeline, const cupola
 
 static bool report_later(cpl_pipeline *pipeline, const cupola_array *flags,
                          cpl_matrix_fault fault) {
-    struct {
+    const struct {
         uint64_t report;
         int64_t count, fault;
-    } parameters = {0, flags->size, fault};
+    } parameters = {cpl_pipeline_report_address(pipeline), flags->size, fault};
     const cpl_variant variant = {"linalg/report.cuh"};
-    return CPL_PIPELINE_OK(
-               pipeline, cpl_bad_index_address(pipeline->operation.context, &parameters.report)) &&
-           cpl_pipeline_defer_launch(pipeline, &(cpl_task_request){"check", 1, 1, {flags}, true},
+    return cpl_pipeline_defer_launch(pipeline, &(cpl_task_request){"check", 1, 1, {flags}, true},
                                      cpl_pipeline_kernel(pipeline, &variant, "cupola_report"),
                                      cpl_ceil_divide(flags->size, THREADS), THREADS, &parameters,
                                      sizeof parameters);

@@ -27,6 +27,8 @@ const cupola_array *cpl_stack_unflatten(cpl_pipeline *pipeline, const cpl_stack 
 enum { CPL_VECTORS = -1 };
 cupola_array *cpl_stack_reserve(cpl_pipeline *pipeline, const cpl_stack *stack, cupola_dtype dtype,
                                 int64_t rows, int64_t columns);
+/* A new int32 for each matrix, as cpl_stack_check takes them. */
+cupola_array *cpl_stack_reserve_flags(cpl_pipeline *pipeline, const cpl_stack *stack);
 /* A view of an identity matrix for each place in the stack. */
 const cupola_array *cpl_stack_identity(cpl_pipeline *pipeline, const cpl_stack *stack, int64_t rows,
                                        int64_t columns);

@@ -131,8 +131,7 @@ static void svd_tall(cpl_pipeline *pipeline, const cpl_stack *stack, const cupol
         parts[U] = wants_vectors ? cpl_stack_identity(pipeline, stack, m, u_columns) : NULL;
         parts[VH] = cpl_stack_identity(pipeline, stack, n, n);
     } else if (cpl_stack_is_tiny(stack, m * m + m * n + n * n)) {
-        const cupola_array *info =
-            cpl_stack_reserve(pipeline, stack, CUPOLA_INT32, CPL_VECTORS, CPL_VECTORS);
+        const cupola_array *info = cpl_stack_reserve_flags(pipeline, stack);
         if (wants_vectors) {
             parts[U] = cpl_stack_reserve(pipeline, stack, stack->dtype, m, u_columns);
             parts[VH] = cpl_stack_reserve(pipeline, stack, stack->dtype, n, n);

@@ -1,5 +1,6 @@
 /* Checks and types medians and quantiles. */
 #include "algo/quantile/select.h"
+#include "array/elementwise.h"
 
 #include <cupola/quantile.h>
 
@@ -27,15 +28,12 @@ static cupola_status check_real(const char *name, const char *what, cupola_dtype
                     cupola_dtype_name(dtype));
 }
 
-static cupola_dtype dtype_of(const cupola_operand *q) {
-    return q->array ? q->array->dtype : q->scalar.dtype;
-}
-
 /* Completes the selection with the quantiles. */
 static bool read_q(cpl_pipeline *pipeline, const cupola_operand *q, cpl_rank_query *selection) {
-    if (!CPL_PIPELINE_OK(pipeline, check_real(selection->name, "q", dtype_of(q))))
+    if (!CPL_PIPELINE_OK(pipeline, check_real(selection->name, "q", cpl_operand_dtype(q))))
         return false;
-    if (selection->method == CUPOLA_QUANTILE_LINEAR && cpl_kind(dtype_of(q)) != CUPOLA_KIND_FLOAT)
+    if (selection->method == CUPOLA_QUANTILE_LINEAR &&
+        cpl_kind(cpl_operand_dtype(q)) != CUPOLA_KIND_FLOAT)
         selection->method = CUPOLA_QUANTILE_LOWER;
     selection->interpolates = !picks_an_element(selection->method);
     if (q->array) {
@@ -56,8 +54,8 @@ static cupola_dtype result_dtype(const quantile_request *asked, cupola_dtype dty
         return dtype;
     if (!q || (!q->array && q->scalar.weak))
         return cpl_dtype_is_float(dtype) ? dtype : CUPOLA_FLOAT64;
-    return cupola_dtype_promote(dtype,
-                                cpl_dtype_is_float(dtype_of(q)) ? dtype_of(q) : CUPOLA_FLOAT64);
+    return cupola_dtype_promote(
+        dtype, cpl_dtype_is_float(cpl_operand_dtype(q)) ? cpl_operand_dtype(q) : CUPOLA_FLOAT64);
 }
 
 static cupola_array *reserve_result(cpl_pipeline *pipeline, const quantile_request *asked,

@@ -6,7 +6,6 @@
 #include "algo/variant.h"
 #include "codegen/divider.h"
 #include "codegen/sum_order.h"
-#include "runtime/context/bad_index.h"
 
 #include <cupola/sort.h>
 #include <cupola/view.h>
@@ -232,8 +231,7 @@ void cpl_select(cpl_pipeline *pipeline, const cpl_rank_query *selection, const c
 
     select_job job = {selection, out, .in = in, .parameters = describe(selection, in)};
     if (selection->all_q)
-        pipeline->status =
-            cpl_bad_index_address(pipeline->operation.context, &job.parameters.report);
+        job.parameters.report = cpl_pipeline_report_address(pipeline);
     if (sorts)
         select_from_sorted(pipeline, &job);
     else if (length <= THREAD_ROW)

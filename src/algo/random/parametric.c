@@ -2,6 +2,7 @@
 #include "algo/random/draw.h"
 #include "algo/task.h"
 #include "algo/variant.h"
+#include "array/elementwise.h"
 
 #include <cupola/view.h>
 
@@ -49,14 +50,10 @@ typedef struct parametric_request {
     parameter_rule rules[MAX_PARAMETERS];
 } parametric_request;
 
-static cupola_dtype dtype_of(const cupola_operand *operand) {
-    return operand->array ? operand->array->dtype : operand->scalar.dtype;
-}
-
 static cupola_status check_parameter(const cupola_operand *operand, const parameter_rule *rule) {
     if (!operand)
         return cpl_fail(CUPOLA_ERROR_VALUE, "%s is NULL", rule->name);
-    cupola_dtype dtype = dtype_of(operand);
+    cupola_dtype dtype = cpl_operand_dtype(operand);
     if (!cpl_dtype_is_numeric(dtype) ||
         cpl_kind(dtype) > (rule->is_integer ? CUPOLA_KIND_SIGNED : CUPOLA_KIND_FLOAT))
         return cpl_fail(CUPOLA_ERROR_TYPE, "%s must be %s, not %s", rule->name,
@@ -76,7 +73,7 @@ static cupola_status check_parameter(const cupola_operand *operand, const parame
 static const cupola_array *place_parameter(cpl_pipeline *pipeline, const cupola_operand *operand,
                                            bool is_integer, const cupola_array *out,
                                            draw_parameter *parameter) {
-    parameter->is_unsigned = cpl_kind(dtype_of(operand)) == CUPOLA_KIND_UNSIGNED;
+    parameter->is_unsigned = cpl_kind(cpl_operand_dtype(operand)) == CUPOLA_KIND_UNSIGNED;
     cupola_dtype dtype = !is_integer              ? CUPOLA_FLOAT64
                          : parameter->is_unsigned ? CUPOLA_UINT64
                                                   : CUPOLA_INT64;

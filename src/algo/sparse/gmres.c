@@ -107,7 +107,6 @@ static void queue_iteration(cpl_solver *solver) {
 }
 
 static void form_iterate(cpl_solver *solver) {
-    cpl_pipeline *pipeline = solver->pipeline;
     const struct {
         gmres_addresses addresses;
         int64_t only_correction;
@@ -119,10 +118,7 @@ static void form_iterate(cpl_solver *solver) {
     const cupola_operand terms[] = {
         {solver->best},
         {cpl_solver_apply(solver, &solver->preconditioner, solver->r, (cpl_application){0})}};
-    cupola_array_options options = pipeline->plain;
-    options.out = solver->x;
-    if (pipeline->status == CUPOLA_OK)
-        pipeline->status = cupola_array_apply(CUPOLA_OP_ADD, terms, &options, NULL);
+    cpl_pipeline_apply_into(solver->pipeline, solver->x, CUPOLA_OP_ADD, terms);
 }
 
 cupola_status cupola_solve_gmres(const cupola_operator *a, const cupola_array *b,

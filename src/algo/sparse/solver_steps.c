@@ -104,9 +104,7 @@ const cupola_array *cpl_solver_apply(const cpl_solver *solver, cpl_map *map, con
         return y;
     }
     const cupola_operand factors[] = {{map->given.diagonal}, {x}};
-    cupola_array_options options = pipeline->plain;
-    options.out = (cupola_array *)y;
-    pipeline->status = cupola_array_apply(CUPOLA_OP_MULTIPLY, factors, &options, NULL);
+    cpl_pipeline_apply_into(pipeline, (cupola_array *)y, CUPOLA_OP_MULTIPLY, factors);
     return y;
 }
 

@@ -18,9 +18,7 @@ static int read_values(array_call *call, PyObject *given, const cupola_array *ar
         PyErr_Format(PyExc_OverflowError, "%S does not fit any integer dtype", given);
         return -1;
     }
-    return ext_check_real_parts(values->array ? cupola_array_dtype(values->array)
-                                              : values->scalar.dtype,
-                                cupola_array_dtype(array));
+    return ext_check_real_parts(ext_operand_dtype(values), cupola_array_dtype(array));
 }
 
 /* apply_at(op, array, axis, indices, values or None, bounds) */
