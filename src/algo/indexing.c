@@ -1,8 +1,6 @@
 /* Indexing by integer arrays. */
 #include "algo/indexing.h"
 
-#include <cupola/view.h>
-
 #include <string.h>
 
 /* A write must not change what it has yet to read. */

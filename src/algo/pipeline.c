@@ -49,7 +49,6 @@ static const cupola_array *deliver(cpl_pipeline *pipeline, const cupola_array *v
     if (value == pipeline->delivered || serves_as_result(pipeline, value))
         return value;
     cupola_array_options options = pipeline->operation.options;
-    options.size = sizeof options;
     if (options.order == CUPOLA_ORDER_KEEP)
         options.order = CUPOLA_ORDER_C;
     if (options.out)

@@ -69,7 +69,6 @@ cupola_status cupola_array_copy_to_context(const cupola_array *array, cupola_con
                                            cupola_array **result) {
     cupola_array_options settings;
     CPL_TRY(cpl_options_read(&settings, sizeof settings, options));
-    settings.size = sizeof settings;
     cpl_scope scope;
     CPL_TRY(cpl_context_enter(context, &scope));
     cupola_stream *from_stream = NULL;

@@ -2,7 +2,6 @@
 #include "array/snippet.h"
 
 #include "array/array.h"
-#include "runtime/memory/buffer.h"
 #include "runtime/memory/scratch.h"
 
 #include <cupola/elementwise.h>

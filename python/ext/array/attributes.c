@@ -1,5 +1,4 @@
 /* The attributes of an array. */
-#include "array/call.h"
 #include "array/parts.h"
 #include "array/pending_layout.h"
 #include "array/views.h"

@@ -49,7 +49,6 @@ static const cupola_array *accumulate_with(cpl_pipeline *pipeline, cupola_op op,
     cupola_reduction reduction;
     if (cpl_op_as_reduction(op, dtype, &reduction)) {
         cupola_array_options options = pipeline->operation.options;
-        options.size = sizeof options;
         options.dtype = dtype;
         return pipeline->delivered = CPL_PIPELINE_VIEW(pipeline, cupola_array_accumulate, reduction,
                                                        array, axis, false, &options);

@@ -74,7 +74,6 @@ static const cupola_array *reduce_built_in(cpl_pipeline *pipeline, const reduce_
     else if (reduction == CUPOLA_REDUCE_MAX || reduction == CUPOLA_REDUCE_MIN)
         array = cpl_pipeline_cast(pipeline, array, asked->dtype);
     cupola_array_options options = asked->initial ? pipeline->plain : pipeline->operation.options;
-    options.size = sizeof options;
     options.dtype = asked->dtype;
     const cupola_array *reduced =
         CPL_PIPELINE_VIEW(pipeline, cupola_array_reduce, reduction, array, asked->axis_count,

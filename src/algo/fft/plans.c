@@ -3,11 +3,11 @@
  * Pending work and graphs hold references to a plan, but only the cache destroys cuFFT's handle,
  * since that takes a wait for the context, which is not possible wherever a reference may go. */
 #include "algo/fft/plans.h"
-#include "runtime/context/in_callback.h"
 
 #include "algo/task.h"
 #include "base/memory.h"
 #include "runtime/context/deferred.h"
+#include "runtime/context/in_callback.h"
 #include "runtime/memory/buffer.h"
 #include "runtime/stream/capture.h"
 #include "vendor/cufft.h"

@@ -4,8 +4,6 @@
 #include "base/memory.h"
 #include "runtime/memory/buffer.h"
 
-#include <cupola/transfer.h>
-
 /* Batched routines count in ints, and their workspace grows with the batch. */
 enum { MOST_BATCHED = 1 << 14, MOST_BATCHED_ELEMENTS = 1 << 26 };
 

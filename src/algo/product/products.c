@@ -7,7 +7,6 @@
 #include <cupola/matrix.h>
 #include <cupola/rearrange.h>
 #include <cupola/reduce.h>
-#include <cupola/view.h>
 
 #include <string.h>
 

@@ -1,7 +1,6 @@
 /* Chooses the kernel that selects from rows of a given length, and sizes its launches. */
 #include "algo/quantile/select.h"
 
-#include "algo/sort.h"
 #include "algo/task.h"
 #include "algo/variant.h"
 #include "codegen/divider.h"

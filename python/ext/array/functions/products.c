@@ -1,5 +1,5 @@
 /* The products that loops call. The others are in cupola._arrays.products. */
-#include "array/elementwise.h"
+#include "array/call.h"
 #include "array/parts.h"
 
 #include <cupola/matrix.h>
