@@ -1,3 +1,4 @@
+/* Banks of cuRAND's generators, which kernels/algo/curand.cuh starts, draws from and skips. */
 #include <cupola/curand.h>
 
 #include "array/array.h"

@@ -1,3 +1,4 @@
+/* linspace, diff, and the variance. */
 #include "algo/pipeline.h"
 
 #include <cupola/numerics.h>

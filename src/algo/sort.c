@@ -1,3 +1,4 @@
+/* Short rows are sorted in shared memory, and long ones digit by digit. */
 #include "algo/sort.h"
 
 #include "algo/task.h"

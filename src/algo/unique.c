@@ -1,3 +1,4 @@
+/* The distinct elements of an array, as the starts of the runs in its sorted form. */
 #include "algo/pipeline.h"
 
 #include <cupola/indexing.h>

@@ -1,3 +1,4 @@
+/* What the life of a snippet and its runs share. */
 #ifndef CPL_ARRAY_SNIPPET_H
 #define CPL_ARRAY_SNIPPET_H
 

@@ -1,3 +1,4 @@
+/* Views that index, transpose, reshape, broadcast or retype an array. */
 #include "array/array.h"
 
 #include <cupola/elementwise.h>

@@ -74,6 +74,9 @@ static inline cupola_array *ext_array_get(PyObject *object) {
     return self->array ? self->array : ext_array_apply_layout(self);
 }
 
+/* The same for any object, which must be a device array that may be written. */
+cupola_array *ext_array_get_writable(PyObject *object, const char *what);
+
 void ext_array_release_replaced(ext_array *self);
 
 /* Undoes `borrowers++`. With no GIL a thread may be using what it has not borrowed, so the replaced
@@ -86,5 +89,8 @@ static inline void ext_array_end_loan(ext_array *self) {
 /* A new object of one of those two classes, which takes over `array` even on failure.
  * `descr` is borrowed, and may be NULL for a numeric dtype. */
 PyObject *ext_array_wrap(PyTypeObject *type, cupola_array *array, PyArray_Descr *descr);
+/* Takes over `view`, which shares the memory of `source`. A NULL `descr` is that of `source`. */
+PyObject *ext_array_wrap_view(ext_array *source, bool pycuda, cupola_array *view,
+                              PyArray_Descr *descr);
 
 #endif

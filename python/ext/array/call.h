@@ -124,10 +124,4 @@ PyObject *array_call_finish_none(array_call *call, cupola_status status);
 /* Returns NULL. */
 PyObject *array_call_abandon(array_call *call);
 
-/* The array of `object` if that is a device array which may be written. NULL with an exception. */
-cupola_array *ext_array_get_writable(PyObject *object, const char *what);
-/* Takes over `view`, which shares the memory of `source`. A NULL `descr` is that of `source`. */
-PyObject *ext_array_wrap_view(ext_array *source, bool pycuda, cupola_array *view,
-                              PyArray_Descr *descr);
-
 #endif

@@ -1,5 +1,4 @@
 /* The life of an array object, its type, and the modules that hold the array functions. */
-#include "array/call.h"
 #include "array/elements.h"
 #include "array/parts.h"
 #include "runtime/pointer.h"

@@ -1,6 +1,5 @@
 /* Subscripts. Integers, slices, None and the ellipsis are handled here, and the rest by
  * selection.c. */
-#include "array/call.h"
 #include "array/elements.h"
 #include "array/index.h"
 #include "array/parts.h"

@@ -1,3 +1,4 @@
+/* Matrix products that are better left to the planner, as reductions. */
 #ifndef CPL_ALGO_PRODUCT_FUSED_PRODUCT_H
 #define CPL_ALGO_PRODUCT_FUSED_PRODUCT_H
 

@@ -36,9 +36,9 @@ static void partition_rows(cpl_pipeline *pipeline, const cpl_sorting *asked) {
         cpl_pipeline_reserve(pipeline, job.in->dtype, 2, (int64_t[]){job.pivot_count, job.rows});
     if (!job.pivots)
         return;
-    const cpl_rank_query selection = {job.name, CPL_METHOD_GIVEN_RANKS, .count = job.pivot_count,
-                                      .ranks = job.ranks};
-    cpl_select(pipeline, &selection, job.in, UINT32_C(1) << (job.in->ndim - 1), job.pivots);
+    const cpl_rank_query query = {job.name, CPL_METHOD_GIVEN_RANKS, .count = job.pivot_count,
+                                  .ranks = job.ranks};
+    cpl_select_ranks(pipeline, &query, job.in, UINT32_C(1) << (job.in->ndim - 1), job.pivots);
     (job.length <= WARP_ROW ? split_short_rows : cpl_sort_by_digits)(pipeline, &job);
 }
 

@@ -7,7 +7,7 @@
 #include <math.h>
 
 typedef struct quantile_request {
-    cpl_rank_query selection;
+    cpl_rank_query query;
     const cupola_operand *q; /* NULL for a median */
     int axis_count;
     const int *axes;
@@ -28,29 +28,29 @@ static cupola_status check_real(const char *name, const char *what, cupola_dtype
                     cupola_dtype_name(dtype));
 }
 
-/* Completes the selection with the quantiles. */
-static bool read_q(cpl_pipeline *pipeline, const cupola_operand *q, cpl_rank_query *selection) {
-    if (!CPL_PIPELINE_OK(pipeline, check_real(selection->name, "q", cpl_operand_dtype(q))))
+/* Completes the query with the quantiles. */
+static bool read_q(cpl_pipeline *pipeline, const cupola_operand *q, cpl_rank_query *query) {
+    if (!CPL_PIPELINE_OK(pipeline, check_real(query->name, "q", cpl_operand_dtype(q))))
         return false;
-    if (selection->method == CUPOLA_QUANTILE_LINEAR &&
+    if (query->method == CUPOLA_QUANTILE_LINEAR &&
         cpl_kind(cpl_operand_dtype(q)) != CUPOLA_KIND_FLOAT)
-        selection->method = CUPOLA_QUANTILE_LOWER;
-    selection->interpolates = !picks_an_element(selection->method);
+        query->method = CUPOLA_QUANTILE_LOWER;
+    query->interpolates = !picks_an_element(query->method);
     if (q->array) {
-        selection->count = q->array->size;
-        selection->all_q = cpl_pipeline_contiguous(pipeline, q->array, CUPOLA_FLOAT64);
+        query->count = q->array->size;
+        query->all_q = cpl_pipeline_contiguous(pipeline, q->array, CUPOLA_FLOAT64);
     } else if (CPL_PIPELINE_OK(pipeline,
-                               cupola_scalar_store(&q->scalar, CUPOLA_FLOAT64, &selection->q)) &&
-               !(selection->q >= 0 && selection->q <= 1)) {
+                               cupola_scalar_store(&q->scalar, CUPOLA_FLOAT64, &query->q)) &&
+               !(query->q >= 0 && query->q <= 1)) {
         cpl_pipeline_fail(pipeline, CUPOLA_ERROR_VALUE,
-                          "quantiles must be in the range [0, 1], but one is %g", selection->q);
+                          "quantiles must be in the range [0, 1], but one is %g", query->q);
     }
     return pipeline->status == CUPOLA_OK;
 }
 
 static cupola_dtype result_dtype(const quantile_request *asked, cupola_dtype dtype) {
     const cupola_operand *q = asked->q;
-    if (q && !asked->selection.interpolates)
+    if (q && !asked->query.interpolates)
         return dtype;
     if (!q || (!q->array && q->scalar.weak))
         return cpl_dtype_is_float(dtype) ? dtype : CUPOLA_FLOAT64;
@@ -62,7 +62,7 @@ static cupola_array *reserve_result(cpl_pipeline *pipeline, const quantile_reque
                                     const cupola_array *array, uint32_t axes, cupola_dtype dtype) {
     int64_t shape[2 * CUPOLA_MAX_DIMS];
     int ndim = 0;
-    for (const cupola_array *q = asked->selection.all_q; q && ndim < q->ndim; ndim++)
+    for (const cupola_array *q = asked->query.all_q; q && ndim < q->ndim; ndim++)
         shape[ndim] = q->shape[ndim];
     for (int d = 0; d < array->ndim; d++)
         if (!(axes >> d & 1) || asked->keepdims)
@@ -72,7 +72,7 @@ static cupola_array *reserve_result(cpl_pipeline *pipeline, const quantile_reque
 
 static const cupola_array *of_nothing(cpl_pipeline *pipeline, const quantile_request *asked,
                                       const cupola_array *array, uint32_t axes) {
-    if (asked->q && !asked->selection.skips_nans)
+    if (asked->q && !asked->query.skips_nans)
         return cpl_pipeline_fail(
             pipeline, CUPOLA_ERROR_INDEX,
             "a quantile needs elements, but those axes of the shape %s have none",
@@ -86,14 +86,14 @@ static const cupola_array *of_nothing(cpl_pipeline *pipeline, const quantile_req
 
 static const cupola_array *quantile(cpl_pipeline *pipeline, const cupola_array *array,
                                     quantile_request *asked) {
-    cpl_rank_query *selection = &asked->selection;
+    cpl_rank_query *query = &asked->query;
     uint32_t axes = UINT32_MAX;
-    if (!CPL_PIPELINE_OK(pipeline, check_real(selection->name, "elements", array->dtype)) ||
-        (asked->q && !read_q(pipeline, asked->q, selection)) ||
+    if (!CPL_PIPELINE_OK(pipeline, check_real(query->name, "elements", array->dtype)) ||
+        (asked->q && !read_q(pipeline, asked->q, query)) ||
         (asked->axes && !CPL_PIPELINE_OK(pipeline, cpl_axes_mask(asked->axis_count, asked->axes,
                                                                  array->ndim, &axes))))
         return NULL;
-    if (array->dtype == CUPOLA_BOOL && selection->interpolates)
+    if (array->dtype == CUPOLA_BOOL && query->interpolates)
         return cpl_pipeline_fail(
             pipeline, CUPOLA_ERROR_TYPE,
             "bools cannot be interpolated; convert them to numbers, or choose a "
@@ -104,7 +104,7 @@ static const cupola_array *quantile(cpl_pipeline *pipeline, const cupola_array *
     const cupola_array *out =
         reserve_result(pipeline, asked, array, axes, result_dtype(asked, array->dtype));
     if (out && out->size > 0)
-        cpl_select(pipeline, selection, array, axes, out);
+        cpl_select_ranks(pipeline, query, array, axes, out);
     return out;
 }
 
@@ -112,7 +112,7 @@ static cupola_status run(const cupola_array *array, quantile_request *asked,
                          const cupola_array_options *options, cupola_array **result) {
     const cupola_array *inputs[] = {array, asked->q ? asked->q->array : NULL};
     cpl_pipeline pipeline;
-    asked->selection.count = 1;
+    asked->query.count = 1;
     CPL_TRY(cpl_pipeline_begin(&pipeline, options, inputs[1] ? 2 : 1, inputs));
     return cpl_pipeline_finish(&pipeline, quantile(&pipeline, array, asked), result);
 }
@@ -121,13 +121,13 @@ static cupola_status run_with_q(const cupola_array *array, quantile_request *ask
                                 const cupola_array_options *options, cupola_array **result) {
     if (!asked->q)
         return cpl_fail(CUPOLA_ERROR_VALUE, "the quantiles are NULL");
-    switch (asked->selection.method) {
+    switch (asked->query.method) {
 #define CASE(constant, name) case CUPOLA_QUANTILE_##constant:
         CUPOLA_QUANTILE_METHOD_LIST(CASE)
 #undef CASE
         return run(array, asked, options, result);
     }
-    return cpl_fail(CUPOLA_ERROR_VALUE, "%d is no cupola_quantile_method", asked->selection.method);
+    return cpl_fail(CUPOLA_ERROR_VALUE, "%d is no cupola_quantile_method", asked->query.method);
 }
 
 cupola_status cupola_array_median(const cupola_array *array, int axis_count, const int *axes,

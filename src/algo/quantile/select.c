@@ -48,7 +48,7 @@ typedef struct parameters {
 } parameters;
 
 typedef struct select_job {
-    const cpl_rank_query *selection;
+    const cpl_rank_query *query;
     const cupola_array *out, *shared_rows, *candidates, *candidate_counts;
     const cupola_array *in; /* (outer, inner, length) */
     parameters parameters;
@@ -56,9 +56,9 @@ typedef struct select_job {
 
 static void launch(cpl_pipeline *pipeline, const select_job *job, const cpl_variant *variant,
                    int64_t blocks, int64_t threads) {
-    const cupola_array *all_q = job->selection->all_q;
+    const cupola_array *all_q = job->query->all_q;
     const cpl_task_request request = {
-        job->selection->name,
+        job->query->name,
         6,
         4,
         {job->out, job->shared_rows, job->candidates, job->candidate_counts, job->in, all_q},
@@ -79,7 +79,7 @@ static void select_by_network(cpl_pipeline *pipeline, const select_job *job) {
                                   {"items", items},
                                   {"threads", threads},
                                   {"staged", staged},
-                                  {"for_median", job->selection->method == CPL_METHOD_MEDIAN}}};
+                                  {"for_median", job->query->method == CPL_METHOD_MEDIAN}}};
     launch(pipeline, job, &variant, cpl_ceil_divide(job->parameters.rows, threads), threads);
 }
 
@@ -136,7 +136,7 @@ static int64_t share_rows(cpl_pipeline *pipeline, select_job *job, const radix_s
     int64_t words =
         ((cpl_itemsize(plan->count_dtype) << plan->counter_bits) + SHARED_ROW_EXTRA_BYTES) / 4;
     job->shared_rows = cpl_pipeline_reserve(pipeline, CUPOLA_UINT32, 2, (int64_t[]){rows, words});
-    cpl_pipeline_defer_clear(pipeline, job->selection->name, job->shared_rows);
+    cpl_pipeline_defer_clear(pipeline, job->query->name, job->shared_rows);
     job->candidate_counts = cpl_pipeline_reserve(pipeline, CUPOLA_UINT32, 1, &warps);
 
     int64_t later_bits = cpl_max(8 * cpl_itemsize(job->in->dtype) - plan->counter_bits, 0);
@@ -192,33 +192,33 @@ static const cupola_array *as_rows(cpl_pipeline *pipeline, const cupola_array *a
     return cpl_pipeline_reshape(pipeline, array, 3, shape);
 }
 
-static parameters describe(const cpl_rank_query *selection, const cupola_array *rows) {
+static parameters describe(const cpl_rank_query *query, const cupola_array *rows) {
     int64_t itemsize = cpl_itemsize(rows->dtype);
     parameters described = {
         .rows = rows->shape[0] * rows->shape[1],
         .length = rows->shape[2],
-        .count = selection->count,
+        .count = query->count,
         .inner = cpl_divider_for(rows->shape[1]),
         .outer_stride = rows->strides[0] / itemsize,
         .inner_stride = rows->strides[1] / itemsize,
         .stride = rows->strides[2] / itemsize,
-        .method = selection->method,
-        .interpolates = selection->interpolates,
-        .skips_nans = selection->skips_nans,
-        .q = selection->q,
+        .method = query->method,
+        .interpolates = query->interpolates,
+        .skips_nans = query->skips_nans,
+        .q = query->q,
         .parts = 1,
     };
-    if (selection->ranks)
-        memcpy(described.ranks, selection->ranks, (size_t)selection->count * sizeof(int64_t));
+    if (query->ranks)
+        memcpy(described.ranks, query->ranks, (size_t)query->count * sizeof(int64_t));
     return described;
 }
 
-void cpl_select(cpl_pipeline *pipeline, const cpl_rank_query *selection, const cupola_array *array,
-                uint32_t axes, const cupola_array *out) {
-    int64_t rows = out->size / selection->count, length = array->size / rows;
+void cpl_select_ranks(cpl_pipeline *pipeline, const cpl_rank_query *query,
+                      const cupola_array *array, uint32_t axes, const cupola_array *out) {
+    int64_t rows = out->size / query->count, length = array->size / rows;
     /* A thread's network sorts its row anyway, but then gives the results one after another. */
-    bool sorts = selection->count >
-                 cpl_max(MOST_QUANTILES, length <= THREAD_ROW ? cpl_min(rows, INT32_MAX) : 0);
+    bool sorts =
+        query->count > cpl_max(MOST_QUANTILES, length <= THREAD_ROW ? cpl_min(rows, INT32_MAX) : 0);
     const cupola_array *in = as_rows(pipeline, array, axes);
     if (sorts)
         in = CPL_PIPELINE_CALL(pipeline, cupola_array_sort, in, 2, false);
@@ -228,8 +228,8 @@ void cpl_select(cpl_pipeline *pipeline, const cpl_rank_query *selection, const c
     if (!in)
         return;
 
-    select_job job = {selection, out, .in = in, .parameters = describe(selection, in)};
-    if (selection->all_q)
+    select_job job = {query, out, .in = in, .parameters = describe(query, in)};
+    if (query->all_q)
         job.parameters.report = cpl_pipeline_report_address(pipeline);
     if (sorts)
         select_from_sorted(pipeline, &job);

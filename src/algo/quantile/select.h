@@ -22,7 +22,7 @@ typedef struct cpl_rank_query {
 
 /* Fills the contiguous `out`, whose elements are in the order (result, row). A row is all that lies
  * along the `axes` of `array`, a set of bits. The array is real, and neither is empty. */
-void cpl_select(cpl_pipeline *pipeline, const cpl_rank_query *selection, const cupola_array *array,
-                uint32_t axes, const cupola_array *out);
+void cpl_select_ranks(cpl_pipeline *pipeline, const cpl_rank_query *query,
+                      const cupola_array *array, uint32_t axes, const cupola_array *out);
 
 #endif
