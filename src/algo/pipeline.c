@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "lazy/record/record.h"
+#include "runtime/context/bad_index.h"
 
 #include <cupola/rearrange.h>
 #include <cupola/transfer.h>
@@ -48,7 +49,6 @@ static const cupola_array *deliver(cpl_pipeline *pipeline, const cupola_array *v
     if (value == pipeline->delivered || serves_as_result(pipeline, value))
         return value;
     cupola_array_options options = pipeline->operation.options;
-    options.size = sizeof options;
     if (options.order == CUPOLA_ORDER_KEEP)
         options.order = CUPOLA_ORDER_C;
     if (options.out)
@@ -125,6 +125,20 @@ bool cpl_pipeline_check_gpu(cpl_pipeline *pipeline, const char *what, const char
     return pipeline->status == CUPOLA_OK;
 }
 
+bool cpl_pipeline_check_blocks(cpl_pipeline *pipeline, int64_t blocks) {
+    if (pipeline->status == CUPOLA_OK && blocks > INT32_MAX)
+        cpl_pipeline_fail(pipeline, CUPOLA_ERROR_VALUE,
+                          "the array is too large for one launch; work on it in parts");
+    return pipeline->status == CUPOLA_OK;
+}
+
+uint64_t cpl_pipeline_report_address(cpl_pipeline *pipeline) {
+    uint64_t address = 0;
+    if (pipeline->status == CUPOLA_OK)
+        pipeline->status = cpl_bad_index_address(pipeline->operation.context, &address);
+    return address;
+}
+
 cupola_dtype cpl_pipeline_dtype(const cpl_pipeline *pipeline, cupola_dtype otherwise) {
     return pipeline->operation.options.dtype ? pipeline->operation.options.dtype : otherwise;
 }
@@ -144,14 +158,9 @@ cupola_array *cpl_pipeline_reserve(cpl_pipeline *pipeline, cupola_dtype dtype, i
                              shape, strides);
 }
 
-static bool is_aligned(const cupola_array *array) {
-    int64_t size = cpl_itemsize(array->dtype);
-    return array->size == 0 || cpl_array_alignment(array) >= cpl_min(size & -size, 16);
-}
-
 static bool can_write_directly(const cpl_pipeline *pipeline, const cupola_array *out,
                                const cupola_array *same) {
-    if (!cupola_array_is_contiguous(out, CUPOLA_ORDER_C) || !is_aligned(out))
+    if (!cupola_array_is_contiguous(out, CUPOLA_ORDER_C) || !cpl_array_is_aligned(out))
         return false;
     if (same && same->buffer == out->buffer && same->offset == out->offset &&
         cpl_itemsize(same->dtype) == cpl_itemsize(out->dtype))
@@ -176,7 +185,7 @@ cupola_array *cpl_pipeline_target(cpl_pipeline *pipeline, cupola_dtype dtype, in
     } else if (suits_new_result(pipeline, dtype)) {
         cupola_array *made = CPL_PIPELINE_VIEW(pipeline, cpl_array_allocate, dtype, ndim, shape,
                                                &pipeline->operation.options);
-        if (!made || is_aligned(made)) {
+        if (!made || cpl_array_is_aligned(made)) {
             pipeline->delivered = made;
             return made;
         }
@@ -220,7 +229,7 @@ const cupola_array *cpl_pipeline_contiguous(cpl_pipeline *pipeline, const cupola
 
 const cupola_array *cpl_pipeline_aligned(cpl_pipeline *pipeline, const cupola_array *array,
                                          cupola_dtype dtype) {
-    if (pipeline->status == CUPOLA_OK && array->dtype == dtype && is_aligned(array))
+    if (pipeline->status == CUPOLA_OK && array->dtype == dtype && cpl_array_is_aligned(array))
         return array;
     return cpl_pipeline_contiguous(pipeline, array, dtype);
 }
@@ -301,6 +310,13 @@ cupola_array *cpl_pipeline_with_scalar(cpl_pipeline *pipeline, cupola_op op, con
 cupola_array *cpl_pipeline_range(cpl_pipeline *pipeline, int64_t start, int64_t count) {
     return CPL_PIPELINE_CALL(pipeline, cupola_array_sequence, CUPOLA_INT64,
                              cupola_scalar_int(start), cupola_scalar_int(1), count);
+}
+
+bool cpl_pipeline_apply_into(cpl_pipeline *pipeline, cupola_array *out, cupola_op op,
+                             const cupola_operand *operands) {
+    cupola_array_options options = pipeline->plain;
+    options.out = out;
+    return CPL_PIPELINE_OK(pipeline, cupola_array_apply(op, operands, &options, NULL));
 }
 
 bool cpl_pipeline_assign(cpl_pipeline *pipeline, cupola_array *destination,

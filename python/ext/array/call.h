@@ -113,17 +113,15 @@ int array_call_operand(array_call *call, PyObject *object, cupola_operand *opera
 /* Takes over `object`, which may be NULL after a failure, and keeps it until the call ends. */
 int array_call_keep(array_call *call, PyObject *object);
 
+static inline cupola_dtype ext_operand_dtype(const cupola_operand *operand) {
+    return operand->array ? cupola_array_dtype(operand->array) : operand->scalar.dtype;
+}
+
 /* Each of these ends the call. The first returns its result, or raises for `status`. */
 PyObject *array_call_finish(array_call *call, cupola_status status);
 /* For operations that have no result. */
 PyObject *array_call_finish_none(array_call *call, cupola_status status);
 /* Returns NULL. */
 PyObject *array_call_abandon(array_call *call);
-
-/* The array of `object` if that is a device array which may be written. NULL with an exception. */
-cupola_array *ext_array_get_writable(PyObject *object, const char *what);
-/* Takes over `view`, which shares the memory of `source`. A NULL `descr` is that of `source`. */
-PyObject *ext_array_wrap_view(ext_array *source, bool pycuda, cupola_array *view,
-                              PyArray_Descr *descr);
 
 #endif

@@ -83,7 +83,7 @@ static bool takes_atomics(const cupola_array *table) {
         return false;
     cpl_layout_extent(cpl_array_layout(table), &low, &high);
     return bytes >= ATOMIC_BYTES ||
-           (cpl_alignment_at(table, -table->offset) >= ATOMIC_BYTES &&
+           (cpl_array_alignment_at(table, -table->offset) >= ATOMIC_BYTES &&
             cpl_ceil_divide(table->offset + high, ATOMIC_BYTES) * ATOMIC_BYTES <=
                 (int64_t)table->buffer->size);
 }
@@ -182,7 +182,8 @@ static void update_in_order(cpl_pipeline *pipeline, const update_request *asked)
                                        {"Offset", offset_dtype},
                                        {"operands", operands}}}}};
     cupola_kernel *kernel = cpl_pipeline_op_kernel(pipeline, &variant, "cupola_at_in_order");
-    const int64_t parameters[] = {asked->count, low, (int64_t)cpl_pipeline_report(pipeline)};
+    const int64_t parameters[] = {asked->count, low,
+                                  (int64_t)cpl_pipeline_report_address(pipeline)};
     cpl_pipeline_defer_launch(
         pipeline,
         &(cpl_task_request){"at", 3, 1, {table, offsets, values}, typing->op == CUPOLA_OP_POW},
