@@ -1,11 +1,11 @@
 #include "array/read_back.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 
 #include <cupola/host.h>
 
 #include <string.h>
-#include <time.h>
 
 enum {
     /* One for each stream's stamp, so that streams never race. Its two words each have a ticket
@@ -65,16 +65,11 @@ bool cpl_read_back_prepare(const cpl_operation *operation, const cupola_array *a
     return ticket != 0;
 }
 
-static int64_t nanoseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 /* The device writes the words meanwhile. On the CPU device a sanitizer would call that a race. */
 __attribute__((no_sanitize("thread"))) static bool watch(const _Atomic uint64_t *words,
                                                          uint64_t ticket, uint64_t *bits) {
-    for (int64_t deadline = nanoseconds() + PATIENCE_NANOSECONDS; nanoseconds() < deadline;) {
+    for (uint64_t deadline = cpl_nanoseconds() + PATIENCE_NANOSECONDS;
+         cpl_nanoseconds() < deadline;) {
         uint64_t low = atomic_load(&words[0]), high = atomic_load(&words[1]);
         if (low >> 32 == ticket && high >> 32 == ticket) {
             *bits = high << 32 | (uint32_t)low;

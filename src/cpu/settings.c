@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 struct cpl_cpu_settings cpl_cpu;
@@ -29,12 +28,6 @@ const char *cpl_cpu_take_explanation(void) {
     bool is_new = explanation.is_new;
     explanation.is_new = false;
     return is_new ? explanation.text : NULL;
-}
-
-uint64_t cpl_cpu_nanoseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000u + (uint64_t)now.tv_nsec;
 }
 
 /* Leaves `value` alone if the variable is unset. */

@@ -38,8 +38,6 @@ const char *cpl_cpu_take_explanation(void);
             return tried_;          \
     } while (0)
 
-uint64_t cpl_cpu_nanoseconds(void);
-
 /* The number that SplitMix64 gives at its `turn` from a seed. */
 static inline uint64_t cpl_cpu_draw(uint64_t seed, uint64_t turn) {
     uint64_t bits = seed + turn * 0x9e3779b97f4a7c15u;

@@ -1,10 +1,9 @@
 #include "lazy/general_kernel.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "compile/builtin/shipped.h"
 #include "runtime/module/module.h"
-
-#include <time.h>
 
 /* The compile takes seconds, and an exit cancels it. So it begins only in a process that has wanted
  * the kernel for a second, and that time doubles with each attempt that has come to nothing. */
@@ -18,7 +17,7 @@ typedef struct general_state {
     cpl_mutex mutex; /* for loading, and for what follows */
     enum { UNSOUGHT, POSTPONED, COMPILING, UNLOADABLE } stage;
     int attempts;
-    double starts_at;
+    uint64_t starts_at;
 } general_state;
 
 static void write_source(cpl_text *source, const void *key) {
@@ -49,12 +48,6 @@ static general_state *state_of(cupola_context *context) {
     return NULL;
 }
 
-static double seconds(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
-
 /* This and the next three need the lock. */
 static cupola_status load(general_state *state, cupola_binary *binary) {
     if (state->is_loaded)
@@ -83,7 +76,7 @@ static void seek(general_state *state) {
         return;
     int attempts = cpl_general_attempts(target);
     state->attempts = attempts < 0 ? 0 : attempts < MAX_DOUBLINGS ? attempts : MAX_DOUBLINGS;
-    state->starts_at = seconds() + (1 << state->attempts);
+    state->starts_at = cpl_nanoseconds() + ((uint64_t)CPL_SECOND << state->attempts);
 }
 
 static void advance(general_state *state) {
@@ -91,7 +84,7 @@ static void advance(general_state *state) {
         seek(state);
     if (state->is_loaded)
         return;
-    if (state->stage == POSTPONED && seconds() >= state->starts_at) {
+    if (state->stage == POSTPONED && cpl_nanoseconds() >= state->starts_at) {
         state->stage = COMPILING;
         cpl_general_attempts_set(cpl_target_of(state->context), ++state->attempts);
         cpl_compile_task_start(state->task);

@@ -1,5 +1,6 @@
 #include "compile/builtin/background.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/lock.h"
 #include "base/memory.h"
@@ -10,7 +11,6 @@
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -177,16 +177,8 @@ static void add_worker(void) {
     pthread_attr_destroy(&attributes);
 }
 
-static struct timespec after(long milliseconds) {
-    struct timespec time;
-    clock_gettime(CLOCK_REALTIME, &time);
-    long nanoseconds = time.tv_nsec + milliseconds % 1000 * 1000000;
-    return (struct timespec){time.tv_sec + milliseconds / 1000 + nanoseconds / 1000000000,
-                             nanoseconds % 1000000000};
-}
-
 static void await_workers(long milliseconds) {
-    struct timespec deadline = after(milliseconds);
+    struct timespec deadline = cpl_deadline((int64_t)milliseconds * CPL_MILLISECOND);
     while (pool.working > 0)
         if (pthread_cond_timedwait(&pool.changed, &pool.mutex, &deadline) == ETIMEDOUT)
             return;
@@ -277,7 +269,8 @@ cupola_status cpl_compile_task_wait(cpl_compile_task *task, cupola_binary **borr
     cpl_wait_begin();
     while (status == CUPOLA_OK && task->state != DONE) {
         pthread_mutex_lock(&pool.mutex);
-        struct timespec deadline = after(INTERRUPT_POLL_MILLISECONDS);
+        struct timespec deadline =
+            cpl_deadline((int64_t)INTERRUPT_POLL_MILLISECONDS * CPL_MILLISECOND);
         if (task->state == RUNNING)
             pthread_cond_timedwait(&pool.changed, &pool.mutex, &deadline);
         else if (task->state != DONE)

@@ -6,6 +6,7 @@
  * kernel leaves the upload undone, and the kernel reads what was there before.
  *
  * With the mode off the list stays empty, and every wait and query succeeds at once. */
+#include "base/clock.h"
 #include "cpu/api/api.h"
 
 #include <stdio.h>
@@ -92,7 +93,7 @@ static void run(size_t index) {
     if (result != CUDA_SUCCESS)
         keep_fault(ready->context, result);
     if (ready->finished_at)
-        *ready->finished_at = cpl_cpu_nanoseconds();
+        *ready->finished_at = cpl_nanoseconds();
     queue.count--;
     for (size_t i = index; i < queue.count; i++) {
         queue.tasks[i] = queue.tasks[i + 1];

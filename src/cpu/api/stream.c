@@ -1,4 +1,5 @@
 /* Streams and events. */
+#include "base/clock.h"
 #include "cpu/api/api.h"
 
 #include <string.h>
@@ -110,7 +111,7 @@ static CUresult record_event(CUevent event, CUstream stream) {
     if (event->object.context != stream->object.context)
         return cpl_cpu_fail(CUDA_ERROR_INVALID_HANDLE,
                             "the event and the stream belong to different contexts");
-    event->recorded_at = cpl_cpu_nanoseconds();
+    event->recorded_at = cpl_nanoseconds();
     event->capture_id = cpl_cpu_capture_id(stream);
     event->stream = stream;
     cpl_order_record(&event->clock, stream);

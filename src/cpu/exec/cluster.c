@@ -3,6 +3,7 @@
  * A kernel waits for an mbarrier by asking in a loop. Here lanes that ask too early sleep until the
  * phase completes, as a GPU's try_wait may. When nothing else can run, they time out and get their
  * "not yet". If they only come back to ask again, that is a deadlock. */
+#include "base/clock.h"
 #include "cpu/check/async.h"
 #include "cpu/exec/run.h"
 
@@ -95,7 +96,7 @@ static int visit_sleepers(const cpl_cpu_cluster *cluster, bool times_out) {
 
 static bool is_deadlocked(cpl_cpu_cluster *cluster) {
     int loop = visit_sleepers(cluster, false);
-    uint64_t now = cpl_cpu_nanoseconds();
+    uint64_t now = cpl_nanoseconds();
     if (!cluster->stalls++)
         cluster->stalled_at = now;
     return loop < 0 ||

@@ -1,4 +1,5 @@
 /* Steps that neither touch memory nor wait. */
+#include "base/clock.h"
 #include "cpu/check/async.h"
 #include "cpu/exec/steps.h"
 
@@ -53,7 +54,7 @@ cpl_cpu_flow cpl_cpu_step_frame_address(cpl_cpu_warp *warp, const cpl_cpu_op *op
 
 /* The device's clock runs at 1 GHz. */
 cpl_cpu_flow cpl_cpu_step_clock(cpl_cpu_warp *warp, const cpl_cpu_op *op, uint32_t lanes) {
-    uint64_t now = cpl_cpu_nanoseconds() >> op->offset;
+    uint64_t now = cpl_nanoseconds() >> op->offset;
     FOR_LANES(lane, lanes)
         cpl_set(warp, op->results[0], lane, now);
     return FLOW_NEXT;

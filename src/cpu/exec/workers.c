@@ -3,6 +3,7 @@
  * A shuffled launch stays on one thread, so that it repeats. When several blocks stall it lets in
  * the lowest one that is left, which has no earlier one to wait for that has not started.
  * In a launch with clusters, all this is said of whole clusters. */
+#include "base/clock.h"
 #include "cpu/exec/run.h"
 
 #include "base/lock.h"
@@ -141,7 +142,7 @@ static void call_for_help(cpl_cpu_launch *launch) {
 }
 
 static void attend_to_host(cpl_cpu_launch *launch) {
-    uint64_t now = cpl_cpu_nanoseconds(), elapsed = now - launch->started_at;
+    uint64_t now = cpl_nanoseconds(), elapsed = now - launch->started_at;
     if (!launch->is_shared_out && !launch->shuffle && cpl_cpu.workers > 1 &&
         elapsed > HELP_AFTER_NS && launch->next_cluster < launch->cluster_count)
         call_for_help(launch);
@@ -169,11 +170,7 @@ static void wait_for_helpers(cpl_cpu_launch *launch) {
     pthread_mutex_lock(&pool.lock);
     pool.launch = NULL;
     while (pool.busy) {
-        struct timespec deadline;
-        clock_gettime(CLOCK_REALTIME, &deadline);
-        long nanoseconds = deadline.tv_nsec + INTERRUPT_CHECK_NS;
-        deadline =
-            (struct timespec){deadline.tv_sec + nanoseconds / 1000000000, nanoseconds % 1000000000};
+        struct timespec deadline = cpl_deadline(INTERRUPT_CHECK_NS);
         pthread_cond_timedwait(&pool.is_idle, &pool.lock, &deadline);
         pthread_mutex_unlock(&pool.lock);
         attend_to_host(launch);
@@ -184,7 +181,7 @@ static void wait_for_helpers(cpl_cpu_launch *launch) {
 
 void cpl_workers_run(cpl_cpu_launch *launch) {
     pool.is_waiting = false;
-    pool.checked_at = launch->started_at = cpl_cpu_nanoseconds();
+    pool.checked_at = launch->started_at = cpl_nanoseconds();
     work_on(&launcher, launch);
     if (launch->is_shared_out)
         wait_for_helpers(launch);

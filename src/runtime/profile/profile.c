@@ -1,4 +1,5 @@
 /* Gathering spans. Work on a stream is timed by two events, which are read later in batches. */
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/table.h"
 #include "base/utf8.h"
@@ -13,7 +14,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { READ_BATCH = 1024, NAME_BYTES = 256, RANGE_DEPTH = 64 };
@@ -51,10 +51,8 @@ static _Thread_local struct {
     int depth;
 } ranges;
 
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec * 1e6 + (double)time.tv_nsec / 1e3;
+static double microseconds(void) {
+    return (double)cpl_nanoseconds() / 1e3;
 }
 
 static cpl_profile_row *row_for(const cpl_span *span) {
@@ -168,7 +166,7 @@ static timeline *timeline_of(cupola_stream *stream) {
         return NULL;
     }
     cpl_driver.cuEventSynchronize(clock->origin);
-    clock->origin_time = now();
+    clock->origin_time = microseconds();
     clock->last = &clock->first;
     return cpl_context_attach(stream->context, CPL_OWNER_PROFILE, clock, destroy_timeline);
 }
@@ -185,7 +183,7 @@ cpl_span *cpl_span_open(cpl_span_kind kind, const char *name, uint64_t bytes,
     cpl_utf8_repair(span->name);
     if (!stream) {
         span->entry.track = (uint32_t)syscall(SYS_gettid);
-        span->entry.start = now();
+        span->entry.start = microseconds();
         return span;
     }
     span->entry.group = (uint32_t)stream->context->id;
@@ -215,7 +213,7 @@ void cpl_span_close(cpl_span *span, bool succeeded) {
         if (++clock->count >= READ_BATCH)
             read_spans(clock, false);
     } else {
-        span->entry.duration = now() - span->entry.start;
+        span->entry.duration = microseconds() - span->entry.start;
         gather(span);
         free(span);
     }
