@@ -31,6 +31,7 @@ SANITIZER = [
 # part of the allocation, whose end some tests look for.
 PADDING, UNPADDED = 512, {"test_interop.py"}
 CLEAN, UNUSED = "ERROR SUMMARY: 0 errors", "terminated before first instrumented API call"
+UNWATCHED = "Internal Sanitizer Error"  # it let a launch go by, and still counts no error
 C_TEST_SKIPPED, NO_TEST_SELECTED = 77, 5
 
 
@@ -56,7 +57,6 @@ def run(name, command, logs, timeout):
             [*SANITIZER, f"--padding={padding}", f"--log-file={report}", *command],
             stdout=file,
             stderr=subprocess.STDOUT,
-            env={**os.environ, "CUPOLA_DEVICE": "gpu"},
             start_new_session=True,
         )
     try:
@@ -68,7 +68,7 @@ def run(name, command, logs, timeout):
             os.killpg(process.pid, signal.SIGKILL)
     passed = status in (0, NO_TEST_SELECTED if name.endswith(".py") else C_TEST_SKIPPED)
     findings = report.read_text(errors="replace")
-    good = passed and (CLEAN in findings or UNUSED in findings)
+    good = passed and (CLEAN in findings or UNUSED in findings) and UNWATCHED not in findings
     if good:
         verdict = "skipped" if status else "clean" if CLEAN in findings else "did not use the GPU"
     elif status == -signal.SIGSEGV:  # a crash of the test comes back as a positive status
@@ -91,6 +91,9 @@ def main():
     commands = list_commands(options.build)
     if unknown := set(options.names) - set(commands):
         parser.error(f"no test is called {', '.join(unknown)}; choose from {', '.join(commands)}")
+    os.environ["CUPOLA_DEVICE"] = "gpu"
+    if options.jobs > 1:  # a test that fills the GPU would starve the others, so it skips
+        os.environ["CUPOLA_TEST_SHARED_GPU"] = "1"
     logs = options.build / "memcheck"
     logs.mkdir(exist_ok=True)
     with ThreadPoolExecutor(options.jobs) as pool:

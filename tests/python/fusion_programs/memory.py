@@ -88,7 +88,7 @@ def _measure(program, mode):
 
 def may_fill_device(on_gpu):
     """Tests that run side by side share a GPU, but each has a CPU device of its own."""
-    return not on_gpu or "PYTEST_XDIST_WORKER" not in os.environ
+    return not on_gpu or not {"PYTEST_XDIST_WORKER", "CUPOLA_TEST_SHARED_GPU"} & os.environ.keys()
 
 
 @contextlib.contextmanager
