@@ -35,6 +35,8 @@ static const char *advice_for(CUresult result, bool is_cpu) {
         return ". A kernel faulted, and the context is lost with all its memory. To find the "
                "kernel, run again with CUPOLA_CHECK=1; to find the line, with CUPOLA_DEVICE=cpu";
     switch (result) {
+    case CUDA_ERROR_OUT_OF_MEMORY:
+        return is_cpu ? "" : ". nvidia-smi shows whether other processes hold the GPU's memory";
     case CUDA_ERROR_NO_DEVICE:
         return ". Check CUDA_VISIBLE_DEVICES and nvidia-smi, or set CUPOLA_DEVICE=cpu";
     case CUDA_ERROR_NOT_SUPPORTED:

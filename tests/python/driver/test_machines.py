@@ -266,3 +266,7 @@ def test_link_time_optimisation_makes_a_cubin_for_the_gpu(machine):
         print(loaded())
     """
     assert machine(12000, 90, script) == "cubin 90"
+
+
+def test_a_gpu_with_no_room_for_a_context_points_to_other_processes(machine):
+    assert "other processes" in machine(13000, 90, "complaint(cupola.synchronize)", MOCK_FULL=1)

@@ -4,6 +4,7 @@
  *   MOCK_GPUS    their architectures, such as "70,90"
  *   MOCK_PTX     the newest PTX that it compiles, such as "8.0"
  *   MOCK_FOLDER  where `module` is the last image that it loaded
+ *   MOCK_FULL    if set, it has no memory for a context
  *
  * Its linker refuses all input, as a real one refuses that of a later release. */
 #include <elf.h>
@@ -12,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { INVALID_IMAGE = 200, UNSUPPORTED_PTX_VERSION = 222, NOT_FOUND = 500 };
+enum { OUT_OF_MEMORY = 2, INVALID_IMAGE = 200, UNSUPPORTED_PTX_VERSION = 222, NOT_FOUND = 500 };
 enum { MAJOR = 75, MINOR = 76, MAX_GPUS = 8 };
 
 static int architectures[MAX_GPUS], gpu_count;
@@ -64,7 +65,7 @@ static int get_text(int code, const char **text) {
 
 static int retain(int **context, int device) {
     *context = &architectures[device];
-    return 0;
+    return *setting("MOCK_FULL") ? OUT_OF_MEMORY : 0;
 }
 
 static int get_current(int **context) {
