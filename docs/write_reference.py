@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import inspect
 import re
@@ -69,7 +70,9 @@ def parameters(function: Any) -> list[inspect.Parameter] | None:
 def call_of(name: str, value: Any, takes_self: bool) -> str:
     if not callable(value) or (inspect.isclass(value) and issubclass(value, Exception)):
         return f"`{name}`"
-    if (found := parameters(value)) is None:
+    # Only some Pythons give a subclass the signature of `partial`, which is not ours to describe.
+    is_partial = inspect.isclass(value) and issubclass(value, functools.partial)
+    if is_partial or (found := parameters(value)) is None:
         return f"`{name}(...)`"
     if isinstance(value, cupola.ufunc):
         return f"`{name}({', '.join(p.name for p in found[: value.nin])})`, a ufunc"

@@ -129,23 +129,27 @@ def test_others_compute_during_a_compile():
     float(x.sum())
 
     def compile_anew():
-        compiling.set()
         before = len(steps)
         cupola.Module(f"__global__ void k{uuid.uuid4().hex}(double *x) {{ *x = pow(*x, *x); }}")
         return len(steps) - before
+
+    # One compile is short enough to fit in a pause, such as the garbage collector's.
+    def sees_steps():
+        compiling.set()
+        return any(compile_anew() for _ in range(5))
 
     # With no forced switches, the steps can only be taken while the compile lets go of the GIL.
     interval = sys.getswitchinterval()
     sys.setswitchinterval(1000)
     try:
         with ThreadPoolExecutor(1) as pool:
-            steps_during = pool.submit(compile_anew)
+            seen = pool.submit(sees_steps)
             compiling.wait()
-            while not steps_during.done():
+            while not seen.done():
                 steps.append(float(x.sum()))
     finally:
         sys.setswitchinterval(interval)
-    assert steps_during.result() > 0 and set(steps) == {8}
+    assert seen.result() and set(steps) == {8}
 
 
 def test_others_run_during_a_wait(run_python):
