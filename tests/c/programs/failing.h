@@ -72,8 +72,9 @@ static long fail_in_turn(bool (*fail)(array_program *, long), const named_progra
                          unsigned gap) {
     long faults = 0;
     failing_program = program->name;
-    for (failing_call = next_gap(gap); fail(program->run, failing_call);
-         failing_call += next_gap(gap))
+    /* Under an emulator the gaps are long, and the first could pass over a whole program. */
+    failing_call = 1 + (next_gap(gap) - 1) / SLOWDOWN;
+    for (; fail(program->run, failing_call); failing_call += next_gap(gap))
         faults++;
     failing_program = NULL;
     return faults;
