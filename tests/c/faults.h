@@ -22,6 +22,13 @@ static bool is_due(bool enabled) {
     return --countdown == 0;
 }
 
+/* Lets no further call fail, and tells whether the countdown had run out. */
+static inline bool end_countdown(void) {
+    bool ran_out = countdown == 0;
+    countdown = 0;
+    return ran_out;
+}
+
 static void *reallocate(void *memory, size_t bytes) {
     return is_due(failing_allocator) ? NULL : realloc(memory, bytes);
 }

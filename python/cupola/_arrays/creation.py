@@ -222,8 +222,8 @@ def full(
     if dtype is None:
         dtype = with_dtype(fill_value).dtype
     device = device_for(device, like)
-    if device is None and isinstance(fill_value, ArrayBase):
-        device = fill_value._device_number
+    if device is None:
+        device = first_device(fill_value)
     return empty(shape, dtype, order, device=device).fill(fill_value)
 
 

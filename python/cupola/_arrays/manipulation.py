@@ -79,8 +79,9 @@ def _join(
         casting = "same_kind"
     if casting is not None:
         dtypes = [with_dtype(part).dtype for part in parts]
+        common: Any = np.result_type(*dtypes) if target is None and dtypes else target
         for own in dtypes:
-            check_cast(own, np.result_type(*dtypes) if target is None else target, casting)
+            check_cast(own, common, casting)
     return _core.join(parts, axis, is_new, out=out, dtype=target, **options)
 
 

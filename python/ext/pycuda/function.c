@@ -149,19 +149,11 @@ static int run_prepared(PyObject *self, ext_launch *launch, PyObject *prepared,
     return ext_launch_queue(launch);
 }
 
-/* A new reference, or NULL with no exception. */
-static PyObject *prepared_types(ext_kernel *self) {
-    PyObject *prepared;
-    EXT_BEGIN_LOCKED(self);
-    prepared = Py_XNewRef(self->prepared);
-    EXT_END_LOCKED();
-    return prepared;
-}
-
 static PyObject *need_prepared_types(ext_kernel *self, const char *function) {
-    PyObject *prepared = prepared_types(self);
+    PyObject *prepared = ext_read_member(self, &self->prepared);
     /* Another thread may have bound an unpickled kernel, and not yet prepared it. */
-    if (!prepared && ext_kernel_load(self) == 0 && !(prepared = prepared_types(self)))
+    if (!prepared && ext_kernel_load(self) == 0 &&
+        !(prepared = ext_read_member(self, &self->prepared)))
         ext_fail(CUPOLA_ERROR_STATE, "call prepare() on kernel '%s' before %s()", self->name,
                  function);
     return prepared;

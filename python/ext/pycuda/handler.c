@@ -31,17 +31,8 @@ static int init(handler_object *self, PyObject *args, PyObject *kwargs) {
     return 0;
 }
 
-/* A new reference, or NULL with no exception. */
-static PyObject *read_member(handler_object *self __attribute__((unused)), PyObject **member) {
-    PyObject *value;
-    EXT_BEGIN_LOCKED(self);
-    value = Py_XNewRef(*member);
-    EXT_END_LOCKED();
-    return value;
-}
-
 static PyObject *array_of(PyObject *handler) {
-    return read_member((handler_object *)handler, &((handler_object *)handler)->array);
+    return ext_read_member(handler, &((handler_object *)handler)->array);
 }
 
 static int traverse(handler_object *self, visitproc visit, void *arg) {
@@ -79,7 +70,7 @@ static Py_ssize_t size_of(PyObject *array) {
 }
 
 static PyObject *get_device_alloc(handler_object *self, PyObject *Py_UNUSED(nothing)) {
-    PyObject *memory = read_member(self, &self->memory);
+    PyObject *memory = ext_read_member(self, &self->memory);
     if (!ext_absent(memory))
         return memory;
     Py_XDECREF(memory);

@@ -51,6 +51,15 @@ static inline PyObject *ext_publish(PyObject **place, PyObject *object) {
     return present;
 }
 
+/* Reads a member that is under its owner's lock. A new reference, or NULL with no exception. */
+static inline PyObject *ext_read_member(void *owner __attribute__((unused)), PyObject **member) {
+    PyObject *value;
+    EXT_BEGIN_LOCKED((PyObject *)owner);
+    value = Py_XNewRef(*member);
+    EXT_END_LOCKED();
+    return value;
+}
+
 /* Waiting for one of Python's locks lets the world stop, and this does not. Nothing under it may
  * wait, run Python code or release anything. It starts as zero. */
 typedef atomic_bool ext_spin_lock;

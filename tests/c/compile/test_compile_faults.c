@@ -126,8 +126,7 @@ static void fail_in_turn(compiling_program *program, bool is_cached, unsigned ga
             empty_the_cache();
         countdown = nth;
         cupola_status status = run(program, &found);
-        bool injected = countdown == 0;
-        countdown = 0;
+        bool injected = end_countdown();
         if (status != CUPOLA_OK) {
             CHECK(injected && status == CUPOLA_ERROR_OUT_OF_MEMORY);
             CHECK_OK(run(program, &found));

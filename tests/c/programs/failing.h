@@ -28,8 +28,7 @@ static bool fail_once(array_program *program, long nth) {
     cpl_error_set("%s", "");
     countdown = nth;
     cupola_status status = run_and_release(program, ramp);
-    bool injected = countdown == 0;
-    countdown = 0;
+    bool injected = end_countdown();
     CHECK(status == CUPOLA_OK || (injected && *cupola_error_message()));
     CHECK(!cupola_graph_is_capturing());
     check_deferred_result(deferred);

@@ -97,8 +97,7 @@ static long fail_each_in_turn(cupola_binary *binary, cupola_buffer *earlier) {
         cpl_error_set("%s", "");
         countdown = nth;
         cupola_status status = run_program(binary, in_new_context);
-        bool injected = countdown == 0;
-        countdown = 0;
+        bool injected = end_countdown();
         CHECK(status == CUPOLA_OK || (injected && *cupola_error_message()));
         CHECK(live_callbacks == 0);
         CHECK(!in_new_context || driver_objects == objects_before);
